@@ -1,0 +1,1 @@
+"""From a table to a typed summary: column roles, preparation, statistics and findings."""

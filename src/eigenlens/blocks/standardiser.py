@@ -1,0 +1,67 @@
+"""The map from raw cells to the centred, scaled values that the solvers see."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+
+
+class Standardiser(NamedTuple):
+    """z = ((x - origin) - offset) * factor, with one float64 entry per feature in each array.
+
+    The mean is held in two parts, since one float cannot give a large mean to the precision of a small spread.
+    `by_row` marks a transposed table, whose features are its rows.
+    """
+
+    origin: Array
+    offset: Array
+    factor: Array
+    by_row: bool = False
+
+    @classmethod
+    def about(cls, mean: Array, scale: Array | None = None) -> "Standardiser":
+        """Subtract `mean`, then divide by `scale`."""
+        factor = np.ones(len(mean)) if scale is None else 1 / np.asarray(scale, np.float64)
+        return cls(np.asarray(mean, np.float64), np.zeros(len(mean)), factor)
+
+    @property
+    def mean(self) -> Array:
+        return self.origin + self.offset
+
+    def for_rows(self, rows: slice) -> "Standardiser":
+        """The part that applies to a range of rows."""
+        if not self.by_row:
+            return self
+        return Standardiser(self.origin[rows], self.offset[rows], self.factor[rows], True)
+
+    def apply(self, values: Array) -> Array:
+        """Dense rows, standardised, as a new float64 array. NaN stays NaN."""
+        origin, offset, factor = (part[:, None] for part in self[:3]) if self.by_row else self[:3]
+        standardised = exact_difference(values, origin)
+        if offset.any():
+            standardised -= offset
+        if (factor != 1).any():
+            standardised *= factor
+        return standardised
+
+    def undo(self, standardised: Array) -> Array:
+        """Standardised rows, back in original units."""
+        return standardised / self.factor + self.offset + self.origin
+
+
+def outruns_float64(dtype: np.dtype) -> bool:
+    """Whether values of this type can lose digits on the way to float64."""
+    return dtype.itemsize > 8 or (dtype.kind in "iu" and dtype.itemsize == 8)
+
+
+def exact_difference(values: Array, origin: Array) -> Array:
+    """`values - origin` in float64, keeping the last digits of 64-bit integers and long doubles."""
+    if not outruns_float64(values.dtype):
+        return np.subtract(values, origin, dtype=np.float64)
+    if values.dtype.kind == "f":
+        return (values - origin).astype(np.float64)
+    low_bits = values & 0x7FF  # what is left has at most 53 significant bits
+    difference = np.subtract(values - low_bits, origin, dtype=np.float64)
+    difference += low_bits
+    return difference

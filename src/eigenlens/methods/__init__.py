@@ -1,0 +1,1 @@
+"""PCA and its relatives, as plain functions on the shared solvers."""

@@ -1,0 +1,73 @@
+"""The result of a fit, whatever the route or storage."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.solvers.planner import Plan
+from eigenlens.sources.inputs import as_source
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """The leading principal axes of a standardised table.
+
+    Sizes are held as standard deviations, which stay in range where variances would overflow or vanish.
+    """
+
+    axes: Array  # components x features, orthonormal; float32 for float32 input
+    spreads: Array  # standard deviation of each component's scores; exactly 0 for a null component
+    total_spread: float  # square root of the standardised table's total variance
+    standardiser: Standardiser
+    column_spreads: Array  # each feature's standard deviation in original units; exactly 0 if constant
+    n_samples: int
+    accuracy: Array  # bound on each component's relative error
+    plan: Plan
+
+    @property
+    def n_components(self) -> int:
+        return len(self.axes)
+
+    @property
+    def n_features(self) -> int:
+        return self.axes.shape[1]
+
+    @property
+    def eigenvalues(self) -> Array:
+        return self.spreads**2
+
+    @property
+    def variance_ratio(self) -> Array:
+        return (self.spreads / self.total_spread) ** 2
+
+    @property
+    def total_variance(self) -> float:
+        return self.total_spread * self.total_spread
+
+    @property
+    def mean(self) -> Array:
+        return self.standardiser.mean
+
+    @property
+    def scale(self) -> Array:
+        """What each centred feature is divided by."""
+        return 1 / self.standardiser.factor
+
+    def truncate(self, k: int) -> "Decomposition":
+        """The first k components."""
+        return replace(self, axes=self.axes[:k], spreads=self.spreads[:k], accuracy=self.accuracy[:k])
+
+    def transform(self, data: Any) -> Any:
+        """The scores of an array, sparse matrix, frame or source whose columns are in the model's order."""
+        return as_source(data).scores(self.standardiser, self.axes)
+
+    def transform_with_norms(self, data: Any) -> tuple[Array, Array]:
+        """Float64 scores, and each standardised row's squared length. Sparse data stays sparse."""
+        return as_source(data).scores_with_norms(self.standardiser, self.axes)
+
+    def reconstruct(self, scores: Array) -> Array:
+        """Rows in original units, from the scores of the leading components."""
+        return self.standardiser.undo(scores @ self.axes[: scores.shape[1]].astype(np.float64, copy=False))
