@@ -1,0 +1,35 @@
+"""A column that describes the rows without entering the fit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eigenlens.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """A category (`values` index `levels`) or a quantity (`levels` is None). Values are float64, NaN where missing."""
+
+    name: str
+    values: Array
+    levels: tuple[str, ...] | None = None
+
+    @classmethod
+    def category(cls, name: str, cells: Iterable[object]) -> "Label":
+        """Levels in order of first appearance. None and NaN are missing."""
+        index: dict[object, int] = {}
+        codes = [np.nan if cell is None or cell != cell else index.setdefault(cell, len(index)) for cell in cells]
+        return cls(name, np.array(codes, np.float64), tuple(map(str, index)))
+
+    @classmethod
+    def quantity(cls, name: str, cells: Iterable[float]) -> "Label":
+        return cls(name, np.asarray(cells, np.float64))
+
+    @property
+    def is_category(self) -> bool:
+        return self.levels is not None
+
+    def take(self, rows: Array) -> "Label":
+        return replace(self, values=self.values[rows])
