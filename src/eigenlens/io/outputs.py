@@ -1,0 +1,191 @@
+"""Files that appear whole or not at all, and never in place of an input."""
+
+import json
+import os
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from eigenlens.errors import InputError
+
+LEDGER = ".eigenlens-files.json"
+_DRAFTS = ".eigenlens-draft-"
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A draft path that takes the place of `path` if the block ends without an error."""
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    with _writing(path), _draft_folder(target.parent) as drafts:
+        yield drafts / target.name
+        _flush(drafts / target.name)
+        os.replace(drafts / target.name, target)
+
+
+class Outputs:
+    """The files of one run. They stay drafts until all are complete."""
+
+    def __init__(self, folder: Path, drafts: Path, inputs: list[Path]) -> None:
+        self.folder = folder
+        self._drafts = drafts
+        self._inputs = inputs
+        self.names: list[str] = []
+
+    def path(self, name: str) -> Path:
+        """Where to write the file `name`, which may lie in a subfolder such as figures/."""
+        self.check(name)
+        if name not in self.names:
+            self.names.append(name)
+        draft = self._drafts / "new" / name
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        return draft
+
+    def check(self, *names: str) -> None:
+        """Refuse names that cannot be written. Calling it before long work makes the refusal quick."""
+        for name in names:
+            if self._is_input(self.folder / name):
+                raise InputError(
+                    f"{self.folder / name} is an input of this run, and the results would overwrite it. "
+                    "Choose another folder with -o."
+                )
+            if (self.folder / name).is_dir():
+                raise InputError(f"{self.folder / name} is a folder, so the file cannot be written. Use another -o.")
+
+    def text(self, name: str, text: str) -> None:
+        self.path(name).write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def json(self, name: str, value: Any) -> None:
+        self.text(name, json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
+
+    def csv(self, name: str, columns: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> None:
+        """A table from named columns, as `outputs_csv.write_csv` takes them."""
+        from eigenlens.io.outputs_csv import write_csv
+
+        write_csv(self.path(name), columns)
+
+    def _is_input(self, path: Path) -> bool:
+        return path.exists() and any(path.samefile(source) for source in self._inputs)
+
+    def _publish(self) -> None:
+        stale = self._stale()
+        self.json(LEDGER, {name: _stamp(self._drafts / "new" / name) for name in self.names})
+        for name in self.names:
+            _flush(self._drafts / "new" / name)
+        moves = [(self.folder / name, self._drafts / "old" / name) for name in [*stale, *self.names]]
+        moves = [move for move in moves if os.path.lexists(move[0])]
+        moves += [(self._drafts / "new" / name, self.folder / name) for name in self.names]
+        self.names.remove(LEDGER)
+        with _uninterrupted():
+            _move_all_or_none(moves)
+
+    def _stale(self) -> list[str]:
+        """Files that an earlier run wrote here, that nobody has changed since, and that this run does not write."""
+        try:
+            earlier = dict(json.loads((self.folder / LEDGER).read_text(encoding="utf-8")))
+        except (OSError, TypeError, ValueError):
+            return []
+        inside = self.folder.resolve()
+        return [
+            name
+            for name, stamp in earlier.items()
+            if name not in self.names
+            and (path := self.folder / name).is_file()
+            and path.resolve().is_relative_to(inside)
+            and _stamp(path) == stamp
+            and not self._is_input(path)
+        ]
+
+
+@contextmanager
+def output_folder(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Outputs]:
+    """Collect a run's files, and put them all in `folder` if the block ends without an error."""
+    folder = Path(folder).expanduser()
+    created: list[Path] = []
+    try:
+        with _writing(folder):
+            if folder.exists() and not folder.is_dir():
+                raise InputError(f"{folder} is a file, and results go in a folder. Name a folder with -o.")
+            created = [path for path in (folder, *folder.parents) if not path.exists()]
+            folder.mkdir(parents=True, exist_ok=True)
+            with _draft_folder(folder) as drafts:
+                outputs = Outputs(folder, drafts, [Path(path) for path in inputs if os.path.exists(path)])
+                yield outputs
+                outputs._publish()
+    except BaseException:
+        for path in created:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror or error}. Earlier results are unchanged. "
+            "Choose another place, or check its free space and permissions."
+        ) from error
+
+
+@contextmanager
+def _draft_folder(parent: Path) -> Iterator[Path]:
+    # Beside the target, since a rename is atomic only within one file system.
+    drafts = Path(tempfile.mkdtemp(prefix=_DRAFTS, dir=parent))
+    try:
+        yield drafts
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+    """Undone on failure, as when Excel holds one of the files open on Windows."""
+    done = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(source, target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            os.replace(target, source)
+        raise
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C and termination back until the block has ended."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) is not None]
+    handlers = {number: signal.signal(number, lambda caught, _: held.append(caught)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+
+def _flush(path: Path) -> None:
+    # A full disk or quota may show only here, and must show before the earlier file is gone.
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _stamp(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
