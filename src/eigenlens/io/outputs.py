@@ -6,6 +6,7 @@ import shutil
 import signal
 import tempfile
 import threading
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,16 +14,17 @@ from typing import Any
 
 from eigenlens.errors import InputError
 
-LEDGER = ".eigenlens-files.json"
 _DRAFTS = ".eigenlens-draft-"
 
-PathLike = str | os.PathLike[str]
+PathLike = str | os.PathLike
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """A draft path that takes the place of `path` if the block ends without an error."""
     target = Path(os.path.realpath(Path(path).expanduser()))
+    if _is_among(target, inputs):
+        raise InputError(f"{path} is an input of this run, and would be overwritten. Choose another name.")
     with _writing(path), _draft_folder(target.parent) as drafts:
         yield drafts / target.name
         _flush(drafts / target.name)
@@ -32,10 +34,11 @@ def replacing(path: PathLike) -> Iterator[Path]:
 class Outputs:
     """The files of one run. They stay drafts until all are complete."""
 
-    def __init__(self, folder: Path, drafts: Path, inputs: list[Path]) -> None:
+    def __init__(self, folder: Path, drafts: Path, inputs: Iterable[PathLike]) -> None:
         self.folder = folder
         self._drafts = drafts
-        self._inputs = inputs
+        self._inputs = list(inputs)
+        self._stale: list[str] = []
         self.names: list[str] = []
 
     def path(self, name: str) -> Path:
@@ -48,9 +51,9 @@ class Outputs:
         return draft
 
     def check(self, *names: str) -> None:
-        """Refuse names that cannot be written. Calling it before long work makes the refusal quick."""
+        """Refuse names that cannot be written."""
         for name in names:
-            if self._is_input(self.folder / name):
+            if _is_among(self.folder / name, self._inputs):
                 raise InputError(
                     f"{self.folder / name} is an input of this run, and the results would overwrite it. "
                     "Choose another folder with -o."
@@ -64,43 +67,33 @@ class Outputs:
     def json(self, name: str, value: Any) -> None:
         self.text(name, json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
 
-    def csv(self, name: str, columns: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> None:
+    def csv(self, name: str, columns: Mapping[str, Any]) -> None:
         """A table from named columns, as `outputs_csv.write_csv` takes them."""
         from eigenlens.io.outputs_csv import write_csv
 
         write_csv(self.path(name), columns)
 
-    def _is_input(self, path: Path) -> bool:
-        return path.exists() and any(path.samefile(source) for source in self._inputs)
+    def retire(self, earlier: Mapping[str, int]) -> None:
+        """On success, remove these files of an earlier run, unless their `checksum` shows a change since."""
+        inside = self.folder.resolve()
+        self._stale += [
+            name
+            for name, expected in earlier.items()
+            if name not in self.names
+            and os.path.isfile(path := self.folder / name)
+            and path.resolve().is_relative_to(inside)
+            and not _is_among(path, self._inputs)
+            and checksum(path) == expected
+        ]
 
     def _publish(self) -> None:
-        stale = self._stale()
-        self.json(LEDGER, {name: _stamp(self._drafts / "new" / name) for name in self.names})
         for name in self.names:
             _flush(self._drafts / "new" / name)
-        moves = [(self.folder / name, self._drafts / "old" / name) for name in [*stale, *self.names]]
-        moves = [move for move in moves if os.path.lexists(move[0])]
+        old = [name for name in dict.fromkeys([*self._stale, *self.names]) if os.path.lexists(self.folder / name)]
+        moves = [(self.folder / name, self._drafts / "old" / name) for name in old]
         moves += [(self._drafts / "new" / name, self.folder / name) for name in self.names]
-        self.names.remove(LEDGER)
         with _uninterrupted():
             _move_all_or_none(moves)
-
-    def _stale(self) -> list[str]:
-        """Files that an earlier run wrote here, that nobody has changed since, and that this run does not write."""
-        try:
-            earlier = dict(json.loads((self.folder / LEDGER).read_text(encoding="utf-8")))
-        except (OSError, TypeError, ValueError):
-            return []
-        inside = self.folder.resolve()
-        return [
-            name
-            for name, stamp in earlier.items()
-            if name not in self.names
-            and (path := self.folder / name).is_file()
-            and path.resolve().is_relative_to(inside)
-            and _stamp(path) == stamp
-            and not self._is_input(path)
-        ]
 
 
 @contextmanager
@@ -115,14 +108,33 @@ def output_folder(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator
             created = [path for path in (folder, *folder.parents) if not path.exists()]
             folder.mkdir(parents=True, exist_ok=True)
             with _draft_folder(folder) as drafts:
-                outputs = Outputs(folder, drafts, [Path(path) for path in inputs if os.path.exists(path)])
+                outputs = Outputs(folder, drafts, inputs)
                 yield outputs
                 outputs._publish()
-    except BaseException:
+    finally:
         for path in created:
-            with suppress(OSError):
+            with suppress(OSError):  # only an empty folder goes
                 path.rmdir()
-        raise
+
+
+def check_folder(folder: PathLike, inputs: Iterable[PathLike], names: Iterable[str]) -> None:
+    """Refuse, before any long work, a folder where these files could not be written."""
+    with output_folder(folder, inputs) as outputs:
+        outputs.check(*names)
+
+
+def checksum(path: Path) -> int:
+    value = 0
+    with path.open("rb") as file:
+        while piece := file.read(1 << 20):
+            value = zlib.crc32(piece, value)
+    return value
+
+
+def _is_among(path: Path, inputs: Iterable[PathLike]) -> bool:
+    """By identity and not by name, so that links and other spellings count."""
+    sources = filter(os.path.exists, map(os.path.expanduser, inputs))
+    return os.path.exists(path) and any(map(path.samefile, sources))
 
 
 @contextmanager
@@ -184,8 +196,3 @@ def _flush(path: Path) -> None:
     # A full disk or quota may show only here, and must show before the earlier file is gone.
     with path.open("rb+") as file:
         os.fsync(file.fileno())
-
-
-def _stamp(path: Path) -> list[int]:
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns]

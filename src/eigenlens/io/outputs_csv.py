@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from eigenlens.threads import in_parallel, thread_count
 
-Columns = Mapping[str, Any] | Iterable[tuple[str, Any]]
+Columns = Mapping[str, Any]
 
 CELLS_PER_PIECE = 250_000
 _FORMULA = r"^[=+\-@\t\r]"
@@ -25,15 +25,16 @@ def write_csv(path: Path, columns: Columns) -> None:
     write_csv_blocks(path, [columns])
 
 
-def write_csv_blocks(path: Path, blocks: Iterable[Columns], *, ascii_only: bool | None = None) -> None:
+def write_csv_blocks(path: Path, blocks: Iterable[Columns]) -> None:
     """Write one table from consecutive blocks of rows, holding one block at a time."""
-    with path.open("wb") as file:
+    is_ascii = True
+    with path.open("wb+") as file:
         for number, block in enumerate(blocks):
             table = _safe_table(block)
+            # Excel reads a file as UTF-8 only after this mark. Plain ASCII goes without, for other tools' sake.
+            if is_ascii and not (is_ascii := _is_ascii(table)):
+                _mark_as_utf8(file)
             if number == 0:
-                # Excel reads a file as UTF-8 only after this mark. Plain ASCII goes without, for other tools' sake.
-                if not (_is_ascii(table) if ascii_only is None else ascii_only):
-                    file.write(codecs.BOM_UTF8)
                 file.write(_header(table.column_names))
             rows = max(64, CELLS_PER_PIECE // table.num_columns)
             starts = range(0, table.num_rows, rows)
@@ -41,9 +42,21 @@ def write_csv_blocks(path: Path, blocks: Iterable[Columns], *, ascii_only: bool 
                 file.writelines(in_parallel(partial(_lines, table, rows), starts[first : first + step]))
 
 
+def _mark_as_utf8(file: BinaryIO) -> None:
+    """Put the byte order mark before what is already written, and return to the end."""
+    carried = codecs.BOM_UTF8
+    file.seek(0)
+    while piece := file.read(1 << 20):
+        file.seek(-len(piece), 1)
+        shifted = carried + piece
+        file.write(shifted[: len(piece)])
+        carried = shifted[len(piece) :]
+    file.write(carried)
+
+
 def _safe_table(columns: Columns) -> pa.Table:
-    names, values = zip(*(columns.items() if isinstance(columns, Mapping) else columns), strict=True)
-    return pa.Table.from_arrays([_safe_column(column) for column in values], _safe_column(list(names)).to_pylist())
+    names = [name or "" for name in _safe_column(list(columns)).to_pylist()]
+    return pa.Table.from_arrays([_safe_column(column) for column in columns.values()], names)
 
 
 def _safe_column(values: Any) -> pa.Array:
@@ -62,6 +75,8 @@ def arrow_column(values: Any) -> pa.Array:
         return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
         return _from_numbers(np.ascontiguousarray(values))
+    if isinstance(values, np.ndarray) and values.dtype.kind == "b":
+        return _from_numbers(values.astype(np.uint8)).cast(pa.bool_())
     return _from_objects(values.tolist() if isinstance(values, np.ndarray) else list(values))
 
 
@@ -75,10 +90,13 @@ def _from_numbers(values: np.ndarray) -> pa.Array:
 def _from_objects(values: list[Any]) -> pa.Array:
     if values and all(type(value) in (int, float) for value in values) and np.asarray(values).dtype.kind != "O":
         return _from_numbers(np.asarray(values))
-    texts = [b"" if value is None or value != value else str(value).encode(errors="replace") for value in values]
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    buffers = [np.packbits(lengths > 0, bitorder="little"), np.concatenate([[0], lengths.cumsum()]), b"".join(texts)]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), [pa.py_buffer(part) for part in buffers])
+    if set(map(type, values)) != {str}:
+        values = ["" if value is None or value != value else str(value) for value in values]
+    text = "".join(values)
+    sized = values if text.isascii() else (value.encode(errors="replace") for value in values)
+    lengths = np.fromiter(map(len, sized), np.int64, len(values))
+    buffers = [np.packbits(lengths > 0, bitorder="little"), np.r_[0, lengths.cumsum()], text.encode(errors="replace")]
+    return pa.Array.from_buffers(pa.large_string(), len(values), [pa.py_buffer(part) for part in buffers])
 
 
 def _text_columns(table: pa.Table) -> list[pa.ChunkedArray]:
