@@ -11,6 +11,7 @@ from typing import Literal
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.stats.labels import Label
+from eigenlens.stats.rules import Verdict
 
 HEADLINES = 5
 
@@ -31,15 +32,6 @@ class DataPart:
     findings: tuple[Finding, ...] = ()  # reading, roles, dropped and imputed cells, scaling
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """What one rule says. With `at_least`, it keeps all k components computed and might keep more."""
-
-    rule: str  # worded by the phrase "rule_" + rule
-    k: int
-    at_least: bool = False
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class VariancePart:
     """The spectrum, and how much of it to keep."""
@@ -49,7 +41,7 @@ class VariancePart:
     n_components: int  # kept: the user's choice, or else `recommended`
     recommended: int | None = None
     reason: Finding | None = None  # for `recommended`
-    verdicts: tuple[Verdict, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()  # each is worded by the phrase "rule_" + its rule
     noise_ratio: Array | None = None  # the share that noise alone reaches, for the leading components
     reconstruction_error: float | None = None  # root mean square per cell, in original units
 

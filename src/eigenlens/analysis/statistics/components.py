@@ -1,0 +1,116 @@
+"""How many components to compute, to recommend and to keep."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.statistics.table import fit_scale
+from eigenlens.analysis.summary import VariancePart
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.methods.choose import apply_rule, fit_until_decided, require_suitable, rule_named
+from eigenlens.methods.pca import fit
+from eigenlens.model import Decomposition
+from eigenlens.stats import rules
+from eigenlens.stats.meaning import reconstruction_error
+from eigenlens.stats.noise import parallel_thresholds
+from eigenlens.stats.spectrum import Spectrum
+
+Request = int | float | str | None
+
+# Every component is computed while that costs about as little as a few do.
+WHOLE_SIDE = 100
+WHOLE_WORK = 2e9
+LEADING = 30
+MLE_COLUMNS = 300
+
+
+def components_to_compute(n: int, p: int, k: int | None = None) -> int:
+    """Enough for a scree plot and a recommendation, and one past `k` to see whether it splits a tie."""
+    size = min(n, p)
+    if size <= WHOLE_SIDE or n * p * size <= WHOLE_WORK:
+        return size
+    return min(size, LEADING if k is None else max(k + 1, 10))
+
+
+def fit_and_choose(
+    values: Any, k: Request = None, *, scale: Any, tol: float = 0.0, solver: str = "auto"
+) -> tuple[Decomposition, VariancePart, tuple[Finding, ...]]:
+    """A fit with all the components computed, and what `choose` makes of it."""
+    options = {"scale": fit_scale(scale), "tol": tol, "solver": solver}
+    if isinstance(k, str):
+        model, kept = fit_until_decided(values, k, **options)
+        return model, *_account(model, k, kept)
+    n, p = values.shape
+    count = components_to_compute(n, p, k if isinstance(k, int) else None)
+    model = fit(values, count, **options)
+    if isinstance(k, float) and rules.cumulative(Spectrum.of(model), k).at_least:
+        model = fit(values, k, **options)
+    return model, *choose(model, values, k, scale=scale)
+
+
+def choose(
+    model: Decomposition, values: Any, k: Request = None, *, scale: Any
+) -> tuple[VariancePart, tuple[Finding, ...]]:
+    """Recommend a number of components, and keep that many unless `k` asks for a number, a share or a rule."""
+    if isinstance(k, str):
+        require_suitable(rule_named(k), model.n_samples, model.n_features)
+        kept = max(apply_rule(rule_named(k), model, values, partial(fit, scale=fit_scale(scale))).k, 1)
+        return _account(model, k, kept)
+    if isinstance(k, float):
+        return _account(model, k, rules.cumulative(Spectrum.of(model), k).k)
+    if k is not None and not 1 <= k <= model.n_components:
+        raise InputError(
+            f"{k} components were asked for, but {model.n_samples:,} samples of {model.n_features:,} features "
+            f"give 1 to {model.n_components}. Ask for a number in that range."
+        )
+    return _account(model, k, k)
+
+
+def _account(model: Decomposition, request: Request, kept: int | None) -> tuple[VariancePart, tuple[Finding, ...]]:
+    spectrum = Spectrum.of(model)
+    thresholds = parallel_thresholds(spectrum)
+    verdicts = {
+        name: rules.parallel(spectrum, thresholds) if name == "parallel" else rule(spectrum)
+        for name, rule in rules.SPECTRUM_RULES.items()
+        if name != "mle" or (spectrum.is_complete and model.n_features <= min(model.n_samples, MLE_COLUMNS))
+    }
+    recommended, reason = _recommend(spectrum, verdicts["parallel"], asked=kept is not None)
+    findings = [reason]
+    if kept is None:
+        kept = recommended
+    else:
+        params: dict[str, Any] = {"count": kept, "share": float(model.variance_ratio[:kept].sum())}
+        if isinstance(request, str):
+            params["rule"] = rule_named(request)
+            verdicts[params["rule"]] = rules.Verdict(params["rule"], kept)
+        findings.insert(0, Finding("kept_by_rule" if "rule" in params else "kept_as_asked", params, "result"))
+    # Centring leaves a wide table with one component that is empty by construction.
+    listed = max(len(spectrum.shares), kept)
+    part = VariancePart(
+        eigenvalues=model.eigenvalues[:listed].astype(np.float64),
+        ratio=model.variance_ratio[:listed].astype(np.float64),
+        n_components=kept,
+        recommended=recommended,
+        reason=reason,
+        verdicts=tuple(verdicts.values()),
+        noise_ratio=thresholds,
+        reconstruction_error=reconstruction_error(model.truncate(kept)),
+    )
+    return part, tuple(findings)
+
+
+def _recommend(spectrum: Spectrum, parallel: rules.Verdict, *, asked: bool) -> tuple[int, Finding]:
+    drop = rules.last_clear_drop(spectrum)
+    k = max(parallel.k, drop, 1)
+    params = {"count": k, "share": float(spectrum.shares[:k].sum())}
+    if spectrum.size == 1:
+        code = "k_only_one"
+    elif drop > parallel.k:
+        code = "k_clear_drop"
+    elif parallel.k == 0:
+        code = "k_none_above_noise"
+    else:
+        code = "k_at_least" if parallel.at_least else "k_above_noise"
+    return k, Finding(code, params, "problem" if code == "k_none_above_noise" else "note" if asked else "result")

@@ -1,0 +1,78 @@
+"""Everything that is said about a fit once the number of components is settled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.statistics.diagnosis import diagnose
+from eigenlens.analysis.statistics.labels import describe_labels
+from eigenlens.analysis.statistics.meaning import describe_meaning
+from eigenlens.analysis.statistics.outliers import describe_outliers
+from eigenlens.analysis.statistics.table import Table, fit_scale
+from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart, ScoresPart, VariancePart
+from eigenlens.arrays import Array
+from eigenlens.findings import Finding
+from eigenlens.model import Decomposition
+from eigenlens.stats.outliers import Limits, distances_from_scores, new_row_limits
+
+FEWEST_SHOWN = 3
+MOST_SHOWN = 10
+MANY_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Statistics:
+    variance: VariancePart
+    scores: ScoresPart
+    meaning: MeaningPart
+    association: AssociationPart | None
+    outliers: OutlierPart
+    limits: Limits  # for new rows
+    findings: tuple[Finding, ...]
+    notes: tuple[Finding, ...]  # on the methods
+
+
+def describe(
+    model: Decomposition,
+    table: Table,
+    variance: VariancePart,
+    *,
+    scale: Any,
+    limits: Limits | None = None,
+    varimax: bool = False,
+    bootstrap: int = 0,
+) -> Statistics:
+    """The statistics of a model with every component computed. `limits` replace the classical ones."""
+    k, n = variance.n_components, table.values.shape[0]
+    wanted = MOST_SHOWN if n <= MANY_ROWS else FEWEST_SHOWN
+    shown = model.truncate(max(k, min(wanted, np.count_nonzero(model.spreads)), min(FEWEST_SHOWN, len(variance.ratio))))
+    scores, norms = shown.transform_with_norms(table.values)
+    scores[:, shown.spreads == 0] = 0
+
+    distances = distances_from_scores(model.truncate(k), scores, norms)
+    outliers, on_outliers = describe_outliers(model, k, table, distances, limits)
+    association, on_labels, notes = describe_labels(scores, table, model)
+    meaning, on_meaning = describe_meaning(shown, k, table, scores, fit_scale(scale), varimax, bootstrap)
+    if n < model.n_samples:
+        notes += (Finding("statistics_from_sample", {"rows": n, "total": model.n_samples}),)
+    return Statistics(
+        variance=variance,
+        scores=ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=model.n_samples),
+        meaning=meaning,
+        association=association,
+        outliers=outliers,
+        limits=limits or new_row_limits(model, k, table.values, distances.spe),
+        # Within a level, this is the order of the headlines.
+        findings=(*on_labels, *on_meaning, *on_outliers, *diagnose(model, k, table, fit_scale(scale))),
+        notes=notes,
+    )
+
+
+def describe_scores(
+    scores: Array, table: Table, prefix: str = "PC"
+) -> tuple[ScoresPart, AssociationPart | None, tuple[Finding, ...]]:
+    """What can be said of scores that come from any method."""
+    association, findings, notes = describe_labels(scores.astype(np.float64, copy=False), table, None, prefix)
+    part = ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=len(scores), prefix=prefix)
+    return part, association, (*findings, *notes)

@@ -1,0 +1,36 @@
+"""Warnings about the decomposition itself."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from eigenlens.analysis.statistics.table import Table
+from eigenlens.findings import Finding
+from eigenlens.model import Decomposition
+from eigenlens.stats.diagnosis import dependent_columns, dominant_column, near_ties
+from eigenlens.stats.spectrum import Spectrum
+
+LITTLE = 0.3
+PLOTTED = 2
+
+
+def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator[Finding]:
+    spectrum, names = Spectrum.of(model), table.shown_names
+    if scale in (False, "pareto") and (dominant := dominant_column(model)):
+        yield Finding("column_dominates", {"feature": names[dominant[0]], "share": dominant[1]}, "problem")
+
+    plotted = float(spectrum.shares[:PLOTTED].sum())
+    if len(spectrum.shares) >= PLOTTED and plotted < LITTLE:
+        yield Finding("leading_explain_little", {"share": plotted}, "result")
+
+    if spectrum.is_complete and spectrum.rank < spectrum.size:
+        params: dict[str, Any] = {"rank": spectrum.rank, "size": spectrum.size}
+        if spectrum.dof >= len(spectrum.column_shares):
+            yield Finding(
+                "columns_dependent", params | {"names": [names[j] for j in dependent_columns(model)]}, "result"
+            )
+        else:
+            yield Finding("rows_dependent", params)
+
+    for run in near_ties(spectrum, max(k, PLOTTED))[:3]:
+        params = {"components": [f"PC{i + 1}" for i in run]}
+        yield Finding("near_tie", params, "result" if run.start < min(k, PLOTTED) else "note")

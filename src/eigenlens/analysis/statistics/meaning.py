@@ -1,0 +1,71 @@
+"""What the leading components are made of."""
+
+import re
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.statistics.table import Table
+from eigenlens.analysis.summary import MeaningPart, TopFeatures
+from eigenlens.arrays import Array
+from eigenlens.findings import Finding
+from eigenlens.methods.pca import fit
+from eigenlens.model import Decomposition
+from eigenlens.stats import meaning
+
+TOP_FEATURES = 10
+NAMED_FEATURES = 3
+NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+
+
+def describe_meaning(
+    model: Decomposition, k: int, table: Table, scores: Array, scale: Any, varimax: bool, bootstrap: int
+) -> tuple[MeaningPart, tuple[Finding, ...]]:
+    """Rotation and intervals are for the k kept components; the rest is for all that `model` has."""
+    top = tuple(
+        TopFeatures(*(tuple(meaning.strongest(sign * axis, TOP_FEATURES).tolist()) for sign in (1, -1)))
+        for axis in model.axes
+    )
+    quantities = [label for label in table.labels if not label.is_category and not np.isnan(label.values).all()]
+    refit = partial(fit, n_components=k, scale=scale)
+    part = MeaningPart(
+        names=table.shown_names,
+        loadings=model.axes.T,
+        top=top,
+        correlations=meaning.variable_correlations(model),
+        contributions=meaning.variable_contributions(model),
+        positions=_positions(table.features) if table.is_spectrum else None,
+        supplementary={label.name: meaning.supplementary_correlations(scores, label.values) for label in quantities},
+        varimax=meaning.varimax(model.truncate(k)).loadings if varimax else None,
+        loading_intervals=meaning.bootstrap_intervals(model.truncate(k), table.values, refit, bootstrap)
+        if bootstrap
+        else None,
+    )
+    described = min(2, k, np.count_nonzero(model.spreads)) if model.n_features > 1 else 0
+    return part, tuple(_in_words(model, i, top[i], table) for i in range(described))
+
+
+def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Table) -> Finding:
+    sizes = np.abs(model.axes[index])
+    # Neighbouring wavelengths all say the same thing.
+    count = 1 if table.is_spectrum else NAMED_FEATURES
+    positive, negative = (
+        list(dict.fromkeys(table.shown_names[j] for j in side[:count] if sizes[j] >= sizes.max() / 2))
+        for side in (top.positive, top.negative)
+    )
+    params = {"component": f"PC{index + 1}", "share": float(model.variance_ratio[index]), "positive": positive}
+    if negative:
+        return Finding("component_contrasts", params | {"negative": negative}, "result")
+    return Finding("component_rises_with", params, "result")
+
+
+def _positions(features: tuple[str, ...]) -> Array:
+    """The wavelengths in the names, or the column numbers where the names hold none."""
+    matches = [NUMBER.findall(name) for name in features]
+    if all(matches):
+        for place in (0, -1):
+            positions = np.array([float(found[place].replace(",", ".")) for found in matches])
+            if (np.diff(positions) > 0).all() or (np.diff(positions) < 0).all():
+                return positions
+    return np.arange(1.0, len(features) + 1)

@@ -1,0 +1,31 @@
+"""What the statistics need to know about the data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from eigenlens.arrays import Array
+from eigenlens.stats.labels import Label
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Prepared rows, all or a sample of them, not yet centred or scaled."""
+
+    values: Any  # an array or CSR matrix
+    ids: tuple[str, ...]
+    features: tuple[str, ...]
+    labels: tuple[Label, ...] = ()
+    names: tuple[str, ...] | None = None  # to show in place of `features`
+    is_spectrum: bool = False
+    corrected_batch: str | None = None  # the label whose effect was removed
+    unlog: Callable[[Array], Array] | None = None  # where the values are logarithms
+
+    @property
+    def shown_names(self) -> tuple[str, ...]:
+        return self.names or self.features
+
+
+def fit_scale(scale: Any) -> Any:
+    """An analysis's name for the scaling, as `fit` takes it."""
+    return False if scale == "none" else scale

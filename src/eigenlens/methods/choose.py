@@ -1,0 +1,85 @@
+"""Fitting as many components as a named rule asks for."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from eigenlens.errors import InputError
+from eigenlens.methods.pca import fit
+from eigenlens.model import Decomposition
+from eigenlens.sources.base import Source
+from eigenlens.sources.inputs import as_source
+from eigenlens.sources.memory import DenseSource, SparseSource
+from eigenlens.stats.cross_validation import cross_validated
+from eigenlens.stats.rules import SCREE_LENGTH, SPECTRUM_RULES, Verdict
+from eigenlens.stats.spectrum import Spectrum
+
+RULES = (*SPECTRUM_RULES, "cv")
+WHOLE_SPECTRUM = 1000
+
+
+def is_rule(name: object) -> bool:
+    return isinstance(name, str) and _spelled(name) in RULES
+
+
+def rule_named(name: str) -> str:
+    """The rule's entry in RULES."""
+    if not is_rule(name):
+        raise InputError(f"{name!r} is not a rule for the number of components. Choose one of {', '.join(RULES)}.")
+    return _spelled(name)
+
+
+def fit_by_rule(
+    data: Any, rule: str, *, scale: Any = False, center: bool = True, tol: float = 0.0, solver: str = "auto"
+) -> Decomposition:
+    """The components that the rule keeps, and at least one."""
+    model, k = fit_until_decided(data, rule, scale=scale, center=center, tol=tol, solver=solver)
+    return model.truncate(k)
+
+
+def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: Any) -> tuple[Decomposition, int]:
+    """A fit with enough components for the rule to decide, and how many of them it keeps."""
+    rule, source = rule_named(rule), as_source(data)
+    size = min(source.shape)
+    require_suitable(rule, *source.shape)
+    count = size if size <= WHOLE_SPECTRUM or rule == "mle" else SCREE_LENGTH
+    refit = partial(fit, center=center, **options)
+    while True:
+        model = refit(source, count if count < size else None)
+        verdict = apply_rule(rule, model, source, refit, center=center)
+        if not verdict.at_least or count >= size:
+            return model, max(verdict.k, 1)
+        count *= 2
+
+
+def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
+    if rule == "mle" and n_samples < n_features:
+        raise InputError(
+            "n_components='mle' is only supported if n_samples >= n_features. "
+            f"There are {n_samples:,} samples and {n_features:,} features: try 'parallel' or 'gavish-donoho'."
+        )
+
+
+def apply_rule(
+    rule: str, model: Decomposition, data: Any, refit: Callable[..., Decomposition], *, center: bool = True
+) -> Verdict:
+    """The rule's verdict on a model of `data`. Only cross-validation uses the data and `refit(rows, k)`."""
+    spectrum = Spectrum.of(model, center=center)
+    if rule != "cv":
+        return SPECTRUM_RULES[rule](spectrum)
+    verdict = cross_validated(
+        _rows_of(as_source(data)), lambda rows: refit(rows, min(model.n_components, *rows.shape)), model.total_spread
+    )
+    return Verdict(rule, min(verdict.k, spectrum.rank), verdict.at_least)
+
+
+def _spelled(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
+def _rows_of(source: Source) -> Any:
+    if isinstance(source, SparseSource):
+        return source.whole.matrix
+    if isinstance(source, DenseSource):
+        return source.values[:]
+    raise InputError("Cross-validation needs the data in main memory. Use another rule, such as 'parallel'.")

@@ -1,0 +1,138 @@
+"""What the components mean. Matrices are variables (or rows) x components, and follow FactoMineR."""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.model import Decomposition
+from eigenlens.stats.labels import Label
+from eigenlens.stats.spectrum import standardised_spreads
+from eigenlens.stats.tables import cross_products, per_total_spread
+
+VARIMAX_SWEEPS = 1000
+
+
+class Categories(NamedTuple):
+    """Levels x components for a label that took no part in the fit."""
+
+    centres: Array
+    cos2: Array
+    v_test: Array  # how many standard errors the centre lies from the origin
+
+
+class Rotation(NamedTuple):
+    loadings: Array  # the unrotated loadings times `matrix`
+    matrix: Array
+
+
+def variable_correlations(model: Decomposition) -> Array:
+    """Each variable's correlation with each component; 0 for a constant one."""
+    return np.clip(_ratio(model.axes.T * model.spreads, standardised_spreads(model)[:, None]), -1, 1)
+
+
+def variable_cos2(model: Decomposition) -> Array:
+    """The share of each variable's variance that each component shows."""
+    return variable_correlations(model) ** 2
+
+
+def variable_contributions(model: Decomposition) -> Array:
+    """The share of each component that each variable supplies."""
+    return model.axes.T.astype(np.float64) ** 2
+
+
+def row_cos2(scores: Array, norms: Array) -> Array:
+    """The share of each row's squared length (see `transform_with_norms`) on each component. New rows will do."""
+    return _ratio(scores**2, norms[:, None])
+
+
+def row_contributions(model: Decomposition, scores: Array) -> Array:
+    """The share of each component's variance that each training row supplies."""
+    return _ratio(scores, model.spreads[: scores.shape[1]]) ** 2 / (model.n_samples - 1)
+
+
+def supplementary_correlations(scores: Array, quantity: Array) -> Array:
+    """A quantity's correlation with each component, over the rows that have it."""
+    known = ~np.isnan(quantity)
+    columns = np.column_stack([quantity[known], scores[known]])
+    columns -= columns[0]  # makes a constant column exactly zero
+    columns -= columns.mean(axis=0)
+    columns = _ratio(columns, np.abs(columns).max(axis=0))
+    columns = _ratio(columns, np.linalg.norm(columns, axis=0))
+    return np.clip(columns[:, 0] @ columns[:, 1:], -1, 1)
+
+
+def supplementary_categories(model: Decomposition, values: Any, label: Label) -> Categories:
+    """Where each level of a category lies among the training rows `values`."""
+    members = label.values[:, None] == np.arange(len(label.levels or ()))
+    n, counts = model.n_samples, members.sum(axis=0)[:, None]
+    standardiser = per_total_spread(model.standardiser, model.total_spread)
+    means = _ratio(cross_products(values, standardiser, members.astype(np.float64)), counts)
+    centres = means @ model.axes.T
+    errors = model.spreads / model.total_spread * np.sqrt(_ratio(n - counts, counts * n))
+    return Categories(centres * model.total_spread, row_cos2(centres, (means**2).sum(axis=1)), _ratio(centres, errors))
+
+
+def strongest(loadings: Array, count: int) -> Array:
+    """The indices of up to `count` positive entries, largest first."""
+    leading = np.argpartition(-loadings, min(count, len(loadings) - 1))[:count]
+    leading = leading[np.lexsort((leading, -loadings[leading]))]
+    return leading[loadings[leading] > 0]
+
+
+def reconstruction_error(model: Decomposition) -> float:
+    """The root mean square error per training cell, in original units, when rows are rebuilt from their scores."""
+    unit = model.column_spreads.max()
+    left = (model.column_spreads / unit) ** 2 * np.maximum(1 - variable_cos2(model).sum(axis=1), 0)
+    exact = model.n_components >= min(model.n_samples - 1, model.n_features)
+    return 0.0 if exact else float(unit * np.sqrt(left.mean() * (1 - 1 / model.n_samples)))
+
+
+def varimax(model: Decomposition, *, normalize: bool = True) -> Rotation:
+    """Turn the axes, scaled by their spreads, so that each variable loads on few of them.
+
+    `normalize` gives each variable equal weight, as Kaiser did. Columns come largest first, with the usual signs.
+    """
+    loadings = model.axes.T * (model.spreads / model.total_spread).astype(np.float64)
+    turning = np.asfortranarray(_ratio(loadings, np.linalg.norm(loadings, axis=1)[:, None]) if normalize else loadings)
+    turning, matrix = turning.copy("F"), np.eye(model.n_components)
+    for _ in range(VARIMAX_SWEEPS):
+        largest = 0.0
+        for i, j in combinations(range(model.n_components), 2):
+            # Kaiser's best angle for one pair of columns, with the pair as a complex number.
+            squares = (turning[:, i] + 1j * turning[:, j]) ** 2
+            squares -= squares.mean()
+            gain = squares @ squares
+            angle = np.angle(gain) / 4 if abs(gain) > 1e-12 * np.vdot(squares, squares).real else 0.0
+            turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+            turning[:, [i, j]] = turning[:, [i, j]] @ turn
+            matrix[:, [i, j]] = matrix[:, [i, j]] @ turn
+            largest = max(largest, abs(angle))
+        if largest < 1e-9:
+            break
+    rotated = loadings @ matrix
+    signs = np.where(np.take_along_axis(rotated, np.abs(rotated).argmax(axis=0)[None], axis=0) < 0, -1, 1)
+    matrix = (matrix * signs)[:, np.argsort(-(rotated**2).sum(axis=0), kind="stable")]
+    return Rotation(loadings @ matrix * model.total_spread, matrix)
+
+
+def bootstrap_intervals(
+    model: Decomposition, values: Any, refit: Callable[[Any], Decomposition], draws: int, confidence: float = 0.95
+) -> tuple[Array, Array]:
+    """Lower and upper bounds for each loading, from refits to rows drawn with replacement.
+
+    Only signs are aligned. Components that trade places get wide intervals, as they should.
+    """
+    rng, n = np.random.default_rng(0), values.shape[0]
+    drawn = np.empty((draws, *model.axes.shape), np.float32)
+    for axes in drawn:
+        axes[:] = refit(values[np.sort(rng.integers(n, size=n))]).axes[: model.n_components]
+        axes[np.einsum("ij,ij->i", axes, model.axes) < 0] *= -1
+    lower, upper = np.quantile(drawn, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0, overwrite_input=True)
+    return lower.T, upper.T
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return np.divide(top, bottom, out=np.zeros(np.broadcast_shapes(top.shape, bottom.shape)), where=bottom != 0)

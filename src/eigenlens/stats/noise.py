@@ -1,0 +1,61 @@
+"""How large eigenvalues get in tables that hold nothing but noise."""
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.stats.spectrum import Spectrum
+
+TRACY_WIDOM_95 = 0.9793
+TRACY_WIDOM_99 = 2.0234
+DRAWS = 200
+# Past this many components a draw is slow, and the largest eigenvalue is close to its limiting law.
+LARGEST_SIMULATED = 40
+SIMULATED_CELLS = 4000
+
+
+def parallel_thresholds(spectrum: Spectrum) -> Array:
+    """For each component computed, the 95th percentile of its share if the columns were independent."""
+    weights, dof, count = spectrum.column_shares, spectrum.dof, len(spectrum.shares)
+    if spectrum.size > LARGEST_SIMULATED or spectrum.size * len(weights) > SIMULATED_CELLS:
+        return np.full(count, _largest_share(weights, dof))
+    return np.quantile(_simulated_shares(weights, dof), 0.95, axis=0)[:count]
+
+
+def white_edge(rows: Array, columns: Array, tracy_widom: float = TRACY_WIDOM_99) -> Array:
+    """A high percentile of the largest eigenvalue's share, where all columns are equally noisy (Johnstone 2001)."""
+    a, b = np.sqrt(rows - 0.5), np.sqrt(columns - 0.5)
+    return ((a + b) ** 2 + tracy_widom * (a + b) * np.cbrt(1 / a + 1 / b)) / (rows * columns)
+
+
+def marchenko_pastur_median(aspect: float) -> float:
+    """The median eigenvalue of unit noise whose short side is `aspect` times its long side."""
+    edges = np.linspace(0, np.pi, 2001)
+    angles = (edges[1:] + edges[:-1]) / 2
+    # With x = 1 + aspect - 2 sqrt(aspect) cos(angle), the density is smooth at both ends.
+    mass = np.cumsum(np.sin(angles) ** 2 / (1 + aspect - 2 * np.sqrt(aspect) * np.cos(angles)))
+    return float(1 + aspect - 2 * np.sqrt(aspect) * np.cos(np.interp(mass[-1] / 2, mass, edges[1:])))
+
+
+def _simulated_shares(weights: Array, dof: int) -> Array:
+    """Draws x components. Bartlett's triangle stands in for a tall table, so the cost does not grow with its rows."""
+    rng = np.random.default_rng(0)
+    p, size = len(weights), min(dof, len(weights))
+    tables = np.triu(rng.standard_normal((DRAWS, size, p)), 1)
+    diagonal = np.arange(size)
+    tables[:, diagonal, diagonal] = np.sqrt(rng.chisquare(dof - diagonal, (DRAWS, size)))
+    # Each column gets exactly its observed variance, as it would keep under shuffling.
+    tables *= np.sqrt(weights / np.einsum("dij,dij->dj", tables, tables))[:, None, :]
+    return np.linalg.eigvalsh(tables @ tables.transpose(0, 2, 1))[:, ::-1]
+
+
+def _largest_share(weights: Array, dof: int) -> float:
+    """The edge of the noise spectrum for unequal columns, plus its Tracy-Widom margin (El Karoui 2007)."""
+    relative = weights / weights.max()
+    low, high = 0.0, 1.0
+    for _ in range(30):
+        c = (low + high) / 2
+        odds = relative * c / (1 - relative * c)
+        low, high = (c, high) if odds @ odds < dof else (low, c)
+    edge = (1 + odds.sum() / dof) / c
+    width = np.cbrt(1 + (odds * odds) @ odds / dof) / c / dof ** (2 / 3)
+    return float(weights.max() * (edge + TRACY_WIDOM_95 * width))

@@ -1,0 +1,145 @@
+"""Rules for the number of components that need only the spectrum."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.stats.noise import marchenko_pastur_median, parallel_thresholds, white_edge
+from eigenlens.stats.spectrum import Spectrum
+
+CUMULATIVE_SHARE = 0.9
+SCREE_LENGTH = 50
+STEEP_DROP = 3.0
+VISIBLE_DROP = 1.5
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What one rule says. With `at_least`, it needs more components to decide and may well keep more than k."""
+
+    rule: str
+    k: int
+    at_least: bool = False
+
+
+def cumulative(spectrum: Spectrum, share: float = CUMULATIVE_SHARE) -> Verdict:
+    """The fewest components that hold `share` of the variance."""
+    return _leading("cumulative", spectrum.remainders[:-1] > 1 - share + ROUNDING, spectrum)
+
+
+def elbow(spectrum: Spectrum) -> Verdict:
+    """The components before the point of the scree plot that lies farthest below its chord."""
+    shares, length = spectrum.padded, SCREE_LENGTH
+    while True:
+        scree = shares[:length]
+        k = int(np.argmax(np.linspace(scree[0], scree[-1], len(scree)) - scree))
+        # A bend late in the plot may only be where the plot ends.
+        settled = len(scree) == spectrum.size or 0 < k <= len(scree) // 2
+        if settled or length >= len(shares):
+            return Verdict("elbow", max(k, 1), not settled)
+        length *= 2
+
+
+def kaiser(spectrum: Spectrum) -> Verdict:
+    """The components with more than the average variance, which is 1 for a tall standardised table."""
+    return _leading("kaiser", spectrum.shares * spectrum.size > 1 + ROUNDING, spectrum)
+
+
+def broken_stick(spectrum: Spectrum) -> Verdict:
+    """The components longer than the matching piece of a stick broken at random."""
+    pieces = np.cumsum(1 / np.arange(spectrum.size, 0, -1))[::-1] / spectrum.size
+    return _leading("broken-stick", spectrum.shares > pieces[: len(spectrum.shares)], spectrum)
+
+
+def parallel(spectrum: Spectrum, thresholds: Array | None = None) -> Verdict:
+    """Horn's parallel analysis: the components larger than independent columns would give."""
+    thresholds = parallel_thresholds(spectrum) if thresholds is None else thresholds
+    return _leading("parallel", spectrum.shares > thresholds + ROUNDING, spectrum)
+
+
+def gavish_donoho(spectrum: Spectrum) -> Verdict:
+    """The hard threshold that best recovers a low-rank table from white noise (Gavish and Donoho 2014)."""
+    shares, size = spectrum.padded, spectrum.size
+    long_side = max(spectrum.dof, len(spectrum.column_shares))
+    aspect = size / long_side
+    multiple = 2 * (aspect + 1) + 8 * aspect / (aspect + 1 + np.sqrt(aspect**2 + 14 * aspect + 1))
+    if len(shares) > size // 2:
+        median = np.sqrt(shares[[(size - 1) // 2, size // 2]]).mean() ** 2
+        return _leading("gavish-donoho", shares > multiple * median / marchenko_pastur_median(aspect), spectrum)
+    # The median is out of reach, so the noise is measured by what each component leaves behind.
+    kept = np.arange(1, len(shares) + 1)
+    noise = spectrum.remainders[1:] * long_side / ((size - kept) * (long_side - kept))
+    return _leading("gavish-donoho", shares > multiple * noise, spectrum)
+
+
+def minka(spectrum: Spectrum) -> Verdict:
+    """The rank with the most evidence under probabilistic PCA (Minka 2000). Needs every eigenvalue of a tall table."""
+    if not spectrum.is_complete:
+        return Verdict("mle", 1, at_least=True)
+    if spectrum.rank < len(spectrum.column_shares) or spectrum.rank == 1:
+        return Verdict("mle", spectrum.rank)  # no noise is left there, so the evidence is unbounded
+    return Verdict("mle", int(np.argmax(_log_evidence(spectrum))) + 1)
+
+
+def last_clear_drop(spectrum: Spectrum) -> int:
+    """The components before the last unmistakable step in the first half of the scree plot, or 0.
+
+    Strong components raise parallel analysis's thresholds and so hide weaker ones that are plainly not noise.
+    """
+    shares, p = spectrum.padded, len(spectrum.column_shares)
+    k = np.arange(1, min(len(shares) - 1, spectrum.size // 2) + 1)
+    before, after, left = shares[k - 1], shares[k], spectrum.remainders
+    k_known = np.minimum(k, len(left) - 1)
+    # Neighbouring noise eigenvalues of a small table can differ severalfold.
+    steep = before > after * max(STEEP_DROP, np.exp(6 / np.sqrt(max(spectrum.dof, p))))
+    stands_out = before > left[k_known - 1] * white_edge(spectrum.dof - k + 1, p - k + 1)
+    rest_is_white = after <= left[k_known] * white_edge(spectrum.dof - k, p - k)
+    drops = k[steep | (stands_out & rest_is_white & (before > VISIBLE_DROP * after))]
+    return int(drops.max(initial=0))
+
+
+SPECTRUM_RULES: dict[str, Callable[[Spectrum], Verdict]] = {
+    "cumulative": cumulative,
+    "elbow": elbow,
+    "kaiser": kaiser,
+    "broken-stick": broken_stick,
+    "parallel": parallel,
+    "gavish-donoho": gavish_donoho,
+    "mle": minka,
+}
+
+
+def _leading(rule: str, passes: Array, spectrum: Spectrum) -> Verdict:
+    if passes.all():
+        return Verdict(rule, len(passes), not spectrum.is_complete)
+    return Verdict(rule, int(np.argmin(passes)))
+
+
+def _log_evidence(spectrum: Spectrum) -> Array:
+    """Laplace's approximation for ranks 1 to p - 1, each sum over pairs built up from the rank before."""
+    from scipy.special import gammaln
+
+    shares, n, p = spectrum.shares, spectrum.dof + 1, len(spectrum.shares)
+    ranks = np.arange(1, p)
+    noise = spectrum.remainders[1:p] / (p - ranks)
+    log_kept = np.cumsum(np.log(shares[:-1]))
+
+    def log_gaps(larger: Array, smaller: Array, where: Array) -> Array:
+        # An exact tie would give unbounded evidence.
+        return np.log(np.maximum(larger - smaller, larger * ROUNDING), where=where, out=np.zeros(where.shape))
+
+    above = np.arange(p)[:, None] < np.arange(p)
+    gaps = log_gaps(shares[:, None], shares, above)
+    to_all = np.cumsum(gaps.sum(axis=1))[:-1]
+    among_kept = np.cumsum(gaps.sum(axis=0))[:-1] - (ranks - 1) * log_kept
+    to_noise = log_gaps(shares[:, None], noise, above[:, 1:]).sum(axis=0) - log_kept - ranks * np.log(noise)
+    pairs = p * ranks - ranks * (ranks + 1) / 2
+    log_hessian = to_all + among_kept + (p - ranks) * to_noise + pairs * np.log(n)
+
+    halves = (p - ranks + 1) / 2
+    log_prior = np.cumsum(gammaln(halves) - halves * np.log(np.pi) - np.log(2))
+    log_likelihood = -n / 2 * (log_kept + (p - ranks) * np.log(noise))
+    return log_prior + log_likelihood + (pairs + ranks) / 2 * np.log(2 * np.pi) - (log_hessian + ranks * np.log(n)) / 2
