@@ -7,11 +7,29 @@ from eigenlens.errors import InputError as InputError
 from eigenlens.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from eigenlens.api.analysis import Analysis as Analysis
+    from eigenlens.api.combat import combat as combat
+    from eigenlens.api.entry import analyze as analyze
+    from eigenlens.api.entry import example_path as example_path
+    from eigenlens.api.entry import load as load
+    from eigenlens.api.entry import project as project
+    from eigenlens.api.explain import explain as explain
     from eigenlens.estimators.pca import PCA as PCA
+    from eigenlens.estimators.probabilistic import ProbabilisticPCA as ProbabilisticPCA
+    from eigenlens.estimators.robust import RobustPCA as RobustPCA
 
 # Loaded on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "PCA": "estimators.pca",
+    "ProbabilisticPCA": "estimators.probabilistic",
+    "RobustPCA": "estimators.robust",
+    "combat": "api.combat",
+    "analyze": "api.entry",
+    "project": "api.entry",
+    "load": "api.entry",
+    "example_path": "api.entry",
+    "Analysis": "api.analysis",
+    "explain": "api.explain",
 }
 __all__ = ["InputError", *_HOMES]
 

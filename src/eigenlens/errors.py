@@ -16,3 +16,19 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         raise InputError(
             f'{purpose} needs {module}. In the eigenlens folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+class BadCellError(InputError):
+    """A cell that holds no finite number. Rows and columns count from 0."""
+
+    def __init__(self, row: int, column: int | str, found: str) -> None:
+        super().__init__(row, column, found)
+        self.row, self.column, self.found = row, column, found
+
+    def __str__(self) -> str:
+        way_out = (
+            "Replace it with a finite number, or drop the row."
+            if self.found == "infinity"
+            else "Drop or fill the missing values, or use eigenlens.ProbabilisticPCA, which models them."
+        )
+        return f"The data contains {self.found} at row {self.row}, column {self.column!r} (counting from 0). {way_out}"

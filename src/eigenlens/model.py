@@ -1,5 +1,8 @@
 """The result of a fit, whatever the route or storage."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +10,9 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import InputError
 from eigenlens.solvers.planner import Plan
+from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 
 
@@ -26,6 +31,7 @@ class Decomposition:
     n_samples: int
     accuracy: Array  # bound on each component's relative error
     plan: Plan
+    rest_spread: float | None = None  # like `total_spread`, of what the components leave out; None: by subtraction
 
     @property
     def n_components(self) -> int:
@@ -48,6 +54,13 @@ class Decomposition:
         return self.total_spread * self.total_spread
 
     @property
+    def residual_variance(self) -> float:
+        """The variance that the components leave out."""
+        if self.rest_spread is None:
+            return max(0.0, self.total_variance - float(self.eigenvalues.sum()))
+        return self.rest_spread * self.rest_spread
+
+    @property
     def mean(self) -> Array:
         return self.standardiser.mean
 
@@ -58,16 +71,27 @@ class Decomposition:
 
     def truncate(self, k: int) -> "Decomposition":
         """The first k components."""
-        return replace(self, axes=self.axes[:k], spreads=self.spreads[:k], accuracy=self.accuracy[:k])
+        rest = None if self.rest_spread is None else math.hypot(self.rest_spread, *self.spreads[k:])
+        return replace(self, axes=self.axes[:k], spreads=self.spreads[:k], accuracy=self.accuracy[:k], rest_spread=rest)
 
     def transform(self, data: Any) -> Any:
         """The scores of an array, sparse matrix, frame or source whose columns are in the model's order."""
-        return as_source(data).scores(self.standardiser, self.axes)
+        with self._source(data) as source:
+            return source.scores(self.standardiser, self.axes)
 
     def transform_with_norms(self, data: Any) -> tuple[Array, Array]:
         """Float64 scores, and each standardised row's squared length. Sparse data stays sparse."""
-        return as_source(data).scores_with_norms(self.standardiser, self.axes)
+        with self._source(data) as source:
+            return source.scores_with_norms(self.standardiser, self.axes)
 
     def reconstruct(self, scores: Array) -> Array:
         """Rows in original units, from the scores of the leading components."""
         return self.standardiser.undo(scores @ self.axes[: scores.shape[1]].astype(np.float64, copy=False))
+
+    @contextmanager
+    def _source(self, data: Any) -> Iterator[Source]:
+        source = as_source(data)
+        if source.shape[1] != self.n_features:
+            raise InputError(f"The data has {source.shape[1]} columns, but the model was fitted on {self.n_features}.")
+        with source.naming_bad_cells():
+            yield source

@@ -1,0 +1,105 @@
+"""The operations that every kind of block offers. Z stands for the block's standardised rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import BadCellError
+from eigenlens.threads import stop_if_cancelled
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+class Request(NamedTuple):
+    """What one sweep over a block computes."""
+
+    precision: np.dtype = FLOAT64  # of the products; sums are always float64
+    sums: bool = False
+    scatter: bool = False
+    axes: Array | None = None  # V', one axis a row
+    back: bool = False
+    scores: Any = None  # filled with ZV
+
+
+@dataclass
+class Totals:
+    """What a sweep added up, in float64 on the host. Whatever was not asked for stays 0."""
+
+    sums: Any = 0.0
+    squares: Any = 0.0
+    scatter: Any = 0.0  # Z'Z
+    back: Any = 0.0  # (ZV)'Z
+    cancelled: Any = 0.0  # per column, the sum of squares that implicit centring took off the scatter
+
+
+class Block(ABC):
+    """Consecutive rows of a table."""
+
+    shape: tuple[int, int]
+    first_row: int
+
+    @property
+    def rows(self) -> slice:
+        """Where the block lies in its table."""
+        return slice(self.first_row, self.first_row + self.shape[0])
+
+    @abstractmethod
+    def read(self, rows: slice | Array) -> Array:
+        """Some raw rows, dense and on the host."""
+
+    @abstractmethod
+    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+        """One pass over the block."""
+
+    @abstractmethod
+    def reach(self, origin: Array, columns: Array) -> Array:
+        """The largest distance of each of these columns from its origin. Raises BadCellError at NaN or infinity."""
+
+    def staged(self, standardiser: Standardiser, precision: np.dtype) -> "Block":
+        """A block that is quicker to sweep many times with this standardiser, perhaps a copy."""
+        return self
+
+    def squared_norms(self, standardiser: Standardiser) -> Array:
+        """Each standardised row's squared length."""
+        norms = np.empty(self.shape[0])
+        for rows, tile in self.tiles(standardiser, cached_rows(self.shape[1])):
+            np.einsum("ij,ij->i", tile, tile, out=norms[rows])
+        return norms
+
+    def r_factor(self, standardiser: Standardiser) -> Array:
+        """An upper-triangular R with R'R = Z'Z, by QR of one tile at a time."""
+        p = self.shape[1]
+        factor = np.empty((0, p))
+        for _, tile in self.tiles(standardiser, max(cached_rows(p), min(8 * p, max(2 * p, self.shape[0] // 16)))):
+            factor = stacked_r(factor, tile)
+        return factor
+
+    def tiles(self, standardiser: Standardiser, height: int) -> Iterator[tuple[slice, Array]]:
+        """Standardised rows in float64."""
+        for rows in row_ranges(self.shape[0], height):
+            yield rows, standardiser.for_rows(rows).apply(self.read(rows))
+
+
+def stacked_r(upper: Array, lower: Array) -> Array:
+    """R of the QR factorisation of one matrix on top of another."""
+    return np.linalg.qr(np.concatenate([upper, lower]), mode="r")
+
+
+def cached_rows(columns: int) -> int:
+    """How many float64 rows fill a quarter of a typical level-2 cache."""
+    return max(8, 32_768 // columns)
+
+
+def row_ranges(count: int, height: int) -> Iterator[slice]:
+    for start in range(0, count, height):
+        stop_if_cancelled()
+        yield slice(start, min(start + height, count))
+
+
+def bad_cell(value: float, row: int, column: int) -> BadCellError:
+    return BadCellError(int(row), int(column), "NaN" if np.isnan(value) else "infinity")

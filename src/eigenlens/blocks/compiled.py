@@ -1,0 +1,151 @@
+"""Dense sweeps through the compiled kernels: buffers, slabs, and sums carried over into float64."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks import kernels
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, row_ranges
+from eigenlens.blocks.dense import DenseBlock
+from eigenlens.blocks.standardiser import Standardiser, exact_difference, outruns_float64
+
+CACHE_LINE = 64
+# Rows after which running sums move into float64 totals, so that their rounding does not grow with the table.
+CARRY_ROWS = {FLOAT32: 8_192, FLOAT64: 32_768}
+
+
+def aligned_zeros(rows: int, columns: int, dtype: np.dtype) -> Array:
+    """A C-ordered array that starts on a cache line."""
+    size = rows * columns * dtype.itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(rows, columns)
+
+
+def padded_zeros(rows: int, columns: int, dtype: np.dtype) -> Array:
+    """Whole grids of rows, each an odd number of cache lines long so that a column does not crowd one cache set."""
+    lines = -(-columns * dtype.itemsize // CACHE_LINE) | 1
+    return aligned_zeros(-(-rows // 8) * 8, lines * CACHE_LINE // dtype.itemsize, dtype)
+
+
+class Products:
+    """The operands and running sums of `kernels.multiply_tiles`."""
+
+    def __init__(self, p: int, request: Request) -> None:
+        dtype = request.precision
+        self.p, self.k = p, 0 if request.axes is None else len(request.axes)
+        fitting = 2**18 // (p * dtype.itemsize) // 8 * 8
+        self.height = (256 if p > 256 else 128) if request.scatter else min(128, max(32 if request.back else 8, fitting))
+        self.part = padded_zeros(self.height, self.k, dtype)
+        self.axes = aligned_zeros(p if self.k else 0, self.part.shape[1], dtype)
+        if request.axes is not None and self.k:
+            self.axes[:, : self.k] = request.axes.T
+        self.scatter = padded_zeros(p if request.scatter else 0, p, dtype)
+        self.back = padded_zeros(self.k if request.back else 0, p, dtype)
+        self.sums = np.zeros((2, p))
+        self.request, self.totals, self.pending = request, Totals(), 0
+        # The kernel writes rows; any other layout goes through a buffer.
+        self.direct = request.scores is not None and request.scores.flags.c_contiguous and request.scores.dtype == dtype
+
+    def run(self, kernel: Any, leading: tuple[Any, ...], rows: slice) -> None:
+        scores, count = self.request.scores, rows.stop - rows.start
+        target = scores if self.direct else np.empty((0 if scores is None else count, self.k), self.part.dtype)
+        first = rows.start if self.direct else 0
+        if self.pending >= CARRY_ROWS[self.part.dtype]:
+            self.carry()
+            for running in self.sums, self.scatter, self.back:
+                running.fill(0)
+        kernel(*leading, self.scatter, self.axes, self.k, self.part, self.back, target, first)
+        self.pending += count
+        if scores is not None and not self.direct:
+            scores[rows] = target
+
+    def carry(self) -> None:
+        totals, p = self.totals, self.p
+        totals.sums, totals.squares = totals.sums + self.sums[0], totals.squares + self.sums[1]
+        if self.request.scatter:
+            totals.scatter = _add(totals.scatter, self.scatter[:p, :p])
+        if self.request.back:
+            totals.back = _add(totals.back, self.back[: self.k, :p])
+        self.pending = 0
+
+    def finish(self) -> Totals:
+        self.carry()
+        if self.request.scatter:
+            kernels.mirror_upper(self.totals.scatter)
+        return self.totals
+
+
+def _add(total: Any, part: Array) -> Array:
+    return np.add(total, part, out=total) if isinstance(total, np.ndarray) else part.astype(FLOAT64, order="C")
+
+
+def sweep_compiled(block: Block, standardiser: Standardiser, request: Request) -> Totals:
+    products = Products(block.shape[1], request)
+    tile = padded_zeros(products.height, block.shape[1], request.precision)
+    for rows, raw, terms in _slabs(block, standardiser, products.height, CARRY_ROWS[request.precision]):
+        products.run(kernels.sweep_slab, (raw, terms, standardiser.by_row, tile, products.sums), rows)
+    return products.finish()
+
+
+def _slabs(
+    block: Block, standardiser: Standardiser, tile_rows: int, most_rows: int
+) -> Iterator[tuple[slice, Array, Array]]:
+    """Read-only, C-ordered float rows, with the standardiser's terms for them. One array type means one compilation."""
+    m, p = block.shape
+    sample = block.read(slice(0, 2))
+    dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
+    inexact = outruns_float64(sample.dtype) and (sample.dtype.kind == "f" or abs(standardiser.origin).max() > 2**52)
+    stored = sample.base is not None and isinstance(getattr(block, "values", None), np.ndarray)
+    in_place = stored and sample.dtype == dtype and sample.flags.c_contiguous and sample.flags.aligned
+    if in_place:
+        wanted = min(most_rows, 2**26 // p)
+    else:  # a copy that stays in cache, or is tall enough to repay one Python call a column
+        wanted = min(most_rows, m // 16, max(256 if stored else 4096, 2**16 // p))
+    height = max(1, wanted // tile_rows) * tile_rows
+    buffer = aligned_zeros(0 if in_place else min(height, m), p, dtype)
+    terms = np.array(standardiser[:3])
+    if inexact:
+        terms[0] = 0
+    for rows in row_ranges(m, height):
+        raw = block.read(rows)
+        if inexact:
+            raw = exact_difference(raw, standardiser.origin[rows, None] if standardiser.by_row else standardiser.origin)
+        if not (raw.dtype == dtype and raw.flags.c_contiguous and raw.flags.aligned):
+            raw = _copied(raw, buffer[: len(raw)])
+        yield rows, _read_only(raw), terms[:, rows].copy() if standardiser.by_row else terms
+
+
+def _copied(raw: Array, target: Array) -> Array:
+    if raw.dtype == target.dtype and raw.flags.aligned:
+        kernels.copy_to_rows(_read_only(raw), target)
+    else:
+        target[...] = raw
+    return target
+
+
+def _read_only(values: Array) -> Array:
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+class StagedBlock(DenseBlock):
+    """A standardised copy in the kernels' own layout. Its sweeps ignore the standardiser they are given."""
+
+    def __init__(self, block: Block, standardiser: Standardiser, precision: np.dtype) -> None:
+        m, p = block.shape
+        self.padded = padded_zeros(m, p, precision)
+        super().__init__(self.padded[:m, :p], block.first_row, compiled=True)
+        sums = np.zeros((2, p))
+        for rows, raw, terms in _slabs(block, standardiser, 8, CARRY_ROWS[precision]):
+            kernels.load_tile(raw, 0, len(raw), terms, standardiser.by_row, self.padded[rows.start :], sums)
+
+    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+        m, p = self.shape
+        products = Products(p, request)
+        for rows in row_ranges(m, CARRY_ROWS[request.precision]):
+            products.run(kernels.multiply_tiles, (self.padded[rows.start :], rows.stop - rows.start, p), rows)
+        return products.finish()

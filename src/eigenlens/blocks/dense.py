@@ -1,0 +1,84 @@
+"""Dense rows in host memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64, Block, Request, Totals, bad_cell, cached_rows, row_ranges
+from eigenlens.blocks.standardiser import Standardiser, exact_difference
+
+
+class Columns:
+    """A frame's separately stored columns, which read like an array without being copied into one."""
+
+    def __init__(self, columns: Sequence[Array], dtype: np.dtype) -> None:
+        self.columns, self.dtype = columns, dtype
+        self.shape = (len(columns[0]), len(columns))
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        stacked = np.concatenate([column[rows] for column in self.columns], dtype=self.dtype)
+        return stacked.reshape(self.shape[1], -1).T
+
+    def part(self, rows: slice) -> "Columns":
+        return Columns([column[rows] for column in self.columns], self.dtype)
+
+
+class DenseBlock(Block):
+    """`compiled` says that the whole job is large enough to repay loading Numba."""
+
+    def __init__(self, values: Any, first_row: int = 0, compiled: bool = False) -> None:
+        self.values, self.first_row, self.compiled = values, first_row, compiled
+        self.shape = values.shape
+
+    def read(self, rows: slice | Array) -> Array:
+        return self.values[rows]
+
+    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+        return sweep_dense(self, standardiser, request, self.compiled)
+
+    def reach(self, origin: Array, columns: Array) -> Array:
+        reach = np.zeros(len(columns))
+        for rows in row_ranges(self.shape[0], max(cached_rows(len(columns)) // 4, 64)):
+            values = self.read(rows)[:, columns]
+            reach = np.maximum(reach, np.abs(exact_difference(values, origin[columns])).max(axis=0))
+            if not np.isfinite(reach).all():
+                for row, column in np.argwhere(~np.isfinite(values))[:1]:
+                    raise bad_cell(values[row, column], self.first_row + rows.start + row, columns[column])
+        return reach
+
+    def staged(self, standardiser: Standardiser, precision: np.dtype) -> Block:
+        if not self.compiled or precision == FLOAT64:
+            return self
+        from eigenlens.blocks.compiled import StagedBlock
+
+        return StagedBlock(self, standardiser, precision)
+
+
+def sweep_dense(block: Block, standardiser: Standardiser, request: Request, compiled: bool) -> Totals:
+    """Sweep any block by reading a few dense rows at a time."""
+    if compiled:
+        from eigenlens.blocks.compiled import sweep_compiled
+
+        return sweep_compiled(block, standardiser, request)
+    m, p = block.shape
+    # Each product has a cost of its own in proportion to its result, which a taller tile spreads out.
+    height = max(cached_rows(p), min(8 * p, max(256, m // 12)) if request.scatter else min(64, m // 12))
+    totals = Totals()
+    for rows, tile in block.tiles(standardiser, height):
+        if request.sums:
+            totals.sums += np.ones(len(tile)) @ tile
+        if request.scatter:
+            totals.scatter += tile.T @ tile
+        elif request.sums:
+            totals.squares += np.einsum("ij,ij->j", tile, tile)
+        if request.axes is not None:
+            scores = tile @ request.axes.T
+            if request.back:
+                totals.back += scores.T @ tile
+            if request.scores is not None:
+                request.scores[rows] = scores
+    if request.scatter:
+        totals.squares = totals.scatter.diagonal().copy()
+    return totals

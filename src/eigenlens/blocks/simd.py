@@ -1,0 +1,184 @@
+"""Inner loops on LLVM's portable vector type, as Numba intrinsics.
+
+Numba's own loops neither keep a grid of sums in registers nor vectorise across a sparse row.
+Positions and strides count elements from the start of a C-ordered array, and nothing is bounds-checked.
+Numba's cache does not notice a change here: delete `__pycache__` after editing.
+"""
+
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_FEATURES = numba.config.CPU_FEATURES
+_AVX512 = "+avx512f" in (binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES)
+
+VECTOR_BYTES = 64 if _AVX512 else 32
+# Rows of the grid of sums. With two vectors a row, it takes half of the registers.
+GRID_ROWS = 8 if _AVX512 else 4
+DOUBLES = VECTOR_BYTES // 8
+SPARSE_LANES = 8
+
+_FUSED = ["contract"]
+
+
+class _Emitter:
+    """Writes vector instructions for one call of an intrinsic."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        self.builder = builder
+        self.arguments = [
+            context.make_array(kind)(context, builder, value).data if isinstance(kind, numba.types.Array) else value
+            for kind, value in zip(signature.args, arguments, strict=True)
+        ]
+
+    def at(self, pointer: Any, position: Any, stride: Any = 1) -> Any:
+        position, stride = (cgutils.intp_t(part) if isinstance(part, int) else part for part in (position, stride))
+        return self.builder.gep(pointer, [self.builder.mul(position, stride)])
+
+    def load(self, pointer: Any, lanes: int) -> Any:
+        vector = ir.VectorType(pointer.type.pointee, lanes)
+        return self.builder.load(self.builder.bitcast(pointer, vector.as_pointer()), align=1)
+
+    def store(self, value: Any, pointer: Any) -> None:
+        value = self.convert(value, pointer.type.pointee)
+        self.builder.store(value, self.builder.bitcast(pointer, value.type.as_pointer()), align=1)
+
+    def add_to(self, pointer: Any, value: Any) -> None:
+        self.store(self.builder.fadd(self.load(pointer, value.type.count), value, flags=_FUSED), pointer)
+
+    def repeat(self, pointer: Any, lanes: int) -> Any:
+        one = self.load(pointer, 1)
+        return self.builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
+
+    def convert(self, value: Any, element: Any) -> Any:
+        if value.type.element == element:
+            return value
+        resize = self.builder.fpext if element == ir.DoubleType() else self.builder.fptrunc
+        return resize(value, ir.VectorType(element, value.type.count))
+
+    def times(self, left: Any, right: Any) -> Any:
+        return self.builder.fmul(left, right, flags=_FUSED)
+
+    def running_sum(self, element: Any, lanes: int) -> Any:
+        return cgutils.alloca_once_value(self.builder, ir.Constant(ir.VectorType(element, lanes), None))
+
+    def accumulate(self, total: Any, value: Any) -> None:
+        self.builder.store(self.builder.fadd(self.builder.load(total), value, flags=_FUSED), total)
+
+
+def _signature(*kinds: Any) -> Any:
+    return numba.void(*(kind if isinstance(kind, numba.types.Array) else numba.intp for kind in kinds))
+
+
+def _grid_product(vectors: int) -> Any:
+    """C[i, j] += sum over l of A[i, l] * B[l, j], for GRID_ROWS rows and `vectors` vectors of columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = _Emitter(context, builder, signature, arguments)
+        c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth = emit.arguments
+        c, a, b = emit.at(c, c_start), emit.at(a, a_start), emit.at(b, b_start)
+        lanes = VECTOR_BYTES * 8 // signature.args[0].dtype.bitwidth
+        grid = [[emit.running_sum(c.type.pointee, lanes) for _ in range(vectors)] for _ in range(GRID_ROWS)]
+        with cgutils.for_range(builder, depth) as step:
+            from_a, from_b = emit.at(a, step.index, a_step), emit.at(b, step.index, b_step)
+            row_of_b = [emit.load(emit.at(from_b, j * lanes), lanes) for j in range(vectors)]
+            for i, sums in enumerate(grid):
+                weight = emit.repeat(emit.at(from_a, i, a_row), lanes)
+                for total, values in zip(sums, row_of_b, strict=True):
+                    emit.accumulate(total, emit.times(weight, values))
+        for i, sums in enumerate(grid):
+            for j, total in enumerate(sums):
+                emit.add_to(emit.at(emit.at(c, i, c_row), j * lanes), builder.load(total))
+
+    def grid_product(
+        _: Any, c: Any, c_start: Any, c_row: Any, a: Any, a_start: Any, a_row: Any, a_step: Any,
+        b: Any, b_start: Any, b_step: Any, depth: Any,
+    ) -> Any:  # fmt: skip
+        return _signature(c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth), generate
+
+    return intrinsic(grid_product)
+
+
+def _standardise_strip(lanes: int, by_row: bool) -> Any:
+    """Standardise `lanes` columns of a few rows into a tile, and add up their values and squares in float64.
+
+    `terms` holds the origin, offset and factor, and `sums` the two sums, each as rows `stride` apart.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = _Emitter(context, builder, signature, arguments)
+        raw, raw_start, raw_row, tile, tile_start, tile_row, terms, feature, stride, sums, rows = emit.arguments
+        raw, tile, terms = emit.at(raw, raw_start), emit.at(tile, tile_start), emit.at(terms, feature)
+        parts = [emit.at(terms, part, stride) for part in range(3)]
+        totals = [emit.running_sum(ir.DoubleType(), lanes) for _ in range(2)]
+        if not by_row:
+            origin, offset, factor = (emit.load(part, lanes) for part in parts)
+        with cgutils.for_range(builder, rows) as row:
+            if by_row:
+                origin, offset, factor = (emit.repeat(emit.at(part, row.index), lanes) for part in parts)
+            values = emit.convert(emit.load(emit.at(raw, row.index, raw_row), lanes), ir.DoubleType())
+            values = builder.fmul(builder.fsub(builder.fsub(values, origin), offset), factor)
+            emit.store(values, emit.at(tile, row.index, tile_row))
+            emit.accumulate(totals[0], values)
+            emit.accumulate(totals[1], emit.times(values, values))
+        if not by_row:
+            for part, total in enumerate(totals):
+                emit.add_to(emit.at(emit.at(sums, feature), part, stride), builder.load(total))
+
+    def standardise_strip(
+        _: Any, raw: Any, raw_start: Any, raw_row: Any, tile: Any, tile_start: Any, tile_row: Any,
+        terms: Any, feature: Any, stride: Any, sums: Any, rows: Any,
+    ) -> Any:  # fmt: skip
+        kinds = raw, raw_start, raw_row, tile, tile_start, tile_row, terms, feature, stride, sums, rows
+        return _signature(*kinds), generate
+
+    return intrinsic(standardise_strip)
+
+
+wide_grid, narrow_grid = _grid_product(2), _grid_product(1)
+standardise_vector, standardise_scalar = _standardise_strip(DOUBLES, False), _standardise_strip(1, False)
+standardise_vector_by_row, standardise_scalar_by_row = _standardise_strip(DOUBLES, True), _standardise_strip(1, True)
+
+
+def _sparse_row(gathers: bool) -> Any:
+    """For the entries start:stop of a CSR row, with one vector in each row of `panel` and of `scores`:
+
+    gathering, scores[row] += sum of value * panel[column]; otherwise, panel[column] += value * scores[row].
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = _Emitter(context, builder, signature, arguments)
+        data, indices, start, stop, panel, scores, row = emit.arguments
+        element, score = panel.type.pointee, emit.at(scores, row, SPARSE_LANES)
+
+        def entry(position: Any) -> tuple[Any, Any]:
+            column = builder.sext(builder.load(emit.at(indices, position)), cgutils.intp_t)
+            value = emit.convert(emit.repeat(emit.at(data, position), SPARSE_LANES), element)
+            return value, emit.at(panel, column, SPARSE_LANES)
+
+        weights = emit.load(score, SPARSE_LANES)
+        # Four sums hide the latency of each multiply-add.
+        totals = [emit.running_sum(element, SPARSE_LANES) for _ in range(4)]
+        whole = builder.sub(stop, builder.and_(builder.sub(stop, start), cgutils.intp_t(3)))
+        for first, last, step in (start, whole, 4), (whole, stop, 1):
+            with cgutils.for_range_slice(builder, first, last, cgutils.intp_t(step)) as (position, _):
+                for ahead in range(step):
+                    value, target = entry(builder.add(position, cgutils.intp_t(ahead)))
+                    if gathers:
+                        emit.accumulate(totals[ahead], emit.times(value, emit.load(target, SPARSE_LANES)))
+                    else:
+                        emit.add_to(target, emit.times(value, weights))
+        if gathers:
+            a, b, c, d = map(builder.load, totals)
+            emit.add_to(score, builder.fadd(builder.fadd(a, b), builder.fadd(c, d)))
+
+    def sparse_row(_: Any, data: Any, indices: Any, start: Any, stop: Any, panel: Any, scores: Any, row: Any) -> Any:
+        return _signature(data, indices, start, stop, panel, scores, row), generate
+
+    return intrinsic(sparse_row)
+
+
+gather_row, spread_row = _sparse_row(True), _sparse_row(False)

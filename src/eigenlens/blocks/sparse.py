@@ -1,0 +1,183 @@
+"""Sparse rows, centred and scaled without being made dense."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, row_ranges
+from eigenlens.blocks.dense import sweep_dense
+from eigenlens.blocks.standardiser import Standardiser, exact_difference
+
+# Measured: above this share of stored cells, Z'Z is quicker from dense tiles than as a sparse product.
+DENSE_SCATTER_FILL = 0.04
+ENTRIES_AT_ONCE = 2**18
+
+
+class SparseBlock(Block):
+    """The arrays of a CSR matrix without duplicate entries. `indptr` starts at 0."""
+
+    def __init__(
+        self, data: Array, indices: Array, indptr: Array, p: int, first_row: int = 0, compiled: bool = False
+    ) -> None:
+        self.data, self.indices, self.indptr = data, indices, indptr
+        self.shape, self.first_row = (len(indptr) - 1, p), first_row
+        self.compiled = compiled and data.dtype in (FLOAT32, FLOAT64)
+
+    @classmethod
+    def of(cls, matrix: Any, first_row: int = 0, compiled: bool = False) -> "SparseBlock":
+        """A block of any SciPy sparse matrix, which is left as it was."""
+        rows = matrix.tocsr()
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
+        data, indices = (np.ascontiguousarray(part[: rows.indptr[-1]]) for part in (rows.data, rows.indices))
+        if data.dtype.kind != "f" and (not len(data) or max(int(data.max()), -int(data.min())) < 2**53):
+            data = data.astype(FLOAT64)
+        return cls(data, indices, np.ascontiguousarray(rows.indptr), rows.shape[1], first_row, compiled)
+
+    def part(self, rows: slice, compiled: bool = False) -> "SparseBlock":
+        """Some of the rows, sharing their storage."""
+        indptr = self.indptr[rows.start : rows.stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        first_row = self.first_row + rows.start
+        return SparseBlock(self.data[entries], self.indices[entries], indptr - indptr[0], self.shape[1], first_row, compiled)
+
+    @cached_property
+    def matrix(self) -> Any:
+        # Set directly, since the constructor would copy a view of a larger matrix.
+        matrix = scipy.sparse.csr_array(self.shape, dtype=self.data.dtype)
+        matrix.data, matrix.indices, matrix.indptr = self.data, self.indices, self.indptr
+        return matrix
+
+    def read(self, rows: slice | Array) -> Array:
+        return self.matrix[rows].toarray()
+
+    def reach(self, origin: Array, columns: Array) -> Array:
+        chosen = np.zeros(self.shape[1], bool)
+        chosen[columns] = True
+        entries = np.flatnonzero(chosen[self.indices])
+        values, where = self.data[entries], self.indices[entries]
+        for bad in np.flatnonzero(~np.isfinite(values))[:1]:
+            row = int(np.searchsorted(self.indptr, entries[bad], side="right")) - 1
+            raise bad_cell(values[bad], self.first_row + row, where[bad])
+        reach = np.where(np.bincount(where, minlength=self.shape[1]) < self.shape[0], abs(origin), 0)
+        np.maximum.at(reach, where, abs(exact_difference(values, origin[where])))
+        return reach[columns]
+
+    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+        m, p = self.shape
+        if request.scatter and len(self.data) > DENSE_SCATTER_FILL * m * p:
+            return sweep_dense(self, standardiser, request, self.compiled)
+        totals = Totals()
+        if request.scatter or request.axes is not None:
+            totals = self.staged(standardiser, request.precision).sweep(standardiser, request)
+        if request.sums:
+            totals.sums, totals.squares = self._column_sums(standardiser)
+        return totals
+
+    def squared_norms(self, standardiser: Standardiser) -> Array:
+        staged = self.staged(standardiser, FLOAT64)
+        norms = np.full(self.shape[0], staged.right @ staged.right)
+        filled = np.flatnonzero(np.diff(self.indptr))
+        changes = staged.data * (staged.data - 2 * staged.right[self.indices])
+        norms[filled] += np.add.reduceat(changes, self.indptr[filled])
+        return np.maximum(norms, 0)
+
+    def staged(self, standardiser: Standardiser, precision: np.dtype) -> "StagedSparseBlock":
+        origin, offset, factor, by_row = standardiser
+        shifted = np.diff(self.indptr) == self.shape[1] if by_row else self._full_and_far(standardiser.mean)
+        data = self.data
+        if shifted.any() or (factor != 1).any() or data.dtype not in (FLOAT32, precision):
+            data = np.empty(len(data), precision)
+            features = np.arange(self.shape[0], dtype=np.int32).repeat(np.diff(self.indptr)) if by_row else self.indices
+            shift = np.where(shifted, origin, 0) if shifted.any() else None
+            for entries in row_ranges(len(data), ENTRIES_AT_ONCE):
+                values, where = self.data[entries], features[entries]
+                data[entries] = (values if shift is None else exact_difference(values, shift[where])) * factor[where]
+        remainder = np.where(shifted, offset, standardiser.mean) * factor
+        left, right = (remainder, np.ones(self.shape[1])) if by_row else (np.ones(self.shape[0]), remainder)
+        return StagedSparseBlock(self, data, left, right)
+
+    def _full_and_far(self, mean: Array) -> Array:
+        """Columns without a zero that lie close to their mean. Implicit centring would cancel their digits."""
+        m, p = self.shape
+        close = np.ones(p, bool)
+        for row in {0, m // 2, m - 1}:
+            entries = slice(self.indptr[row], self.indptr[row + 1])
+            where, here = self.indices[entries], np.zeros(p, bool)
+            here[where] = abs(self.data[entries] - mean[where]) < abs(mean[where]) / 64
+            close &= here
+        return close & (np.bincount(self.indices[close[self.indices]], minlength=p) == m) if close.any() else close
+
+    def _column_sums(self, standardiser: Standardiser) -> tuple[Array, Array]:
+        m, p = self.shape
+        mean, factor = standardiser.mean, standardiser.factor
+        columns = np.zeros((p, 5))
+        columns[:, 0], columns[:, 1] = mean, factor
+        if self.compiled:
+            from eigenlens.blocks.kernels import sparse_sums
+
+            sparse_sums(self.data, self.indices, columns)
+        else:
+            for entries in row_ranges(len(self.data), max(p, ENTRIES_AT_ONCE)):
+                where = self.indices[entries]
+                values = exact_difference(self.data[entries], mean[where]) * factor[where]
+                for slot, weights in enumerate((None, values, values * values), start=2):
+                    columns[:, slot] += np.bincount(where, weights, minlength=p)
+        zeros = m - columns[:, 2]
+        each = np.where(zeros > 0, -mean * factor, 0)
+        return columns[:, 3] + zeros * each, columns[:, 4] + zeros * each * each
+
+
+class StagedSparseBlock(SparseBlock):
+    """Z = S - outer(left, right), with S sparse. Its sweeps ignore the standardiser they are given."""
+
+    def __init__(self, block: SparseBlock, data: Array, left: Array, right: Array) -> None:
+        super().__init__(data, block.indices, block.indptr, block.shape[1], block.first_row, block.compiled)
+        self.left, self.right = left, right
+
+    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+        totals = Totals()
+        if request.scatter:
+            matrix, weight = self.matrix.astype(FLOAT64, copy=False), self.left @ self.left
+            cross = np.outer(self.left @ matrix - weight / 2 * self.right, self.right)
+            totals.scatter = (matrix.T @ matrix).toarray(order="C")
+            totals.scatter -= cross
+            totals.scatter -= cross.T
+            totals.cancelled = weight * self.right**2
+        if request.axes is not None:
+            totals.back = self._products(request.axes, request)
+        return totals
+
+    def _products(self, axes: Array, request: Request) -> Array:
+        (m, p), dtype = self.shape, request.precision
+        lanes = 8 if self.compiled else 64
+        backs = np.empty((len(axes) if request.back else 0, p))
+        for group in row_ranges(len(axes), lanes):
+            part = axes[group]
+            multiply = self._multiply_compiled if self.compiled else self._multiply
+            scores, back = multiply(part, part @ self.right, dtype, request.back)
+            if request.back:
+                np.subtract(back.T, np.outer(self.left @ scores, self.right), out=backs[group])
+            if request.scores is not None:
+                request.scores[:, group] = scores
+        return backs
+
+    def _multiply(self, axes: Array, centre: Array, _: np.dtype, back: bool) -> tuple[Array, Any]:
+        scores = self.matrix @ axes.T.astype(FLOAT64, order="C") - np.outer(self.left, centre)
+        return scores, self.matrix.T @ scores if back else None
+
+    def _multiply_compiled(self, axes: Array, centre: Array, dtype: np.dtype, back: bool) -> tuple[Array, Any]:
+        from eigenlens.blocks.compiled import aligned_zeros
+        from eigenlens.blocks.kernels import sparse_products
+        from eigenlens.blocks.simd import SPARSE_LANES
+
+        (m, p), k = self.shape, len(axes)
+        panel, scores, backs = (aligned_zeros(rows, SPARSE_LANES, dtype) for rows in (p, m, p if back else 0))
+        panel[:, :k] = axes.T
+        np.multiply(self.left[:, None], -centre, out=scores[:, :k])
+        sparse_products(self.data, self.indices, self.indptr, panel, scores, backs)
+        return scores[:, :k], backs[:, :k]

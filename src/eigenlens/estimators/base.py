@@ -1,0 +1,140 @@
+"""What our estimators share: reading input, remembering its columns, and the methods of a linear model."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import InputError
+from eigenlens.estimators.saving import Saveable
+from eigenlens.model import Decomposition
+from eigenlens.sources.base import Source
+from eigenlens.sources.inputs import as_source
+from eigenlens.stats.gaussian import Gaussian
+
+
+class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Reads input through `as_source`, since scikit-learn's own checks take longer than a small fit."""
+
+    n_features_in_: int
+
+    def _remember_columns(self, source: Source) -> None:
+        """Call once a fit has succeeded."""
+        self.n_features_in_ = source.shape[1]
+        if source.names is None:
+            vars(self).pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = np.array(source.names, dtype=object)
+
+    def _new_rows(self, X: Any) -> Source:
+        """Rows for the fitted model, with columns matched by name when both sides have names."""
+        if not hasattr(self, "n_features_in_"):
+            check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        source = as_source(X, None if names is None else names.tolist())
+        expected, kind = getattr(self, "n_features_in_", source.shape[1]), type(self).__name__
+        if source.shape[1] != expected:
+            raise InputError(f"X has {source.shape[1]} features, but {kind} is expecting {expected} features as input.")
+        if names is not None and source.names is None:
+            message = f"X does not have valid feature names, but {kind} was fitted with feature names"
+            warnings.warn(message, UserWarning, stacklevel=4)
+        return source
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class LinearTransformer(Transformer):
+    """scikit-learn's PCA attributes and methods, on a Decomposition."""
+
+    whiten: bool = False
+
+    def _adopt(self, model: Decomposition, scaled: bool = False) -> None:
+        """Set the fitted attributes."""
+        (k, p), n, dtype = model.axes.shape, model.n_samples, model.axes.dtype
+        self._decomposition = model
+        self.components_, self.n_components_, self.n_samples_ = model.axes, k, n
+        self.mean_ = self._fitted_mean = model.mean.astype(dtype, copy=False)
+        self.scale_ = self._fitted_scale = model.scale.astype(dtype, copy=False) if scaled else None
+        with np.errstate(over="ignore"):  # a variance can exceed the type's range when the data does not
+            self.explained_variance_ = model.eigenvalues.astype(dtype, copy=False)
+            self.singular_values_ = (model.spreads * (n - 1) ** 0.5).astype(dtype, copy=False)
+        self.explained_variance_ratio_ = model.variance_ratio.astype(dtype, copy=False)
+        self.noise_variance_ = model.residual_variance / max(min(n, p) - k, 1)
+        self.plan_, self.accuracy_ = model.plan, model.accuracy
+
+    def transform(self, X: Any) -> Any:
+        """The scores of the rows of X."""
+        return self._scores(self._new_rows(X))
+
+    def inverse_transform(self, X: Any) -> Array:
+        """The rows, in original units, whose scores are X."""
+        check_is_fitted(self)
+        source, axes, standardiser = as_source(X), np.asarray(self.components_), self._standardiser()
+        if source.shape[1] != len(axes):
+            raise InputError(f"X has {source.shape[1]} columns of scores, but the model has {len(axes)} components.")
+        weights = axes * (self._spreads()[:, None] if self.whiten else 1) / standardiser.factor
+        rows = source.scores(Standardiser.about(np.zeros(len(axes))), weights.T.astype(axes.dtype))
+        rows += standardiser.mean.astype(rows.dtype)
+        return rows
+
+    def get_covariance(self) -> Array:
+        """The covariance of the features under the probabilistic PCA model, in original units."""
+        return self._gaussian().covariance().astype(self.components_.dtype, copy=False)
+
+    def get_precision(self) -> Array:
+        """The inverse of `get_covariance()`, or its pseudo-inverse if it is singular."""
+        return self._gaussian().precision().astype(self.components_.dtype, copy=False)
+
+    def score_samples(self, X: Any) -> Array:
+        """Each row's log-likelihood under the probabilistic PCA model."""
+        source = self._new_rows(X)
+        with source.naming_bad_cells():
+            density = self._gaussian().log_density(*source.scores_with_norms(self._standardiser(), self.components_))
+        return density.astype(np.promote_types(source.dtype, self.components_.dtype), copy=False)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
+        return float(self.score_samples(X).mean(dtype=np.float64))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _scores(self, source: Source) -> Any:
+        axes = np.asarray(self.components_)
+        if self.whiten:
+            axes = (axes * self._whitening()[:, None]).astype(axes.dtype)
+        with source.naming_bad_cells():
+            return source.scores(self._standardiser(), axes)
+
+    def _standardiser(self) -> Standardiser:
+        """The fit's own, which is finer than `mean_` can hold, unless the user has set `mean_` or `scale_`."""
+        scale = getattr(self, "scale_", None)
+        if self.mean_ is getattr(self, "_fitted_mean", None) and scale is self._fitted_scale:
+            return self._decomposition.standardiser
+        return Standardiser.about(self.mean_, scale)
+
+    def _spreads(self) -> Array:
+        """From the public attributes, which users slice and set, unless the variances are out of range."""
+        k = len(self.components_)
+        spreads = np.sqrt(np.asarray(self.explained_variance_[:k], np.float64))
+        if not hasattr(self, "_decomposition"):
+            return spreads
+        in_range = (self.explained_variance_[:k] >= np.finfo(self.components_.dtype).tiny) & np.isfinite(spreads)
+        return spreads if in_range.all() else self._decomposition.spreads[:k]
+
+    def _whitening(self) -> Array:
+        spreads = self._spreads()
+        return np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0)
+
+    def _gaussian(self) -> Gaussian:
+        check_is_fitted(self)
+        axes = np.asarray(self.components_, np.float64)
+        return Gaussian(axes, self._spreads() ** 2, float(self.noise_variance_), 1 / self._standardiser().factor)

@@ -1,0 +1,127 @@
+"""`PCA`, a drop-in for scikit-learn's."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.estimators.base import LinearTransformer
+from eigenlens.methods.pca import checked_scale, decompose
+from eigenlens.sources.base import Source
+from eigenlens.sources.inputs import as_source
+
+SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
+
+
+class PCA(LinearTransformer):
+    """Principal component analysis, accurate on every route.
+
+    Parameters
+    ----------
+    n_components : int, float, str or None
+        A count; a fraction of the variance to exceed; a rule such as "mle" or "parallel"; or None for all.
+    scale : bool, "unit" or "pareto"
+        Divide each feature by its standard deviation (True, "unit") or by the root of it ("pareto").
+    center : bool
+        Subtract each feature's mean.
+    whiten : bool
+        Give each component's scores unit variance. A null component's scores are 0.
+    svd_solver : str
+        "full" takes the exact SVD and "covariance_eigh" starts from the float64 covariance. "auto", "arpack" and
+        "randomized" leave the route to the planner. All keep the accuracy promise.
+    tol : float
+        The relative error allowed. 0 means 1e-6 for float64 input and 1e-4 for float32.
+    copy, iterated_power, n_oversamples, power_iteration_normalizer, random_state
+        Accepted for scikit-learn's sake, and without effect: the input is never changed, and results always repeat.
+
+    Attributes
+    ----------
+    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_, noise_variance_,
+    n_components_, n_samples_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    scale_ : ndarray or None
+        What each feature was divided by.
+    plan_ : Plan
+        The route taken, its precision and the reason.
+    accuracy_ : ndarray
+        For each component, a bound on its eigenvalue's relative error and on its axis's angle times its relative gap.
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        scale: bool | str = False,
+        center: bool = True,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.center = center
+        self.copy = copy
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to an array, sparse matrix, frame or source with samples in rows."""
+        self._fit(as_source(X), keep_scores=False)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the scores of the same rows."""
+        source = as_source(X)
+        if self.whiten or not source.resident:
+            self._fit(source, keep_scores=False)
+            return self._scores(source)
+        return self._fit(source, keep_scores=True)
+
+    def _fit(self, source: Source, keep_scores: bool) -> Any:
+        wanted, scale = self._checked_parameters(min(source.shape)), checked_scale(self.scale)
+        if isinstance(wanted, str):
+            from eigenlens.methods.choose import fit_by_rule
+
+            model = fit_by_rule(source, wanted, scale=self.scale, center=self.center, tol=self.tol, solver=self.svd_solver)
+            scores = model.transform(source) if keep_scores else None
+        else:
+            model, scores = decompose(source, wanted, scale, bool(self.center), self.tol, self.svd_solver, keep_scores)
+        self._adopt(model, scaled=scale is not None)
+        self._remember_columns(source)
+        return scores
+
+    def _checked_parameters(self, most: int) -> Any:
+        """`n_components`, after the checks that scikit-learn's callers expect."""
+        wanted, solver = self.n_components, self.svd_solver
+        if solver not in SOLVERS:
+            raise InputError(f"The 'svd_solver' parameter of PCA must be one of {', '.join(SOLVERS)}. Got {solver!r}.")
+        if not (isinstance(self.tol, float | Real) and self.tol >= 0):
+            raise InputError(f"The 'tol' parameter of PCA must be a number, 0 or more. Got {self.tol!r}.")
+        for name in "whiten", "center":
+            if not isinstance(getattr(self, name), (bool, np.bool_)):
+                raise InputError(f"The {name!r} parameter of PCA must be True or False. Got {getattr(self, name)!r}.")
+        if solver not in ("arpack", "randomized"):
+            return wanted
+        limit = f"min(n_samples, n_features)={most}"
+        rules = {"mle": "cannot be a string", 0: f"must be between 1 and {limit}"}
+        if solver == "arpack":
+            rules[most] = f"must be strictly less than {limit}"
+        if wanted in rules:
+            raise InputError(f"n_components={wanted!r} {rules[wanted]} with svd_solver={solver!r}. Use svd_solver='auto'.")
+        return most - 1 if wanted is None and solver == "arpack" else wanted
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

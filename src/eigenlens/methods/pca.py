@@ -1,0 +1,168 @@
+"""Principal component analysis of any source, within the accuracy promise."""
+
+import math
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.moments import Moments
+from eigenlens.blocks.standardiser import exact_difference
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.model import Decomposition
+from eigenlens.solvers.conventions import settled
+from eigenlens.solvers.ladder import climb
+from eigenlens.solvers.operand import Operand
+from eigenlens.solvers.planner import SMALL_CELLS, Plan, Problem, Step, is_tiny, plan
+from eigenlens.solvers.scaling import Scaling, check_sample_count
+from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, MACHINE_TOLERANCE, Goal, Spectrum
+from eigenlens.solvers.svd import spectrum_of_factor
+from eigenlens.sources.base import Source
+from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.inputs import as_source
+from eigenlens.sources.memory import DenseSource
+from eigenlens.threads import single_threaded_blas
+
+SCALES = {False: None, None: None, "none": None, True: "unit", "unit": "unit", "pareto": "pareto"}
+
+
+def fit(
+    data: Any,
+    n_components: int | float | None = None,
+    *,
+    scale: bool | str | None = False,
+    center: bool = True,
+    tol: float = 0.0,
+    solver: str = "auto",
+) -> Decomposition:
+    """The leading components: a count, a fraction of the variance, or None for all."""
+    return decompose(as_source(data), n_components, scale, center, tol, solver, False)[0]
+
+
+def fit_with_scores(
+    data: Any,
+    n_components: int | float | None = None,
+    *,
+    scale: bool | str | None = False,
+    center: bool = True,
+    tol: float = 0.0,
+    solver: str = "auto",
+) -> tuple[Decomposition, Any]:
+    """`fit`, and the rows' scores, which several routes have at no extra cost."""
+    return decompose(as_source(data), n_components, scale, center, tol, solver, True)
+
+
+def decompose(
+    source: Source,
+    n_components: int | float | None,
+    scale: bool | str | None,
+    center: bool,
+    tol: float,
+    solver: str,
+    keep_scores: bool,
+    steps: list[Step] | None = None,
+) -> tuple[Decomposition, Any]:
+    """The work of both. Giving `steps` overrules the planner, so that routes can be compared."""
+    n, p = source.shape
+    check_sample_count(n)
+    wanted, scale = checked_count(n_components, n, p), checked_scale(scale)
+    if center and steps is None and is_tiny(n, p) and (result := _decompose_tiny(source, wanted, scale, keep_scores)):
+        return result
+    tolerance = _tolerance(tol, source)
+    planned, reason = plan(
+        Problem(n, p, wanted, source.dtype, tolerance, memory_budget(), source.entries, source.resident, solver)
+    )
+    steps = steps or planned
+    with single_threaded_blas, source.naming_bad_cells():
+        one_pass = steps[0].route == "covariance"
+        moments_of = partial(Moments.of, scatter=one_pass, precision=steps[0].precision if one_pass else np.dtype(float))
+        moments = source.fold(moments_of, Moments.merge)
+        moments = moments if center else moments.about_zero()
+        scaling = Scaling.from_moments(moments, scale)
+        goal = goal_for(wanted, scaling, center, tolerance, source.dtype)
+        scatter = scaling.scatter(moments) if one_pass else None
+        spectrum, route = climb(Operand(source, scaling.working), goal, steps, reason, keep_scores, scatter)
+        model, scores = assembled(spectrum, scaling, goal, route, source.dtype)
+        if keep_scores and scores is None:
+            scores = source.scores(model.standardiser, model.axes)
+    return model, scores
+
+
+def goal_for(wanted: int | float, scaling: Scaling, center: bool, tolerance: float, dtype: np.dtype) -> Goal:
+    return Goal(wanted, min(scaling.n - center, scaling.varying), scaling.total, tolerance, EPS[dtype])
+
+
+def assembled(
+    spectrum: Spectrum, scaling: Scaling, goal: Goal, route: Plan, dtype: np.dtype
+) -> tuple[Decomposition, Array | None]:
+    """The model, and the scores if the solver had them."""
+    values, axes, accuracy, scores, rest = settled(spectrum, scaling, goal, dtype)
+    to_spread = scaling.size / math.sqrt(scaling.n - 1)
+    spreads, total = np.sqrt(values) * to_spread, math.sqrt(scaling.total) * to_spread
+    left_out = math.sqrt(rest or 0) * to_spread
+    standardiser, column_spreads = scaling.standardiser, scaling.column_spreads
+    return Decomposition(axes, spreads, total, standardiser, column_spreads, scaling.n, accuracy, route, left_out), scores
+
+
+def checked_count(n_components: Any, n: int, p: int) -> int | float:
+    most = min(n, p)
+    if n_components is None:
+        return most
+    if type(n_components) is int or isinstance(n_components, Integral):
+        if 0 <= n_components <= most:  # type: ignore[operator]
+            return int(n_components)
+        raise InputError(
+            f"n_components={n_components} must be between 0 and min(n_samples, n_features)={most} with svd_solver='full' "
+            f"or any other, as the data has {n:,} rows and {p:,} columns. Ask for at most {most} components."
+        )
+    if isinstance(n_components, Real) and 0 < float(n_components) < 1:
+        return float(n_components)
+    raise InputError(
+        f"n_components={n_components!r} is neither a whole number nor a fraction between 0 and 1. "
+        "Use None to keep every component."
+    )
+
+
+def checked_scale(scale: Any) -> str | None:
+    try:
+        return SCALES[scale]
+    except (KeyError, TypeError):
+        raise InputError(f"scale={scale!r} is not known. Use False, True (the same as 'unit') or 'pareto'.") from None
+
+
+def _tolerance(tol: float, source: Source) -> float:
+    if source.shape[0] * source.shape[1] <= SMALL_CELLS:
+        return MACHINE_TOLERANCE[source.dtype]
+    return min(max(tol, 1e-13), 0.1) if tol > 0 else DEFAULT_TOLERANCE[source.dtype]
+
+
+def _decompose_tiny(
+    source: Source, wanted: int | float, scale: str | None, keep_scores: bool
+) -> tuple[Decomposition, Any] | None:
+    """One SVD of a centred copy, since passes and threads would cost more than the arithmetic.
+
+    Returns None, for the general path, at anything unusual: a bad cell, a constant column, an extreme size.
+    """
+    if not isinstance(source, DenseSource):
+        return None
+    n, p = source.shape
+    ones = np.ones(n)
+    with np.errstate(all="ignore"):
+        origin = ones.dot(source.values).astype(float, copy=False) / n
+        centred = exact_difference(source.values, origin)
+        offset = ones.dot(centred) / n
+        centred -= offset
+        squares = ones.dot(centred * centred)
+    if not 1e-80 < squares[squares.argmin()] <= squares[squares.argmax()] < 1e80:
+        return None
+    scaling = Scaling.of(origin, offset, np.sqrt(squares / (n - 1)), n, scale)
+    if scale:
+        centred *= scaling.standardiser.factor
+    goal = goal_for(wanted, scaling, True, 0.0, source.dtype)
+    spectrum = spectrum_of_factor(centred if scaling.size == 1 else centred / scaling.size)
+    route = Plan("svd", "float64", Finding("route_tiny", {"n": n, "p": p}))
+    model, _ = assembled(spectrum.first(goal.count(spectrum.values) or p), scaling, goal, route, source.dtype)
+    return model, centred.dot(model.axes.T).astype(source.dtype, copy=False) if keep_scores else None

@@ -1,0 +1,76 @@
+"""What every route does last, so that all give the same answer: null components, constant columns and signs."""
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64, cached_rows
+from eigenlens.solvers.basis import random_extension
+from eigenlens.solvers.scaling import Scaling
+from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, Goal, Spectrum
+
+
+def settled(spectrum: Spectrum, scaling: Scaling, goal: Goal, dtype: np.dtype) -> Spectrum:
+    """The components asked for, with vectors of type `dtype` and errors that are now relative."""
+    if spectrum.values[-1] <= goal.null_level(spectrum.values[0]):
+        spectrum = spectrum.first(_real_count(spectrum, scaling, goal))
+    k = len(spectrum.values) if isinstance(goal.wanted, float) else goal.wanted
+    values, vectors, errors, scores, rest = spectrum.first(k)
+    axes = vectors.astype(dtype, order="C", copy=vectors.base is not None and vectors.base.size > vectors.size)
+    if scaling.varying < axes.shape[1]:
+        axes[:, scaling.column_spreads == 0] = 0
+    # Rounding of the results, and of the sums that gave the columns' spreads.
+    accuracy = errors / values + (2 * EPS[dtype] + EPS[FLOAT64] * (8 + min(scaling.n, 10**6) ** 0.5))
+    if rest is None:
+        rest = goal.total - values.sum()
+        rest = rest if rest > max(errors.sum() * accuracy.max(initial=0), 1e-14 * goal.total) else 0.0
+    if k > len(values) or k >= goal.rank or rest <= (50 * EPS[FLOAT64]) ** 2 * goal.total:
+        rest = 0.0
+    if k > len(values):
+        nulls = k - len(values)
+        values, accuracy = np.concatenate([values, np.zeros(nulls)]), np.concatenate([accuracy, np.ones(nulls)])
+        axes = _completed(axes, k, scaling.column_spreads == 0)
+        scores = None if scores is None else np.pad(scores, ((0, 0), (0, nulls)))
+    signs = orient(axes)
+    if scores is not None:
+        scores *= signs * scaling.size if scaling.size != 1 else signs
+    return Spectrum(values, axes, accuracy, scores, rest)
+
+
+def orient(axes: Array) -> Array:
+    """Make each row's largest entry positive, in place, and return the signs used. A tie goes to the first."""
+    height = cached_rows(axes.shape[1]) // 8
+    if len(axes) > height:
+        return np.concatenate([orient(axes[start : start + height]) for start in range(0, len(axes), height)])
+    sizes, rows = abs(axes), np.arange(len(axes))
+    tied = sizes >= (sizes[rows, sizes.argmax(axis=1)] * (1 - DEFAULT_TOLERANCE[axes.dtype]))[:, None]
+    signs = np.sign(axes[rows, tied.argmax(axis=1)])
+    axes *= signs[:, None]
+    return signs
+
+
+def _real_count(spectrum: Spectrum, scaling: Scaling, goal: Goal) -> int:
+    """How many components come before those that the rounding of the input, or of the solver, can account for."""
+    values, errors = spectrum.values, spectrum.errors
+    working = scaling.working
+    with np.errstate(over="ignore"):
+        cells = np.hypot(working.mean, scaling.column_spreads) * working.factor
+    cells = np.where(scaling.column_spreads > 0, np.minimum(cells, 1e100), 0)
+    k = len(values)
+    while values[k - 1] <= goal.null_level(values[0]):
+        rounded_input = scaling.n * (4 * goal.eps * np.linalg.norm(spectrum.vectors[k - 1] * cells)) ** 2
+        if values[k - 1] > max(errors[k - 1], rounded_input):
+            break
+        k -= 1
+    return k
+
+
+def _completed(axes: Array, k: int, constant: Array) -> Array:
+    """Add axes for null components: those of the constant columns last, and any orthogonal ones before them."""
+    own = np.flatnonzero(constant)[: k - len(axes)]
+    completed = np.zeros((k, len(constant)), axes.dtype)
+    completed[: len(axes)] = axes
+    completed[np.arange(k - len(own), k), own] = 1
+    if others := k - len(axes) - len(own):
+        varying = ~constant if len(own) else slice(None)
+        completed[len(axes) : k - len(own), varying] = random_extension(others, axes[:, varying], np.random.default_rng(0))
+    return completed

@@ -1,0 +1,63 @@
+"""The covariance route: eigenvectors of Z'Z."""
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.solvers.eigen import dense_eigenpairs, eigenpairs, lapack_threads
+from eigenlens.solvers.operand import Operand
+from eigenlens.solvers.ritz import checked
+from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
+from eigenlens.solvers.svd import spectrum_of_factor
+from eigenlens.threads import matmul
+
+
+def covariance(
+    operand: Operand, goal: Goal, precision: np.dtype, keep_scores: bool, known: tuple[Array, float] | None = None
+) -> Spectrum:
+    """`known` is what `operand.scatter` would return, if the pass that found the mean formed it as well."""
+    scatter, cancelled = known or operand.scatter(precision)
+    if precision == FLOAT32:
+        # No bound on float32 rounding is both safe and useful, so the residuals are measured.
+        rough = eigenpairs(scatter, goal)
+        return checked(operand, rough.vectors[: goal.count(rough.values)], keep_scores)
+    rounding = scatter_rounding(scatter, cancelled, operand.source.shape[0])
+    spectrum = eigenpairs(scatter, goal)
+    spectrum = spectrum._replace(errors=spectrum.errors + rounding)
+    if goal.met_by(spectrum):
+        return spectrum
+    if len(spectrum.values) < len(scatter):
+        spectrum = dense_eigenpairs(scatter, len(scatter))
+    return _refined(operand, spectrum._replace(errors=np.full(len(scatter), rounding)), goal)
+
+
+def scatter_rounding(scatter: Array, cancelled: float, rows: int) -> float:
+    """A bound on what rounding, in forming and decomposing a float64 scatter matrix, does to an eigenpair."""
+    return EPS[FLOAT64] * (24 + np.sqrt(rows) / 4) * (float(np.linalg.norm(scatter)) + cancelled)
+
+
+def _refined(operand: Operand, spectrum: Spectrum, goal: Goal) -> Spectrum:
+    """Measure the small components again, in one more pass, free of the rounding of the large ones.
+
+    In the basis of the eigenvectors, Z'Z is nearly diagonal. Its Cholesky factor there is as good as R from QR.
+    """
+    values, vectors, rounding = spectrum.values, np.ascontiguousarray(spectrum.vectors), spectrum.errors[0]
+    sure = goal.kept_by(spectrum) & (values > 1e3 * rounding)
+    large = int(np.logical_and.accumulate(sure).sum())
+    if not 0 < large < len(values):
+        return spectrum
+    products = matmul(operand.times(vectors[large:]), vectors.T)
+    roots = np.sqrt(values[:large])
+    coupling, small = products[:, :large] / roots, products[:, large:]
+    # Each entry is taken from the smaller component's product, which has the smaller rounding.
+    with lapack_threads(len(small)):
+        remaining, rotation = np.linalg.eigh(small - coupling @ coupling.T, UPLO="L")
+    factor = np.zeros((len(values), len(values)))
+    np.fill_diagonal(factor[:large], roots)
+    factor[:large, large:], factor[large:, large:] = coupling.T, np.sqrt(remaining.clip(0))[:, None] * rotation.T
+    refined = spectrum_of_factor(factor)
+    # Vectors that the first pass could not tell apart share the rounding of the largest among them.
+    mixed = small.diagonal()[values[large:] < 100 * rounding].max(initial=0)
+    errors = refined.errors + 16 * EPS[FLOAT64] * (np.sqrt(values[0] * mixed) + abs(small.diagonal()).max())
+    errors[:large] = np.maximum(errors[:large], rounding)
+    return Spectrum(refined.values, matmul(refined.vectors, vectors), errors)

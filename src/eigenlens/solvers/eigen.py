@@ -1,0 +1,52 @@
+"""The leading eigenpairs of a symmetric matrix that is held in memory."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+import scipy.linalg
+
+from eigenlens.arrays import Array
+from eigenlens.solvers.lanczos import Operator, Search, lanczos
+from eigenlens.solvers.spectrum import Goal, Spectrum
+from eigenlens.threads import matmul, single_threaded_blas, threaded_blas
+
+# Measured: below this order LAPACK is quicker than Lanczos, and below the next it gains nothing from threads.
+LANCZOS_ORDER = 400
+THREADED_ORDER = 900
+
+
+def leading_eigenpairs(matrix: Array, k: int) -> tuple[Array, Array]:
+    """The k largest eigenvalues, descending, and their vectors as rows, to machine precision."""
+    with single_threaded_blas:
+        spectrum = eigenpairs(np.asarray(matrix, np.float64), Goal(int(k), len(matrix), 0.0, 1e-11, 0.0))
+    return spectrum.values[:k], np.ascontiguousarray(spectrum.vectors[:k])
+
+
+def eigenpairs(matrix: Array, goal: Goal) -> Spectrum:
+    """At least the pairs that the goal wants. The errors leave out rounding, which the caller knows more about."""
+    order = len(matrix)
+    fewest = goal.wanted
+    if isinstance(fewest, float):  # by Cauchy-Schwarz
+        fewest = int((fewest * goal.total / np.linalg.norm(matrix)) ** 2)
+    if order >= LANCZOS_ORDER and fewest <= order // 8:
+        operator = Operator(lambda block: matmul(block, matrix), order, 4 * order**2)
+        ritz = lanczos(operator, Search(goal.count, goal.tolerance / 10, budget=4 * order**3), 8 if fewest < 8 else 16)
+        if ritz is not None and ritz.complete:
+            return Spectrum(ritz.values, ritz.vectors, 1.5 * ritz.residuals)
+    return dense_eigenpairs(matrix, order if isinstance(goal.wanted, float) else max(goal.wanted, 1))
+
+
+def dense_eigenpairs(matrix: Array, k: int) -> Spectrum:
+    """At least k pairs, by LAPACK."""
+    order = len(matrix)
+    with lapack_threads(order):
+        values = vectors = np.empty(0)
+        if order > 64 and k <= order // 6:
+            values, vectors = scipy.linalg.eigh(matrix, subset_by_index=(order - k, order - 1), check_finite=False)
+        if len(values) < k:  # the subset driver can come back short where eigenvalues repeat
+            values, vectors = np.linalg.eigh(matrix)
+    return Spectrum(values[::-1], vectors.T[::-1], np.zeros(len(values)))
+
+
+def lapack_threads(order: int) -> AbstractContextManager[None]:
+    return threaded_blas() if order >= THREADED_ORDER else nullcontext()

@@ -1,0 +1,27 @@
+"""Wide tables are solved on their short side, from ZZ'. This turns that answer into axes."""
+
+import numpy as np
+
+from eigenlens.blocks.base import FLOAT64
+from eigenlens.solvers.basis import tidying_matrix
+from eigenlens.solvers.operand import Operand
+from eigenlens.solvers.ritz import mix_columns
+from eigenlens.solvers.spectrum import EPS, Spectrum
+
+
+def swap_sides(transposed: Operand, spectrum: Spectrum) -> Spectrum:
+    """From the eigenvectors u of ZZ': the axes Z'u / sigma, and the scores u * sigma."""
+    values, left, errors, images, rest = spectrum
+    dtype = transposed.source.dtype
+    if images is None:
+        axes = np.empty((len(values), transposed.source.shape[0]), dtype)
+        transposed.project(left, FLOAT64, axes.T)
+    else:
+        axes = np.ascontiguousarray(images.T)
+    singular = np.sqrt(values.clip(0))
+    real = int(np.logical_and.accumulate(values > errors).sum())  # the others are null, and their axes noise
+    axes[:real] /= singular[:real, None].astype(dtype)
+    # Dividing by a small sigma magnifies what an axis holds of the larger ones. Checked vectors hold none.
+    if images is None and real and errors[real - 1] > max(1e-11, EPS[dtype]) * values[real - 1]:
+        mix_columns(axes[:real].T, tidying_matrix(axes[:real]))
+    return Spectrum(values, axes, errors, (left.T * singular).astype(dtype, order="C"), rest)

@@ -1,0 +1,78 @@
+"""The Krylov route: Lanczos on Z'Z without forming it, one pass over the data for each step."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.solvers.basis import remove_span
+from eigenlens.solvers.lanczos import Operator, Search, lanczos
+from eigenlens.solvers.operand import Operand
+from eigenlens.solvers.planner import Step
+from eigenlens.solvers.ritz import checked, rayleigh_ritz
+from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
+
+
+def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: Array | None = None) -> Spectrum | None:
+    """None if the step's budget runs out. `start` holds nearly converged vectors from a rougher step."""
+    staged = operand.staged(step.precision)
+    operator = Operator(
+        lambda block: staged.times(block, step.precision), operand.source.shape[1], step.product_cost, step.precision
+    )
+    search = Search(goal.count, goal.tolerance / 4, step.budget)
+    if start is not None and 8 * len(start) <= operator.size:
+        ritz = lanczos(operator, search, len(start), start)
+    else:
+        ritz = lanczos(operator, search, step.width)
+    if ritz is None:
+        return None
+    if step.precision == FLOAT32:
+        staged = operand  # lets go of the copy
+    spectrum = checked(operand, ritz.vectors, keep_scores and ritz.complete)
+    if ritz.complete or step.precision == FLOAT32:
+        return spectrum
+    return _uncover_the_rest(operator, search, step.width, spectrum, goal)
+
+
+def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spectrum, goal: Goal) -> Spectrum | None:
+    """Project out the converged pairs, whose rounding hides much smaller ones, and search again."""
+    floor = (50 * EPS[FLOAT64]) ** 2 * found.values[0]
+    while goal.count(found.values) is None:
+        apply = _deflated(operator.apply, found.vectors)
+        ritz = lanczos(operator._replace(apply=apply), replace(search, count=_remaining(goal, found.values), floor=floor), width)
+        if ritz is None:
+            return None
+        if not len(ritz.values):  # only null components are left
+            nulls = np.zeros((goal.rank if isinstance(goal.wanted, float) else goal.wanted) - len(found.values))
+            more = Spectrum(nulls, np.zeros((len(nulls), operator.size)), nulls)
+        else:
+            remove_span(ritz.vectors, found.vectors)
+            more = rayleigh_ritz(apply, ritz.vectors)
+            # An inexact locked vector leaves a little of its variance behind, and tilts the later ones.
+            angles = found.errors / found.values
+            leaked = (angles * found.errors).max() + 50 * EPS[FLOAT64] * np.sqrt(found.values[0] * more.values)
+            more = more._replace(errors=more.errors + leaked + angles.max() * more.values)
+        found = Spectrum(*(np.concatenate(parts) for parts in zip(found[:3], more[:3], strict=True)))
+    return found
+
+
+def _remaining(goal: Goal, found: Array) -> Callable[[Array], int | None]:
+    def count(values: Array) -> int | None:
+        total = goal.count(np.concatenate([found, values]))
+        return None if total is None else total - len(found)
+
+    return count
+
+
+def _deflated(apply: Callable[[Array], Array], locked: Array) -> Callable[[Array], Array]:
+    def deflated(block: Array) -> Array:
+        block = block.copy()
+        remove_span(block, locked)
+        product = apply(block)
+        for _ in range(2):  # once leaves the rounding of what it removed
+            remove_span(product, locked)
+        return product
+
+    return deflated

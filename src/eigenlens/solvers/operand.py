@@ -1,0 +1,62 @@
+"""The standardised table Z, and the passes over it that the solvers make."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64, Block, Request, stacked_r
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.sources.base import Source
+
+
+@dataclass(frozen=True)
+class Operand:
+    source: Source
+    standardiser: Standardiser
+
+    @property
+    def checking_precision(self) -> np.dtype:
+        """In which a residual can be trusted. Sparse float32 sums run too long for that."""
+        return self.source.dtype if self.source.entries is None else FLOAT64
+
+    def transposed(self) -> "Operand":
+        return Operand(self.source.transposed(), self.standardiser._replace(by_row=True))
+
+    def staged(self, precision: np.dtype) -> "Operand":
+        return Operand(self.source.staged(self.standardiser, precision), self.standardiser)
+
+    def scatter(self, precision: np.dtype) -> tuple[Array, float]:
+        """Z'Z, and the sum of squares that cancelled in forming it."""
+
+        def of(block: Block, standardiser: Standardiser) -> tuple[Array, float]:
+            totals = block.sweep(standardiser, Request(precision, scatter=True))
+            return totals.scatter, float(np.sum(totals.cancelled))
+
+        return self._fold(of, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+
+    def times(self, vectors: Array, precision: np.dtype = FLOAT64, scores: Array | None = None) -> Array:
+        """Z'Z times each row of `vectors`. A resident source can fill `scores` with Z times them on the way."""
+
+        def of(block: Block, standardiser: Standardiser) -> Array:
+            out = None if scores is None else scores[block.rows]
+            return block.sweep(standardiser, Request(precision, axes=vectors, back=True, scores=out)).back
+
+        return self._fold(of, add)
+
+    def project(self, vectors: Array, precision: np.dtype, scores: Array) -> None:
+        """Fill `scores` with Z times each row of `vectors`. For a resident source."""
+        self._fold(
+            lambda block, standardiser: block.sweep(standardiser, Request(precision, axes=vectors, scores=scores[block.rows])),
+            lambda first, _: first,
+        )
+
+    def r_factor(self) -> Array:
+        return self._fold(lambda block, standardiser: block.r_factor(standardiser), stacked_r)
+
+    def _fold(self, function: Callable[[Block, Standardiser], Any], merge: Callable[[Any, Any], Any]) -> Any:
+        standardiser = self.standardiser
+        return self.source.fold(lambda block: function(block, standardiser.for_rows(block.rows)), merge)

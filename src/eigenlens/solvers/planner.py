@@ -1,0 +1,118 @@
+"""Which routes to try, in order: a pure function of shape, k, type and memory.
+
+Costs are in float64 operations of a well-fed matrix product, with weights measured on the compiled kernels.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
+from eigenlens.sources.memory import repays_compiling
+
+SMALL_CELLS = 500_000  # up to here, results are to machine precision
+TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest route
+
+
+class Problem(NamedTuple):
+    n: int
+    p: int
+    wanted: int | float
+    dtype: np.dtype
+    tolerance: float
+    memory: int
+    entries: int | None = None  # stored cells, if sparse
+    resident: bool = True
+    solver: str = "auto"
+
+
+class Plan(NamedTuple):
+    """The route that gave a result, and why it was taken."""
+
+    route: str  # "covariance", "gram", "svd" or "krylov"
+    precision: str  # of its products
+    reason: Finding
+
+    def __str__(self) -> str:
+        return f"{self.route} in {self.precision}: {self.reason}"
+
+
+class Step(NamedTuple):
+    route: str
+    precision: np.dtype = FLOAT64
+    transposed: bool = False
+    # For Krylov: rows in a block, the cost of applying Z'Z to one, and the cost at which to give up.
+    width: int = 16
+    product_cost: float = 1e9
+    budget: float = np.inf
+
+
+def is_tiny(n: int, p: int) -> bool:
+    return n * p * min(n, p) <= TINY_WORK
+
+
+def plan(problem: Problem) -> tuple[list[Step], Finding]:
+    """The steps, each more exact than the last, and the reason for the first."""
+    n, p = problem.n, problem.p
+    wide = problem.resident and p > n
+    order = n if wide else p
+    k = problem.wanted if isinstance(problem.wanted, int) else min(order // 10, 200)
+    shape = {"n": n, "p": p}
+    exact = [Step("gram" if wide else "covariance", FLOAT64, wide), Step("svd", FLOAT64, wide)]
+    fits = 6 * 8 * order**2 <= problem.memory
+    if is_tiny(n, p):
+        return exact[1:], Finding("route_tiny", shape)
+    if fits and problem.solver == "full":
+        return exact[1:], Finding("route_asked", {"solver": "full"})
+    if fits and problem.solver == "covariance_eigh":
+        return exact, Finding("route_asked", {"solver": "covariance_eigh"})
+
+    single = _may_use_float32(problem)
+    # Float32 halves the scatter's cost, but its result must be checked in a second pass.
+    single_scatter = single and problem.entries is None and order >= (4 * k + 64) * problem.dtype.itemsize // 4
+    direct_cost = _direct_cost(problem, order, k, single_scatter)
+    steps = _krylov_steps(problem, order, k, wide, single, direct_cost if fits else None)
+    expected = (5 * k + 130) * (steps[0].product_cost + 12 * order * (2 * k + 64)) + 8 * k * (problem.entries or n * p)
+    if not fits:
+        if 8 * (4 * k + 200) * order > problem.memory:
+            raise InputError(
+                f"{k:,} components of a {n:,} x {p:,} table need more than the {problem.memory / 2**30:.1f} GiB of "
+                "memory that a fit may use. Ask for fewer components, or keep only the most variable columns."
+            )
+        return steps, Finding("route_memory", {"order": order})
+    if problem.resident and n * p > SMALL_CELLS and expected < direct_cost and 8 * k + 200 < order:
+        return steps + exact, Finding("route_sparse" if problem.entries is not None else "route_few", shape)
+    rough = [exact[0]._replace(precision=FLOAT32)] if single_scatter else []
+    return rough + exact, Finding("route_wide" if wide else "route_tall", shape)
+
+
+def _may_use_float32(problem: Problem) -> bool:
+    return (
+        problem.resident
+        and problem.tolerance >= DEFAULT_TOLERANCE[problem.dtype if problem.entries is None else FLOAT32]
+        and repays_compiling(problem.n, problem.p, problem.entries)
+    )
+
+
+def _direct_cost(problem: Problem, order: int, k: int, single: bool) -> float:
+    scatter = problem.n * problem.p * order / (2 if single else 1)
+    if problem.entries is not None:
+        scatter = min(scatter, 500 * problem.entries**2 * order / (problem.n * problem.p))
+    return scatter + order**2 * (1000 + min(6 * order, 4 * (5 * k + 130)))
+
+
+def _krylov_steps(problem: Problem, order: int, k: int, wide: bool, single: bool, budget: float | None) -> list[Step]:
+    steps = []
+    for precision in (FLOAT32, FLOAT64) if single else (FLOAT64,):
+        per_cell = (0.7 if problem.entries is None else 5) * precision.itemsize
+        cost = per_cell * (problem.entries or problem.n * problem.p)
+        width = 8 if problem.entries is not None else 16
+        if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
+            width = min(max(64, 2 * k), order // 8)
+        # With no other route open, give up only long after any real spectrum would have converged.
+        limit = budget or (20_000 + 200 * k) * (cost + 12 * order * (3 * k + 200))
+        steps.append(Step("krylov", precision, wide, width, cost, limit))
+    return steps

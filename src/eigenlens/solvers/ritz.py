@@ -1,0 +1,51 @@
+"""Checking approximate eigenvectors against the data, in one pass that also improves them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64, cached_rows, row_ranges
+from eigenlens.solvers.basis import tidying_matrix
+from eigenlens.solvers.operand import Operand
+from eigenlens.solvers.spectrum import EPS, Spectrum
+from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, matmul, thread_count
+
+
+def checked(operand: Operand, vectors: Array, keep_scores: bool) -> Spectrum:
+    """The best pairs in the span of `vectors`, with errors from residuals measured on the data."""
+    source, precision = operand.source, operand.checking_precision
+    scores = np.empty((source.shape[0], len(vectors)), source.dtype) if keep_scores and source.resident else None
+    return rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
+
+
+def rayleigh_ritz(
+    apply: Callable[[Array], Array], vectors: Array, precision: np.dtype = FLOAT64, scores: Array | None = None
+) -> Spectrum:
+    """`apply` works in this precision. The `scores` that it fills, if any, are turned with the vectors."""
+    vectors = vectors.astype(FLOAT64, order="C", copy=False)
+    vectors = matmul(tidying_matrix(vectors), vectors)
+    residuals = apply(vectors)
+    projection = matmul(residuals, vectors.T)
+    residuals -= matmul(projection, vectors)
+    values, rotation = np.linalg.eigh((projection + projection.T) / 2)
+    values, rotation = np.maximum(values[::-1], 0), np.ascontiguousarray(rotation.T[::-1])
+    if scores is not None:
+        mix_columns(scores, rotation)
+    # Rounding within the span does not show in a residual. 1.5 covers the passage from one side's vectors to the other's.
+    rounding = EPS[precision] * (16 * np.sqrt(values[0] * values) + 32 * values) + 16 * EPS[FLOAT64] * values[0]
+    residuals = matmul(rotation, residuals)
+    errors = 1.5 * np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + rounding
+    return Spectrum(values, matmul(rotation, vectors), errors, scores)
+
+
+def mix_columns(columns: Array, mixing: Array) -> None:
+    """`columns = columns @ mixing.T`, in place."""
+    weights = np.ascontiguousarray(mixing.T, columns.dtype)
+
+    def mix(part: slice) -> None:
+        share = columns[part]
+        for rows in row_ranges(len(share), max(cached_rows(len(mixing)), min(len(mixing), len(share) // 16))):
+            share[rows] = share[rows] @ weights
+
+    in_parallel(mix, even_ranges(len(columns), thread_count() if len(columns) * mixing.size > WORTH_A_THREAD else 1))

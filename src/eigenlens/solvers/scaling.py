@@ -1,0 +1,62 @@
+"""From the columns' means and spreads to the standardised table that the solvers work on."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.moments import Moments
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import InputError
+
+
+class Scaling(NamedTuple):
+    standardiser: Standardiser
+    column_spreads: Array
+    size: float  # a power of two that the solvers divide by as well, so that squares stay in float32's range
+    total: float  # the sum of squares of what they see
+    varying: int  # how many columns are not constant
+    n: int
+
+    @classmethod
+    def of(cls, origin: Array, offset: Array, spreads: Array, n: int, scale: str | None) -> "Scaling":
+        varying = int(np.count_nonzero(spreads))
+        if not varying:
+            raise InputError("The data has no variance: every row is the same. Check that the right columns were passed.")
+        factor, scaled = np.ones(len(spreads)), spreads
+        if scale:
+            np.divide(1, spreads if scale == "unit" else np.sqrt(spreads), out=factor, where=spreads > 0)
+            scaled = spreads * factor
+        largest, size = float(scaled[scaled.argmax()]), 1.0
+        if not 1e-4 < largest < 1e4:
+            size = math.ldexp(1.0, max(math.frexp(largest)[1] - 1, -1000))
+            scaled = scaled / size
+        return cls(Standardiser(origin, offset, factor), spreads, size, float(scaled @ scaled) * (n - 1), varying, n)
+
+    @classmethod
+    def from_moments(cls, moments: Moments, scale: str | None) -> "Scaling":
+        check_sample_count(moments.count)
+        return cls.of(moments.origin, moments.offset, moments.spreads(moments.count - 1), moments.count, scale)
+
+    @property
+    def working(self) -> Standardiser:
+        """The standardiser that the solvers use."""
+        return self.standardiser._replace(factor=self.standardiser.factor / self.size)
+
+    def scatter(self, moments: Moments) -> tuple[Array, float]:
+        """Z'Z and what cancelled in it, made by scaling the moments' matrix in place, never the data."""
+        assert moments.scatter is not None
+        matrix, weights = moments.scatter, np.where(self.column_spreads > 0, moments.unit * self.working.factor, 0)
+        if (weights != 1).any():
+            matrix *= weights
+            matrix *= weights[:, None]
+        return matrix, float(moments.cancelled @ weights**2)
+
+
+def check_sample_count(n: int) -> None:
+    if n < 2:
+        raise InputError(
+            f"The data has {n} sample{'' if n == 1 else 's'}, and a variance needs at least 2 rows. "
+            "If the samples are in columns, transpose it."
+        )

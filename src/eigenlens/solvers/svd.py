@@ -1,0 +1,24 @@
+"""The exact route: QR of the rows, then the SVD of R. Nothing is squared, so it always keeps the promise."""
+
+import numpy as np
+import scipy.linalg
+from scipy.linalg.lapack import dgesdd
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64
+from eigenlens.solvers.eigen import lapack_threads
+from eigenlens.solvers.operand import Operand
+from eigenlens.solvers.spectrum import EPS, Spectrum
+
+
+def svd(operand: Operand) -> Spectrum:
+    return spectrum_of_factor(operand.r_factor())
+
+
+def spectrum_of_factor(factor: Array) -> Spectrum:
+    """The eigenpairs of F'F, from F."""
+    with lapack_threads(min(factor.shape)):
+        _, singular, vectors, failed = dgesdd(factor, full_matrices=False)
+        if failed:
+            _, singular, vectors = scipy.linalg.svd(factor, full_matrices=False, lapack_driver="gesvd")
+    return Spectrum(singular * singular, vectors, singular * (50 * EPS[FLOAT64] * singular[0]), None, 0.0)

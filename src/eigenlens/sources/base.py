@@ -1,0 +1,73 @@
+"""A table as the solvers see it: something that can make one pass over blocks of rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from operator import add
+from typing import Any, TypeVar
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import BadCellError
+
+Result = TypeVar("Result")
+
+
+class Source(ABC):
+    shape: tuple[int, int]
+    dtype: np.dtype  # of the results: float32 or float64
+    names: list[str] | None = None
+    entries: int | None = None  # how many cells are stored, if sparse
+    # In memory: passes are cheap, blocks can write into the caller's arrays, and the table can be transposed.
+    resident = False
+
+    @abstractmethod
+    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """One pass: `function` of each block that has rows, merged in the order of the rows."""
+
+    def transposed(self) -> "Source":
+        """The same table with its columns as rows. Only a resident source is asked."""
+        raise NotImplementedError
+
+    def staged(self, standardiser: Standardiser, precision: np.dtype) -> "Source":
+        """A source that is quicker to sweep many times with this standardiser, perhaps a copy."""
+        return self
+
+    @contextmanager
+    def naming_bad_cells(self) -> Iterator[None]:
+        """Blocks know a column by its number. This gives its name in their errors."""
+        try:
+            yield
+        except BadCellError as error:
+            if self.names is None or isinstance(error.column, str):
+                raise
+            raise BadCellError(error.row, self.names[error.column], error.found) from None
+
+    def scores(self, standardiser: Standardiser, axes: Array) -> Any:
+        """Each standardised row's coordinates along the axes."""
+        dtype = np.promote_types(self.dtype, axes.dtype)
+        return np.concatenate(self.fold(lambda block: [block_scores(block, standardiser, axes, dtype)], add))
+
+    def scores_with_norms(self, standardiser: Standardiser, axes: Array) -> tuple[Array, Array]:
+        """Float64 scores, and each standardised row's squared length."""
+        parts = self.fold(
+            lambda block: [(block_scores(block, standardiser, axes, FLOAT64), block.squared_norms(standardiser))], add
+        )
+        return np.concatenate([scores for scores, _ in parts]), np.concatenate([norms for _, norms in parts])
+
+
+def block_scores(block: Block, standardiser: Standardiser, axes: Array, dtype: np.dtype, out: Any = None) -> Array:
+    """One block's scores. NaN or infinity in a row reaches all of its scores, so checking one is enough."""
+    scores = np.empty((block.shape[0], len(axes)), dtype) if out is None else out
+    with np.errstate(invalid="ignore", over="ignore"):
+        block.sweep(standardiser, Request(dtype, axes=axes, scores=scores))
+        if not (len(axes) and np.isfinite(scores[:, 0].sum())):
+            block.reach(standardiser.origin, np.arange(block.shape[1]))
+    return scores
+
+
+def result_dtype(stored: np.dtype) -> np.dtype:
+    return FLOAT32 if stored.kind == "f" and stored.itemsize <= 4 else FLOAT64

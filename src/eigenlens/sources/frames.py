@@ -1,0 +1,77 @@
+"""pandas, Polars and Arrow frames, read through narwhals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.dense import Columns
+from eigenlens.errors import BadCellError, InputError
+from eigenlens.findings import phrase
+from eigenlens.sources.base import Source
+from eigenlens.sources.inputs import as_source, parsed_numbers
+from eigenlens.sources.memory import DenseSource
+
+# A shorter frame is copied into one array: reading it column by column would cost more than the copy.
+ROWS_READ_IN_PLACE = 100_000
+
+
+def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
+    """None if `data` is not a frame."""
+    is_pandas = nw.dependencies.is_pandas_dataframe(data)
+    frame = data if is_pandas else nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("This frame is lazy. Collect it first, or pass its file to eigenlens.scan.")
+    if not (is_pandas or isinstance(frame, nw.DataFrame)):
+        return None
+    labels = frame.columns.tolist() if is_pandas else frame.columns
+    names = labels if all(isinstance(label, str) for label in labels) else None
+    if names and wanted is not None and names != list(wanted):
+        names = _matched(names, list(wanted))
+        frame = frame[names] if is_pandas else frame.select(nw.col(names))
+    if 0 in frame.shape:
+        return as_source(np.empty(frame.shape))
+    source = DenseSource(_pandas_values(frame) if is_pandas else _joined(list(map(_numbers, frame.iter_columns()))))
+    source.names = names
+    return source
+
+
+def _matched(names: list[str], wanted: list[str]) -> list[str]:
+    present = set(names)
+    if missing := [name for name in wanted if name not in present]:
+        raise InputError(phrase("columns_missing", names=missing))
+    if len(present) < len(names) or len(set(wanted)) < len(wanted):
+        raise InputError("Column names repeat, so they cannot be matched. Put the columns in the order used in fit.")
+    return wanted
+
+
+def _pandas_values(frame: Any) -> Array | Columns:
+    dtypes = set(frame.dtypes)
+    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub":
+        ends = [frame.iloc[:, end].to_numpy() for end in (0, -1)] if len(frame) >= ROWS_READ_IN_PLACE else []
+        if not ends or (ends[0].base is not None and ends[0].base is ends[1].base):  # one array already
+            return frame.to_numpy()
+    columns = (column for _, column in frame.items())
+    return _joined([_numbers(nw.from_native(column, series_only=True)) for column in columns])
+
+
+def _numbers(column: Any) -> Array:
+    dtype = column.dtype
+    if dtype.is_temporal():
+        raise InputError(f"Column {column.name!r} holds dates or times. Drop it, or convert it to a number.")
+    values = column.to_numpy()
+    if values.dtype.kind in "fiub":
+        return values
+    if column.null_count():
+        raise BadCellError(int(column.is_null().to_numpy().argmax()), column.name, "NaN")
+    return parsed_numbers(values[:, None], [column.name])[:, 0]
+
+
+def _joined(columns: list[Array]) -> Array | Columns:
+    dtype = np.result_type(*{column.dtype for column in columns})
+    if dtype.kind == "f" and any(column.dtype.kind in "iu" and abs(int(column[0])) > 2**52 for column in columns):
+        dtype = np.dtype(np.longdouble)  # nanosecond timestamps beside floats would lose their last digits
+    joined = Columns(columns, dtype)
+    return joined if joined.shape[0] >= ROWS_READ_IN_PLACE else joined[:]

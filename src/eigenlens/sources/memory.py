@@ -1,0 +1,83 @@
+"""Tables in host memory, split into one range of rows for each thread."""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import Block
+from eigenlens.blocks.dense import Columns, DenseBlock
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.sources.base import Result, Source, block_scores, result_dtype
+from eigenlens.sources.capacity import memory_budget
+from eigenlens.threads import even_ranges, in_parallel, thread_count
+
+CELLS_A_THREAD = 150_000
+ENTRIES_A_THREAD = 50_000
+
+
+def repays_compiling(n: int, p: int, entries: int | None = None) -> bool:
+    """Whether a table is large enough for the compiled kernels. It depends on size alone, so results repeat."""
+    return entries >= 1_000_000 if entries is not None else n * p >= 4_000_000 or n * p * min(n, p) >= 1e9
+
+
+class MemorySource(Source):
+    """Blocks that are at hand."""
+
+    resident = True
+
+    def __init__(self, blocks: list[Block], dtype: np.dtype) -> None:
+        self.blocks, self.dtype = blocks, dtype
+        self.shape = (blocks[-1].rows.stop, blocks[0].shape[1])
+
+    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return reduce(merge, in_parallel(function, self.blocks))
+
+    def staged(self, standardiser: Standardiser, precision: np.dtype) -> Source:
+        if (self.entries or self.shape[0] * self.shape[1]) * precision.itemsize > memory_budget():
+            return self
+        blocks = in_parallel(lambda block: block.staged(standardiser.for_rows(block.rows), precision), self.blocks)
+        return MemorySource(blocks, self.dtype)
+
+    def scores(self, standardiser: Standardiser, axes: Array) -> Array:
+        dtype = np.promote_types(self.dtype, axes.dtype)
+        scores = np.empty((self.shape[0], len(axes)), dtype)
+        in_parallel(lambda block: block_scores(block, standardiser, axes, dtype, scores[block.rows]), self.blocks)
+        return scores
+
+    def _threads(self, worth: int) -> int:
+        return 1 if worth < 2 else min(thread_count(), worth, self.shape[0])
+
+
+class DenseSource(MemorySource):
+    def __init__(self, values: Any) -> None:
+        self.values, self.shape, self.dtype = values, values.shape, result_dtype(values.dtype)
+
+    @cached_property
+    def blocks(self) -> list[Block]:  # type: ignore[override]
+        (n, p), values = self.shape, self.values
+        part = values.part if isinstance(values, Columns) else values.__getitem__
+        ranges = even_ranges(n, self._threads(n * p // CELLS_A_THREAD))
+        return [DenseBlock(part(rows), rows.start, repays_compiling(n, p)) for rows in ranges]
+
+    def transposed(self) -> Source:
+        return DenseSource(self.values[:].T)
+
+
+class SparseSource(MemorySource):
+    def __init__(self, matrix: Any) -> None:
+        from eigenlens.blocks.sparse import SparseBlock
+
+        whole = self.whole = SparseBlock.of(matrix)
+        self.shape, self.dtype, self.entries = whole.shape, result_dtype(matrix.dtype), len(whole.data)
+        shares = even_ranges(self.entries, self._threads(self.entries // ENTRIES_A_THREAD))
+        starts = sorted({0, *(int(np.searchsorted(whole.indptr[:-2], share.start)) for share in shares)})
+        compiled = repays_compiling(*self.shape, self.entries)
+        self.blocks = [whole.part(slice(*ends), compiled) for ends in zip(starts, [*starts[1:], self.shape[0]], strict=True)]
+
+    def transposed(self) -> Source:
+        source = SparseSource(self.whole.matrix.T)
+        source.dtype = self.dtype
+        return source
