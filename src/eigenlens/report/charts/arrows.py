@@ -1,0 +1,106 @@
+"""Features as arrows in the plane of two components: the biplot and the correlation circle."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenlens.analysis.summary import MeaningPart
+from eigenlens.arrays import Array
+from eigenlens.findings import phrase
+from eigenlens.report.charts.placement import at, name_layers
+from eigenlens.report.charts.points import point_layer
+from eigenlens.report.charts.style import (
+    BLUE,
+    DASH,
+    GREY,
+    INK,
+    RED,
+    Spec,
+    calculations,
+    chart,
+    inline,
+    quantity,
+    zero_lines,
+)
+from eigenlens.report.cloud import Cloud
+
+SIDE = 390  # pixels. Fixed, since the names are placed for it
+MOST_ARROWS = 16
+ARROWS_EACH_WAY = 3
+MOST_SUPPLEMENTARY = 4
+CIRCLE_MARGIN = 1.18
+
+
+def drawn_features(loadings: Array) -> Array:
+    """All of a few features or, of many, those that reach farthest each way along each axis. Longest first."""
+    chosen = np.arange(len(loadings))
+    if len(loadings) > MOST_ARROWS:
+        chosen = np.unique(
+            [np.argpartition(way, ARROWS_EACH_WAY)[:ARROWS_EACH_WAY] for way in (*loadings.T, *-loadings.T)]
+        )
+    return chosen[np.argsort(-np.hypot(*loadings[chosen].T), kind="stable")]
+
+
+def biplot_chart(cloud: Cloud, meaning: MeaningPart, x: int = 0, y: int = 1, colour: str | None = None) -> Spec:
+    """Scores, and loadings stretched by one common factor."""
+    loadings = meaning.loadings[:, [x, y]]
+    features = drawn_features(loadings)
+    low, high = (ends[[x, y]] for ends in cloud.extent)
+    tips = loadings[features] * 0.42 * ((high - low).max() or 1) / np.hypot(*loadings[features[0]])
+    low, high = np.minimum(low, 1.2 * tips.min(axis=0)), np.maximum(high, 1.2 * tips.max(axis=0))
+    frame = _Frame((low + high) / 2, 0.54 * (high - low).max())
+    points = point_layer(cloud, colour, None, calculations(x=f"datum.scores[{x}]", y=f"datum.scores[{y}]"), {})
+    points["mark"] |= {"opacity": 0.5, "size": min(points["mark"]["size"], 30)}
+    points["encoding"] |= frame.axes(cloud.title(x), cloud.title(y))
+    names = [meaning.names[i] for i in features]
+    layers = [*zero_lines(), points, *frame.arrows(tips, INK), *frame.names(names, tips)]
+    return chart(layers, SIDE, SIDE, fluid=False, legends_below=True, datasets={"points": cloud.points})
+
+
+def circle_chart(cloud: Cloud, meaning: MeaningPart, correlations: Array, x: int = 0, y: int = 1) -> Spec:
+    """Each feature's correlation with two components. Supplementary quantities are dashed."""
+    features = drawn_features(meaning.loadings[:, [x, y]])
+    tips = np.nan_to_num(correlations[features][:, [x, y]])
+    extra = {name: np.nan_to_num(row[[x, y]]) for name, row in meaning.supplementary.items()}
+    extra_names = sorted(extra, key=lambda name: -np.hypot(*extra[name]))[:MOST_SUPPLEMENTARY]
+    extra_tips = np.reshape([extra[name] for name in extra_names], (-1, 2))
+    frame = _Frame(np.zeros(2), CIRCLE_MARGIN)
+    angles = np.linspace(0, 2 * np.pi, 121)
+    axes = frame.axes(*(phrase("chart_correlation", cloud.lang, component=cloud.title(i)) for i in (x, y)))
+    circle = {
+        "data": inline(step=range(len(angles)), x=np.cos(angles).round(4), y=np.sin(angles).round(4)),
+        "mark": {"type": "line", "color": GREY, "strokeWidth": 1},
+        "encoding": {**axes, "order": quantity("step")},
+    }
+    names = frame.names([*(meaning.names[i] for i in features), *extra_names], np.concatenate([tips, extra_tips]))
+    layers = [*zero_lines(), circle, *frame.arrows(tips, BLUE), *frame.arrows(extra_tips, RED, DASH), *names]
+    return chart(layers, SIDE, SIDE, fluid=False)
+
+
+class _Frame:
+    """A square window on the plane, and the way from its units to pixels."""
+
+    def __init__(self, middle: Array, reach: float) -> None:
+        self.middle, self.reach = middle, reach
+        self.hub = self.pixels(np.zeros(2))
+
+    def pixels(self, points: Array) -> Array:
+        return SIDE / 2 * (1 + (points - self.middle) / self.reach * [1, -1])
+
+    def axes(self, *titles: str) -> Spec:
+        domains = [[float(middle - self.reach), float(middle + self.reach)] for middle in self.middle]
+        scales = [{"domain": domain, "nice": False, "zero": False} for domain in domains]
+        return {
+            name: quantity(name, title, scale=scale) for name, title, scale in zip("xy", titles, scales, strict=True)
+        }
+
+    def arrows(self, tips: Array, colour: str, dash: Sequence[int] = (1, 0)) -> list[Spec]:
+        x, y = self.pixels(tips).T
+        hub_x, hub_y = self.hub.round(2).tolist()
+        data = inline(x=x, y=y, angle=np.degrees(np.arctan2(x - hub_x, hub_y - y)))
+        shaft = {"type": "rule", **at("x", "y"), "x2": hub_x, "y2": hub_y, "strokeWidth": 1.2, "strokeDash": list(dash)}
+        head = {"type": "point", **at("x", "y", "angle"), "shape": "M0,-0.2L0.7,2L-0.7,2Z", "size": 70, "filled": True}
+        return [{"data": data, "mark": {**mark, "color": colour, "opacity": 1}} for mark in (shaft, head)]
+
+    def names(self, names: Sequence[str], tips: Array) -> list[Spec]:
+        return name_layers(names, self.pixels(tips), (SIDE, SIDE), self.hub)

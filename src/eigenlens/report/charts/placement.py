@@ -1,0 +1,65 @@
+"""Places for names near their points, such that no two names collide. Everything here is in pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.report.charts.style import FONT_SIZE, GREY, INK, Spec, inline, text_width
+
+LONGEST_NAME = 170
+LINE_HEIGHT = FONT_SIZE + 3
+TOUCHING = 9  # a name farther from its point is tied to it by a line
+
+_GAPS = np.array([5, 12, 22, 35, 50, 68, 90, 115, 145, 180, 220, 270])
+_TURNS = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+
+
+def name_boxes(names: Sequence[str], anchors: Array, size: tuple[float, float], hub: Array | None = None) -> Array:
+    """Each name's centre and half size, as rows of x, y, half width, half height.
+
+    In turn, each takes the nearest free place. With a hub, the points are the tips of arrows from it, and a name
+    prefers to lie beyond its tip and off every arrow.
+    """
+    directions = np.tile(np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]), (len(_GAPS), 1))
+    gaps = np.repeat(_GAPS, len(_TURNS))
+    avoided = anchors if hub is None else np.concatenate([hub + t * (anchors - hub) for t in np.linspace(1, 0.1, 16)])
+    boxes = np.empty((len(names), 4))
+    for i, (name, anchor) in enumerate(zip(names, anchors, strict=True)):
+        half = np.array([min(text_width(name), LONGEST_NAME) + 4, LINE_HEIGHT]) / 2
+        centres = anchor + directions * gaps[:, None] + (2 * directions).clip(-1, 1) * half
+        centres = centres.clip(half, np.subtract(size, half))
+        cost = gaps + 25.0 * np.minimum(_overlaps(centres, half + 2, avoided, np.zeros((1, 2))), 3)
+        cost += 1e4 * _overlaps(centres, half, boxes[:i, :2], boxes[:i, 2:])
+        if hub is not None:
+            cost -= 8 * directions @ (anchor - hub) / (np.hypot(*(anchor - hub)) or 1)
+        boxes[i] = *centres[cost.argmin()], *half
+    return boxes
+
+
+def name_layers(
+    names: Sequence[str], anchors: Array, size: tuple[float, float], hub: Array | None = None
+) -> list[Spec]:
+    """The names, legible over points, and their tie lines."""
+    boxes = name_boxes(names, anchors, size, hub)
+    centres, halves = boxes[:, :2], boxes[:, 2:]
+    nearest = anchors.clip(centres - halves, centres + halves)
+    tied = np.hypot(*(nearest - anchors).T) > TOUCHING
+    ties = inline(x=anchors[tied, 0], y=anchors[tied, 1], x2=nearest[tied, 0], y2=nearest[tied, 1])
+    texts = inline(name=names, x=centres[:, 0], y=centres[:, 1])
+    text = {"type": "text", **at("x", "y"), "text": {"expr": "datum.name"}, "limit": LONGEST_NAME, "color": INK}
+    return [
+        {"data": ties, "mark": {"type": "rule", **at("x", "y", "x2", "y2"), "color": GREY, "strokeWidth": 0.8}},
+        {"data": texts, "mark": {**text, "stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.9}},
+        {"data": texts, "mark": text},
+    ]
+
+
+def at(*channels: str) -> Spec:
+    """Mark properties that take pixels straight from fields of the same names."""
+    return {channel: {"expr": f"datum.{channel}"} for channel in channels}
+
+
+def _overlaps(centres: Array, half: Array, others: Array, other_halves: Array) -> Array:
+    across, down = (np.abs(centres[:, i, None] - others[:, i]) < half[i] + other_halves[:, i] for i in range(2))
+    return np.count_nonzero(across & down, axis=1)

@@ -1,0 +1,66 @@
+"""How the rows of a cloud look in any chart: colour, shape, size and hover text."""
+
+import json
+import math
+
+from eigenlens.errors import InputError
+from eigenlens.report.charts.style import BLUE, GREY, PALETTE, SHAPES, Spec, category, quantity, tooltip
+from eigenlens.report.cloud import Cloud, DrawnLabel
+
+LEGEND_ROWS = 20
+LABELS_ON_HOVER = 12
+
+
+def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: list[Spec], hover: Spec) -> Spec:
+    """The dataset "points", placed by the transforms `position`. The caller encodes x and y."""
+    n = len(cloud.rows)
+    size, opacity = (64, 0.85) if n <= 100 else (40, 0.8) if n <= 1000 else (14, 0.65)
+    rows = {"id": "datum.id", **hover}
+    rows |= {label.name: f"datum.{label.field}" for label in cloud.drawn_labels[:LABELS_ON_HOVER]}
+    colouring = cloud.label(colour) if colour is not None else None
+    shaping = cloud.label(shape) if shape is not None else None
+    if shaping and not can_shape(shaping):
+        raise InputError(f"Shapes can show up to {len(SHAPES)} categories, which {shape!r} is not. Use it as colour.")
+    encoding: Spec = {"color": colour_channel(colouring)} if colouring else {}
+    if shaping:
+        encoding["shape"] = _by_level(shaping, list(SHAPES), "stroke" if len(shaping.levels or ()) > 7 else SHAPES[-1])
+    elif colouring and colouring.levels and len(colouring.levels) > len(PALETTE):
+        # Past the safe colours, each round of them takes the next shape.
+        shapes = [SHAPES[i // len(PALETTE)] for i in range(len(colouring.levels))]
+        encoding["shape"] = _by_level(colouring, shapes, SHAPES[0])
+    legend_entries = [
+        {"calculate": _legend_entry(label), "as": f"{label.field}_shown"} for label in cloud.drawn_labels if label.rest
+    ]
+    mark = {"type": "point", "filled": True, "clip": True, "color": BLUE, "invalid": "show", "tooltip": tooltip(rows)}
+    return {
+        "data": {"name": "points"},
+        "transform": [{"filter": "isValid(datum.scores[0])"}, *position, *legend_entries],
+        "mark": {**mark, "size": 7 if cloud.is_sampled else size, "opacity": opacity},
+        "encoding": encoding,
+    }
+
+
+def can_shape(label: DrawnLabel) -> bool:
+    return label.levels is not None and len(label.levels) <= len(SHAPES)
+
+
+def colour_channel(label: DrawnLabel) -> Spec:
+    if label.levels is not None:
+        return _by_level(label, list(PALETTE), GREY)
+    missing = {"test": f"!isValid(datum.{label.field})", "value": GREY}
+    scale = {"scheme": {"name": "viridis", "extent": [0, 0.95]}, "zero": False}
+    return quantity(label.field, label.name, scale=scale, condition=missing, legend={"gradientLength": 140})
+
+
+def _by_level(label: DrawnLabel, looks: list[str], rest_look: str) -> Spec:
+    levels = label.levels or []
+    looks = [looks[i % len(looks)] for i in range(len(levels))]
+    legend = {"columns": max(math.ceil(len(levels) / LEGEND_ROWS), 1), "symbolSize": 70, "symbolOpacity": 1}
+    if label.rest is None:
+        return category(label.field, label.name, levels, looks, legend=legend)
+    return category(f"{label.field}_shown", label.name, [*levels, label.rest], [*looks, rest_look], legend=legend)
+
+
+def _legend_entry(label: DrawnLabel) -> str:
+    cell = f"datum.{label.field}"
+    return f"indexof({json.dumps(label.levels)}, {cell}) < 0 ? {json.dumps(label.rest)} : {cell}"

@@ -1,0 +1,190 @@
+"""Rows on a pair of components."""
+
+import math
+
+import numpy as np
+
+from eigenlens.analysis.summary import BatchPart
+from eigenlens.findings import phrase
+from eigenlens.report.charts.points import can_shape, colour_channel, point_layer
+from eigenlens.report.charts.style import (
+    FAINT,
+    GREY,
+    INK,
+    Spec,
+    calculations,
+    chart,
+    derived,
+    guide,
+    parameters,
+    quantity,
+    significant,
+    zero_lines,
+)
+from eigenlens.report.cloud import MOST_COMPONENTS, Cloud
+from eigenlens.report.controls import Choice, Setting, component_choice, label_choices
+from eigenlens.report.page import Figure
+
+ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))  # holds 95% of a normal distribution in the plane
+ELLIPSE_STEPS = 72
+MOST_ELLIPSES = 8  # drawn without being asked for
+NAMED_MATCHES = 20
+
+_POSITION = calculations(x="datum.scores[ix]", y="datum.scores[iy]")
+_MATCHES = "search != '' && indexof(lower(datum.id), lower(search)) >= 0"
+
+
+def score_chart(
+    cloud: Cloud,
+    x: int = 0,
+    y: int = 1,
+    colour: str | None = None,
+    shape: str | None = None,
+    *,
+    ellipses: bool | None = None,
+) -> Spec:
+    """Components x and y, counted from 0, on equal axes. A single component is drawn against the row number."""
+    if cloud.n_components == 1:
+        return _single_component(cloud, colour, shape)
+    hover = {cloud.names[i]: f"datum.scores[{i}]" for i in range(min(cloud.n_components, 3))}
+    points = point_layer(cloud, colour, shape, _POSITION, hover)
+    points["encoding"] |= {"x": _equal_axis("x", cloud.title(x)), "y": _equal_axis("y", cloud.title(y))}
+    points["mark"]["opacity"] = {"expr": f"search == '' ? {points['mark']['opacity']} : {_MATCHES} ? 1 : 0.15"}
+    # A bare wheel must go on scrolling the page.
+    zoom = {"type": "interval", "encodings": ["x", "y"], "zoom": "wheel![event.ctrlKey || event.metaKey]"}
+    points["params"] = [{"name": "zoom", "select": zoom, "bind": "scales"}]
+
+    label = cloud.label(colour) if colour is not None else None
+    groups = list(label.groups) if label else []
+    if ellipses is None:
+        ellipses = len(groups) <= MOST_ELLIPSES
+    layers = zero_lines()
+    datasets = {"points": cloud.points}
+    if cloud.is_sampled:
+        datasets["density"] = cloud.density
+        layers.append(_density())
+    if cloud.behind is not None:
+        datasets["behind"] = cloud.points_behind
+        layers.append(_training_rows(phrase("chart_training_rows", cloud.lang)))
+    layers += [_ellipses(groups, colour_channel(label) if label and groups else None), points, *_matches()]
+
+    extents = [_extent(cloud, []), _extent(cloud, groups)]
+    params = parameters(ix=x, iy=y, extents=extents, ellipses=ellipses, search="") + derived(
+        low="extents[+ellipses][0]",
+        high="extents[+ellipses][1]",
+        perPixel="1.08 * max((high[ix] - low[ix]) / width, (high[iy] - low[iy]) / height) || 1",
+    )
+    return chart(layers, 600, 440, datasets=datasets, params=params)
+
+
+def score_explorer(cloud: Cloud, caption: str = "", colour: str | None = None) -> Figure:
+    """The score chart with every control. It starts coloured by `colour`, or else by the first label."""
+    lang = cloud.lang
+    if colour is None and cloud.labels:
+        colour = cloud.labels[0].name
+    controls: list[Choice | Setting] = []
+    offered = range(min(cloud.n_components, MOST_COMPONENTS))
+    if cloud.n_components > 1:
+        controls += [
+            component_choice("x", phrase("control_x", lang), cloud.names, offered, 0),
+            component_choice("y", phrase("control_y", lang), cloud.names, offered, 1),
+        ]
+    controls += label_choices(cloud, colour)
+    if cloud.n_components > 1:
+        if any(label.groups for label in cloud.drawn_labels):
+            few = colour is None or len(cloud.label(colour).groups) <= MOST_ELLIPSES
+            controls.append(Setting("checkbox", "ellipses", phrase("control_ellipses", lang), few))
+        controls += [Setting("search", "search", phrase("control_search", lang), ""), Setting("zoom", "zoom", "", None)]
+    return Figure.varying(lambda **chosen: score_chart(cloud, **chosen), controls, caption)
+
+
+def batch_chart(cloud: Cloud, batch: BatchPart) -> Spec:
+    """Coloured by batch, and shaped by a label that the correction kept."""
+    colour = next((label.name for label in cloud.labels if label.name == batch.column), None)
+    shape = next((label.name for label in cloud.drawn_labels if label.name in batch.kept and can_shape(label)), None)
+    return score_chart(cloud, 0, 1, colour, shape, ellipses=False)
+
+
+def _equal_axis(channel: str, title: str) -> Spec:
+    """Both axes take the same units per pixel, at whatever size the page gives the chart."""
+    i, pixels = ("ix", "width") if channel == "x" else ("iy", "height")
+    ends = [f"(low[{i}] + high[{i}] {sign} perPixel * {pixels}) / 2" for sign in "-+"]
+    scale = {"domain": [{"expr": end} for end in ends], "nice": False, "zero": False}
+    return quantity(channel, title, scale=scale, axis={"minExtent": 28} if channel == "y" else {})
+
+
+def _extent(cloud: Cloud, groups: list[Spec]) -> list[list[float]]:
+    low, high = cloud.extent
+    for group in groups:
+        mean, reach = np.array(group["mean"]), ELLIPSE_RADIUS * np.array(group["spread"])
+        low, high = np.minimum(low, mean - reach), np.maximum(high, mean + reach)
+    return [significant(low), significant(high)]
+
+
+def _placed(**more: Spec) -> Spec:
+    return {"x": {"field": "x", "type": "quantitative"}, "y": {"field": "y", "type": "quantitative"}, **more}
+
+
+def _ellipses(groups: list[Spec], colour: Spec | None) -> Spec:
+    outline = calculations(
+        angle=f"2 * PI * datum.step / {ELLIPSE_STEPS}",
+        x=f"datum.mean[ix] + {ELLIPSE_RADIUS} * datum.spread[ix] * cos(datum.angle)",
+        y=f"datum.mean[iy] + {ELLIPSE_RADIUS} * datum.spread[iy] * cos(datum.angle - acos(datum.correlation[ix][iy]))",
+    )
+    steps = [*calculations(step=f"sequence({ELLIPSE_STEPS + 1})"), {"flatten": ["step"]}]
+    encoding = _placed(order={"field": "step", "type": "quantitative"})
+    if colour:
+        encoding["color"] = {"field": "level", "type": "nominal", "scale": colour["scale"], "title": colour["title"]}
+    return {
+        "data": {"values": groups},
+        "transform": [{"filter": "ellipses"}, *steps, *outline],
+        "mark": {"type": "line", "strokeWidth": 1.2, "clip": True},
+        "encoding": encoding,
+    }
+
+
+def _density() -> Spec:
+    corners = calculations(
+        across="datum.pair[0] == ix ? 0 : 1",
+        x="datum.low[datum.across] + datum.step[datum.across] * (datum.across ? datum.b : datum.a)",
+        y="datum.low[1 - datum.across] + datum.step[1 - datum.across] * (datum.across ? datum.a : datum.b)",
+        x2="datum.x + datum.step[datum.across]",
+        y2="datum.y + datum.step[1 - datum.across]",
+    )
+    this_pair = {"filter": "datum.pair[0] == min(ix, iy) && datum.pair[1] == max(ix, iy)"}
+    shade = quantity("count", scale={"type": "sqrt", "range": [0.05, 0.7]}, legend=None)
+    return {
+        "data": {"name": "density"},
+        "transform": [this_pair, {"flatten": ["a", "b", "count"]}, *corners],
+        "mark": {"type": "rect", "color": INK, "clip": True, "opacity": 1},
+        "encoding": _placed(x2={"field": "x2"}, y2={"field": "y2"}, fillOpacity=shade),
+    }
+
+
+def _training_rows(name: str) -> Spec:
+    legend = {"datum": name, "scale": {"range": [GREY]}, "legend": {"title": None, "symbolFillColor": "white"}}
+    return {
+        "data": {"name": "behind"},
+        "transform": _POSITION,
+        "mark": {"type": "point", "size": 22, "strokeWidth": 1, "clip": True},
+        "encoding": _placed(stroke=legend),
+    }
+
+
+def _matches() -> list[Spec]:
+    """A ring and the id at each of the first rows that the search finds."""
+    first = [{"window": [{"op": "row_number", "as": "match"}]}, {"filter": f"datum.match <= {NAMED_MATCHES}"}]
+    found = {"data": {"name": "points"}, "transform": [{"filter": _MATCHES}, *first, *_POSITION], "encoding": _placed()}
+    name = {"type": "text", "text": {"expr": "datum.id"}, "dy": -15, "fontWeight": "bold", "clip": True}
+    return [{**found, "mark": {"type": "point", "size": 180, "color": INK, "clip": True}}, {**found, "mark": name}]
+
+
+def _single_component(cloud: Cloud, colour: str | None, shape: str | None) -> Spec:
+    position = [{"window": [{"op": "row_number", "as": "x"}]}, *calculations(y="datum.scores[0]")]
+    points = point_layer(cloud, colour, shape, position, {cloud.names[0]: "datum.y"})
+    points["encoding"] |= {
+        "x": quantity("x", phrase("chart_row_order", cloud.lang), axis={"labels": False, "ticks": False}),
+        "y": quantity("y", cloud.title(0), scale={"padding": 10}),
+    }
+    points["encoding"]["x"]["scale"] = {"zero": False, "nice": False, "padding": 10}
+    return chart([*guide("y", 0, colour=FAINT), points], 600, 300, datasets={"points": cloud.points})

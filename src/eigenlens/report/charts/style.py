@@ -1,0 +1,140 @@
+"""The look that all charts share, and the pieces they are assembled from."""
+
+import json
+import math
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Spec = dict[str, Any]
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222", "#D9C927")
+SHAPES = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "triangle-left", "triangle-right")
+BLUE, RED = PALETTE[0], PALETTE[5]
+INK, MUTED, GREY, FAINT = "#24292F", "#6E7781", "#B4B9BF", "#D0D7DE"
+FONT = "Helvetica, Arial, Liberation Sans, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"
+FONT_SIZE = 12
+DASH = [5, 4]
+
+_TEXT = {"labelFontSize": FONT_SIZE, "titleFontSize": FONT_SIZE + 1, "labelColor": INK, "titleColor": INK}
+_CONFIG: Spec = {
+    "font": FONT,
+    "aria": False,  # Vega-Lite would paste titles into expressions without escaping them
+    "view": {"stroke": None},
+    "axis": {**_TEXT, "titleFontWeight": "normal", "titlePadding": 8, "grid": False, "domainColor": MUTED},
+    "axisQuantitative": {
+        "tickCount": 6,
+        "labelFlush": False,
+        "labelOverlap": "greedy",
+        "labelSeparation": 4,
+        "labelExpr": "datum.value && (abs(datum.value) < 1e-4 || abs(datum.value) >= 1e7)"
+        " ? format(datum.value, '.3~e') : datum.label",
+    },
+    "legend": {**_TEXT, "labelLimit": 200, "titleLimit": 200, "symbolLimit": 0, "symbolOpacity": 1},
+    "title": {"fontSize": FONT_SIZE + 2, "color": INK},
+    "text": {"fontSize": FONT_SIZE, "color": INK},
+}
+
+
+def chart(
+    layers: Sequence[Spec], width: int, height: int, *, fluid: bool = True, legends_below: bool = False, **extra: Any
+) -> Spec:
+    """A whole chart. On a narrow page a fluid one is laid out afresh, and any other is shrunk as a picture."""
+    return {
+        "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
+        "width": width,
+        "height": height,
+        "background": "white",
+        "layer": list(layers),
+        "config": {**_CONFIG, "legend": {**_CONFIG["legend"], "orient": "bottom"}} if legends_below else _CONFIG,
+        "usermeta": {"fluid": fluid},
+        **extra,
+    }
+
+
+def significant(values: ArrayLike, digits: int = 6) -> list[Any]:
+    """A vector as short JSON numbers, with None where it is not finite."""
+    numbers = np.asarray(values, np.float64).tolist()
+    return [float(f"{number:.{digits}g}") if math.isfinite(number) else None for number in numbers]
+
+
+def records(**columns: Any) -> list[Spec]:
+    """One dict a row. Arrays of floats are shortened."""
+    lists = [_json_ready(column) for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def inline(**columns: Any) -> Spec:
+    return {"values": records(**columns)}
+
+
+def _json_ready(column: Any) -> Any:
+    if not isinstance(column, np.ndarray):
+        return column
+    return significant(column) if column.dtype.kind == "f" else column.tolist()
+
+
+def quantity(field: str, title: str | None = None, **extra: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, **extra}
+
+
+def category(field: str, title: str | None, domain: Sequence[str], range_: Sequence[Any], **extra: Any) -> Spec:
+    """A channel that maps names to the entries of `range_`, going round again if it runs out."""
+    scale = {"domain": list(domain), "range": [range_[i % len(range_)] for i in range(len(domain))]}
+    return {"field": field, "type": "nominal", "title": title, "scale": scale, **extra}
+
+
+def named_bands(field: str, names: str, **axis: Any) -> Spec:
+    """Bands numbered from 0 and labelled from the parameter `names`, so that equal names stay apart."""
+    labels = {"labelExpr": f"{names}[datum.value]", "labelLimit": 170, "ticks": False, "domain": False}
+    return {"field": field, "type": "ordinal", "title": None, "axis": {**labels, "labelPadding": 6, **axis}}
+
+
+def parameters(**values: Any) -> list[Spec]:
+    return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def derived(**expressions: str) -> list[Spec]:
+    """Parameters that follow from others."""
+    return [{"name": name, "expr": expression} for name, expression in expressions.items()]
+
+
+def calculations(**expressions: str) -> list[Spec]:
+    return [{"calculate": expression, "as": name} for name, expression in expressions.items()]
+
+
+def tooltip(rows: Mapping[str, str]) -> Spec:
+    """Hover text from headings and expressions. The colon keeps `image` or `constructor` from meaning anything."""
+    return {"expr": "{" + ", ".join(f"{json.dumps(name + ':')}: {value}" for name, value in rows.items()) + "}"}
+
+
+def guide(channel: str, value: float, label: str = "", *, colour: str = MUTED) -> list[Spec]:
+    """A dashed line across the chart at `value` of the channel "x" or "y"."""
+    placed = {
+        "data": {"values": [{"at": float(value)}]},
+        "encoding": {channel: {"field": "at", "type": "quantitative"}},
+    }
+    line = {**placed, "mark": {"type": "rule", "strokeDash": DASH, "color": colour, "clip": True}}
+    if not label:
+        return [line]
+    where = {"y": 0, "dy": -8} if channel == "x" else {"x": "width", "align": "right", "dy": -8}
+    return [line, {**placed, "mark": {"type": "text", "text": label, "color": colour, **where}}]
+
+
+def zero_lines() -> list[Spec]:
+    return [*guide("x", 0, colour=FAINT), *guide("y", 0, colour=FAINT)]
+
+
+def text_width(text: str) -> float:
+    """A generous estimate in pixels, as the reader's font is not known."""
+    return FONT_SIZE * sum(map(_ems, text))
+
+
+def _ems(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF" or character in "MWmw@%":
+        return 1.0
+    return 0.74 if character.isupper() else 0.36 if character in "fijlrt.,:;/()[] " else 0.6

@@ -1,0 +1,58 @@
+"""How the variance is spread over the components."""
+
+import numpy as np
+
+from eigenlens.analysis.summary import VariancePart
+from eigenlens.findings import Language, phrase
+from eigenlens.report.charts.basic import line_chart
+from eigenlens.report.charts.style import BLUE, DASH, GREY, RED, Spec, category, chart, inline, quantity, tooltip
+
+USUAL_BARS = 20
+MOST_BARS = 100
+MOST_CURVE_POINTS = 200
+
+
+def scree_chart(variance: VariancePart, lang: Language) -> Spec:
+    """Each component's share, against what noise alone would reach."""
+    n = min(len(variance.ratio), max(USUAL_BARS, variance.n_components + 5), MOST_BARS)
+    kept, dropped, noise = (phrase(f"chart_{word}", lang) for word in ("kept", "not_kept", "noise"))
+    numbers = np.arange(1, n + 1)
+    roles = [kept if number <= variance.n_components else dropped for number in numbers]
+    looks = {role: colour for role, colour in ((kept, BLUE), (dropped, GREY)) if role in roles}
+    if variance.noise_ratio is not None:
+        looks[noise] = RED
+    x_title, y_title = phrase("chart_component", lang), phrase("chart_share", lang)
+    ticks = numbers if n <= 12 else numbers[(numbers == 1) | (numbers % (5 if n <= 40 else 10) == 0)]
+    encoding = {
+        "x": {
+            "field": "number",
+            "type": "ordinal",
+            "title": x_title,
+            "axis": {"labelAngle": 0, "values": ticks.tolist()},
+        },
+        "y": quantity("share", y_title, axis={"format": "~%"}),
+        "color": category("role", None, list(looks), list(looks.values()), legend={"orient": "top"}),
+    }
+    rows = {x_title: "datum.number", y_title: "format(datum.share, '.1%')"}
+    hover = tooltip({**rows, phrase("chart_eigenvalue", lang): "datum.eigenvalue"})
+    bars = inline(number=numbers, share=variance.ratio[:n], eigenvalue=variance.eigenvalues[:n], role=roles)
+    layers = [{"data": bars, "mark": {"type": "bar", "tooltip": hover}, "encoding": encoding}]
+    if variance.noise_ratio is not None:
+        level = variance.noise_ratio[:n]
+        line = inline(number=numbers[: len(level)], share=level, role=[noise] * len(level))
+        layers.append({"data": line, "mark": {"type": "line", "strokeDash": DASH}, "encoding": encoding})
+    return chart(layers, 380, 236)
+
+
+def cumulative_chart(variance: VariancePart, lang: Language) -> Spec:
+    """The share that the first k components hold together."""
+    total, k = np.cumsum(variance.ratio), variance.n_components
+    shown = np.union1d(np.geomspace(1, len(total), MOST_CURVE_POINTS).round().astype(int), [k])
+    return line_chart(
+        {"": (shown, total[shown - 1])},
+        phrase("chart_components", lang),
+        phrase("chart_cumulative", lang),
+        y_format="~%",
+        y_domain=(0, 1),
+        x_mark=(k, phrase("chart_kept_share", lang, k=k, share=total[k - 1])),
+    )

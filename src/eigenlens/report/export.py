@@ -1,0 +1,87 @@
+"""A chart in a notebook, or as a PNG, SVG or PDF file made without a browser."""
+
+import copy
+import json
+import unicodedata
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from eigenlens.errors import InputError
+from eigenlens.io.outputs import replacing
+from eigenlens.report.bundle import VEGA_LITE
+from eigenlens.report.charts.style import FONT, Spec
+
+FORMATS = ("png", "svg", "pdf")
+PRINT_PPI = 300
+NO_GLYPH = "\u0378"  # unassigned, so that every font draws its box
+
+
+class Chart:
+    """Shows itself in a notebook, and saves as a figure."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+
+    def to_dict(self) -> Spec:
+        """The Vega-Lite specification, with its data."""
+        return copy.deepcopy(self._spec)
+
+    def to_altair(self) -> Any:
+        """An Altair chart, to restyle or to combine with others."""
+        import altair
+
+        return altair.LayerChart.from_dict(self.to_dict())
+
+    def to_bytes(self, format: str = "png", *, ppi: float = PRINT_PPI) -> bytes:
+        """The figure as "png", "svg" or "pdf"."""
+        import vl_convert
+
+        if format not in FORMATS:
+            raise InputError(f"A figure cannot be saved as {format!r}. Use png, svg or pdf.")
+        svg = vl_convert.vegalite_to_svg(json.dumps(self._spec), VEGA_LITE, allowed_base_urls=[])
+        if format == "svg":  # holds text, which the viewer draws with its own fonts
+            return svg.encode()
+        _require_glyphs(svg)
+        return vl_convert.svg_to_png(svg, ppi=ppi) if format == "png" else vl_convert.svg_to_pdf(svg)
+
+    def save(self, path: str | PathLike[str], *, ppi: float = PRINT_PPI) -> None:
+        """Write a .png, .svg, .pdf or offline .html file."""
+        from eigenlens.report.page import Figure, Section, render_page
+
+        path = Path(path).expanduser()
+        format = path.suffix.lower().removeprefix(".")
+        if format == "html":
+            content = render_page(path.stem, [], [Section("", [Figure(self._spec)])]).encode()
+        else:
+            content = self.to_bytes(format, ppi=ppi)
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        """JupyterLab and VS Code draw Vega-Lite 5 themselves, offline. Other viewers take the picture."""
+        spec = {**self._spec, "$schema": "https://vega.github.io/schema/vega-lite/v5.json"}
+        return {"application/vnd.vegalite.v5+json": spec, "image/svg+xml": self.to_bytes("svg").decode()}
+
+    def __repr__(self) -> str:
+        return "<eigenlens chart: shows in a notebook; .save('figure.png') writes it>"
+
+
+def _require_glyphs(svg: str) -> None:
+    """The renderer draws a box, silently, for a character that no installed font has."""
+    wide = [character for character in set(svg) if unicodedata.east_asian_width(character) in "WF"]
+    missing = sorted(character for character in wide if _picture(character) == _picture(NO_GLYPH))
+    if missing:
+        raise InputError(
+            f"No installed font can draw {''.join(missing[:8])} in the figure. Install Noto Sans CJK SC "
+            "(on Debian or Ubuntu: apt install fonts-noto-cjk), or save as SVG."
+        )
+
+
+@cache
+def _picture(character: str) -> bytes:
+    import vl_convert
+
+    text = f'<text y="18" font-size="20" font-family="{FONT}">{character}</text>'
+    return vl_convert.svg_to_png(f'<svg xmlns="http://www.w3.org/2000/svg" width="24" height="24">{text}</svg>')

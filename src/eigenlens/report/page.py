@@ -1,0 +1,190 @@
+"""One offline HTML page from plain blocks. All text is escaped here, so callers pass it as it should read."""
+
+import base64
+import json
+import math
+import struct
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from eigenlens.arrays import Array
+from eigenlens.findings import Finding, Language, phrase
+from eigenlens.report.bundle import vega_bundle
+from eigenlens.report.charts.style import Spec
+from eigenlens.report.controls import Choice, Setting, variants
+from eigenlens.version import __version__
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Quote:
+    """A paragraph meant to be copied."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """The same formula as MathML and as plain text."""
+
+    mathml: Markup
+    text: str
+
+
+class Number(str):
+    """A figure that is already formatted, and is still to be aligned as one."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text, numbers or None. An empty header makes the first column the heading of each row."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    caption: str = ""
+    half: bool = False
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds figures."""
+        return [any(isinstance(cell, Real | Number) for cell in column) for column in zip(*self.rows, strict=True)]
+
+
+@dataclass(frozen=True)
+class Figure:
+    spec: Spec
+    caption: str = ""
+    half: bool = False  # two such figures share a row on a wide screen
+    controls: Sequence[Spec] = field(default=(), kw_only=True)
+
+    @classmethod
+    def varying(
+        cls, build: Callable[..., Spec], controls: Sequence[Choice | Setting], caption: str = "", half: bool = False
+    ) -> "Figure":
+        """A figure whose menus set the keyword arguments of `build`."""
+        spec, described = variants(build, controls)
+        return cls(spec, caption, half, controls=described)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Grey or RGB images. Bytes are shown as they are, and other numbers are stretched to their range."""
+
+    images: Sequence[Array] | Array
+    captions: Sequence[str]
+    caption: str = ""
+
+
+Block = Text | Quote | Code | Bullets | Formula | Table | Figure | Gallery
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+def render_page(
+    title: str, findings: Sequence[Finding], sections: Sequence[Section], lang: Language = "en", subtitle: str = ""
+) -> str:
+    """The page: findings first, then each section that has anything in it."""
+    figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
+    return render_template(
+        "page.html",
+        title=title,
+        subtitle=subtitle,
+        findings=findings,
+        sections=[section for section in sections if section.blocks],
+        lang=lang,
+        version=__version__,
+        style=_asset("page.css"),
+        charts=_script_json(_chart_data(figures, lang)) if figures else None,
+        scripts=[Markup(vega_bundle()), _asset("page.js")] if figures else [],
+    )
+
+
+def render_template(name: str, lang: Language, **values: Any) -> str:
+    def say(code: str, **params: Any) -> str:
+        return phrase(code, lang, **params)
+
+    return _environment().get_template(name).render(lang=lang, say=say, **values)
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, Integral):
+        return f"{int(cell):,}"
+    if isinstance(cell, Real):
+        value = float(cell)
+        text = "" if math.isnan(value) else f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:#.4g}"
+        return text.removesuffix(".").replace("-", "−")
+    return "" if cell is None else str(cell)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("eigenlens.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": cell_text, "png": _png_address, "kind": lambda block: type(block).__name__}
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("eigenlens.report").joinpath("templates", name).read_text(encoding="utf-8"))
+
+
+def _chart_data(figures: Sequence[Figure], lang: Language) -> Spec:
+    """Charts that draw the same rows share one copy of them."""
+    shared = {id(rows): rows for figure in figures for rows in figure.spec.get("datasets", {}).values()}
+    places = {key: i for i, key in enumerate(shared)}
+    charts = []
+    for figure in figures:
+        datasets = {name: places[id(rows)] for name, rows in figure.spec.get("datasets", {}).items()}
+        charts.append({"spec": {**figure.spec, "datasets": datasets}, "controls": figure.controls})
+    words = {word: phrase(f"control_{word}", lang) for word in ("zoom_in", "zoom_out", "reset", "save")}
+    return {"charts": charts, "datasets": list(shared.values()), "words": words}
+
+
+def _script_json(value: Any) -> Markup:
+    """JSON that cannot end the script element it sits in."""
+    return Markup(json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def _png_address(image: Array) -> str:
+    pixels = np.asarray(image)
+    if pixels.dtype != np.uint8:
+        pixels = pixels.astype(np.float64) - pixels.min()
+        pixels = np.round(255 * pixels / (pixels.max() or 1)).astype(np.uint8)
+    height, width = pixels.shape[:2]
+    header = struct.pack(">IIBBBBB", width, height, 8, 0 if pixels.ndim == 2 else 2, 0, 0, 0)
+    lines = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
+    chunks = (b"IHDR" + header, b"IDAT" + lines, b"IEND")
+    body = b"".join(struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return "data:image/png;base64," + base64.b64encode(b"\x89PNG\r\n\x1a\n" + body).decode()

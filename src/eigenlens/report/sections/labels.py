@@ -1,0 +1,41 @@
+"""Labels against components, and the batch correction."""
+
+from eigenlens.report.charts.association import MOST_ROWS, association_chart
+from eigenlens.report.charts.scores import batch_chart
+from eigenlens.report.cloud import natural_key
+from eigenlens.report.page import Block, Figure, Table, Text
+from eigenlens.report.sections.components import percent
+from eigenlens.report.subject import Subject
+
+
+def association_blocks(subject: Subject) -> list[Block]:
+    association, say = subject.summary.association, subject.say
+    if association is None or not association.labels:
+        return []
+    caption = [say("caption_association")]
+    if len(association.labels) > MOST_ROWS:
+        caption.append(say("caption_some_labels", shown=MOST_ROWS, count=len(association.labels)))
+    spec = association_chart(association, subject.cloud.names, subject.lang)
+    blocks: list[Block] = [Figure(spec, subject.joined(caption))]
+    alone, adjusted = association.share_alone, association.share_adjusted
+    if alone is not None and adjusted is not None:
+        rows = list(zip(association.labels, map(percent, alone), map(percent, adjusted), strict=True))
+        header = [say("report_label"), say("report_alone"), say("report_adjusted")]
+        blocks.append(Table(header, rows, say("caption_label_shares")))
+    return blocks
+
+
+def batch_blocks(subject: Subject) -> list[Block]:
+    batch, say = subject.summary.batch, subject.say
+    if batch is None:
+        return []
+    shares = {"column": batch.column, "kept": batch.kept, "before": batch.share_before, "after": batch.share_after}
+    design = [(name, *counts) for name, counts in zip(batch.batches, batch.design.tolist(), strict=True)]
+    clouds = {"before": subject.before_correction(batch), "after": subject.cloud}
+    return [
+        Text(say("report_batch_kept" if batch.kept else "report_batch", **shares)),
+        Table(
+            [batch.column, *batch.groups], sorted(design, key=lambda row: natural_key(row[0])), say("caption_design")
+        ),
+        *(Figure(batch_chart(cloud, batch), say(f"caption_{when}"), half=True) for when, cloud in clouds.items()),
+    ]

@@ -1,0 +1,57 @@
+"""What a reader needs to describe and repeat the analysis."""
+
+import numpy as np
+
+from eigenlens.findings import catalogue
+from eigenlens.report.page import Block, Bullets, Code, Quote, Table
+from eigenlens.report.subject import Subject
+from eigenlens.version import __version__
+
+
+def method_blocks(subject: Subject) -> list[Block]:
+    methods, say = subject.summary.methods, subject.say
+    blocks: list[Block] = [Quote(methods_paragraph(subject))]
+    if methods.command:
+        blocks.append(Code(methods.command))
+    facts = {
+        "input": subject.summary.data.name,
+        "hash": methods.input_sha256,
+        "route": methods.route,
+        "accuracy": methods.accuracy is not None and say("report_accuracy", bound=methods.accuracy),
+        "versions": ", ".join(f"{name} {version}" for name, version in methods.versions.items()),
+    }
+    blocks.append(Table([], [(say(f"report_fact_{name}"), fact) for name, fact in facts.items() if fact]))
+    if methods.findings:
+        blocks.append(Bullets([finding.message(subject.lang) for finding in methods.findings]))
+    return blocks
+
+
+def method_name(subject: Subject) -> str:
+    return subject.say(f"report_method_{subject.summary.methods.method}")
+
+
+def methods_paragraph(subject: Subject) -> str:
+    """A finding whose code has a phrase "paper_" + code adds that sentence, filled from the finding's own values."""
+    summary, say = subject.summary, subject.say
+    data, variance, k = summary.data, summary.variance, summary.variance.n_components
+    known = catalogue(subject.lang)
+    method = method_name(subject)
+    opening = "paper_opening" if summary.training is None else "paper_projection"
+    sentences = [say(opening, method=method, n=data.n_samples, p=len(data.features), version=__version__)]
+    steps = [finding for finding in (*data.findings, *summary.findings) if f"paper_{finding.code}" in known]
+    sentences += dict.fromkeys(say(f"paper_{step.code}", **step.params) for step in steps)
+    if summary.batch:
+        code = "paper_batch_kept" if summary.batch.kept else "paper_batch"
+        sentences.append(say(code, column=summary.batch.column, kept=summary.batch.kept))
+    sentences.append(say(f"paper_scale_{data.scale}"))
+    if subject.cloud.shares is not None:
+        sentences.append(say("paper_kept", count=k, share=float(np.sum(variance.ratio[:k]))))
+    agreeing = [say(f"rule_{v.rule}") for v in variance.verdicts if v.k == k and not v.at_least]
+    if agreeing:
+        sentences.append(say("paper_rules", rules=agreeing))
+    if summary.association is not None:
+        sentences.append(say("paper_association"))
+    if summary.outliers is not None:
+        code = "paper_outliers" if np.isfinite(summary.outliers.spe_limit) else "paper_outliers_t2"
+        sentences.append(say(code, percent=100 * summary.outliers.confidence))
+    return subject.joined(sentences)
