@@ -13,9 +13,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'{purpose} needs {module}. In the eigenlens folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise InputError(f'{purpose} needs {module}. In the eigenlens folder, run: pip install ".[{extra}]"') from error
 
 
 class BadCellError(InputError):

@@ -37,7 +37,9 @@ class Products:
         dtype = request.precision
         self.p, self.k = p, 0 if request.axes is None else len(request.axes)
         fitting = 2**18 // (p * dtype.itemsize) // 8 * 8
-        self.height = (256 if p > 256 else 128) if request.scatter else min(128, max(32 if request.back else 8, fitting))
+        self.height = (
+            (256 if p > 256 else 128) if request.scatter else min(128, max(32 if request.back else 8, fitting))
+        )
         self.part = padded_zeros(self.height, self.k, dtype)
         self.axes = aligned_zeros(p if self.k else 0, self.part.shape[1], dtype)
         if request.axes is not None and self.k:

@@ -59,9 +59,13 @@ def load_tile(raw: Array, start: int, rows: int, terms: Array, by_row: bool, til
         if by_row:
             row = start + i
             for j in range(0, whole, DOUBLES):
-                simd.standardise_vector_by_row(raw, source + j, p, tile, target + j, stride, terms, row, apart, sums, height)
+                simd.standardise_vector_by_row(
+                    raw, source + j, p, tile, target + j, stride, terms, row, apart, sums, height
+                )
             for j in range(whole, p):
-                simd.standardise_scalar_by_row(raw, source + j, p, tile, target + j, stride, terms, row, apart, sums, height)
+                simd.standardise_scalar_by_row(
+                    raw, source + j, p, tile, target + j, stride, terms, row, apart, sums, height
+                )
         else:
             for j in range(0, whole, DOUBLES):
                 simd.standardise_vector(raw, source + j, p, tile, target + j, stride, terms, j, apart, sums, height)

@@ -43,7 +43,9 @@ class SparseBlock(Block):
         indptr = self.indptr[rows.start : rows.stop + 1]
         entries = slice(indptr[0], indptr[-1])
         first_row = self.first_row + rows.start
-        return SparseBlock(self.data[entries], self.indices[entries], indptr - indptr[0], self.shape[1], first_row, compiled)
+        return SparseBlock(
+            self.data[entries], self.indices[entries], indptr - indptr[0], self.shape[1], first_row, compiled
+        )
 
     @cached_property
     def matrix(self) -> Any:

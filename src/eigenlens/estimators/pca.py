@@ -93,7 +93,9 @@ class PCA(LinearTransformer):
         if isinstance(wanted, str):
             from eigenlens.methods.choose import fit_by_rule
 
-            model = fit_by_rule(source, wanted, scale=self.scale, center=self.center, tol=self.tol, solver=self.svd_solver)
+            model = fit_by_rule(
+                source, wanted, scale=self.scale, center=self.center, tol=self.tol, solver=self.svd_solver
+            )
             scores = model.transform(source) if keep_scores else None
         else:
             model, scores = decompose(source, wanted, scale, bool(self.center), self.tol, self.svd_solver, keep_scores)
@@ -118,7 +120,9 @@ class PCA(LinearTransformer):
         if solver == "arpack":
             rules[most] = f"must be strictly less than {limit}"
         if wanted in rules:
-            raise InputError(f"n_components={wanted!r} {rules[wanted]} with svd_solver={solver!r}. Use svd_solver='auto'.")
+            raise InputError(
+                f"n_components={wanted!r} {rules[wanted]} with svd_solver={solver!r}. Use svd_solver='auto'."
+            )
         return most - 1 if wanted is None and solver == "arpack" else wanted
 
     def __sklearn_tags__(self) -> Any:

@@ -78,7 +78,9 @@ def decompose(
     steps = steps or planned
     with single_threaded_blas, source.naming_bad_cells():
         one_pass = steps[0].route == "covariance"
-        moments_of = partial(Moments.of, scatter=one_pass, precision=steps[0].precision if one_pass else np.dtype(float))
+        moments_of = partial(
+            Moments.of, scatter=one_pass, precision=steps[0].precision if one_pass else np.dtype(float)
+        )
         moments = source.fold(moments_of, Moments.merge)
         moments = moments if center else moments.about_zero()
         scaling = Scaling.from_moments(moments, scale)
@@ -104,7 +106,9 @@ def assembled(
     spreads, total = np.sqrt(values) * to_spread, math.sqrt(scaling.total) * to_spread
     left_out = math.sqrt(rest or 0) * to_spread
     standardiser, column_spreads = scaling.standardiser, scaling.column_spreads
-    return Decomposition(axes, spreads, total, standardiser, column_spreads, scaling.n, accuracy, route, left_out), scores
+    return Decomposition(
+        axes, spreads, total, standardiser, column_spreads, scaling.n, accuracy, route, left_out
+    ), scores
 
 
 def checked_count(n_components: Any, n: int, p: int) -> int | float:

@@ -72,5 +72,7 @@ def _completed(axes: Array, k: int, constant: Array) -> Array:
     completed[np.arange(k - len(own), k), own] = 1
     if others := k - len(axes) - len(own):
         varying = ~constant if len(own) else slice(None)
-        completed[len(axes) : k - len(own), varying] = random_extension(others, axes[:, varying], np.random.default_rng(0))
+        completed[len(axes) : k - len(own), varying] = random_extension(
+            others, axes[:, varying], np.random.default_rng(0)
+        )
     return completed

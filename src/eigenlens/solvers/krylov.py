@@ -41,7 +41,9 @@ def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spe
     floor = (50 * EPS[FLOAT64]) ** 2 * found.values[0]
     while goal.count(found.values) is None:
         apply = _deflated(operator.apply, found.vectors)
-        ritz = lanczos(operator._replace(apply=apply), replace(search, count=_remaining(goal, found.values), floor=floor), width)
+        ritz = lanczos(
+            operator._replace(apply=apply), replace(search, count=_remaining(goal, found.values), floor=floor), width
+        )
         if ritz is None:
             return None
         if not len(ritz.values):  # only null components are left

@@ -42,7 +42,9 @@ def climb(
             out_of_budget, reason = True, Finding("route_slow", tried)
         elif step.route == "svd" or goal.met_by(spectrum):
             spectrum = spectrum.first(goal.count(spectrum.values) or len(spectrum.values))
-            return swap_sides(operand, spectrum) if transposed else spectrum, Plan(step.route, step.precision.name, reason)
+            return swap_sides(operand, spectrum) if transposed else spectrum, Plan(
+                step.route, step.precision.name, reason
+            )
         else:
             reason = Finding("route_inexact", tried)
             start = np.array(spectrum.vectors) if step.route == "krylov" and goal.count(spectrum.values) else None

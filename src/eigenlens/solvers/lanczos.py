@@ -100,7 +100,9 @@ class _Basis:
         self.rows = np.empty((0, operator.size), operator.precision)
         self.projection = np.zeros((0, 0))
         self.used = self.coupled_from = 0
-        self.next = random_extension(width, self.rows, self.rng) if start is None else extension(start, self.rows, self.rng)
+        self.next = (
+            random_extension(width, self.rows, self.rng) if start is None else extension(start, self.rows, self.rng)
+        )
         self._reserve(self._room_for(width))
 
     @property

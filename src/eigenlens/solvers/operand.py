@@ -50,7 +50,9 @@ class Operand:
     def project(self, vectors: Array, precision: np.dtype, scores: Array) -> None:
         """Fill `scores` with Z times each row of `vectors`. For a resident source."""
         self._fold(
-            lambda block, standardiser: block.sweep(standardiser, Request(precision, axes=vectors, scores=scores[block.rows])),
+            lambda block, standardiser: block.sweep(
+                standardiser, Request(precision, axes=vectors, scores=scores[block.rows])
+            ),
             lambda first, _: first,
         )
 

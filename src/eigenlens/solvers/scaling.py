@@ -23,7 +23,9 @@ class Scaling(NamedTuple):
     def of(cls, origin: Array, offset: Array, spreads: Array, n: int, scale: str | None) -> "Scaling":
         varying = int(np.count_nonzero(spreads))
         if not varying:
-            raise InputError("The data has no variance: every row is the same. Check that the right columns were passed.")
+            raise InputError(
+                "The data has no variance: every row is the same. Check that the right columns were passed."
+            )
         factor, scaled = np.ones(len(spreads)), spreads
         if scale:
             np.divide(1, spreads if scale == "unit" else np.sqrt(spreads), out=factor, where=spreads > 0)

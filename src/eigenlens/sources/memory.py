@@ -75,7 +75,9 @@ class SparseSource(MemorySource):
         shares = even_ranges(self.entries, self._threads(self.entries // ENTRIES_A_THREAD))
         starts = sorted({0, *(int(np.searchsorted(whole.indptr[:-2], share.start)) for share in shares)})
         compiled = repays_compiling(*self.shape, self.entries)
-        self.blocks = [whole.part(slice(*ends), compiled) for ends in zip(starts, [*starts[1:], self.shape[0]], strict=True)]
+        self.blocks = [
+            whole.part(slice(*ends), compiled) for ends in zip(starts, [*starts[1:], self.shape[0]], strict=True)
+        ]
 
     def transposed(self) -> Source:
         source = SparseSource(self.whole.matrix.T)
