@@ -1,0 +1,259 @@
+"""Probabilistic PCA (Tipping and Bishop 1999), fitted to the cells that were observed."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.standardiser import Standardiser, exact_difference
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding, phrase
+from eigenlens.methods.pca import checked_scale, fit
+from eigenlens.methods.probabilistic_em import Estimate, maximise_likelihood
+from eigenlens.methods.probabilistic_posterior import LatentModel, Posterior, row_blocks, with_ones
+from eigenlens.model import Decomposition
+from eigenlens.solvers.conventions import orient
+from eigenlens.solvers.planner import Plan
+from eigenlens.solvers.scaling import Scaling, check_sample_count
+from eigenlens.sources.base import result_dtype
+from eigenlens.stats.dense_table import dense_table
+from eigenlens.stats.tables import sample_indices
+from eigenlens.threads import single_threaded_blas
+
+PURPOSE = "Probabilistic PCA"
+# Without noise the likelihood has no maximum. This share of a typical column's spread stands in for none.
+LEAST_NOISE = 1e-6
+MOST_COMPONENTS = 100  # with missing cells, each pass costs cells x components squared
+CELLS_FOR_CHOOSING = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class ProbabilisticModel:
+    """A standardised row is z @ loadings + noise, where z is standard normal. Estimates use the divisor n."""
+
+    decomposition: Decomposition
+    standardiser: Standardiser
+    loadings: Array  # latent dimensions x features
+    noise_spread: float
+    n_iter: int
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def noise_variance(self) -> float:
+        return self.noise_spread * self.noise_spread
+
+    def impute(self, data: Any) -> Array:
+        """A copy in which each missing cell holds its expected value, given the rest of its row."""
+        table = self._table(data)
+        filled = table.astype(result_dtype(table.dtype))
+        for rows, observed, posterior in self._posteriors(table, complete_too=False):
+            expected = self.standardiser.undo(self.noise_spread * (posterior.means.T @ self._latent.whitened))
+            filled[rows] = np.where(observed, filled[rows], expected)
+        return filled
+
+    def transform(self, data: Any) -> Array:
+        """Each row's expected scores, given its observed cells. A row with none gets NaN, not the origin."""
+        table = self._table(data)
+        gaps = np.isnan(table)
+        scores = self.decomposition.transform(self.impute(table) if gaps.any() else table)
+        scores[gaps.all(axis=1)] = np.nan
+        return scores
+
+    def log_likelihood(self, data: Any) -> Array:
+        """The log density of each row's observed cells, in their original units."""
+        table = self._table(data)
+        log_factors, result = np.log(self.standardiser.factor) - math.log(self.noise_spread), np.empty(len(table))
+        for rows, observed, posterior in self._posteriors(table, complete_too=True):
+            result[rows] = posterior.log_likelihoods + observed @ log_factors
+        return result
+
+    def sample(self, n: int, seed: Any = 0) -> Array:
+        """New rows drawn from the model."""
+        if not isinstance(n, Integral) or n < 0:
+            raise InputError(f"The number of rows to draw must be a whole number, 0 or more, not {n!r}.")
+        random, (rank, p) = np.random.default_rng(seed), self.loadings.shape
+        signal = random.standard_normal((n, rank)) @ self.loadings
+        return self.standardiser.undo(signal + self.noise_spread * random.standard_normal((n, p)))
+
+    @cached_property
+    def _latent(self) -> LatentModel:
+        """In units of the noise, so that no square overflows."""
+        return LatentModel(np.zeros(self.loadings.shape[1]), self.loadings / self.noise_spread, 1.0)
+
+    def _table(self, data: Any) -> Array:
+        return dense_table(data, PURPOSE, n_features=self.loadings.shape[1])
+
+    def _posteriors(self, table: Array, complete_too: bool) -> Iterator[tuple[Array, Array, Posterior]]:
+        observed, (rank, p) = ~np.isnan(table), self.loadings.shape
+        for rows, complete in row_blocks(observed.all(axis=1), p, rank):
+            if complete_too or not complete:
+                seen = observed[rows[:1] if complete else rows]
+                values = np.where(seen, self.standardiser.apply(table[rows]), 0) / self.noise_spread
+                yield rows, seen, self._latent.posterior(values, seen)
+
+
+def fit_probabilistic(data: Any, n_components: int, *, scale: Any = False, tol: float = 1e-6) -> ProbabilisticModel:
+    """The maximum-likelihood model of a table in which NaN marks a missing cell. Empty rows are left out."""
+    table, findings = _without_empty_rows(dense_table(data, PURPOSE), getattr(data, "names", None))
+    (n, p), gaps = table.shape, np.isnan(table)
+    if not isinstance(n_components, Integral) or not 1 <= n_components <= min(n, p):
+        raise InputError(
+            f"n_components={n_components!r} must be a whole number from 1 to {min(n, p)}, "
+            f"as the data has {n:,} rows and {p:,} columns."
+        )
+    if not 1e-12 <= tol <= 0.1:
+        raise InputError(f"tol={tol!r} must be between 1e-12 and 0.1.")
+    k = int(n_components)
+    with single_threaded_blas:
+        model = _by_em(table, gaps, k, checked_scale(scale), tol) if gaps.any() else _in_closed_form(table, k, scale)
+    return replace(model, findings=(*findings, *model.findings))
+
+
+def choose_rank(data: Any, *, scale: Any = False, largest: int = 10) -> int:
+    """The number of components that best predicts cells hidden from the fit. A large table is sampled."""
+    table, _ = _without_empty_rows(dense_table(data, PURPOSE), getattr(data, "names", None))
+    n, p = table.shape
+    table = table[sample_indices(n, max(CELLS_FOR_CHOOSING // p, 500))]
+    table = table[:, np.flatnonzero(np.fmax.reduce(table) > np.fmin.reduce(table))]
+    if min(table.shape) < 3:
+        return 1
+    table = table[:, sample_indices(table.shape[1], max(CELLS_FOR_CHOOSING // len(table), 400))]
+    values = _observed_scaling(table, checked_scale(scale)).working.apply(table)
+    observed = ~np.isnan(values)
+    tenth = np.random.default_rng(0).integers(10, size=values.shape, dtype=np.int8)
+    n_folds = int(np.clip(20_000 // np.count_nonzero(observed), 1, 5))
+    folds = [observed & (tenth == fold) for fold in range(n_folds)]
+    folds = [hidden & ((observed & ~hidden).sum(axis=0) > 1) for hidden in folds]
+    errors: list[float] = []
+    with single_threaded_blas:
+        for rank in range(1, min(largest, *(_supported_rank(observed & ~hidden, largest) for hidden in folds)) + 1):
+            errors.append(sum(_hidden_error(values, hidden, rank) for hidden in folds))
+            if rank - np.argmin(errors) > 2 or errors[-1] < 1e-8 * errors[0]:
+                break
+    return int(np.argmax(np.array(errors) <= 1.005 * min(errors))) + 1 if errors else 1
+
+
+def _hidden_error(values: Array, hidden: Array, rank: int) -> float:
+    training = np.where(hidden, np.nan, values)
+    estimate, seen = _estimate(training, rank, tol=1e-2), ~np.isnan(training)
+    model = LatentModel(estimate.mean, estimate.loadings, math.sqrt(estimate.noise_variance))
+    expected = with_ones(model.posterior(np.where(seen, values, 0), seen).means).T @ model.with_mean
+    return float(((expected - values)[hidden] ** 2).sum())
+
+
+def _without_empty_rows(table: Array, names: list[str] | None) -> tuple[Array, list[Finding]]:
+    gaps = np.isnan(table)
+    if empty := np.flatnonzero(gaps.all(axis=0)).tolist():
+        raise InputError(phrase("em_empty_columns", names=[names[j] for j in empty] if names else empty))
+    empty = np.flatnonzero(gaps.all(axis=1)).tolist()
+    check_sample_count(len(table) - len(empty))
+    if not empty:
+        return table, []
+    return np.delete(table, empty, axis=0), [Finding("em_empty_rows", {"count": len(empty), "rows": empty}, "problem")]
+
+
+def _in_closed_form(table: Array, k: int, scale: Any) -> ProbabilisticModel:
+    n, p = table.shape
+    pca, rank = fit(table, k, scale=scale), min(k, p - 1)
+    to_divisor_n = math.sqrt((n - 1) / n)
+    spreads = pca.spreads * to_divisor_n
+    rest = pca.rest_spread if k < p else pca.spreads[-1]
+    assert rest is not None
+    least = _least_noise(pca.column_spreads * pca.standardiser.factor)
+    noise = max(rest * to_divisor_n / math.sqrt(p - rank), least)
+    sizes = noise * np.sqrt(np.maximum((spreads[:rank] / noise) ** 2 - 1, 0))
+    findings = (Finding("em_no_noise", {"k": k}),) if noise == least else ()
+    return ProbabilisticModel(pca, pca.standardiser, sizes[:, None] * pca.axes[:rank], noise, 1, findings)
+
+
+def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> ProbabilisticModel:
+    if k > MOST_COMPONENTS:
+        raise InputError(
+            f"With missing cells at most {MOST_COMPONENTS} components can be fitted, not {k}. "
+            "Fit fewer and impute, then run PCA on the filled table."
+        )
+    (n, p), scaling = table.shape, _observed_scaling(table, scale)
+    varying = scaling.column_spreads > 0
+    rank = _supported_rank(~gaps if varying.all() else ~gaps[:, varying], k)
+    estimate = _estimate(scaling.working.apply(table), rank, tol)
+    standardiser = scaling.standardiser._replace(
+        offset=scaling.standardiser.offset + estimate.mean / scaling.working.factor
+    )
+    noise, loadings = math.sqrt(estimate.noise_variance), estimate.loadings * varying
+
+    axes = np.zeros((p if k == p == scaling.varying else rank, p))
+    axes[:, varying] = np.linalg.qr(loadings[:, varying].T, "complete" if len(axes) > rank else "reduced")[0].T
+    orient(axes)
+    sizes = np.pad(np.linalg.norm(loadings, axis=1), (0, len(axes) - rank))
+    to_spread = scaling.size * math.sqrt(n / (n - 1))
+    rest = noise * math.sqrt(p - len(axes))
+    spreads = np.hypot(sizes, noise)
+    reason = Finding("em_fitted", {"k": rank, "passes": estimate.passes})
+    decomposition = Decomposition(
+        axes.astype(result_dtype(table.dtype)),
+        spreads * to_spread,
+        math.hypot(*spreads, rest) * to_spread,
+        standardiser,
+        scaling.column_spreads,
+        n,
+        np.full(len(axes), tol),
+        Plan("em", "float64", reason),
+        rest * to_spread,
+    )
+    model = ProbabilisticModel(
+        decomposition, standardiser, sizes[:rank, None] * axes[:rank] * scaling.size, noise * scaling.size,
+        estimate.passes, (reason,),
+    )  # fmt: skip
+    if rank == k or (rank == p - 1 and k == p):
+        return model
+    findings = (reason, Finding("em_rank_lowered", {"k": k, "rank": rank}))
+    return replace(model, decomposition=fit(model.impute(table), k, scale=scale), findings=findings)
+
+
+def _estimate(values: Array, rank: int, tol: float) -> Estimate:
+    """From a standardised table with gaps, starting at the PCA of that table with zeros in them."""
+    gaps, p = np.isnan(values), values.shape[1]
+    filled, share_seen = np.where(gaps, 0, values), 1 - gaps.mean(axis=0)
+    variances = np.einsum("ij,ij->j", filled, filled) / (len(values) * share_seen)
+    if not (rank and variances.any()):
+        return Estimate(np.zeros(p), np.zeros((rank, p)), float(variances @ share_seen / share_seen.sum()) or 1.0)
+    floor = _least_noise(np.sqrt(variances)) ** 2
+    rough = fit(filled, rank, tol=1e-3)
+    del filled
+    noise = max(rough.residual_variance / (p - rank), floor)
+    sizes = np.sqrt(np.maximum(rough.eigenvalues - noise, noise / 10))
+    loadings = sizes[:, None] * rough.axes * (variances > 0)
+    return maximise_likelihood(values, Estimate(np.zeros(p), loadings, noise), floor, tol)
+
+
+def _supported_rank(observed: Array, most: int) -> int:
+    """The largest rank at which some cells are left over, once each row's scores and the subspace are paid for."""
+    counts, p = observed.sum(axis=1), observed.shape[1]
+    ranks = range(1, min(most, p - 1) + 1)
+    return next((r - 1 for r in ranks if np.maximum(counts - r, 0).sum() <= (r + 1) * (p - r)), len(ranks))
+
+
+def _least_noise(column_spreads: Array) -> float:
+    return max(LEAST_NOISE * float(np.median(column_spreads[column_spreads > 0])), 1e-14 * column_spreads.max())
+
+
+def _observed_scaling(table: Array, scale: str | None) -> Scaling:
+    """Each column's mean and standard deviation over its observed cells, safe for large means and extreme units."""
+    origin = np.fmin.reduce(table).astype(np.float64)
+    cells = exact_difference(table, origin)
+    span = np.fmax.reduce(cells)
+    span[span == 0] = 1
+    observed = ~np.isnan(cells)
+    cells /= span
+    np.fmax(cells, 0, out=cells)  # no cell is negative, so this only turns NaN into 0
+    counts = observed.sum(axis=0)
+    offset = cells.sum(axis=0) / counts
+    cells -= offset
+    cells *= observed
+    spreads = np.sqrt(np.einsum("ij,ij->j", cells, cells) / np.maximum(counts - 1, 1))
+    return Scaling.of(origin, offset * span, spreads * span, len(table), scale)

@@ -1,0 +1,194 @@
+"""Maximum likelihood for probabilistic PCA with missing cells.
+
+Plain EM crawls in two ways. When the noise is small it barely moves the size of the loadings; parameter expansion
+(Liu, Rubin and Wu 1998) cures that. When eigenvalues are close it turns the axes at the pace of power iteration;
+quasi-Newton steps, with the EM step as their preconditioner (Jamshidian and Jennrich 1997), cure that.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.methods.probabilistic_posterior import (
+    LatentModel,
+    add_inverse,
+    inverse_cholesky,
+    packed_diagonal,
+    packed_products,
+    row_blocks,
+    solve_with,
+    unpacked,
+    with_ones,
+)
+from eigenlens.threads import in_parallel, thread_count
+
+MAX_PASSES = 10_000
+REMEMBERED_STEPS = 12
+
+
+class Estimate(NamedTuple):
+    mean: Array
+    loadings: Array  # components x features; orthogonal rows, longest first
+    noise_variance: float
+    passes: int = 0
+    last_change: float = 0.0
+
+
+class _Point(NamedTuple):
+    """Vectors hold the loadings, the mean and the log of the noise variance, end to end."""
+
+    position: Array
+    log_likelihood: float
+    gradient: Array
+    em_step: Array
+
+
+class _Likelihood:
+    def __init__(self, values: Array, k: int, noise_floor: float) -> None:
+        observed = ~np.isnan(values)
+        self.k, self.log_floor, self.passes = k, np.log(noise_floor), 0
+        self.n_rows, self.n_cells = len(values), np.count_nonzero(observed)
+        blocks = []
+        for rows, complete in row_blocks(observed.all(axis=1), values.shape[1], k):
+            seen = observed[rows[:1] if complete else rows]
+            blocks.append((np.where(seen, values[rows], 0), seen))
+        workers = min(thread_count(), len(blocks)) if values.size > 100_000 else 1
+        self.shares = [blocks[worker::workers] for worker in range(workers)]
+
+    def split(self, vector: Array) -> tuple[Array, Array, float]:
+        matrix = vector[:-1].reshape(self.k + 1, -1)
+        return matrix[:-1], matrix[-1], vector[-1]
+
+    def at(self, position: Array) -> _Point:
+        """One pass over the data: the E step, and from it the likelihood, its gradient and the M step."""
+        self.passes += 1
+        k, position = self.k, position.copy()
+        position[-1] = np.clip(position[-1], self.log_floor, 100)
+        loadings, mean, log_noise = self.split(position)
+        noise = np.exp(log_noise)
+        # Along the principal axes, components of very different sizes do not cancel in the precision matrices.
+        turn = np.eye(k + 1)
+        turn[:k, :k] = _principal_turn(loadings)
+        model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise))
+        parts = in_parallel(lambda share: _expected_sums(model, share), self.shares)
+        moments, cross, pooled, (log_likelihood, misfit) = (sum(part) for part in zip(*parts, strict=True))
+
+        pull = cross - np.einsum("abn,bn->an", unpacked(moments, k + 1), model.with_mean)
+        step = solve_with(inverse_cholesky(moments, k + 1), pull)
+        new_noise = (misfit * noise - np.vdot(step, pull)) / self.n_cells
+        noise_step = np.log(max(new_noise, 1e-300)) - log_noise
+        noise_step = max(noise_step, self.log_floor - log_noise)
+
+        # Parameter expansion: fold the fitted mean and covariance of the latent positions into the model.
+        latent = unpacked(pooled, k + 1) / self.n_rows
+        directions, sizes, _ = np.linalg.svd(latent[:k, :k] - np.outer(latent[k, :k], latent[k, :k]))
+        updated = model.with_mean + step
+        updated[k] += latent[k, :k] @ updated[:k]
+        updated[:k] = (directions * np.sqrt(sizes)) @ directions.T @ updated[:k]
+        noise_gradient = (misfit - self.n_cells) / 2 if noise_step else 0.0
+        return _Point(
+            position,
+            log_likelihood,
+            np.append(turn.T @ pull / noise, noise_gradient),
+            np.append(turn.T @ (updated - model.with_mean), noise_step),
+        )
+
+    def relative_size(self, step: Array, position: Array) -> float:
+        """The largest change in a component relative to its own spread, in the mean, or in the noise."""
+        (loadings, _, log_noise), (d_loadings, d_mean, d_log_noise) = self.split(position), self.split(step)
+        turn = _principal_turn(loadings)
+        variances = ((turn @ loadings) ** 2).sum(axis=1) + np.exp(log_noise)
+        changes = ((turn @ d_loadings) ** 2).sum(axis=1) / variances
+        return float(np.sqrt(max(changes.max(), d_mean @ d_mean / variances[0], d_log_noise**2)))
+
+
+def maximise_likelihood(values: Array, start: Estimate, noise_floor: float, tol: float) -> Estimate:
+    """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`."""
+    likelihood = _Likelihood(values, len(start.loadings), noise_floor)
+    point = likelihood.at(np.concatenate([start.loadings.ravel(), start.mean, [np.log(start.noise_variance)]]))
+    history: deque[_Point] = deque(maxlen=REMEMBERED_STEPS)  # differences between successive points
+    while likelihood.passes < MAX_PASSES:
+        direction = _quasi_newton_step(point, history)
+        change = max(likelihood.relative_size(step, point.position) for step in (point.em_step, direction))
+        if change <= tol:
+            loadings, mean, log_noise = likelihood.split(point.position + point.em_step)
+            return Estimate(mean, _principal_turn(loadings) @ loadings, np.exp(log_noise), likelihood.passes, change)
+        following = _line_search(likelihood, point, direction)
+        if following is None:  # an EM step never loses likelihood
+            history.clear()
+            following = likelihood.at(point.position + point.em_step)
+        moved = following.position - point.position
+        difference = _Point(moved, 0, point.gradient - following.gradient, point.em_step - following.em_step)
+        if moved @ difference.gradient > 0:
+            history.append(difference)
+        point = following
+    raise InputError(
+        f"The observed cells do not settle {likelihood.k} components: the fit was still moving after "
+        f"{MAX_PASSES:,} passes. Ask for fewer components, or leave out the emptiest rows and columns."
+    )
+
+
+def _quasi_newton_step(point: _Point, history: deque[_Point]) -> Array:
+    """The two loops of L-BFGS. The preconditioner is known only through the EM steps, which is all they need."""
+    gradient, direction, weights = point.gradient.copy(), point.em_step.copy(), []
+    for past in reversed(history):
+        curvature = past.position @ past.gradient
+        weight = past.position @ gradient / curvature
+        gradient -= weight * past.gradient
+        direction -= weight * past.em_step
+        weights.append((weight, curvature))
+    for past, (weight, curvature) in zip(history, reversed(weights), strict=True):
+        direction += (weight - past.gradient @ direction / curvature) * past.position
+    return direction
+
+
+def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _Point | None:
+    slope = point.gradient @ direction
+    if not slope > 0:
+        return None
+    rounding = 1e-14 * (abs(point.log_likelihood) + likelihood.n_cells)
+    length = min(1.0, 3 / likelihood.relative_size(direction, point.position))
+    for _ in range(3):
+        best = likelihood.at(point.position + length * direction)
+        if best.log_likelihood >= point.log_likelihood - rounding:
+            break
+        length /= 4
+    else:
+        return None
+    # Still as steep as at the start: this is the way out of a saddle, so stride.
+    while best.gradient @ direction > 0.9 * slope and likelihood.relative_size(length * direction, point.position) < 1:
+        length *= 4
+        further = likelihood.at(point.position + length * direction)
+        if not further.log_likelihood > best.log_likelihood:
+            break
+        best = further
+    return best
+
+
+def _expected_sums(model: LatentModel, blocks: list[tuple[Array, Array]]) -> tuple[Array, Array, Array, Array]:
+    """With z the latent position and a trailing 1: the sums of zz' and zx for each feature, and of zz' overall."""
+    k, n_features = model.whitened.shape
+    moments, cross = np.zeros(((k + 1) * (k + 2) // 2, n_features)), np.zeros((k + 1, n_features))
+    pooled, totals = np.zeros(len(moments)), np.zeros(2)
+    for values, observed in blocks:
+        observed = observed.astype(np.float64)
+        posterior = model.posterior(values, observed)
+        latent = with_ones(posterior.means)
+        second = packed_products(latent)
+        add_inverse(second, posterior.whitener)
+        summed = second.sum(axis=1)
+        moments += summed[:, None] * observed if len(observed) == 1 else second @ observed
+        cross += latent @ values
+        pooled += summed
+        uncertainty = summed[packed_diagonal(k)].sum() - np.vdot(posterior.means, posterior.means)
+        misfit = posterior.squared_residuals.sum() + k * len(values) - uncertainty
+        totals += posterior.log_likelihoods.sum(), misfit
+    return moments, cross, pooled, totals
+
+
+def _principal_turn(loadings: Array) -> Array:
+    """The rotation of the latent space that makes the loadings' rows orthogonal, longest first."""
+    return np.linalg.svd(np.linalg.qr(loadings.T, mode="r"))[2]
