@@ -4,7 +4,7 @@ Shares are fractions. Rows and components are counted from 0 here and from 1 in 
 A part that does not apply is None.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -128,6 +128,7 @@ class OutlierPart:
     flagged: Array  # one boolean per row
     worst: tuple[FlaggedRow, ...]  # worst first; at most a few dozen
     expected: float  # rows that chance alone would flag
+    explain: Callable[[Array], list[tuple[Finding, ...]]] | None = None  # any other rows, worked out on request
 
 
 @dataclass(frozen=True, kw_only=True)

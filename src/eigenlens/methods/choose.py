@@ -45,7 +45,7 @@ def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: A
     count = size if size <= WHOLE_SPECTRUM or rule == "mle" else SCREE_LENGTH
     refit = partial(fit, center=center, **options)
     while True:
-        model = refit(source, count if count < size else None)
+        model = refit(source, n_components=count if count < size else None)
         verdict = apply_rule(rule, model, source, refit, center=center)
         if not verdict.at_least or count >= size:
             return model, max(verdict.k, 1)
@@ -63,12 +63,14 @@ def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
 def apply_rule(
     rule: str, model: Decomposition, data: Any, refit: Callable[..., Decomposition], *, center: bool = True
 ) -> Verdict:
-    """The rule's verdict on a model of `data`. Only cross-validation uses the data and `refit(rows, k)`."""
+    """The rule's verdict on a model of `data`. Only cross-validation uses the data and `refit`."""
     spectrum = Spectrum.of(model, center=center)
     if rule != "cv":
         return SPECTRUM_RULES[rule](spectrum)
     verdict = cross_validated(
-        _rows_of(as_source(data)), lambda rows: refit(rows, min(model.n_components, *rows.shape)), model.total_spread
+        _rows_of(as_source(data)),
+        lambda rows: refit(rows, n_components=min(model.n_components, *rows.shape)),
+        model.total_spread,
     )
     return Verdict(rule, min(verdict.k, spectrum.rank), verdict.at_least)
 

@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
 from eigenlens.stats.labels import Label
-from eigenlens.stats.meaning import supplementary_correlations
+from eigenlens.stats.meaning import supplementary_correlations, unit_rows
 from eigenlens.stats.tables import column_squares, cross_products, per_total_spread
 
 MOST_LEVELS = 200
@@ -61,14 +61,18 @@ def benjamini_hochberg(p_values: Array) -> Array:
     return corrected.reshape(p_values.shape)
 
 
-def variance_shares(model: Decomposition, values: Any, labels: Sequence[Label]) -> Shares:
-    """Regress every standardised column of `values`, the training rows or a sample of them, on the labels."""
+def variance_shares(model: Decomposition, values: Any, labels: Sequence[Label], norms: Array | None = None) -> Shares:
+    """Regress every standardised column of `values`, the training rows or a sample of them, on the labels.
+
+    The rows' `norms`, from `transform_with_norms`, save a pass.
+    """
     terms = [_terms(label) for label in labels]
     owner = np.repeat(np.arange(len(labels)), [block.shape[1] for block in terms])
     design, n = np.hstack(terms), values.shape[0]
     standardiser = per_total_spread(model.standardiser, model.total_spread)
     products = cross_products(values, standardiser, np.column_stack([design, np.ones(n)]))
-    total = column_squares(values, standardiser).sum() - products[-1] @ products[-1] / n
+    squares = column_squares(values, standardiser).sum() if norms is None else norms.sum() / model.total_variance
+    total = squares - products[-1] @ products[-1] / n
     gram, explained = design.T @ design, products[:-1] @ products[:-1].T
 
     def share(chosen: Array) -> float:
@@ -86,12 +90,9 @@ def _present(codes: Array) -> Array:
 
 
 def _between_share(scores: Array, codes: Array) -> Array:
-    centred = scores - scores[0]
-    centred -= centred.mean(axis=0)
-    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(np.float64).tiny)
     counts = np.maximum(np.bincount(codes), 1)
-    between = np.array([(np.bincount(codes, column) ** 2 / counts).sum() for column in centred.T])
-    return np.minimum(between / np.maximum((centred**2).sum(axis=0), 1), 1)
+    between = [(np.bincount(codes, column) ** 2 / counts).sum() for column in unit_rows(scores.T)]
+    return np.minimum(between, 1)
 
 
 def _terms(label: Label) -> Array:

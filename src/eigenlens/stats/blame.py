@@ -19,6 +19,7 @@ class Cell(NamedTuple):
     column: int
     expected: float  # in the units of the data
     given_others: bool  # predicted from the rest of the row, or else the column's mean
+    errors: float  # standard errors from the prediction; 0 where the covariance is too poorly known to say
 
 
 def cells_to_blame(model: Decomposition, k: int, rows: Array, off_plane: Array, *, seen: bool) -> list[list[Cell]]:
@@ -55,21 +56,23 @@ def cells_to_blame(model: Decomposition, k: int, rows: Array, off_plane: Array, 
             free = max(1 - n * distance / (n - 1) ** 2, 1e-9)
             precision += np.outer(pull, pull) * n / (n - 1) ** 2 / free
             pull, distance = pull * n / (n - 1) / free, distance * (n / (n - 1)) ** 2 / free
-        chosen, explained = _contradicted(precision, pull)
-        if chosen and (is_off or (explained >= distance / 2 and explained > SURPRISE)):
-            columns, given_others = suspects[chosen], True
+        chosen, gains = _contradicted(precision, pull)
+        if chosen and (is_off or gains.sum() > max(distance / 2, SURPRISE)):
+            columns, given_others, errors = suspects[chosen], True, np.sqrt(gains) * whole
             expected = row[columns] - np.linalg.solve(precision[np.ix_(chosen, chosen)], pull[chosen])
         else:
             carried = row * ((score / shares)[:k] @ axes[:k])
             columns, given_others = strongest(carried, MOST_CELLS), False
             columns = columns[carried[columns] >= carried.max() / 3]
-            expected = -row[columns] / (n - 1) * seen
+            expected, errors = -row[columns] / (n - 1) * seen, np.zeros(len(columns))
         values = expected / standardiser.factor[columns] + model.mean[columns]
-        blamed.append([Cell(int(j), float(v), given_others) for j, v in zip(columns, values, strict=True)])
+        blamed.append(
+            [Cell(int(j), float(v), given_others, float(e)) for j, v, e in zip(columns, values, errors, strict=True)]
+        )
     return blamed
 
 
-def _contradicted(precision: Array, pull: Array) -> tuple[list[int], float]:
+def _contradicted(precision: Array, pull: Array) -> tuple[list[int], Array]:
     """Set cells aside one at a time, so that a bad cell does not put the blame on those correlated with it."""
     chosen: list[int] = []
     gains: list[float] = []
@@ -83,4 +86,4 @@ def _contradicted(precision: Array, pull: Array) -> tuple[list[int], float]:
         gains.append(float(surprise[worst]))
         slopes = precision[worst] / precision[worst, worst]
         pull, precision = pull - slopes * pull[worst], precision - np.outer(slopes, precision[worst])
-    return chosen, sum(gains)
+    return chosen, np.array(gains)

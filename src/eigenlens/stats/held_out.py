@@ -1,6 +1,5 @@
 """The residual that a training row would have had, had it been left out of the fit, without fitting again."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from eigenlens.stats.tables import dense, per_total_spread, sample_indices
 
 EXTRA_COMPONENTS = 10
 MOST_ROWS = 200
-FEWEST_ROWS = 12
-EIGEN_BUDGET = 2e6
-MOST_COLUMNS = 2000
+FEWEST_ROWS = 20
+EIGEN_BUDGET = 1e7
+MOST_COLUMNS = 1000
 
 
 def rows_to_hold_out(n: int, k: int) -> Array:
@@ -22,16 +21,16 @@ def rows_to_hold_out(n: int, k: int) -> Array:
     return sample_indices(n, int(np.clip(EIGEN_BUDGET / (k + EXTRA_COMPONENTS) ** 3, FEWEST_ROWS, MOST_ROWS)))
 
 
-def held_out_spe(model: Decomposition, k: int, rows: Any) -> Array:
+def held_out_spe(model: Decomposition, k: int, rows: Any, scores: Array, norms: Array) -> Array:
     """Leave-one-out SPE with k components for some training rows, as a share of the total variance.
 
     Removing a row takes a rank-one matrix off the scatter matrix. That is solved in the span of the leading axes and
-    the row's own residual: exact when the axes span the data, and close when they are truncated.
+    the row's own residual: exact when the axes span the data, and close when they are truncated. The rows' `scores`
+    are best given for EXTRA_COMPONENTS past k.
     """
     n, p = model.n_samples, model.n_features
-    model = model.truncate(min(k + EXTRA_COMPONENTS, int(np.count_nonzero(model.spreads))))
-    standardiser = per_total_spread(model.standardiser, model.total_spread)
-    scores, norms = replace(model, standardiser=standardiser).transform_with_norms(rows)
+    model = model.truncate(min(k + EXTRA_COMPONENTS, scores.shape[1], int(np.count_nonzero(model.spreads))))
+    scores, norms = scores[:, : model.n_components] / model.total_spread, norms / model.total_variance
     m, shares, c = model.n_components, model.variance_ratio.astype(np.float64), n / (n - 1)
 
     beyond = np.maximum(norms - (scores**2).sum(axis=1), 0)
@@ -44,10 +43,10 @@ def held_out_spe(model: Decomposition, k: int, rows: Any) -> Array:
     scatter[:, m, m] += np.minimum(along, (n - 1) * shares[-1])
     dropped = np.linalg.eigh(scatter)[1][:, :, : m + 1 - min(k, n - 2)]
     residuals = c * np.einsum("rij,rj->ri", dropped, np.einsum("rij,ri->rj", dropped, coordinates))
-    return (residuals**2).sum(axis=1) * _rescaling(model, standardiser, rows, coordinates, residuals)
+    return (residuals**2).sum(axis=1) * _rescaling(model, rows, coordinates, residuals)
 
 
-def _rescaling(model: Decomposition, standardiser: Standardiser, rows: Any, scores: Array, residuals: Array) -> Any:
+def _rescaling(model: Decomposition, rows: Any, scores: Array, residuals: Array) -> Any:
     """How much a row's SPE grows because it no longer widens the standard deviations that it is divided by."""
     varying = np.flatnonzero(model.column_spreads > 0)
     spreads, factors = model.column_spreads[varying], model.standardiser.factor[varying]
@@ -57,8 +56,8 @@ def _rescaling(model: Decomposition, standardiser: Standardiser, rows: Any, scor
         return 1.0
     n, chosen = model.n_samples, sample_indices(len(varying), MOST_COLUMNS)
     columns, spreads, factors = varying[chosen], spreads[chosen], factors[chosen]
-    axes = model.axes[:, columns]
-    cells = Standardiser(*(part[columns] for part in standardiser[:3])).apply(dense(rows[:, columns]))
+    axes, (origin, offset, factor, _) = model.axes[:, columns], per_total_spread(model.standardiser, model.total_spread)
+    cells = Standardiser(origin[columns], offset[columns], factor[columns]).apply(dense(rows[:, columns]))
 
     beyond = cells - scores[:, :-1] @ axes
     stretch = np.divide(residuals[:, -1], scores[:, -1], out=np.zeros(len(cells)), where=scores[:, -1] > 1e-7)

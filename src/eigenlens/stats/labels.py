@@ -31,5 +31,11 @@ class Label:
     def is_category(self) -> bool:
         return self.levels is not None
 
+    def decoded(self) -> Array:
+        """Floats for a quantity; for a category an object array of text, with None where missing."""
+        if self.levels is None:
+            return self.values
+        return np.array([*self.levels, None], object)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
+
     def take(self, rows: Array) -> "Label":
         return replace(self, values=self.values[rows])

@@ -56,12 +56,16 @@ def row_contributions(model: Decomposition, scores: Array) -> Array:
 def supplementary_correlations(scores: Array, quantity: Array) -> Array:
     """A quantity's correlation with each component, over the rows that have it."""
     known = ~np.isnan(quantity)
-    columns = np.column_stack([quantity[known], scores[known]])
-    columns -= columns[0]  # makes a constant column exactly zero
-    columns -= columns.mean(axis=0)
-    columns = _ratio(columns, np.abs(columns).max(axis=0))
-    columns = _ratio(columns, np.linalg.norm(columns, axis=0))
-    return np.clip(columns[:, 0] @ columns[:, 1:], -1, 1)
+    columns = unit_rows(np.vstack([quantity, scores.T]).compress(known, axis=1))
+    return np.clip(columns[1:] @ columns[0], -1, 1)
+
+
+def unit_rows(rows: Array) -> Array:
+    """Each row centred and of length 1, or all 0 if it is constant."""
+    centred = np.subtract(rows, rows[:, :1], order="C", dtype=np.float64)
+    centred -= centred.mean(axis=1, keepdims=True)
+    centred *= _ratio(np.ones(1), np.sqrt(np.einsum("ij,ij->i", centred, centred)))[:, None]
+    return centred
 
 
 def supplementary_categories(model: Decomposition, values: Any, label: Label) -> Categories:

@@ -4,6 +4,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.stats.spectrum import Spectrum
+from eigenlens.threads import single_threaded_blas
 
 TRACY_WIDOM_95 = 0.9793
 TRACY_WIDOM_99 = 2.0234
@@ -16,9 +17,10 @@ SIMULATED_CELLS = 4000
 def parallel_thresholds(spectrum: Spectrum) -> Array:
     """For each component computed, the 95th percentile of its share if the columns were independent."""
     weights, dof, count = spectrum.column_shares, spectrum.dof, len(spectrum.shares)
-    if spectrum.size > LARGEST_SIMULATED or spectrum.size * len(weights) > SIMULATED_CELLS:
-        return np.full(count, _largest_share(weights, dof))
-    return np.quantile(_simulated_shares(weights, dof), 0.95, axis=0)[:count]
+    with single_threaded_blas:
+        if spectrum.size > LARGEST_SIMULATED or spectrum.size * len(weights) > SIMULATED_CELLS:
+            return np.full(count, _largest_share(weights, dof))
+        return np.quantile(_simulated_shares(weights, dof), 0.95, axis=0)[:count]
 
 
 def white_edge(rows: Array, columns: Array, tracy_widom: float = TRACY_WIDOM_99) -> Array:

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.model import Decomposition
-from eigenlens.stats.held_out import held_out_spe, rows_to_hold_out
+from eigenlens.stats.held_out import EXTRA_COMPONENTS, held_out_spe, rows_to_hold_out
 from eigenlens.stats.tables import sample_indices
 
 CONFIDENCE = 0.99
 # In robust standard deviations of the cube root of SPE, which is close to normal for a chi-square.
 GROSS = 5.0
-ROWS_FOR_MOMENTS = 50_000
+ROWS_FOR_MOMENTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,10 @@ def distances_from_scores(model: Decomposition, scores: Array, norms: Array) -> 
     """The same from `transform_with_norms`. Scores past the model's last component are ignored."""
     kept = scores[:, : model.n_components]
     weights = np.divide(1, model.spreads.astype(np.float64) ** 2, out=np.zeros(kept.shape[1]), where=model.spreads > 0)
-    t2, explained = np.stack([weights, model.spreads > 0]) @ (kept * kept).T
-    spe = norms - explained
+    t2, spe, both = np.empty(len(kept)), np.empty(len(kept)), np.stack([weights, model.spreads > 0])
+    for rows in row_ranges(len(kept), cached_rows(kept.shape[1])):
+        t2[rows], spe[rows] = both @ np.square(kept[rows]).T
+    np.subtract(norms, spe, out=spe)
     spe[spe < _rounding(model) * norms] = 0
     return Distances(t2, spe)
 
@@ -60,31 +63,44 @@ def training_limits(model: Decomposition, spe: Array, confidence: float = CONFID
 
 
 def new_row_limits(
-    model: Decomposition, k: int, values: Any, spe: Array | None = None, confidence: float = CONFIDENCE
+    model: Decomposition,
+    k: int,
+    values: Any,
+    projected: tuple[Array, Array] | None = None,
+    confidence: float = CONFIDENCE,
 ) -> Limits:
     """Limits for rows that the model has not seen, with its first k components.
 
-    `values` are the training rows or a sample of them, and `spe` is theirs if already known. The axes lean towards
-    the training rows, whose residuals are thus too small, so SPE is calibrated on rows left out one at a time.
+    `values` are the training rows or a sample of them, and `projected` their scores and norms if already known. The
+    axes lean towards the training rows, whose residuals are thus too small, so SPE is calibrated on rows left out.
     """
-    from scipy.special import fdtri
+    from scipy.special import fdtri, ndtr, stdtrit
 
     kept = model.truncate(k)
     n, rank = model.n_samples, int(np.count_nonzero(kept.spreads))
     t2 = rank * (n * n - 1) / (n * (n - rank)) * fdtri(rank, n - rank, confidence)
     if n < 3 or rank >= model.n_features:
         return Limits(k, float(t2), np.inf, confidence)
-    rows = rows_to_hold_out(values.shape[0], k)
-    sample = values if len(rows) == values.shape[0] else values[rows]
-    held_out = held_out_spe(model, rank, sample)
-    if len(rows) == values.shape[0]:
-        return Limits(k, float(t2), _box_limit(kept, _moments(held_out), confidence), confidence)
-    # The sample tells how much leaving a row out changes the moments; all the rows tell what they are.
-    training = (distances(kept, values).spe if spe is None else spe) / model.total_variance
-    typical = _typical(held_out) & _typical(training[rows])
-    before, after = _moments(training[rows][typical]), _moments(held_out[typical])
-    moments = after * _moments(training) / before if before.all() else after
-    return Limits(k, float(t2), _box_limit(kept, moments, confidence), confidence)
+    projected = projected or model.truncate(k + EXTRA_COMPONENTS).transform_with_norms(values)
+    moments = _held_out_moments(model, rank, values, *projected)
+    # The moments are estimates, so the limit moves out as Student's t does from the normal.
+    rows = min(n, values.shape[0])
+    tail = max(ndtr(-stdtrit(rows - 1, confidence) * np.sqrt(1 + 1 / rows)), 1e-15)
+    return Limits(k, float(t2), _box_limit(kept, moments, 1 - tail), confidence)
+
+
+def _held_out_moments(model: Decomposition, k: int, values: Any, scores: Array, norms: Array) -> Array:
+    def training(rows: Array) -> Array:
+        return distances_from_scores(model.truncate(k), scores[rows], norms[rows]).spe / model.total_variance
+
+    rows = rows_to_hold_out(len(norms), k)
+    if len(rows) == len(norms):
+        return _moments(held_out_spe(model, k, values, scores, norms))
+    # A sample tells how much leaving a row out changes the moments; many more rows tell what they are.
+    held_out, held_in = held_out_spe(model, k, values[rows], scores[rows], norms[rows]), training(rows)
+    typical = _typical(held_out) & _typical(held_in)
+    before, after = _moments(held_in[typical]), _moments(held_out[typical])
+    return after * _moments(training(sample_indices(len(norms), ROWS_FOR_MOMENTS))) / before if before.all() else after
 
 
 def _rounding(model: Decomposition) -> float:

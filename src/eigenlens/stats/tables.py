@@ -1,13 +1,14 @@
 """The few things that the statistics do to a table in memory, dense or sparse."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
-
-BLOCK_CELLS = 1 << 17
+from eigenlens.threads import single_threaded_blas
 
 
 def sample_indices(total: int, most: int) -> Array:
@@ -23,12 +24,14 @@ def dense(values: Any) -> Array:
 
 def cross_products(values: Any, standardiser: Standardiser, weights: Array) -> Array:
     """weights' Z for the standardised table Z, which is never formed."""
-    if not isinstance(values, np.ndarray):
-        return ((values.T @ weights).T - np.outer(weights.sum(axis=0), standardiser.mean)) * standardiser.factor
-    step = max(BLOCK_CELLS // values.shape[1], 32)
-    products = np.zeros((weights.shape[1], values.shape[1]))
-    for start in range(0, len(values), step):
-        products += weights[start : start + step].T @ standardiser.apply(values[start : start + step])
+    # Centring afterwards is quicker, and loses little while no mean dwarfs the spread (see `per_total_spread`).
+    modest_means = values.dtype == np.float64 and np.abs(standardiser.mean * standardiser.factor).max() < 100
+    with single_threaded_blas:
+        if modest_means or not isinstance(values, np.ndarray):
+            return (weights.T @ values - np.outer(weights.sum(axis=0), standardiser.mean)) * standardiser.factor
+        products = np.zeros((weights.shape[1], values.shape[1]))
+        for rows, block in _blocks(values, standardiser):
+            products += weights[rows].T @ block
     return products
 
 
@@ -41,11 +44,15 @@ def column_squares(values: Any, standardiser: Standardiser) -> Array:
         zeros = values.shape[0] - np.bincount(stored.col, minlength=p)
         cells = (stored.data - mean[stored.col]) * factor[stored.col]
         return np.bincount(stored.col, cells**2, p) + zeros * (mean * factor) ** 2
-    step = max(BLOCK_CELLS // values.shape[1], 32)
-    blocks = (standardiser.apply(values[start : start + step]) for start in range(0, len(values), step))
-    return sum((np.einsum("ij,ij->j", block, block) for block in blocks), np.zeros(values.shape[1]))
+    squares = (np.einsum("ij,ij->j", block, block) for _, block in _blocks(values, standardiser))
+    return sum(squares, np.zeros(values.shape[1]))
 
 
 def per_total_spread(standardiser: Standardiser, total_spread: float) -> Standardiser:
     """A standardiser under which the total variance is 1, so squares neither overflow nor vanish."""
     return standardiser._replace(factor=standardiser.factor / total_spread)
+
+
+def _blocks(values: Array, standardiser: Standardiser) -> Iterator[tuple[slice, Array]]:
+    for rows in row_ranges(len(values), cached_rows(values.shape[1])):
+        yield rows, standardiser.apply(values[rows])

@@ -9,7 +9,7 @@ from eigenlens.analysis.statistics.table import fit_scale
 from eigenlens.analysis.summary import VariancePart
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.choose import apply_rule, fit_until_decided, require_suitable, rule_named
+from eigenlens.methods.choose import WHOLE_SPECTRUM, apply_rule, fit_until_decided, require_suitable, rule_named
 from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
 from eigenlens.stats import rules
@@ -19,19 +19,23 @@ from eigenlens.stats.spectrum import Spectrum
 
 Request = int | float | str | None
 
-# Every component is computed while that costs about as little as a few do.
+# Every component is computed while that costs about as little as a few do: up to this side, or this much work.
 WHOLE_SIDE = 100
 WHOLE_WORK = 2e9
-LEADING = 30
+# On a larger table each component within the noise is slow to converge.
+FIRST_TRY = 20
+SECOND_TRY = 60
 MLE_COLUMNS = 300
 
 
 def components_to_compute(n: int, p: int, k: int | None = None) -> int:
-    """Enough for a scree plot and a recommendation, and one past `k` to see whether it splits a tie."""
+    """Enough for a scree plot and a recommendation, unless that would slow down a fit whose k is given."""
     size = min(n, p)
-    if size <= WHOLE_SIDE or n * p * size <= WHOLE_WORK:
+    if size <= WHOLE_SIDE or n * p * size <= (WHOLE_WORK if n >= p else WHOLE_WORK / 10):
         return size
-    return min(size, LEADING if k is None else max(k + 1, 10))
+    if size <= WHOLE_SPECTRUM:
+        return min(size, rules.SCREE_LENGTH if k is None else max(k + 1, 10))
+    return min(size, FIRST_TRY if k is None else max(k, 3))
 
 
 def fit_and_choose(
@@ -47,6 +51,8 @@ def fit_and_choose(
     model = fit(values, count, **options)
     if isinstance(k, float) and rules.cumulative(Spectrum.of(model), k).at_least:
         model = fit(values, k, **options)
+    elif k is None and count < min(n, p, SECOND_TRY) and rules.parallel(Spectrum.of(model)).at_least:
+        model = fit(values, SECOND_TRY, **options)
     return model, *choose(model, values, k, scale=scale)
 
 

@@ -14,10 +14,13 @@ from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
+from eigenlens.stats.held_out import EXTRA_COMPONENTS
 from eigenlens.stats.outliers import Limits, distances_from_scores, new_row_limits
+from eigenlens.threads import single_threaded_blas
 
 FEWEST_SHOWN = 3
 MOST_SHOWN = 10
+FEW_ROWS = 2_000
 MANY_ROWS = 20_000
 
 
@@ -46,14 +49,22 @@ def describe(
     """The statistics of a model with every component computed. `limits` replace the classical ones."""
     k, n = variance.n_components, table.values.shape[0]
     wanted = MOST_SHOWN if n <= MANY_ROWS else FEWEST_SHOWN
-    shown = model.truncate(max(k, min(wanted, np.count_nonzero(model.spreads)), min(FEWEST_SHOWN, len(variance.ratio))))
-    scores, norms = shown.transform_with_norms(table.values)
-    scores[:, shown.spreads == 0] = 0
+    shown = model.truncate(
+        max(k, min(wanted, int(np.count_nonzero(model.spreads))), min(FEWEST_SHOWN, len(variance.ratio)))
+    )
+    # Leaving one of very many rows out changes so little that further components would add nothing.
+    projected = model.truncate(max(shown.n_components, k + EXTRA_COMPONENTS * (n <= FEW_ROWS)))
+    all_scores, norms = projected.transform_with_norms(table.values)
+    all_scores[:, projected.spreads == 0] = 0
+    scores = np.ascontiguousarray(all_scores[:, : shown.n_components])
 
-    distances = distances_from_scores(model.truncate(k), scores, norms)
-    outliers, on_outliers = describe_outliers(model, k, table, distances, limits)
-    association, on_labels, notes = describe_labels(scores, table, model)
-    meaning, on_meaning = describe_meaning(shown, k, table, scores, fit_scale(scale), varimax, bootstrap)
+    # Waking BLAS's threads costs more than these thin products take.
+    with single_threaded_blas:
+        distances = distances_from_scores(model.truncate(k), scores, norms)
+        outliers, on_outliers = describe_outliers(model, k, table, distances, limits)
+        association, on_labels, notes = describe_labels(scores, table, model, norms)
+        meaning, on_meaning = describe_meaning(shown, k, table, scores, fit_scale(scale), varimax, bootstrap)
+        limits = limits or new_row_limits(model, k, table.values, (all_scores, norms))
     if n < model.n_samples:
         notes += (Finding("statistics_from_sample", {"rows": n, "total": model.n_samples}),)
     return Statistics(
@@ -62,7 +73,7 @@ def describe(
         meaning=meaning,
         association=association,
         outliers=outliers,
-        limits=limits or new_row_limits(model, k, table.values, distances.spe),
+        limits=limits,
         # Within a level, this is the order of the headlines.
         findings=(*on_labels, *on_meaning, *on_outliers, *diagnose(model, k, table, fit_scale(scale))),
         notes=notes,
@@ -73,6 +84,6 @@ def describe_scores(
     scores: Array, table: Table, prefix: str = "PC"
 ) -> tuple[ScoresPart, AssociationPart | None, tuple[Finding, ...]]:
     """What can be said of scores that come from any method."""
-    association, findings, notes = describe_labels(scores.astype(np.float64, copy=False), table, None, prefix)
+    association, findings, notes = describe_labels(scores.astype(np.float64, copy=False), table, prefix=prefix)
     part = ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=len(scores), prefix=prefix)
     return part, association, (*findings, *notes)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from eigenlens.analysis.statistics.table import Table
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
@@ -11,6 +13,7 @@ from eigenlens.stats.spectrum import Spectrum
 
 LITTLE = 0.3
 PLOTTED = 2
+INTERPRETED = 5  # later components nearly always tie, and are seldom read one by one
 
 
 def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator[Finding]:
@@ -28,9 +31,9 @@ def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator
             yield Finding(
                 "columns_dependent", params | {"names": [names[j] for j in dependent_columns(model)]}, "result"
             )
-        else:
+        elif table.corrected_batch is None:
             yield Finding("rows_dependent", params)
 
-    for run in near_ties(spectrum, max(k, PLOTTED))[:3]:
+    for run in near_ties(spectrum, int(np.clip(k, PLOTTED, INTERPRETED))):
         params = {"components": [f"PC{i + 1}" for i in run]}
         yield Finding("near_tie", params, "result" if run.start < min(k, PLOTTED) else "note")

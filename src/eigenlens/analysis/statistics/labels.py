@@ -17,17 +17,18 @@ from eigenlens.stats.tables import sample_indices
 SIGNIFICANT = 0.05
 NOTABLE = 0.15  # the R2 from which a label shows in a score plot
 LABELS_IN_HEADLINES = 2
+LEADING = 5  # a later component is named only if none of these will do
 # With this many rows an R2 has a standard error under 0.006.
 ROWS_FOR_TESTS = 20_000
 FEWEST_ROWS_FOR_SHARES = 2_000
-CELLS_FOR_SHARES = 2_000_000
+CELLS_FOR_SHARES = 1_000_000
 BATCH_NAME = re.compile(
     r"(?<![a-z])(batch|plate|lane|flow.?cell|chip|instrument|operator)(?![a-z])|^run[\W_]*(id|no|date|order)?$|批次|板号"
 )
 
 
 def describe_labels(
-    scores: Array, table: Table, model: Decomposition | None, prefix: str = "PC"
+    scores: Array, table: Table, model: Decomposition | None = None, norms: Array | None = None, prefix: str = "PC"
 ) -> tuple[AssociationPart | None, tuple[Finding, ...], tuple[Finding, ...]]:
     """The tests, their findings, and notes on the method. Shares of the total variance need a linear `model`."""
     if not table.labels:
@@ -45,7 +46,7 @@ def describe_labels(
     tests = associate(scores[rows], list(tested.values()))
     shares = None
     if model is not None:
-        shares, on_shares = sampled_shares(model, table.values, list(tested))
+        shares, on_shares = sampled_shares(model, table.values, list(tested), norms)
         notes += on_shares
     part = AssociationPart(
         labels=tuple(label.name for label in tested),
@@ -59,24 +60,29 @@ def describe_labels(
     return part, _in_words(part, weights, table, prefix), tuple(notes)
 
 
-def sampled_shares(model: Decomposition, values: Array, labels: Sequence[Label]) -> tuple[Shares, list[Finding]]:
+def sampled_shares(
+    model: Decomposition, values: Array, labels: Sequence[Label], norms: Array | None = None
+) -> tuple[Shares, list[Finding]]:
     """Each label's share of the variance, from a sample of the rows of a large table."""
     n, p = values.shape
     # Each term of the design explains 1 / rows by chance, so many levels need many rows.
     terms = sum(len(label.levels or "1") for label in labels)
     wanted = max(FEWEST_ROWS_FOR_SHARES, CELLS_FOR_SHARES // p, 200 * terms)
-    if n <= 1.5 * min(wanted, ROWS_FOR_TESTS):
-        return variance_shares(model, values, labels), []
+    # Gathering a sample costs more per row than the products do.
+    if n <= 3 * min(wanted, ROWS_FOR_TESTS):
+        return variance_shares(model, values, labels, norms), []
     rows = sample_indices(n, min(wanted, ROWS_FOR_TESTS))
     note = Finding("shares_from_sample", {"rows": len(rows), "total": n})
-    return variance_shares(model, values[rows], [label.take(rows) for label in labels]), [note]
+    sample = [label.take(rows) for label in labels]
+    return variance_shares(model, values[rows], sample, None if norms is None else norms[rows]), [note]
 
 
 def _in_words(part: AssociationPart, weights: Array, table: Table, prefix: str) -> tuple[Finding, ...]:
-    strength = np.where((part.p_values < SIGNIFICANT) & (part.r_squared >= NOTABLE), part.r_squared * weights, 0)
+    strength = np.where((part.p_values < SIGNIFICANT) & (part.r_squared >= NOTABLE), part.r_squared, 0)
     findings: list[Finding] = []
-    for i in np.argsort(-strength.max(axis=1), kind="stable"):
-        name, component = part.labels[i], int(strength[i].argmax())
+    for i in np.argsort(-strength @ weights, kind="stable"):
+        leading = strength[i, :LEADING]
+        name, component = part.labels[i], int(leading.argmax() if leading.any() else strength[i].argmax())
         # After a correction, what a batch still shares with a component comes from the labels that were kept.
         if strength[i, component] == 0 or name == table.corrected_batch:
             continue

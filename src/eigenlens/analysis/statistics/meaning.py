@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.statistics.labels import ROWS_FOR_TESTS
 from eigenlens.analysis.statistics.table import Table
 from eigenlens.analysis.summary import MeaningPart, TopFeatures
 from eigenlens.arrays import Array
@@ -13,6 +14,8 @@ from eigenlens.findings import Finding
 from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
 from eigenlens.stats import meaning
+from eigenlens.stats.association import is_testable
+from eigenlens.stats.tables import sample_indices
 
 TOP_FEATURES = 10
 NAMED_FEATURES = 3
@@ -27,7 +30,8 @@ def describe_meaning(
         TopFeatures(*(tuple(meaning.strongest(sign * axis, TOP_FEATURES).tolist()) for sign in (1, -1)))
         for axis in model.axes
     )
-    quantities = [label for label in table.labels if not label.is_category and not np.isnan(label.values).all()]
+    rows = sample_indices(len(scores), ROWS_FOR_TESTS)
+    quantities = [label.take(rows) for label in table.labels if not label.is_category]
     refit = partial(fit, n_components=k, scale=scale)
     part = MeaningPart(
         names=table.shown_names,
@@ -36,13 +40,17 @@ def describe_meaning(
         correlations=meaning.variable_correlations(model),
         contributions=meaning.variable_contributions(model),
         positions=_positions(table.features) if table.is_spectrum else None,
-        supplementary={label.name: meaning.supplementary_correlations(scores, label.values) for label in quantities},
+        supplementary={
+            label.name: meaning.supplementary_correlations(scores[rows], label.values)
+            for label in quantities
+            if is_testable(label)
+        },
         varimax=meaning.varimax(model.truncate(k)).loadings if varimax else None,
         loading_intervals=meaning.bootstrap_intervals(model.truncate(k), table.values, refit, bootstrap)
         if bootstrap
         else None,
     )
-    described = min(2, k, np.count_nonzero(model.spreads)) if model.n_features > 1 else 0
+    described = min(2, k, int(np.count_nonzero(model.spreads))) if model.n_features > 1 else 0
     return part, tuple(_in_words(model, i, top[i], table) for i in range(described))
 
 

@@ -1,23 +1,28 @@
 """Which rows are unusual, and why, in the units of the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from math import floor, log10
+from typing import Any
 
 import numpy as np
 
 from eigenlens.analysis.statistics.table import Table
 from eigenlens.analysis.summary import FlaggedRow, OutlierPart
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.stats.blame import Cell, cells_to_blame
 from eigenlens.stats.meaning import strongest
-from eigenlens.stats.outliers import CONFIDENCE, Distances, Limits, distances, training_limits
+from eigenlens.stats.outliers import Distances, Limits, distances, training_limits
 from eigenlens.stats.tables import dense
 
-EXPLAINED_ROWS = 50
+EXPLAINED_ROWS = 20
+CELLS_AT_ONCE = 1 << 20
 # Real data has heavier tails than the limits assume, so only a row this many times past one is called a problem.
 FAR = 2.5
+FAR_CELL = 6.5  # or one with a cell this many standard errors from what the rest of the row predicts
 
 
 def describe_outliers(
@@ -25,7 +30,7 @@ def describe_outliers(
 ) -> tuple[OutlierPart, tuple[Finding, ...]]:
     """The rows that the model was fitted to."""
     robust = limits is not None
-    limits = limits or training_limits(model.truncate(k), found.spe, CONFIDENCE)
+    limits = limits or training_limits(model.truncate(k), found.spe)
     return _describe(model, table, found, limits, seen=not robust)
 
 
@@ -34,26 +39,23 @@ def describe_new_rows(model: Decomposition, table: Table, limits: Limits) -> tup
     return _describe(model, table, distances(model.truncate(limits.n_components), table.values), limits, seen=False)
 
 
-def explain_rows(
-    model: Decomposition, table: Table, rows: Array, spe: Array, limits: Limits, *, seen: bool
-) -> list[tuple[Finding, ...]]:
-    """A few clauses for each of `rows`, given the SPE of the whole table."""
-    values = dense(table.values[rows])
-    blamed = cells_to_blame(model, limits.n_components, values, spe[rows] > limits.spe, seen=seen)
-    return [
-        tuple(_clause(table.shown_names[cell.column], float(row[cell.column]), cell, table.unlog) for cell in cells)
-        for row, cells in zip(values, blamed, strict=True)
-    ]
-
-
 def _describe(
     model: Decomposition, table: Table, found: Distances, limits: Limits, *, seen: bool
 ) -> tuple[OutlierPart, tuple[Finding, ...]]:
+    from scipy.special import chdtri
+
     flagged = limits.flags(*found)
     rows, n = np.flatnonzero(flagged), len(flagged)
-    excess = np.maximum(found.t2[rows] / limits.t2, found.spe[rows] / max(limits.spe, np.finfo(np.float64).tiny))
+    excess = np.maximum(found.t2[rows] / limits.t2, found.spe[rows] / max(limits.spe, 1e-100 * model.total_variance))
+    # Among many rows chance alone takes one well past a limit, farthest with one degree of freedom.
+    far = excess > max(FAR, chdtri(1, 0.01 / n) / chdtri(1, 1 - limits.confidence))
     order = strongest(excess, EXPLAINED_ROWS) if len(rows) else rows
-    explanations = explain_rows(model, table, rows[order], found.spe, limits, seen=seen) if len(rows) else []
+    explained = list(_blame(model, table, found.spe, limits, seen, rows[order]))
+    far[order] |= np.array([errors > FAR_CELL for _, errors in explained], bool)
+    worst = [
+        FlaggedRow(row=row, id=table.ids[row], t2=float(found.t2[row]), spe=float(found.spe[row]), explanation=why)
+        for row, (why, _) in zip(rows[order].tolist(), explained, strict=True)
+    ]
     tests = int(np.isfinite([limits.t2, limits.spe]).sum())
     part = OutlierPart(
         t2=found.t2,
@@ -62,26 +64,44 @@ def _describe(
         spe_limit=limits.spe,
         confidence=limits.confidence,
         flagged=flagged,
-        worst=tuple(
-            FlaggedRow(row=row, id=table.ids[row], t2=float(found.t2[row]), spe=float(found.spe[row]), explanation=why)
-            for row, why in zip(rows[order].tolist(), explanations, strict=True)
-        ),
+        worst=tuple(worst[i] for i in np.argsort(~far[order], kind="stable")),
         expected=n * (1 - limits.confidence**tests),
+        explain=partial(_explain, model, table, found.spe, limits, seen),
     )
-    return part, _in_words(part, excess, limits) if tests else ()
+    return part, _in_words(part, len(rows), int(far.sum())) if tests else ()
 
 
-def _in_words(part: OutlierPart, excess: Array, limits: Limits) -> tuple[Finding, ...]:
-    from scipy.special import bdtrc, chdtri
+def _blame(
+    model: Decomposition, table: Table, spe: Array, limits: Limits, seen: bool, rows: Array
+) -> Iterator[tuple[tuple[Finding, ...], float]]:
+    """Each row's clauses, and by how many standard errors its worst cell is off."""
+    for batch in row_ranges(len(rows), max(CELLS_AT_ONCE // model.n_features, 8)):
+        values = dense(table.values[rows[batch]])
+        blamed = cells_to_blame(model, limits.n_components, values, spe[rows[batch]] > limits.spe, seen=seen)
+        for row, cells in zip(values, blamed, strict=True):
+            # Neighbouring wavelengths all say the same thing.
+            named = cells[:1] if table.is_spectrum else cells
+            clauses = (_clause(table.shown_names[c.column], float(row[c.column]), c, table.unlog) for c in named)
+            yield tuple(clauses), cells[0].errors if cells else 0.0
 
-    n, count = len(part.flagged), len(excess)
-    params = {"count": count, "total": n, "confidence": part.confidence, "expected": round(part.expected, 1)}
+
+def _explain(*arguments: Any) -> list[tuple[Finding, ...]]:
+    return [clauses for clauses, _ in _blame(*arguments)]
+
+
+def _in_words(part: OutlierPart, count: int, far: int) -> tuple[Finding, ...]:
+    from scipy.special import bdtrc
+
+    n = len(part.flagged)
     if count == 0:
-        return (Finding("outliers_none", params),)
-    params["ids"] = [row.id for row in part.worst[:5]]
+        return (Finding("outliers_none", {"total": n}),)
+    params = {
+        "count": count,
+        "total": n,
+        "expected": round(part.expected, 1),
+        "ids": [row.id for row in part.worst[:5]],
+    }
     many = bdtrc(count - 1, n, part.expected / n) < 0.01 and count > 2 * part.expected
-    # Among many rows chance alone takes one far past a limit, farthest with one degree of freedom.
-    far = int((excess > max(FAR, chdtri(1, 0.01 / n) / chdtri(1, 1 - limits.confidence))).sum())
     findings = [Finding("outliers_many" if many else "outliers_few", params, "result" if many else "note")]
     if far and part.worst[0].explanation:
         clause = part.worst[0].explanation[0]
@@ -94,8 +114,9 @@ def _clause(feature: str, value: float, cell: Cell, unlog: Callable[[Array], Arr
     expected = cell.expected
     if unlog is not None:
         value, expected = np.maximum(unlog(np.array([value, expected])), 0).tolist()
+        value = float(f"{value:.5g}")  # the way through logarithms leaves noise in the last digits
     # Two digits of the expected value, or as many more as it takes to show how far off the cell is.
     size = min(filter(None, (abs(expected), abs(value - expected))), default=1.0)
     digits = 1 - floor(log10(max(size, abs(value - expected) / 1e4)))
-    params = {"feature": feature, "value": round(value, digits + 4), "expected": round(expected, digits) + 0.0}
+    params = {"feature": feature, "value": round(value, max(digits + 4, 0)), "expected": round(expected, digits) + 0.0}
     return Finding("cell_expected" if cell.given_others else "cell_average", params)
