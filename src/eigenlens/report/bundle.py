@@ -1,4 +1,4 @@
-"""Vega and Vega-Lite as one script. Making it takes longer than a small analysis, so it is made once.
+"""Vega, Vega-Lite and Vega-Embed as one script. Making it takes longer than a small analysis, so it is made once.
 
 The package's build runs this file on its own, which is why it imports nothing from eigenlens.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 VEGA_LITE = "6.1"
 PACKAGED = Path(__file__).parent / "templates" / "vega.js"
 NOTICE = (
-    "/* Vega and Vega-Lite: copyright University of Washington Interactive Data Lab, BSD 3-Clause licence.\n"
+    "/* Vega, Vega-Lite, Vega-Embed: copyright University of Washington Interactive Data Lab, BSD 3-Clause licence.\n"
     "   D3: copyright Mike Bostock, ISC licence. */\n"
 )
 
@@ -19,7 +19,7 @@ NOTICE = (
 def make_bundle() -> str:
     import vl_convert
 
-    return NOTICE + vl_convert.javascript_bundle("window.vega = vega; window.vegaLite = vegaLite;", VEGA_LITE)
+    return NOTICE + vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", VEGA_LITE)
 
 
 @cache

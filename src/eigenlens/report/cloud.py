@@ -14,6 +14,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.style import Spec, records, significant
 from eigenlens.stats.labels import Label
+from eigenlens.stats.tables import sample_indices
 
 MOST_COMPONENTS = 10
 MOST_POINTS = 10_000
@@ -94,7 +95,7 @@ class Cloud:
         room = MOST_VALUES // (self.n_components + len(self.labels) + 1)
         if n <= min(MOST_POINTS, room):
             return np.arange(n)
-        chosen = [_sample(n, min(SAMPLED_POINTS, room)), np.asarray(self.keep, np.intp)]
+        chosen = [sample_indices(n, min(SAMPLED_POINTS, room)), np.asarray(self.keep, np.intp)]
         chosen += [np.nanargmin(self.values, axis=0), np.nanargmax(self.values, axis=0)]
         for label in self.labels:
             if label.levels is not None and len(label.levels) <= MOST_LEVELS:
@@ -120,7 +121,9 @@ class Cloud:
     def points_behind(self) -> list[Spec]:
         if self.behind is None:
             return []
-        return [{"scores": significant(row, 5)} for row in self.behind[_sample(len(self.behind), SAMPLED_POINTS)]]
+        return [
+            {"scores": significant(row, 5)} for row in self.behind[sample_indices(len(self.behind), SAMPLED_POINTS)]
+        ]
 
     @cached_property
     def extent(self) -> tuple[Array, Array]:
@@ -133,7 +136,7 @@ class Cloud:
     def density(self) -> list[Spec]:
         """For each pair of components, the occupied cells of a grid over all rows."""
         # The grid leaves out the farthest rows, or one wild row would put all the others in a single cell.
-        typical = self.values[_sample(len(self.values), ROWS_FOR_MOMENTS)]
+        typical = self.values[sample_indices(len(self.values), ROWS_FOR_MOMENTS)]
         low, high = np.nanquantile(typical, [0.0002, 0.9998], axis=0)
         step = np.where(high > low, high - low, 1) * (1 + 1e-6) / DENSITY_BINS
         side = DENSITY_BINS + 2
@@ -160,7 +163,7 @@ class Cloud:
         rest = None
         if counts[largest].sum() < len(codes):
             rest = phrase("chart_other" if counts[largest].sum() < counts.sum() else "chart_missing", self.lang)
-        fair = _sample(len(codes), ROWS_FOR_MOMENTS)
+        fair = sample_indices(len(codes), ROWS_FOR_MOMENTS)
         fair = fair[np.isfinite(self.values[fair]).all(axis=1)]
         fair_codes = codes[fair]
         members = {level: self.values[fair[fair_codes == code]] for code, level in shown.items()}
@@ -185,10 +188,6 @@ def _label(name: str, cells: Any, n_rows: int) -> Label:
 
 def _codes(label: Label) -> Array:
     return np.nan_to_num(label.values, nan=-1).astype(np.intp)
-
-
-def _sample(n: int, size: int) -> Array:
-    return np.arange(n) if n <= size else np.sort(np.random.default_rng(0).choice(n, size, replace=False))
 
 
 def _moments(level: str, scores: Array) -> Spec:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from eigenlens.analysis.summary import Summary
 from eigenlens.findings import Language
-from eigenlens.report.page import Bullets, Section, render_page
+from eigenlens.report.page import Section, render_page
 from eigenlens.report.plots import figures as figures
 from eigenlens.report.sections.components import component_blocks
 from eigenlens.report.sections.data import data_blocks
@@ -21,7 +21,7 @@ def render_report(summary: Summary, lang: Language = "en", extra_sections: Seque
     subject = Subject(summary, lang)
     say = subject.say
     headlines = summary.headlines
-    others = [f.message(lang) for f in summary.findings if f not in headlines and f != summary.variance.reason]
+    others = [finding for finding in summary.findings if finding not in headlines]
     sections = [
         Section(say("report_data"), data_blocks(subject)),
         Section(say("report_components"), component_blocks(subject)),
@@ -31,10 +31,9 @@ def render_report(summary: Summary, lang: Language = "en", extra_sections: Seque
         Section(say("report_association"), association_blocks(subject)),
         Section(say("report_batch_title"), batch_blocks(subject)),
         Section(say("report_outliers"), outlier_blocks(subject)),
-        Section(say("report_notes"), [Bullets(others)] if others else []),
         Section(say("report_methods"), method_blocks(subject)),
     ]
-    return render_page(report_title(subject), headlines, sections, lang, report_subtitle(subject))
+    return render_page(report_title(subject), headlines, sections, lang, report_subtitle(subject), others)
 
 
 def report_title(subject: Subject) -> str:

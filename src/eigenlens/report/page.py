@@ -108,15 +108,21 @@ class Section:
 
 
 def render_page(
-    title: str, findings: Sequence[Finding], sections: Sequence[Section], lang: Language = "en", subtitle: str = ""
+    title: str,
+    findings: Sequence[Finding],
+    sections: Sequence[Section],
+    lang: Language = "en",
+    subtitle: str = "",
+    further: Sequence[Finding] = (),
 ) -> str:
-    """The page: findings first, then each section that has anything in it."""
+    """The page: findings first, with the `further` ones folded away, then each section that has anything in it."""
     figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
     return render_template(
         "page.html",
         title=title,
         subtitle=subtitle,
         findings=findings,
+        further=further,
         sections=[section for section in sections if section.blocks],
         lang=lang,
         version=__version__,

@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.analysis.summary import MeaningPart
 from eigenlens.arrays import Array
 from eigenlens.findings import phrase
-from eigenlens.report.charts.placement import at, name_layers
+from eigenlens.report.charts.placement import at, name_layers, segments
 from eigenlens.report.charts.points import point_layer
 from eigenlens.report.charts.style import (
     BLUE,
@@ -30,6 +30,8 @@ ARROWS_EACH_WAY = 3
 MOST_SUPPLEMENTARY = 4
 CIRCLE_MARGIN = 1.18
 
+_HEAD = "M0,-0.2L0.7,2L-0.7,2Z"
+
 
 def drawn_features(loadings: Array) -> Array:
     """All of a few features or, of many, those that reach farthest each way along each axis. Longest first."""
@@ -46,9 +48,9 @@ def biplot_chart(cloud: Cloud, meaning: MeaningPart, x: int = 0, y: int = 1, col
     loadings = meaning.loadings[:, [x, y]]
     features = drawn_features(loadings)
     low, high = (ends[[x, y]] for ends in cloud.extent)
-    tips = loadings[features] * 0.42 * ((high - low).max() or 1) / np.hypot(*loadings[features[0]])
+    tips = loadings[features] * 0.45 * ((high - low).max() or 1) / np.abs(loadings[features]).max()
     low, high = np.minimum(low, 1.2 * tips.min(axis=0)), np.maximum(high, 1.2 * tips.max(axis=0))
-    frame = _Frame((low + high) / 2, 0.54 * (high - low).max())
+    frame = Frame((low + high) / 2, 0.54 * (high - low).max())
     points = point_layer(cloud, colour, None, calculations(x=f"datum.scores[{x}]", y=f"datum.scores[{y}]"), {})
     points["mark"] |= {"opacity": 0.5, "size": min(points["mark"]["size"], 30)}
     points["encoding"] |= frame.axes(cloud.title(x), cloud.title(y))
@@ -64,7 +66,7 @@ def circle_chart(cloud: Cloud, meaning: MeaningPart, correlations: Array, x: int
     extra = {name: np.nan_to_num(row[[x, y]]) for name, row in meaning.supplementary.items()}
     extra_names = sorted(extra, key=lambda name: -np.hypot(*extra[name]))[:MOST_SUPPLEMENTARY]
     extra_tips = np.reshape([extra[name] for name in extra_names], (-1, 2))
-    frame = _Frame(np.zeros(2), CIRCLE_MARGIN)
+    frame = Frame(np.zeros(2), CIRCLE_MARGIN)
     angles = np.linspace(0, 2 * np.pi, 121)
     axes = frame.axes(*(phrase("chart_correlation", cloud.lang, component=cloud.title(i)) for i in (x, y)))
     circle = {
@@ -77,7 +79,7 @@ def circle_chart(cloud: Cloud, meaning: MeaningPart, correlations: Array, x: int
     return chart(layers, SIDE, SIDE, fluid=False)
 
 
-class _Frame:
+class Frame:
     """A square window on the plane, and the way from its units to pixels."""
 
     def __init__(self, middle: Array, reach: float) -> None:
@@ -96,11 +98,14 @@ class _Frame:
 
     def arrows(self, tips: Array, colour: str, dash: Sequence[int] = (1, 0)) -> list[Spec]:
         x, y = self.pixels(tips).T
-        hub_x, hub_y = self.hub.round(2).tolist()
-        data = inline(x=x, y=y, angle=np.degrees(np.arctan2(x - hub_x, hub_y - y)))
-        shaft = {"type": "rule", **at("x", "y"), "x2": hub_x, "y2": hub_y, "strokeWidth": 1.2, "strokeDash": list(dash)}
-        head = {"type": "point", **at("x", "y", "angle"), "shape": "M0,-0.2L0.7,2L-0.7,2Z", "size": 70, "filled": True}
-        return [{"data": data, "mark": {**mark, "color": colour, "opacity": 1}} for mark in (shaft, head)]
+        x2, y2 = np.broadcast_to(self.hub, tips.shape).T
+        data = inline(x=x, y=y, x2=x2, y2=y2, angle=np.degrees(np.arctan2(x - x2, y2 - y)))
+        shaft = {"type": "rule", "color": colour, "strokeWidth": 1.2, "strokeDash": list(dash)}
+        head = {"type": "point", "color": colour, "opacity": 1, "shape": _HEAD, "size": 70, "filled": True}
+        return [
+            {"data": data, "mark": shaft, "encoding": segments()},
+            {"data": data, "mark": {**head, **at("x", "y", "angle")}},
+        ]
 
     def names(self, names: Sequence[str], tips: Array) -> list[Spec]:
         return name_layers(names, self.pixels(tips), (SIDE, SIDE), self.hub)

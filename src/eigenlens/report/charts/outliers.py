@@ -38,9 +38,10 @@ def outlier_chart(cloud: Cloud, outliers: OutlierPart) -> Spec:
     encoding["shape"] = category("state", None, states, ["circle", "triangle-up"], legend=legend)
     state = [states[flag] for flag in outliers.flagged[rows].tolist()]
     hover = tooltip({"id": "datum.id", axes[0][0]: "datum.x", axes[1][0]: "datum.y"})
+    size = f"{40 if len(rows) <= 1000 else 14} * (datum.state == '{states[1]}' ? 2 : 1)"
     points = {
         "data": {"name": "distances"},
-        "mark": {"type": "point", "filled": True, "size": 40 if len(rows) <= 1000 else 14, "tooltip": hover},
+        "mark": {"type": "point", "filled": True, "size": {"expr": size}, "tooltip": hover},
         "encoding": encoding,
     }
     distances = inline(id=cloud.drawn_ids, x=axes[0][1][rows], y=axes[1][1][rows], state=state)["values"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.report.charts.style import FONT_SIZE, GREY, INK, Spec, inline, text_width
+from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Spec, inline, text_width
 
 LONGEST_NAME = 170
 LINE_HEIGHT = FONT_SIZE + 3
@@ -49,7 +49,7 @@ def name_layers(
     texts = inline(name=names, x=centres[:, 0], y=centres[:, 1])
     text = {"type": "text", **at("x", "y"), "text": {"expr": "datum.name"}, "limit": LONGEST_NAME, "color": INK}
     return [
-        {"data": ties, "mark": {"type": "rule", **at("x", "y", "x2", "y2"), "color": GREY, "strokeWidth": 0.8}},
+        {"data": ties, "mark": {"type": "rule", "color": MUTED, "strokeWidth": 0.6}, "encoding": segments()},
         {"data": texts, "mark": {**text, "stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.9}},
         {"data": texts, "mark": text},
     ]
@@ -58,6 +58,11 @@ def name_layers(
 def at(*channels: str) -> Spec:
     """Mark properties that take pixels straight from fields of the same names."""
     return {channel: {"expr": f"datum.{channel}"} for channel in channels}
+
+
+def segments() -> Spec:
+    """The same for a rule's two ends. Vega-Lite drops a rule that has them only as mark properties."""
+    return {channel: {"value": pixels} for channel, pixels in at("x", "y", "x2", "y2").items()}
 
 
 def _overlaps(centres: Array, half: Array, others: Array, other_halves: Array) -> Array:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from eigenlens.findings import phrase
-from eigenlens.report.charts.placement import at
+from eigenlens.report.charts.placement import at, segments
 from eigenlens.report.charts.points import point_layer
 from eigenlens.report.charts.style import GREY, Spec, calculations, chart, derived, parameters, significant
 from eigenlens.report.cloud import Cloud
@@ -72,7 +72,8 @@ def _far_walls(half: np.ndarray) -> Spec:
     return {
         "data": {"values": sorted(lines, key=lambda line: bool(line["edge"]))},
         "transform": [far, *_on_screen("start"), *_on_screen("end", "2")],
-        "mark": {"type": "rule", **at("x", "y", "x2", "y2"), "color": stroke},
+        "mark": {"type": "rule", "color": stroke},
+        "encoding": segments(),
     }
 
 

@@ -49,7 +49,7 @@ def chart(
         "width": width,
         "height": height,
         "background": "white",
-        "layer": list(layers),
+        "layer": [{"encoding": {}, **layer} for layer in layers],
         "config": {**_CONFIG, "legend": {**_CONFIG["legend"], "orient": "bottom"}} if legends_below else _CONFIG,
         "usermeta": {"fluid": fluid},
         **extra,

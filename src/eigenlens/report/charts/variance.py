@@ -19,8 +19,6 @@ def scree_chart(variance: VariancePart, lang: Language) -> Spec:
     numbers = np.arange(1, n + 1)
     roles = [kept if number <= variance.n_components else dropped for number in numbers]
     looks = {role: colour for role, colour in ((kept, BLUE), (dropped, GREY)) if role in roles}
-    if variance.noise_ratio is not None:
-        looks[noise] = RED
     x_title, y_title = phrase("chart_component", lang), phrase("chart_share", lang)
     ticks = numbers if n <= 12 else numbers[(numbers == 1) | (numbers % (5 if n <= 40 else 10) == 0)]
     encoding = {
@@ -40,8 +38,12 @@ def scree_chart(variance: VariancePart, lang: Language) -> Spec:
     if variance.noise_ratio is not None:
         level = variance.noise_ratio[:n]
         line = inline(number=numbers[: len(level)], share=level, role=[noise] * len(level))
-        layers.append({"data": line, "mark": {"type": "line", "strokeDash": DASH}, "encoding": encoding})
-    return chart(layers, 380, 236)
+        dashed = category(
+            "role", None, [noise], [DASH], legend={"orient": "top", "symbolStrokeColor": RED, "symbolSize": 400}
+        )
+        placed = {"x": encoding["x"], "y": encoding["y"], "strokeDash": dashed}
+        layers.append({"data": line, "mark": {"type": "line", "color": RED}, "encoding": placed})
+    return chart(layers, 380, 244)
 
 
 def cumulative_chart(variance: VariancePart, lang: Language) -> Spec:

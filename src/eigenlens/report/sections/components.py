@@ -14,10 +14,10 @@ def component_blocks(subject: Subject) -> list[Block]:
     if subject.cloud.shares is None or subject.summary.training is not None:
         return []
     k, total = variance.n_components, np.cumsum(variance.ratio)
-    sentences = [say("report_kept", count=k, share=total[k - 1])]
-    if variance.reason:
-        sentences.append(variance.reason.message(lang))
-    if variance.reconstruction_error is not None:
+    sentences = [variance.reason.message(lang)] if variance.reason else []
+    if not sentences or variance.recommended != k:
+        sentences.append(say("report_kept", count=k, share=total[k - 1]))
+    if variance.reconstruction_error is not None and subject.summary.data.scale == "none":  # one unit
         sentences.append(say("report_reconstruction", error=variance.reconstruction_error))
     scree_caption = say("caption_scree" if variance.noise_ratio is None else "caption_scree_noise")
     blocks: list[Block] = [

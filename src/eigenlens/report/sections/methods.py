@@ -1,8 +1,10 @@
 """What a reader needs to describe and repeat the analysis."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from eigenlens.findings import catalogue
+from eigenlens.findings import Finding, catalogue
 from eigenlens.report.page import Block, Bullets, Code, Quote, Table
 from eigenlens.report.subject import Subject
 from eigenlens.version import __version__
@@ -31,27 +33,30 @@ def method_name(subject: Subject) -> str:
 
 
 def methods_paragraph(subject: Subject) -> str:
-    """A finding whose code has a phrase "paper_" + code adds that sentence, filled from the finding's own values."""
+    """What was done, in the words of a paper."""
     summary, say = subject.summary, subject.say
     data, variance, k = summary.data, summary.variance, summary.variance.n_components
-    known = catalogue(subject.lang)
     method = method_name(subject)
     opening = "paper_opening" if summary.training is None else "paper_projection"
     sentences = [say(opening, method=method, n=data.n_samples, p=len(data.features), version=__version__)]
-    steps = [finding for finding in (*data.findings, *summary.findings) if f"paper_{finding.code}" in known]
-    sentences += dict.fromkeys(say(f"paper_{step.code}", **step.params) for step in steps)
+    sentences += _said_of(data.findings, subject)
     if summary.batch:
         code = "paper_batch_kept" if summary.batch.kept else "paper_batch"
         sentences.append(say(code, column=summary.batch.column, kept=summary.batch.kept))
     sentences.append(say(f"paper_scale_{data.scale}"))
     if subject.cloud.shares is not None:
         sentences.append(say("paper_kept", count=k, share=float(np.sum(variance.ratio[:k]))))
-    agreeing = [say(f"rule_{v.rule}") for v in variance.verdicts if v.k == k and not v.at_least]
-    if agreeing:
-        sentences.append(say("paper_rules", rules=agreeing))
+    was_asked = any(finding.code in ("kept_as_asked", "kept_by_rule") for finding in summary.findings)
+    sentences += _said_of([f for f in summary.findings if not (was_asked and f == variance.reason)], subject)
     if summary.association is not None:
         sentences.append(say("paper_association"))
     if summary.outliers is not None:
         code = "paper_outliers" if np.isfinite(summary.outliers.spe_limit) else "paper_outliers_t2"
         sentences.append(say(code, percent=100 * summary.outliers.confidence))
     return subject.joined(sentences)
+
+
+def _said_of(findings: Sequence[Finding], subject: Subject) -> list[str]:
+    """A finding adds a sentence if there is a phrase "paper_" + its code."""
+    known = catalogue(subject.lang)
+    return [subject.say(f"paper_{f.code}", **f.params) for f in findings if f"paper_{f.code}" in known]

@@ -57,15 +57,17 @@ async function draw(chart) {
   box.view?.finalize();
   box.style.minHeight = `${box.offsetHeight}px`; // or the page would jump while the box is empty
   delete box.dataset.drawn;
-  const options = { renderer: many ? "canvas" : "svg", container: box, hover: true, tooltip: showTooltip };
-  box.view = new vega.View(vega.parse(vegaLite.compile(spec).spec), { ...options, logLevel: vega.Error });
-  await box.view.runAsync();
+  const options = { renderer: many ? "canvas" : "svg", tooltip: showTooltip, actions: false, defaultStyle: false };
+  box.view = (await vegaEmbed(box, spec, options)).view;
   box.style.minHeight = "";
   box.dataset.drawn = "";
 }
 
 function zoom(view, factor) {
-  for (const channel of ["x", "y"]) view.signal(`zoom_${channel}`, vega.zoomLinear(view.scale(channel).domain(), null, factor));
+  for (const channel of ["x", "y"]) {
+    const [low, high] = view.scale(channel).domain();
+    view.signal(`zoom_${channel}`, [-factor, factor].map((side) => (low + high + side * (high - low)) / 2));
+  }
   view.runAsync();
 }
 

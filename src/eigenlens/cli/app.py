@@ -1,0 +1,34 @@
+"""Which function serves which word of the command line."""
+
+import pkgutil
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from eigenlens.errors import InputError
+from eigenlens.version import __version__
+
+SUBCOMMANDS = {
+    "explain": "eigenlens.cli.explain:explain",
+    "project": "eigenlens.cli.project:project",
+}
+
+
+def run(arguments: Sequence[str]) -> None:
+    app = App(
+        name="eigenlens",
+        version=__version__,
+        usage="Usage: eigenlens DATA [OPTIONS]\n       eigenlens COMMAND ...",
+        help_format="plaintext",  # Markdown costs a third of the time that --help may take
+        default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=False),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    app.default(pkgutil.resolve_name("eigenlens.cli.analyze:analyze"))
+    for name, home in SUBCOMMANDS.items():
+        if not arguments or {name, "--help", "-h"} & set(arguments):
+            app.command(pkgutil.resolve_name(home), name=name, usage=None)
+    try:
+        app(list(arguments) or ["--help"], exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        raise InputError(f"{str(error).strip()}\nSee eigenlens --help.") from error

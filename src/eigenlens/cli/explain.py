@@ -1,0 +1,59 @@
+"""eigenlens explain"""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from eigenlens.cli.options import Lang, default_folder
+
+PAGE = "explain.html"
+WIDEST = 100
+
+
+def explain(
+    data: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    out: Annotated[Path | None, Parameter(name=["--out", "-o"])] = None,
+    k: Annotated[str | None, Parameter(name="-k")] = None,
+    scale: Literal["none", "unit", "pareto"] = "none",
+    id: str | None = None,
+    label: tuple[str, ...] = (),
+    ignore: tuple[str, ...] = (),
+    measure: tuple[str, ...] = (),
+    samples_in: Literal["rows", "columns"] | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    lang: Lang = None,
+) -> None:
+    """Derive PCA step by step on your own numbers, in the terminal and as a page.
+
+    Parameters
+    ----------
+    data
+        The table. The options that say how to read it are those of eigenlens DATA.
+    out
+        The folder for explain.html, or a file name that ends in .html. By default a folder named after the data.
+    k
+        Components to keep: a number, or a share of the variance such as 0.9.
+    scale
+        Divide each feature by its standard deviation (unit) or the root of that (pareto). The default is none.
+    """
+    from eigenlens.api import explain as api
+    from eigenlens.cli.terminal import show_written
+    from eigenlens.io.outputs import output_folder
+
+    reading = {"id": id, "label": label, "ignore": ignore, "measure": measure, "samples_in": samples_in}
+    reading |= {"sheet": sheet, "header": header, "delimiter": delimiter, "decimal": decimal, "encoding": encoding}
+    explanation = api.explain(data, k, scale=scale, lang=lang, **reading)
+    out = out or default_folder(data)
+    folder, name = (out.parent, out.name) if out.suffix.lower() == ".html" else (out, PAGE)
+    with output_folder(folder, [data]) as outputs:
+        outputs.text(name, explanation.html())
+    print(explanation.text(width=min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST)))
+    show_written(outputs, explanation.lang)

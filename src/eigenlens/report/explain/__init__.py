@@ -1,0 +1,1 @@
+"""PCA derived step by step, on the numbers of one table."""

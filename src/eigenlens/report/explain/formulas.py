@@ -1,0 +1,76 @@
+"""Formulas written once, and shown as MathML on a page and as plain text in a terminal.
+
+Browsers draw MathML themselves, so the page needs no typesetting library. No user's text enters a formula.
+"""
+
+import re
+
+import numpy as np
+from markupsafe import Markup
+
+from eigenlens.arrays import Array
+from eigenlens.report.page import Formula, Number
+
+_TOKEN = re.compile(r"(?P<base>(?<![\w)])-?\d[\d.,]*(?:e[+-]\d+)?|[^\W\d_]+|\S)(?:_(?P<low>\w))?(?:\^(?P<high>\w))?")
+_LOW = str.maketrans("0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ")
+_HIGH = str.maketrans("2T", "²ᵀ")
+
+
+def figures(values: Array) -> list[Number]:
+    """Four decimals each. Where that would show only zeros, or too many digits, powers of ten are used throughout."""
+    numbers = np.ravel(values)
+    largest = np.abs(numbers).max()
+    style = "z.4f" if largest == 0 or 1e-2 <= largest < 1e10 else "z.4e"
+    return [Number(format(number, style)) for number in numbers.tolist()]
+
+
+def figure(value: float) -> str:
+    return figures(np.array(value))[0]
+
+
+def term(value: float) -> str:
+    """A figure inside a sum or product."""
+    return f"({figure(value)})" if figure(value).startswith("-") else figure(value)
+
+
+def formula(*parts: str | Formula) -> Formula:
+    """Text such as "v^T C v = λ_1", with fractions and columns in between."""
+    row = _row(*parts)
+    return Formula(Markup('<math displaystyle="true">{}</math>').format(row.mathml), row.text)
+
+
+def fraction(top: str, bottom: str) -> Formula:
+    over, under = _row(top), _row(bottom)
+    below = f"({under.text})" if " " in bottom else under.text
+    return Formula(Markup("<mfrac>{}{}</mfrac>").format(over.mathml, under.mathml), f"{over.text} / {below}")
+
+
+def column(values: Array, *, cut: bool = False) -> Formula:
+    """A column vector. With `cut`, these are only its first entries."""
+    cells = figures(values)
+    rows = Markup().join(Markup("<mtr><mtd><mn>{}</mn></mtd></mtr>").format(cell) for cell in [*cells, *"⋮" * cut])
+    return Formula(Markup('<mtable class="column">{}</mtable>').format(rows), f"[{', '.join([*cells, *'…' * cut])}]")
+
+
+def _row(*parts: str | Formula) -> Formula:
+    pieces = [part if isinstance(part, Formula) else _parsed(part) for part in parts]
+    mathml = Markup("<mrow>{}</mrow>").format(Markup().join(piece.mathml for piece in pieces))
+    return Formula(mathml, " ".join(piece.text for piece in pieces))
+
+
+def _parsed(source: str) -> Formula:
+    def plain(token: re.Match[str]) -> str:
+        return token["base"] + (token["low"] or "").translate(_LOW) + (token["high"] or "").translate(_HIGH)
+
+    return Formula(Markup().join(map(_scripted, _TOKEN.finditer(source))), _TOKEN.sub(plain, source))
+
+
+def _scripted(token: re.Match[str]) -> Markup:
+    atoms = Markup().join(_atom(text) for text in token.groups() if text)
+    tag = "m" + "sub" * bool(token["low"]) + "sup" * bool(token["high"])
+    return atoms if tag == "m" else Markup("<{0}>{1}</{0}>").format(tag, atoms)
+
+
+def _atom(text: str) -> Markup:
+    tag = "mn" if text[-1].isdigit() else "mi" if text.isalpha() else "mo"
+    return Markup("<{0}{1}>{2}</{0}>").format(tag, Markup(' stretchy="false"' * (tag == "mo")), text)
