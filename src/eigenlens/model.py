@@ -91,7 +91,7 @@ class Decomposition:
     @contextmanager
     def _source(self, data: Any) -> Iterator[Source]:
         source = as_source(data)
-        if source.shape[1] != self.n_features:
-            raise InputError(f"The data has {source.shape[1]} columns, but the model was fitted on {self.n_features}.")
+        if source.width != self.n_features:
+            raise InputError(f"The data has {source.width} columns, but the model was fitted on {self.n_features}.")
         with source.naming_bad_cells():
             yield source

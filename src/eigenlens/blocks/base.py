@@ -12,7 +12,7 @@ from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
 from eigenlens.threads import stop_if_cancelled
 
-FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 
 
 class Request(NamedTuple):

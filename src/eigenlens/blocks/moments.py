@@ -6,12 +6,13 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 
-# Spreads within this factor of 1 can be squared and summed, twice over in float64.
-SAFE_SPREAD = {FLOAT32: 1e12, FLOAT64: 1e40}
+# Spreads within this factor of 1 can be squared and summed, twice over in float64. Device blocks scale each
+# tile into float16's range themselves.
+SAFE_SPREAD = {FLOAT16: 1e12, FLOAT32: 1e12, FLOAT64: 1e40}
 
 
 @dataclass(frozen=True, eq=False)

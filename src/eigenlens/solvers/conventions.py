@@ -21,8 +21,7 @@ def settled(spectrum: Spectrum, scaling: Scaling, goal: Goal, dtype: np.dtype) -
     # Rounding of the results, and of the sums that gave the columns' spreads.
     accuracy = errors / values + (2 * EPS[dtype] + EPS[FLOAT64] * (8 + min(scaling.n, 10**6) ** 0.5))
     if rest is None:
-        rest = goal.total - values.sum()
-        rest = rest if rest > max(errors.sum() * accuracy.max(initial=0), 1e-14 * goal.total) else 0.0
+        rest = _rest_by_subtraction(values, axes, scaling)
     if k > len(values) or k >= goal.rank or rest <= (50 * EPS[FLOAT64]) ** 2 * goal.total:
         rest = 0.0
     if k > len(values):
@@ -62,6 +61,16 @@ def _real_count(spectrum: Spectrum, scaling: Scaling, goal: Goal) -> int:
             break
         k -= 1
     return k
+
+
+def _rest_by_subtraction(values: Array, axes: Array, scaling: Scaling) -> float:
+    eps, rest = EPS[axes.dtype], scaling.total - float(values.sum())
+    if rest > 4 * eps**0.5 * scaling.total:
+        return rest
+    # Column by column, so that the rounding of a dominant one does not swamp the others.
+    squares = (scaling.column_spreads * scaling.working.factor) ** 2 * (scaling.n - 1)
+    left = squares - np.einsum("i,ij,ij->j", values, axes, axes)
+    return max(0.0, float(left[abs(left) > max(8 * eps, 1e-13) * squares].sum()))
 
 
 def _completed(axes: Array, k: int, constant: Array) -> Array:

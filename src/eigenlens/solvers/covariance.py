@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.blocks.base import FLOAT64
 from eigenlens.solvers.eigen import dense_eigenpairs, eigenpairs, lapack_threads
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.ritz import checked
@@ -17,8 +17,8 @@ def covariance(
 ) -> Spectrum:
     """`known` is what `operand.scatter` would return, if the pass that found the mean formed it as well."""
     scatter, cancelled = known or operand.scatter(precision)
-    if precision == FLOAT32:
-        # No bound on float32 rounding is both safe and useful, so the residuals are measured.
+    if precision != FLOAT64:
+        # No bound on low-precision rounding is both safe and useful, so the residuals are measured.
         rough = eigenpairs(scatter, goal)
         return checked(operand, rough.vectors[: goal.count(rough.values)], keep_scores)
     rounding = scatter_rounding(scatter, cancelled, operand.source.shape[0])

@@ -1,0 +1,128 @@
+"""Every kind of hard table, on every route and storage, with and without the compiled kernels."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from engine.cases import KINDS, Case, assert_keeps_promise, planted
+
+from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.methods import pca
+from eigenlens.solvers.planner import Step
+from eigenlens.sources import memory
+from eigenlens.sources.inputs import as_source
+
+
+def ladder(*steps, wide=False):
+    return [Step(route, precision, wide, width=8) for route, precision in steps]
+
+
+EXACT = ("svd", FLOAT64)
+ROUTES = {
+    "covariance32": ((700, 37), ladder(("covariance", FLOAT32), ("covariance", FLOAT64), EXACT)),
+    "covariance": ((700, 37), ladder(("covariance", FLOAT64), EXACT)),
+    "svd": ((700, 37), ladder(EXACT)),
+    "gram32": ((45, 150), ladder(("gram", FLOAT32), ("gram", FLOAT64), EXACT, wide=True)),
+    "gram": ((45, 150), ladder(("gram", FLOAT64), EXACT, wide=True)),
+    "wide svd": ((45, 150), ladder(EXACT, wide=True)),
+    "krylov32": ((300, 150), ladder(("krylov", FLOAT32), ("krylov", FLOAT64), EXACT)),
+    "krylov": ((300, 150), ladder(("krylov", FLOAT64), EXACT)),
+    "wide krylov": ((130, 160), ladder(("krylov", FLOAT32), ("krylov", FLOAT64), EXACT, wide=True)),
+}
+STORAGES = {"rows": np.ascontiguousarray, "columns": np.asfortranarray, "csr": scipy.sparse.csr_array}
+
+
+@pytest.fixture(params=["numpy", "compiled"])
+def as_if_large(request, monkeypatch):
+    """Small tables get the threads, kernels and tolerance of large ones."""
+    monkeypatch.setattr(memory, "repays_compiling", lambda *_: request.param == "compiled")
+    monkeypatch.setattr(memory, "CELLS_A_THREAD", 100)
+    monkeypatch.setattr(memory, "ENTRIES_A_THREAD", 10)
+    monkeypatch.setattr(pca, "SMALL_CELLS", 0)
+
+
+def run(case, steps, storage=np.asarray, center=True):
+    return pca.decompose(as_source(storage(case.table)), case.k, case.scale, center, 0.0, "auto", True, steps)
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_promise_holds(kind, route):
+    shape, steps = ROUTES[route]
+    case = KINDS[kind](np.random.default_rng(1), *shape)
+    for storage in STORAGES.values():
+        model, scores = run(case, steps, storage)
+        assert_keeps_promise(model, case, scores)
+        if kind.startswith("low rank"):
+            assert not model.spreads[3:].any()
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("route", ROUTES)
+def test_ordinary_data_stays_on_the_first_route_and_all_routes_agree(route, storage):
+    shape, steps = ROUTES[route]
+    case = Case(KINDS["plain"](np.random.default_rng(2), *shape).table.astype(np.float32), 4)
+    model, _ = run(case, steps, STORAGES[storage])
+    assert (model.plan.route, model.plan.precision) == (steps[0].route, steps[0].precision.name)
+    np.testing.assert_allclose(model.axes, pca.fit(case.table, 4, solver="full").axes, atol=2e-4)
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("route", ROUTES)
+def test_without_centring(route, scale):
+    shape, steps = ROUTES[route]
+    case = Case(KINDS["mostly zeros"](np.random.default_rng(3), *shape).table + np.eye(1, shape[1]), 4, scale)
+    for storage in STORAGES.values():
+        model, scores = run(case, steps, storage, center=False)
+        assert_keeps_promise(model, case, scores, center=False)
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("kind", ["timestamps", "low rank", "condition 1e6", "repeated eigenvalues", "huge last cell"])
+def test_krylov_needs_no_other_route_for(kind):
+    case = KINDS[kind](np.random.default_rng(4), 1000, 500)
+    model, scores = run(case, ladder(("krylov", FLOAT64)), scipy.sparse.csr_array)
+    assert_keeps_promise(model, case, scores)
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("kind", ["timestamps", "low rank", "condition 1e6", "drifting mean"])
+def test_a_second_pass_spares_the_svd_for(kind):
+    case = KINDS[kind](np.random.default_rng(5), 2000, 20)
+    model, scores = run(case, ladder(("covariance", FLOAT64)))
+    assert_keeps_promise(model, case, scores)
+
+
+def test_krylov_gives_way_when_its_budget_runs_out():
+    case = KINDS["noise"](np.random.default_rng(6), 400, 300)
+    model, _ = run(case, [Step("krylov", product_cost=1, budget=1), Step("covariance")])
+    assert (model.plan.route, model.plan.reason.code) == ("covariance", "route_slow")
+    assert_keeps_promise(model, case)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "route", "precision"),
+    [
+        ("plain", (12_000, 400), "covariance", "float32"),
+        ("two values", (20_000, 240), "covariance", None),
+        ("float32 far from zero", (30_000, 160), "covariance", "float32"),
+        ("float32 near 1e-25", (30_000, 160), "covariance", "float32"),
+        ("timestamps", (20_000, 240), "covariance", "float64"),
+        ("fraction", (3_000, 600), "covariance", None),
+    ],
+)
+def test_large_tables_on_the_planners_route(kind, shape, route, precision):
+    case = KINDS[kind](np.random.default_rng(7), *shape)
+    model, scores = pca.fit_with_scores(case.table, case.k)
+    assert (model.plan.route, model.plan.precision) == (route, precision or model.plan.precision)
+    assert_keeps_promise(model, case, scores)
+    assert np.array_equal(pca.fit(case.table, case.k).axes, model.axes)
+
+
+def test_a_positive_tol_replaces_the_default():
+    case = Case(planted(np.random.default_rng(8), 12_000, np.arange(1, 401) ** -0.5), 5)
+    model = pca.fit(case.table, 5, tol=1e-11)
+    assert model.plan.precision == "float64"
+    assert_keeps_promise(model, case, tol=1e-11)
