@@ -1,0 +1,86 @@
+"""Whether the samples are the rows or the columns of a table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.analysis import column_words as said
+from eigenlens.analysis.roles import Role, feature_id_column
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.io.grid import GROUP_NAME
+from eigenlens.io.table import SamplesIn, Table
+
+_FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}
+_SAMPLED_ROWS = 2_000
+_SAMPLED_COLUMNS = 60
+_FEWEST_UNCLEAR_ROWS = 100
+
+
+class Orientation(NamedTuple):
+    samples_in: SamplesIn
+    finding: Finding | None = None
+
+
+def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
+    """From the format, then from names. With no sign either way, rows, unless the numbers suggest columns."""
+    if table.samples_in:
+        return Orientation(table.samples_in, Finding("orientation_format", {"format": _FORMAT_NAMES[table.format]}))
+    if table.is_matrix:
+        is_silent = table.format != "matrix market"
+        return Orientation("rows", None if is_silent else Finding("orientation_assumed"))
+    id_name = feature_id_column(table, chosen)
+    header = said.words(id_name or "")
+    ids = table.texts[id_name][:: table.n_rows // _SAMPLED_ROWS + 1].tolist() if id_name in table.texts else []
+    columns = [name for name in table.slots if name != id_name and chosen.get(name, "measurement") == "measurement"]
+    if len(columns) < 2:
+        return Orientation("rows")
+
+    if groups := [name for name in (*table.column_facts, *ids[:1]) if GROUP_NAME.fullmatch(name)]:
+        return Orientation("columns", Finding("orientation_group_row", {"name": groups[0]}))
+    # An id repeats in a long table of one row for each gene and condition, where it is a label.
+    is_distinct = len(set(ids)) > len(ids) / 2 or not ids
+    if is_distinct and (said.are_genes(ids) or said.are_features(ids)):
+        return Orientation("columns", Finding("orientation_ids", {"examples": ids[:2]}))
+    if said.are_genes(columns) or said.are_features(columns) or said.are_samples(ids):
+        return Orientation("rows", Finding("orientation_rows"))
+    headers = (said.GENE_HEADER, said.FEATURE_HEADER, said.AXIS_HEADER)
+    if is_distinct and any(pattern.fullmatch(header) for pattern in headers):
+        return Orientation("columns", Finding("orientation_header", {"name": id_name}))
+    # A table with a label beside its numbers, or a series of wavelengths, has its samples in rows.
+    has_groups = any(said.CODE.fullmatch(said.words(name)) for name in table.texts if name != id_name)
+    if has_groups or said.are_wavelengths(columns[-said.SMALLEST_SERIES :]):
+        return Orientation("rows", Finding("orientation_rows"))
+    if is_distinct and said.are_samples(columns):
+        return Orientation("columns", Finding("orientation_names", {"examples": columns[:2]}))
+
+    is_dated = (
+        said.DATE.fullmatch(header) or said.TIME.fullmatch(header) or said.YEAR.fullmatch(said.words(table.names[0]))
+    )
+    may_be_features = ids and is_distinct and not is_dated and not said.SAMPLE_ID.fullmatch(header)
+    if may_be_features and _columns_repeat_one_profile(table, columns):
+        if said.EITHER_HEADER.fullmatch(header):
+            return Orientation("columns", Finding("orientation_header", {"name": id_name}))
+        is_years = all(name.isdecimal() and 1800 <= float(name) <= 2100 for name in columns)
+        if table.n_rows >= max(_FEWEST_UNCLEAR_ROWS, 3 * len(columns)) and not is_years:
+            raise InputError(
+                f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows ({ids[0]}, ...) or its "
+                f"{len(columns):,} columns ({columns[0]}, ...). The columns are on one scale and rise and fall together, "
+                "as the samples of an expression table do. Add --samples-in rows or --samples-in columns."
+            )
+    return Orientation("rows", Finding("orientation_rows"))
+
+
+def _columns_repeat_one_profile(table: Table, columns: list[str]) -> bool:
+    """Samples in columns share their scale, and agree on which features are high and which are low."""
+    slots = [table.slots[name] for name in columns[:: len(columns) // _SAMPLED_COLUMNS + 1]]
+    cells = table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
+    cells = cells[np.isfinite(cells).all(axis=1)]
+    if len(cells) < 5 or len(slots) < 3:
+        return False
+    low, middle, high = np.quantile(cells / 4, [0.1, 0.5, 0.9], axis=0)
+    spread = high - low
+    if not 0 < spread.max() / 5 < spread.min() or np.ptp(middle) > np.median(spread) / 2:
+        return False
+    ranks = cells.argsort(axis=0).argsort(axis=0)
+    return bool(np.median(np.corrcoef(ranks.T)[np.triu_indices(len(slots), 1)]) > 0.7)

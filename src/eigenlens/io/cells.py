@@ -1,0 +1,138 @@
+"""What one cell means: a number as people write it, a missing value, or text."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+# In a column of text only these are missing: "None" and "-" can be a treatment and a strand.
+MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT"})
+MISSING = frozenset({cell.casefold() for cell in MISSING_TEXT}) | {
+    *(
+        "none",
+        "nil",
+        "missing",
+        "n.a.",
+        "#na",
+        "-nan",
+        "\\n",
+        "-",
+        "--",
+        "---",
+        "–",
+        "—",
+        ".",
+        "..",
+        "?",
+        "/",
+        "缺失",
+        "无",
+    )
+}
+
+_NO_READING = re.compile(
+    r"[<>≤≥＜＞].{0,20}|n\.? ?[dqnbm]\.?|n/[df]|b\.?d\.?l?\.?|b?l?lo[dq]|trace|tr\.?|not detected|undetermined|filtered"
+    r"|未检出|未测|#[a-z/0]+[!?]|[+-]?inf(inity)?",
+    re.IGNORECASE,
+)
+_AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–\xa0\u202f\u2009’", "--   '")
+_PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?", re.ASCII),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?", re.ASCII),
+}
+_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
+_TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_ONLY_PLAIN = re.compile(r"[\d\n.eE+-]*", re.ASCII)
+# Leading zeros, or more digits than a float keeps.
+_CODE = re.compile(r"^(0\d+|\d{16,})$", re.MULTILINE)
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+class StoredNumber(str):
+    """A workbook's number: its point is a decimal point however the text cells beside it are written."""
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in MISSING
+
+
+def is_no_reading(cell: str) -> bool:
+    """Text that stands in for a number, such as n.d., <0.5 or #DIV/0!."""
+    return _NO_READING.fullmatch(cell.strip()) is not None
+
+
+def parse_number(cell: str, decimal: str = ".") -> float | None:
+    """The finite number in a cell. `decimal` only settles cells with two readings, such as 1,234."""
+    if isinstance(cell, StoredNumber):
+        decimal = "."
+    text = cell.strip() if cell.isascii() else cell.translate(_AS_ASCII).strip()
+    if negative := _NEGATIVE.fullmatch(text):
+        text = "-" + (negative[1] or negative[2])
+    if _GROUPED[decimal].fullmatch(text):
+        text = _ungrouped(text, decimal)
+    elif not _PLAIN.fullmatch(text):
+        if not _GROUPED[_OTHER_MARK[decimal]].fullmatch(text):
+            return None
+        text = _ungrouped(text, _OTHER_MARK[decimal])
+    value = float(text.replace(",", "."))
+    return value if math.isfinite(value) else None
+
+
+def _ungrouped(text: str, decimal: str) -> str:
+    return text.replace(_OTHER_MARK[decimal], "").replace(" ", "").replace("'", "")
+
+
+def cell_kind(cell: str) -> str:
+    """One letter: n for a number, m for a stand-in for one, t for text, and a space for nothing."""
+    if not cell.strip():
+        return " "
+    if parse_number(cell) is not None:
+        return "n"
+    return "m" if is_missing(cell) or is_no_reading(cell) else "t"
+
+
+def holds_numbers(cells: Sequence[str]) -> bool:
+    """Whether a column is numbers, perhaps with gaps and a few words. An empty column counts as numbers."""
+    joined = "\n".join(cells)
+    if _CODE.search(joined) and not re.search("[.,]", joined) and not any(isinstance(c, StoredNumber) for c in cells):
+        return False
+    if _ONLY_PLAIN.fullmatch(joined) and all(cell_kind(cell) != "t" for cell in cells[:2]):
+        try:
+            list(map(float, filter(None, cells)))
+        except ValueError:
+            pass
+        else:
+            return True
+    kinds: Counter[str] = Counter()
+    for cell, count in Counter(cells).items():
+        kinds[cell_kind(cell)] += count
+    if not kinds["n"]:
+        return not kinds["t"] and len({cell.strip() for cell in cells} - MISSING_TEXT) < 2
+    return kinds["n"] > 2 * kinds["t"] or (kinds["n"] >= kinds["t"] and re.search(r"\d[.,]\d", joined) is not None)
+
+
+def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
+    """The decimal mark that a column's cells prove, and else a cell that can be read in two ways."""
+    doubtful = None
+    for cell in cells:
+        if ("." in cell or "," in cell) and not isinstance(cell, StoredNumber):
+            text = cell.strip()
+            if _TWO_READINGS.fullmatch(text):
+                doubtful = doubtful or text
+            elif parse_number(text) is not None:
+                last = max(".,", key=text.rfind)
+                return (last if text.count(last) == 1 else _OTHER_MARK[last]), None
+    return None, doubtful
+
+
+def number_text(value: float) -> str:
+    """A number as an id or a level: 3, not 3.0. NaN gives no text."""
+    return "" if value != value else repr(float(value)).removesuffix(".0")
+
+
+def clean_text(cell: str) -> str:
+    """One spelling for names that look the same, so that they match across files."""
+    text = " ".join(cell.split())
+    return text if text.isascii() else unicodedata.normalize("NFC", text.strip("\ufeff\u200b"))

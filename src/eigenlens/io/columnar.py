@@ -1,0 +1,131 @@
+"""Arrow data and Parquet files. Arrow's own conversions to NumPy import pandas, so these go through its buffers."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.io.cells import clean_text
+from eigenlens.io.limits import check_memory
+from eigenlens.io.table import Table, about, column_names, concatenate, text_array
+
+_BATCH_CELLS = 2**21
+_LARGEST_EXACT = 2**53
+
+
+def numbers_of_batch(batch: pa.RecordBatch) -> Array:
+    """Columns of one float type as a row-major array, with NaN for null."""
+    if not batch.num_columns or not batch.num_rows:
+        return np.empty((batch.num_rows, batch.num_columns))
+    return batch.to_tensor(null_to_nan=True, row_major=True).to_numpy()
+
+
+def texts_of_array(column: pa.Array) -> Array:
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    levels = column.dictionary
+    if not (pa.types.is_string(levels.type) or pa.types.is_large_string(levels.type)):
+        levels = levels.cast(pa.large_string())
+    texts = text_array([*(clean_text(level or "") for level in levels.to_pylist()), ""])
+    codes = numbers_of_batch(pa.RecordBatch.from_arrays([column.indices], ["code"])).ravel()
+    return texts[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+
+def read_parquet(file: Any, source: str) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(file) as parquet:
+        n_columns = max(len(parquet.schema_arrow), 1)
+        check_memory(parquet.metadata.num_rows * n_columns * 4, source)
+        batches = parquet.iter_batches(max(_BATCH_CELLS // n_columns, 1024))
+        return replace(table_of_batches(batches, source), format="parquet")
+
+
+def table_of_batches(batches: Iterable[pa.RecordBatch], source: str) -> Table:
+    table = concatenate(arrow_batches(batches, source))
+    return replace(table, findings=tuple({repr(finding): finding for finding in table.findings}.values()))
+
+
+def arrow_batches(batches: Iterable[pa.RecordBatch], source: str) -> Iterator[Table]:
+    """A table for each batch that has rows. The first batch settles the columns."""
+    blank = None
+    for batch in batches:
+        if not batch.num_rows:
+            continue
+        header, columns, findings = _flat_columns(batch, source)
+        if blank is None:
+            names, unnamed, repeated = column_names(header, source)
+            texts = {
+                name: text_array(()) for name, column in zip(names, columns, strict=True) if not _is_numbers(column)
+            }
+            blank = Table(source, names, None, texts, unnamed=unnamed, findings=(*findings, *repeated))
+            floats = {column.type for column in columns if pa.types.is_floating(column.type)}
+            kind = pa.float32() if floats and pa.float64() not in floats else pa.float64()
+        if len(header) != len(blank.names):
+            raise _uneven_lists(source)
+        named = dict(zip(blank.names, columns, strict=True))
+        numeric = [
+            named[name] if named[name].type == kind else named[name].cast(kind, safe=False) for name in blank.slots
+        ]
+        numbers = numbers_of_batch(pa.RecordBatch.from_arrays(numeric, list(blank.slots)))
+        texts = {name: texts_of_array(_printable(named[name])) for name in blank.texts}
+        yield replace(blank, numbers=numbers if numeric else np.empty((batch.num_rows, 0)), texts=texts)
+    if blank is None:
+        raise InputError(f"{source} has no rows of data. Check that it was saved or exported completely.")
+
+
+def _is_numbers(column: pa.Array) -> bool:
+    kind = column.type
+    if pa.types.is_integer(kind) and kind.bit_width == 64:
+        first = column.slice(0, 1).to_pylist()[0]
+        return first is None or abs(first) < _LARGEST_EXACT
+    return (
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
+    )
+
+
+def _printable(column: pa.Array) -> pa.Array:
+    if not pa.types.is_timestamp(column.type):
+        return column if pa.types.is_dictionary(column.type) else column.cast(pa.large_string())
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(column.cast(pa.large_string()), r"( 00:00:00(\.0+)?|\.0+)$", "")
+
+
+def _flat_columns(batch: pa.RecordBatch, source: str) -> tuple[list[str], list[pa.Array], list[Finding]]:
+    """A column of vectors becomes a column for each entry. The index that pandas stores comes first."""
+    index = (batch.schema.pandas_metadata or {}).get("index_columns", [])
+    header, columns, unusable = [], [], []
+    for name, column in sorted(
+        zip(batch.schema.names, batch.columns, strict=True), key=lambda pair: pair[0] not in index
+    ):
+        kind = column.type
+        is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+        if is_list and pa.types.is_floating(kind.value_type):
+            entries = _entries(column, source)
+            header += [f"{name}_{number}" for number in range(len(entries))]
+            columns += entries
+        elif pa.types.is_nested(kind) or "binary" in str(kind):
+            unusable.append(name)
+        else:
+            header.append("" if name.startswith("__index_level_") else name)
+            columns.append(column)
+    return header, columns, [Finding("read_nested_columns", about(unusable))] if unusable else []
+
+
+def _entries(vectors: pa.Array, source: str) -> list[pa.Array]:
+    if vectors.null_count or len(vectors.value_lengths().unique()) != 1:
+        raise _uneven_lists(source)
+    flat = numbers_of_batch(pa.RecordBatch.from_arrays([vectors.flatten()], ["entry"]))
+    entries = np.ascontiguousarray(flat.reshape(len(vectors), len(flat) // len(vectors)).T)
+    kind = pa.from_numpy_dtype(entries.dtype)
+    return [pa.Array.from_buffers(kind, len(entry), [None, pa.py_buffer(entry)]) for entry in entries]
+
+
+def _uneven_lists(source: str) -> InputError:
+    return InputError(f"{source} has a column of vectors that are missing or differ in length. Remove those rows.")

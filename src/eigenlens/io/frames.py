@@ -1,0 +1,77 @@
+"""Data frames. pandas is read directly, as its columns may be of mixed types; the others come through Arrow."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.io.cells import clean_text, number_text
+from eigenlens.io.table import Table, column_names, text_array
+
+_LARGEST_EXACT = 2**53
+
+
+def frame_table(data: Any, source: str) -> Table | None:
+    """None if `data` is not a frame."""
+    import narwhals as nw
+
+    if nw.dependencies.is_pandas_dataframe(data):
+        return pandas_table(data, source)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    if frame.implementation.is_pandas():
+        return pandas_table(frame.to_native(), source)
+    from eigenlens.io.columnar import table_of_batches
+
+    table = table_of_batches(frame.to_arrow().to_batches(), source)
+    return replace(table, format="frame", frame_library="polars" if frame.implementation.is_polars() else "pyarrow")
+
+
+def pandas_table(frame: Any, source: str) -> Table:
+    """The index is the first column, unless it only counts the rows."""
+    index = frame.index
+    is_counter = index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    index_name = [] if is_counter else ["" if index.name is None else str(index.name)]
+    names, unnamed, findings = column_names(index_name + [_as_text(name) for name in frame.columns], source)
+    columns, dtypes = names[len(index_name) :], list(frame.dtypes)
+    is_numeric = np.array([dtype.kind in "iuf" and dtype.name != "category" for dtype in dtypes], bool)
+    if len(frame):
+        wide = np.flatnonzero([dtype in (np.int64, np.uint64) for dtype in dtypes])
+        is_numeric[wide] = np.abs(frame.iloc[:1, wide].to_numpy(np.float64)[0]) < _LARGEST_EXACT
+
+    texts = {} if is_counter else {names[0]: _texts(index.to_flat_index())}
+    texts |= {columns[at]: _texts(frame.iloc[:, at]) for at in np.flatnonzero(~is_numeric)}
+    floats = {dtype.itemsize for dtype in dtypes if dtype.kind == "f"}
+    numeric = frame if is_numeric.all() else frame.iloc[:, np.flatnonzero(is_numeric)]
+    kind = np.float32 if floats and max(floats) <= 4 else np.float64
+    is_plain = all(isinstance(dtype, np.dtype) for dtype in set(numeric.dtypes))
+    numbers = numeric.to_numpy(kind) if is_plain else numeric.to_numpy(kind, na_value=np.nan)
+    return Table(
+        source,
+        names,
+        numbers,
+        texts,
+        unnamed=unnamed,
+        format="frame",
+        owns_numbers=False,
+        frame_library="pandas",
+        findings=tuple(findings),
+    )
+
+
+def _texts(column: Any) -> Array:
+    try:
+        codes, levels = column.factorize()
+    except TypeError:  # Lists and arrays have no hash.
+        codes, levels = column.astype(str).factorize()
+    return text_array([*map(_as_text, levels.tolist()), ""])[codes]
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " ".join(filter(None, map(_as_text, value)))
+    return number_text(value) if isinstance(value, float) else clean_text(str(value)).removesuffix(" 00:00:00")

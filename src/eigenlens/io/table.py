@@ -1,0 +1,231 @@
+"""A table as it was read: named columns of numbers or of text, with no roles or orientation yet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding, phrase
+from eigenlens.io.cells import clean_text, is_missing, number_text, parse_number
+from eigenlens.io.limits import check_columns, check_memory
+
+SamplesIn = Literal["rows", "columns"]
+Hint = Literal["counts", "expression", "metabolites", "spectrum", "pixels"]
+
+ROW_NAMES = "id"
+LISTED_NAMES = 200
+_MOVED_CELLS = 2**17
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    """Overrides for what is otherwise worked out from the file. `header` is a line number from 1, or 0 for none."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+
+
+class OddCell(NamedTuple):
+    """Text in a column of numbers. `line` is its line or row in the file from 1, or 0 where that is not known."""
+
+    row: int
+    column: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`texts` holds the text columns as object arrays, "" where empty; `numbers` holds the others, in their order.
+
+    `numbers` is a float array with NaN for gaps and odd cells, or a SciPy sparse array.
+    """
+
+    source: str
+    names: list[str]
+    numbers: Any
+    texts: Mapping[str, Array] = field(default_factory=dict)
+    odd_cells: Sequence[OddCell] = ()
+    unnamed: frozenset[str] = frozenset()
+    decimal: str = "."
+    format: str = "text"
+    # What the format itself settles. In a matrix every column of numbers is a measurement.
+    is_matrix: bool = False
+    samples_in: SamplesIn | None = None
+    is_transposed: bool = False
+    hint: Hint | None = None
+    row_facts: Table | None = None
+    column_facts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    display_names: Mapping[str, str] | None = None
+    owns_numbers: bool = True
+    frame_library: str | None = None
+    paths: tuple[Path, ...] = ()
+    sha256: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return self.numbers.shape[0]
+
+    @cached_property
+    def slots(self) -> dict[str, int]:
+        """The place of each numeric column in `numbers`."""
+        return {name: slot for slot, name in enumerate(name for name in self.names if name not in self.texts)}
+
+    def find(self, wanted: str, option: str = "") -> str:
+        """The column that a user means: by name, by name in any case, or by number from 1."""
+        name = clean_text(str(wanted))
+        if name in self.slots or name in self.texts:
+            return name
+        alike = [known for known in self.names if known.casefold() == name.casefold()]
+        if len(alike) == 1:
+            return alike[0]
+        if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(self.names):
+            return self.names[int(name) - 1]
+        close = get_close_matches(name, self.names[:10_000], 1)
+        way_out = f"Did you mean {close[0]}?" if close else f"Its columns are {listed(self.names)}."
+        raise InputError(f"{self.source} has no column {name}{f', which {option} names' if option else ''}. {way_out}")
+
+    def numbers_of(self, name: str) -> Array:
+        """Any column as floats, with NaN where a cell is not a number."""
+        if name in self.texts:
+            return numbers_in(self.texts[name], self.decimal)
+        column = self.numbers[:, [self.slots[name]]]
+        return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
+
+    def texts_of(self, name: str) -> Array:
+        """Any column as an object array of text, "" where it is empty."""
+        if name in self.texts:
+            return self.texts[name]
+        distinct, codes = np.unique(self.numbers_of(name), return_inverse=True)
+        # str() spells a float32 as it was typed: 0.1, not 0.10000000149.
+        values = distinct.tolist() if distinct.dtype == np.float64 else [float(str(value)) for value in distinct]
+        texts = text_array(map(number_text, values))[codes]
+        for cell in self.odd_cells:
+            if cell.column == name:
+                texts[cell.row] = cell.text
+        return texts
+
+    def noting(self, *findings: Finding) -> Table:
+        return replace(self, findings=(*self.findings, *findings))
+
+    def without_rows(self, rows: Sequence[int]) -> Table:
+        kept = np.ones(self.n_rows, bool)
+        kept[list(rows)] = False
+        moved = np.cumsum(kept) - 1
+        return replace(
+            self,
+            numbers=self.numbers[kept],
+            texts={name: cells[kept] for name, cells in self.texts.items()},
+            odd_cells=[cell._replace(row=int(moved[cell.row])) for cell in self.odd_cells if kept[cell.row]],
+            owns_numbers=True,
+        )
+
+    def take_numbers(self, names: Sequence[str]) -> tuple[Any, bool]:
+        """Some numeric columns, and whether the array is free to be changed. This may use up the table's own array."""
+        slots = np.array([self.slots[name] for name in names], np.intp)
+        numbers = self.numbers
+        if np.array_equal(slots, np.arange(numbers.shape[1])):
+            return numbers, self.owns_numbers
+        if not (self.owns_numbers and isinstance(numbers, np.ndarray) and numbers.flags.c_contiguous):
+            return numbers[:, slots], True
+        # Closing the gaps in place spares a second copy of a large file.
+        packed = numbers.reshape(-1)[: self.n_rows * len(slots)].reshape(self.n_rows, len(slots))
+        step = max(1, _MOVED_CELLS // numbers.shape[1])
+        for start in range(0, self.n_rows, step):
+            packed[start : start + step] = numbers[start : start + step].take(slots, axis=1)
+        return packed, True
+
+
+def text_array(cells: Iterable[str]) -> Array:
+    return np.fromiter(cells, object)
+
+
+def numbers_in(cells: Iterable[str], decimal: str) -> Array:
+    cells = list(cells)
+    values = {cell: parse_number(cell, decimal) for cell in set(cells)}
+    return np.array([values[cell] for cell in cells], np.float64)
+
+
+def odd_cells_in(name: str, cells: Array, numbers: Array) -> list[OddCell]:
+    """The cells of a text column that did not become numbers."""
+    gaps = np.flatnonzero(np.isnan(numbers)).tolist()
+    return [OddCell(row, name, 0, cells[row]) for row in gaps if not is_missing(cells[row])]
+
+
+def concatenate(batches: Iterable[Table]) -> Table:
+    """Consecutive batches of one table, holding only one of them beside the result."""
+    numbers: Any = None
+    texts: dict[str, list[Array]] = {}
+    odd_cells: list[OddCell] = []
+    findings: list[Finding] = []
+    n_rows = 0
+    for batch in batches:
+        end, width = n_rows + batch.n_rows, batch.numbers.shape[1]
+        if numbers is None:
+            numbers = np.empty((0, width), batch.numbers.dtype)
+        check_memory(end * len(batch.names) * numbers.itemsize, batch.source)
+        if end > len(numbers):
+            numbers.resize((max(end, len(numbers) * 9 // 8), width), refcheck=False)
+        numbers[n_rows:end] = batch.numbers
+        for name, cells in batch.texts.items():
+            texts.setdefault(name, []).append(cells)
+        odd_cells += [cell._replace(row=cell.row + n_rows) for cell in batch.odd_cells]
+        findings += batch.findings
+        n_rows = end
+    numbers.resize((n_rows, width), refcheck=False)
+    joined = {name: np.concatenate(parts) for name, parts in texts.items()}
+    return replace(batch, numbers=numbers, texts=joined, odd_cells=odd_cells, findings=tuple(findings))
+
+
+def column_names(header: Sequence[str], source: str) -> tuple[list[str], frozenset[str], list[Finding]]:
+    """Unique names for a header's cells, and which of them had to be made up."""
+    check_columns(len(header), source)
+    given = [clean_text(cell) for cell in header]
+    names = [name or f"V{number}" for number, name in enumerate(given, 1)]
+    if len(given) > 1 and not given[0] and given[1]:
+        names[0] = ROW_NAMES if ROW_NAMES not in given else "row"
+    names, repeated = made_unique(names)
+    unnamed = frozenset(name for name, cell in zip(names, given, strict=True) if not cell)
+    findings = [Finding("read_repeated_names", about(repeated), "problem")] if repeated else []
+    return names, unnamed, findings
+
+
+def made_unique(names: list[str]) -> tuple[list[str], list[str]]:
+    """Later copies of a name become name_2, name_3 and so on. Also gives the names that were repeated."""
+    taken = set(names)
+    if len(taken) == len(names):
+        return names, []
+    copies: dict[str, int] = {}
+    unique = []
+    for name in names:
+        copies[name] = copies.get(name, 0) + 1
+        if copies[name] > 1:
+            while f"{name}_{copies[name]}" in taken:
+                copies[name] += 1
+            name = f"{name}_{copies[name]}"
+            taken.add(name)
+        unique.append(name)
+    return unique, [name for name, count in copies.items() if count > 1]
+
+
+def about(names: Sequence[Any], **others: Any) -> dict[str, Any]:
+    """The parameters of a finding that lists names. A long list is cut, and `count` tells its length."""
+    shown = list(names[:LISTED_NAMES])
+    return {"count": len(names), "names": shown if len(names) <= LISTED_NAMES else [*shown[:7], "…"], **others}
+
+
+def listed(names: Sequence[Any]) -> str:
+    """Names for an error message."""
+    return phrase("read_list", names=list(names))

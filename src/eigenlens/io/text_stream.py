@@ -1,0 +1,121 @@
+"""Text in any supported encoding, as blocks of whole records in UTF-8 with \\n line ends."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import islice
+
+from eigenlens.errors import InputError
+from eigenlens.io.byte_stream import ByteStream
+from eigenlens.io.limits import MAX_LINE_BYTES
+
+HEAD_BYTES = 2**18
+HEAD_LINES = 12
+# Footnotes end a file, so the last block always holds at least this much.
+TAIL_BYTES = 2**14
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+class TextStream:
+    """`encoding` stays None while the text is ASCII: the first other byte may lie anywhere in the file."""
+
+    def __init__(self, stream: ByteStream, encoding: str | None) -> None:
+        self.source, self.encoding = stream.source, encoding
+        self.finished = False
+        self._stream = stream
+        self._decoder = _decoder(encoding) if encoding else None
+        self._held = b""
+        self._after_return = False
+
+    def head(self) -> bytes:
+        """Enough lines to work out the layout, past any long preamble of comments."""
+        head = self._next_block(HEAD_BYTES)
+        if len(head) + len(self._held) < HEAD_BYTES:
+            head += b"" if self.finished else self._next_block(HEAD_BYTES)
+        while not self.finished and _table_lines(head) < HEAD_LINES and len(head) < MAX_LINE_BYTES:
+            head += self._next_block(len(head))
+        return head.removeprefix(codecs.BOM_UTF8)
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        while not self.finished:
+            yield self._next_block(size)
+
+    def _next_block(self, size: int) -> bytes:
+        text = self._held
+        while True:
+            text += self._read(max(size, len(text)))
+            if self.finished:
+                return text
+            if end := _record_end(text):
+                self._held = text[end:]
+                return text[:end]
+            if len(text) > MAX_LINE_BYTES:
+                raise InputError(
+                    f"{self.source} has a line of more than {MAX_LINE_BYTES // 2**20} MiB, which is the limit. "
+                    "Check that it is a table with one row on each line."
+                )
+
+    def _read(self, size: int) -> bytes:
+        data = self._stream.read(size)
+        self.finished = not data
+        if self._decoder is None and not data.isascii():
+            data += self._stream.readline(MAX_LINE_BYTES)
+            self.encoding = _encoding_of(data, self.source)
+            self._decoder = _decoder(self.encoding)
+        if self._decoder:
+            try:
+                data = self._decoder.decode(data, self.finished).encode()
+            except UnicodeError as error:
+                near = getattr(error, "object", b"")[: getattr(error, "start", 0)][-30:].decode("ascii", "ignore")
+                raise InputError(
+                    f"{self.source} is not {self.encoding} text after {near!r}. "
+                    "Name its encoding with --encoding, or save it as UTF-8."
+                ) from error
+        if self._after_return:
+            data = data.removeprefix(b"\n")
+        self._after_return = data.endswith(b"\r")
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _table_lines(text: bytes) -> int:
+    return sum(1 for line in text.split(b"\n") if line and not line.startswith((b"#", b"!")))
+
+
+def _record_end(text: bytes) -> int:
+    """Just past a late line end that is outside quotes, or 0 if there is no line end."""
+    last = end = text.rfind(b"\n", 0, max(len(text) - TAIL_BYTES, 0)) + 1
+    quotes = text.count(b'"', 0, end) if b'"' in text else 0
+    for _ in range(100):
+        if quotes % 2 == 0 and end:
+            return end
+        earlier = text.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        quotes -= text.count(b'"', earlier, end)
+        end = earlier
+    return last  # A lone quote, as in 5" disk, opens nothing.
+
+
+def _encoding_of(data: bytes, source: str) -> str:
+    from charset_normalizer import from_bytes
+
+    # ASCII lines say nothing about the encoding, and a table's digits would drown the few lines that do.
+    telling = (line for line in data.splitlines() if not line.isascii())
+    sample = data[:2] if data.startswith(_UTF16_MARKS) else b"\n".join(islice(telling, 200))
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0)
+    if not matches:
+        raise not_text(source)
+    return min(matches, key=lambda match: (match.encoding != "utf_8", match.chaos, match.encoding != "cp1252")).encoding
+
+
+def not_text(source: str) -> InputError:
+    return InputError(
+        f"{source} is a binary file, or text in an encoding other than UTF-8, UTF-16, GB18030 and Windows-1252. "
+        "Save it as CSV, xlsx or Parquet, or name its encoding with --encoding."
+    )
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "text".encode(encoding)
+    except (LookupError, ValueError) as error:
+        raise InputError(f"--encoding {encoding} is not a text encoding. Try utf-8, gb18030 or cp1252.") from error
+    return codecs.getincrementaldecoder(encoding)()
