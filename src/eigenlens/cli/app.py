@@ -11,6 +11,7 @@ from eigenlens.version import __version__
 SUBCOMMANDS = {
     "explain": "eigenlens.cli.explain:explain",
     "project": "eigenlens.cli.project:project",
+    "explain": "eigenlens.cli.explain:explain",
 }
 
 

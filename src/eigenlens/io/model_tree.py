@@ -31,7 +31,9 @@ def flatten(value: Any, arrays: dict[str, Array], place: str = "model") -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OT":
             return {"objects": flatten(value.ravel().tolist(), arrays, place), "shape": list(value.shape)}
-        name = place if place not in arrays else f"{place}.{len(arrays)}"
+        # An array held in two places is stored once, and comes back as one.
+        name = next((name for name, stored in arrays.items() if stored is value), None)
+        name = name or (place if place not in arrays else f"{place}.{len(arrays)}")
         arrays[name] = value
         return {"array": name}
     if isinstance(value, np.dtype):

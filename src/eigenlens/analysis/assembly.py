@@ -1,0 +1,115 @@
+"""The parts of an outcome that every method fills in the same way."""
+
+import os
+import platform
+import shlex
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from eigenlens.analysis.counts import unlogged
+from eigenlens.analysis.dataset import Dataset
+from eigenlens.analysis.options import Options, flag
+from eigenlens.analysis.outcome import AnalysisModel
+from eigenlens.analysis.preparation import Prepared
+from eigenlens.analysis.statistics import Table
+from eigenlens.analysis.summary import DataPart, MethodsPart, ScoresPart, VariancePart
+from eigenlens.findings import Finding
+from eigenlens.version import __version__
+
+TRAINING_ROWS_KEPT = 2000
+
+
+def table_of(prepared: Prepared) -> Table:
+    """The prepared data as the statistics take it."""
+    dataset, recipe = prepared.dataset, prepared.recipe
+    return Table(
+        dataset.values,
+        tuple(dataset.sample_ids),
+        tuple(dataset.feature_names),
+        tuple(dataset.labels.values()),
+        tuple(dataset.display_names) if dataset.display_names else None,
+        is_spectrum=dataset.hint == "spectrum",
+        corrected_batch=recipe.correction.batch_name if recipe.correction else None,
+        unlog=None if recipe.log_unit is None else partial(unlogged, unit=recipe.log_unit),
+    )
+
+
+def data_part(prepared: Prepared, findings: Iterable[Finding] = ()) -> DataPart:
+    dataset = prepared.dataset
+    return DataPart(
+        name="" if dataset.format in ("array", "frame") or dataset.source == "the data" else Path(dataset.source).name,
+        n_samples=len(dataset.sample_ids),
+        features=tuple(dataset.feature_names),
+        labels=tuple(dataset.labels),
+        id_column=dataset.id_name,
+        ignored=tuple(name for name, role in dataset.roles.items() if role == "ignored"),
+        samples_in=dataset.samples_in,
+        missing_cells=prepared.missing_cells,
+        scale=prepared.scale,
+        findings=(*dataset.findings, *prepared.findings, *findings),
+    )
+
+
+def methods_part(dataset: Dataset, method: str, **details: Any) -> MethodsPart:
+    """`details` are further fields: the route, accuracy and findings. The pipeline adds the command."""
+    versions = {
+        "eigenlens": __version__,
+        "Python": platform.python_version(),
+        "NumPy": np.__version__,
+        "SciPy": scipy.__version__,
+    }
+    return MethodsPart(method=method, versions=versions, input_sha256=dataset.sha256, **details)
+
+
+def model_of(
+    prepared: Prepared, options: Options, projector: Any, variance: VariancePart, scores: ScoresPart, **details: Any
+) -> AnalysisModel:
+    """`details` are further fields: the imputer and limits."""
+    n = len(scores.values)
+    # In random order, so that a row of the model file cannot be matched to a row of the data by its place.
+    kept = np.random.default_rng(0).choice(n, min(n, TRAINING_ROWS_KEPT), replace=False)
+    # Unless a number was asked for, there are always two columns to plot.
+    wanted = variance.n_components if options.k is not None else max(variance.n_components, 2)
+    return AnalysisModel(
+        preparation=prepared.recipe,
+        projector=projector,
+        n_components=variance.n_components,
+        n_scores=min(wanted, scores.values.shape[1]),
+        eigenvalues=variance.eigenvalues,
+        ratio=variance.ratio,
+        n_samples=scores.n_total,
+        training_scores=scores.values[kept],
+        method=options.method,
+        prefix=scores.prefix,
+        scale=prepared.scale,
+        **details,
+    )
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def command_text(subcommand: str | None, arguments: dict[str, Any], options: Options) -> str:
+    """How to repeat the run: a command where all came from files, or else Python. Folders stay out of the report."""
+    chosen = {name: value for name, value in options.chosen().items() if name != "lang"}
+    tables = arguments | {name: chosen[name] for name in ("samples", "annotate") if name in chosen}
+    names = {name: Path(table).name for name, table in tables.items() if is_path(table)}
+    if len(names) < len(tables):
+        shown = {name: repr(value) for name, value in chosen.items() if name not in tables}
+        shown |= {name: repr(names[name]) if name in names else name for name in tables}
+        parts = [shown[name] for name in arguments] + [f"{name}={shown[name]}" for name in chosen]
+        return f"eigenlens.{subcommand or 'analyze'}({', '.join(parts)})"
+    words = ["eigenlens", *filter(None, [subcommand]), *(names[name] for name in arguments)]
+    for name, value in chosen.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        else:
+            for item in value if isinstance(value, tuple) else [names.get(name, value)]:
+                words += [flag(name), str(item)]
+    return shlex.join(words)

@@ -1,0 +1,95 @@
+"""Equal totals and logarithms, for dense and sparse tables alike. Zeros stay zero, so sparse stays sparse."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.dataset import Dataset
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+
+# The conventions: counts per 10,000 for single cells, per million for the far deeper libraries of bulk samples.
+CELL_TOTAL, BULK_TOTAL = 1e4, 1e6
+BULK_DEPTH = 1e5
+
+
+def cells(values: Any) -> Array:
+    """The stored cells: all of a dense table, the non-zero ones of a sparse table."""
+    return values if isinstance(values, np.ndarray) else values.data
+
+
+def row_totals(values: Any) -> Array:
+    if isinstance(values, np.ndarray):
+        return np.add.reduce(values, axis=1, dtype=np.float64, where=~np.isnan(values))
+    return np.asarray(values.sum(axis=1, dtype=np.float64)).ravel()
+
+
+def choose_total(dataset: Dataset) -> tuple[float, Finding]:
+    """The total to bring every sample to: a convention for counts, and otherwise the median."""
+    totals = row_totals(dataset.values)
+    total = float(np.median(totals))
+    if dataset.hint == "counts":
+        total = BULK_TOTAL if total >= BULK_DEPTH else CELL_TOTAL
+    return total, Finding("normalised", {"total": total, "low": float(totals.min()), "high": float(totals.max())})
+
+
+def normalised(dataset: Dataset, total: float) -> Dataset:
+    values = _writable(dataset)
+    factors = total / row_totals(values)
+    stored = cells(values)
+    stored *= factors[:, None] if stored is values else np.repeat(factors, np.diff(values.indptr))
+    return replace(dataset, values=values, owns_values=True)
+
+
+def choose_log_unit(dataset: Dataset) -> tuple[float, Finding]:
+    """The c of log(1 + x / c), or 0 for a plain logarithm, which only a table without zeros allows."""
+    stored = cells(dataset.values)
+    if dataset.hint == "counts":
+        return 1.0, Finding("logged_plus_one")
+    if stored is dataset.values and not (stored <= 0).any():
+        return 0.0, Finding("logged")
+    # Adding 1 to concentrations of 0.001 would undo the logarithm, so the step follows the data down.
+    smallest = float(np.min(stored, where=stored > 0, initial=np.inf))
+    if smallest >= 1:
+        return 1.0, Finding("logged_plus_one")
+    return smallest / 2, Finding("logged_plus_offset", {"offset": smallest / 2})
+
+
+def logged(dataset: Dataset, unit: float) -> Dataset:
+    values = _writable(dataset)
+    stored = cells(values)
+    if unit == 0:
+        np.log(stored, out=stored)
+    else:
+        stored /= unit
+        np.log1p(stored, out=stored)
+    return replace(dataset, values=values, owns_values=True)
+
+
+def unlogged(values: Array, unit: float) -> Array:
+    with np.errstate(over="ignore"):
+        return np.exp(values) if unit == 0 else unit * np.expm1(values)
+
+
+def require_sign(dataset: Dataset, *, positive: bool, because: str) -> None:
+    """Refuse, by place, the first negative cell, or with `positive` the first that is not above zero."""
+    values = dataset.values
+    wrong = cells(values) <= 0 if positive else cells(values) < 0
+    if not wrong.any():
+        return
+    first = int(wrong.argmax())
+    if isinstance(values, np.ndarray):
+        row, column = divmod(first, values.shape[1])
+    else:
+        row, column = int(np.searchsorted(values.indptr, first, "right")) - 1, values.indices[first]
+    raise InputError(
+        f"{dataset.source}: {dataset.feature_names[column]} of sample {dataset.sample_ids[row]} is "
+        f"{values[row, column]:g}, and {because}"
+    )
+
+
+def _writable(dataset: Dataset) -> Any:
+    """The values in float64, which keeps the scores the same whichever type a file stored them in."""
+    return dataset.values.astype(np.float64, copy=not (dataset.owns_values and cells(dataset.values).flags.writeable))

@@ -1,0 +1,83 @@
+"""What any method hands back: a summary to show, a model to reuse and tables to write."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.dataset import Dataset
+from eigenlens.analysis.incomplete import count_missing, imputed
+from eigenlens.analysis.preparation import Preparation
+from eigenlens.analysis.scaling import Scale
+from eigenlens.analysis.summary import Summary
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.io import model_file
+from eigenlens.io.outputs import PathLike
+from eigenlens.methods import probabilistic
+from eigenlens.model import Decomposition
+from eigenlens.stats.outliers import Limits
+
+Columns = Mapping[str, Any]
+# The first column names the rows. A function gives the table in blocks of rows, and only when it is wanted.
+Table = Columns | Callable[[], Iterable[Columns]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AnalysisModel:
+    """All that `project` needs to treat new samples as the training ones were. It holds no sample's id."""
+
+    preparation: Preparation
+    projector: Any  # has `transform(matrix)`
+    n_components: int  # kept
+    n_scores: int  # columns of scores.csv
+    eigenvalues: Array
+    ratio: Array
+    n_samples: int
+    training_scores: Array  # of a sample of the rows, to draw new ones against
+    method: str = "pca"
+    prefix: str = "PC"
+    scale: Scale = "none"
+    imputer: probabilistic.ProbabilisticModel | None = None  # where the training data had missing cells
+    limits: Limits | None = None  # for new rows
+
+    def completed(self, prepared: Dataset) -> Dataset:
+        """Prepared samples, with any missing cells estimated through the model."""
+        if not count_missing(prepared):
+            return prepared
+        if imputer := self.imputer or (self.projector if hasattr(self.projector, "impute") else None):
+            return imputed(prepared, imputer)
+        if isinstance(axes := getattr(self.projector, "_decomposition", self.projector), Decomposition):
+            return imputed(prepared, probabilistic.from_decomposition(axes))
+        row, column = np.argwhere(np.isnan(prepared.values))[0]
+        raise InputError(
+            f"{prepared.source}: {prepared.feature_names[column]} of sample {prepared.sample_ids[row]} is missing, "
+            "and this kind of model cannot estimate it. Fill the cell, or leave the sample out with --exclude-rows."
+        )
+
+    def scores(self, prepared_values: Any) -> Array:
+        """Of complete rows that `preparation` has been applied to. Raw data goes through `eigenlens.project`."""
+        scores = np.asarray(self.projector.transform(prepared_values))
+        if isinstance(self.projector, Decomposition):
+            scores[:, self.projector.spreads == 0] = 0  # such an axis is arbitrary
+        return scores
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to a file without pickle. `eigenlens.load(path)` gives it back."""
+        model_file.save(self, path)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outcome:
+    summary: Summary
+    model: AnalysisModel | None  # None after `project`, which makes no new model
+    tables: Mapping[str, Table]  # each is written as NAME.csv
+    details: Mapping[str, Table] = field(default_factory=dict)  # written only with --all-tables
+    rows: Array | None = None  # where the samples were in the data as read
+    inputs: tuple[PathLike, ...] = ()  # the files that were read
+    sections: Callable[..., Any] | None = None  # given the language, further sections for the report
+
+
+def blocks(table: Table) -> Iterable[Columns]:
+    return table() if callable(table) else [table]

@@ -1,0 +1,142 @@
+"""The methods with principal axes: ordinary PCA, its form for missing cells, and robust PCA."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
+from eigenlens.analysis.dataset import Dataset
+from eigenlens.analysis.extension import extended, has_remainder
+from eigenlens.analysis.incomplete import completed
+from eigenlens.analysis.language import language
+from eigenlens.analysis.options import Options
+from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
+from eigenlens.analysis.preparation import Prepared, dense
+from eigenlens.analysis.selection import left_out
+from eigenlens.analysis.statistics import choose, describe, describe_batch, fit_and_choose
+from eigenlens.analysis.statistics.components import components_to_compute
+from eigenlens.analysis.summary import Summary, VariancePart
+from eigenlens.analysis.tables import by_component, sample_table, summary_tables, values_table
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.model import Decomposition
+from eigenlens.stats.meaning import row_contributions, row_cos2
+from eigenlens.stats.outliers import Limits
+
+ROBUST_SCREE = 10
+
+
+class Fit(NamedTuple):
+    decomposition: Decomposition
+    variance: VariancePart
+    findings: Sequence[Finding] = ()
+    limits: Limits | None = None  # where the method has its own
+    new_limits: Limits | None = None
+
+
+def run(prepared: Prepared, options: Options) -> Outcome:
+    k, scale = options.k, prepared.scale
+    prepared, imputer = completed(prepared, k)
+    values = prepared.dataset.values
+    # Estimated cells carry no noise, so the completed table's own eigenvalues would overstate the leading shares.
+    if imputer is None or imputer.decomposition.plan.route != "em" or not has_remainder(imputer.decomposition):
+        return described(prepared, options, Fit(*fit_and_choose(values, k, scale=scale)), imputer)
+    count = components_to_compute(*values.shape, k if isinstance(k, int) else None)
+    model = extended(imputer.decomposition, values, min(values.shape) if isinstance(k, float | str) else count)
+    return described(prepared, options, Fit(model, *choose(model, values, k, scale=scale)), imputer)
+
+
+def run_robust(prepared: Prepared, options: Options) -> Outcome:
+    from eigenlens.methods.robust import fit_robust
+
+    if isinstance(options.k, str):
+        raise InputError(f"-k {options.k} is a rule for ordinary PCA. With --method robust give a number or a share.")
+    if options.bootstrap:
+        raise InputError("--bootstrap refits ordinary PCA, so it cannot judge --method robust. Drop one of the two.")
+    prepared, imputer = completed(prepared._replace(dataset=dense(prepared.dataset, "robust PCA")), options.k)
+    values = prepared.dataset.values
+    robust = fit_robust(values, options.k, scale=prepared.scale)
+    k = robust.decomposition.n_components
+    model = extended(robust.decomposition, values[~robust.is_outlier(values, new=False)], ROBUST_SCREE)
+    variance = VariancePart(eigenvalues=model.eigenvalues, ratio=model.variance_ratio, n_components=k)
+    limits = Limits(k, robust.score_cutoff**2, robust.orthogonal_cutoff**2, robust.confidence)
+    new_limits = replace(limits, t2=robust.new_score_cutoff**2, spe=robust.new_orthogonal_cutoff**2)
+    return described(prepared, options, Fit(model, variance, robust.findings, limits, new_limits), imputer)
+
+
+def described(prepared: Prepared, options: Options, fit: Fit, imputer: ProbabilisticModel | None = None) -> Outcome:
+    """The outcome of a fit to the prepared rows, none of whose cells is missing any more."""
+    dataset, scale = prepared.dataset, prepared.scale
+    table = table_of(prepared)
+    statistics = describe(
+        fit.decomposition,
+        table,
+        fit.variance,
+        scale=scale,
+        limits=fit.limits,
+        varimax=options.varimax,
+        bootstrap=options.bootstrap,
+    )
+    batch = None
+    batch_findings: tuple[Finding, ...] = ()
+    if prepared.recipe.correction:
+        column, *keep = (dataset.labels[name] for name in prepared.recipe.labels)
+        batch, batch_findings = describe_batch(prepared.uncorrected, table, column, tuple(keep), scale=scale)
+    constant = left_out("constant_features", table.shown_names, fit.decomposition.column_spreads == 0, "note")
+    plan = fit.decomposition.plan
+    summary = Summary(
+        data=data_part(prepared, constant),
+        variance=statistics.variance,
+        scores=statistics.scores,
+        methods=methods_part(
+            dataset,
+            "probabilistic" if imputer and options.method == "pca" else options.method,
+            route=plan.route,
+            accuracy=float(fit.decomposition.accuracy[: fit.variance.n_components].max()),
+            findings=(plan.reason, *statistics.notes),
+        ),
+        findings=(*fit.findings, *batch_findings, *statistics.findings),
+        meaning=statistics.meaning,
+        association=statistics.association,
+        batch=batch,
+        outliers=statistics.outliers,
+    )
+    projector = fit.decomposition.truncate(statistics.scores.values.shape[1])
+    limits = fit.new_limits or statistics.limits
+    model = model_of(prepared, options, projector, summary.variance, summary.scores, imputer=imputer, limits=limits)
+    outcome = outcome_of(prepared, options, summary, model)
+    return replace(outcome, details={**outcome.details, **_row_details(dataset, summary, model)})
+
+
+def outcome_of(prepared: Prepared, options: Options, summary: Summary, model: AnalysisModel) -> Outcome:
+    """With every table that the summary and the preparation give."""
+    dataset = prepared.dataset
+    tables, details = summary_tables(summary, dataset, model.n_scores, language(options.lang))
+    if corrected := prepared.corrected:
+        tables["corrected"] = lambda: [values_table(corrected, corrected.values)]
+    if aside := prepared.supplementary:
+        scores = model.scores(model.completed(aside).values)[:, : model.n_scores]
+        tables["supplementary_scores"] = sample_table(aside, by_component(scores, model.prefix))
+    if model.imputer:
+        details["imputed"] = lambda: [values_table(dataset, dataset.values)]
+    return Outcome(summary=summary, model=model, tables=tables, details=details)
+
+
+def _row_details(dataset: Dataset, summary: Summary, model: AnalysisModel) -> dict[str, Table]:
+    decomposition, scores = model.projector.truncate(model.n_scores), summary.scores.values[:, : model.n_scores]
+
+    def cos2() -> np.ndarray:
+        return row_cos2(*decomposition.transform_with_norms(dataset.values))
+
+    def reconstruction() -> np.ndarray:
+        dense(dataset, "a reconstruction")
+        return decomposition.reconstruct(scores[:, : model.n_components])
+
+    return {
+        "row_cos2": lambda: [sample_table(dataset, by_component(cos2()))],
+        "row_contributions": lambda: [sample_table(dataset, by_component(row_contributions(decomposition, scores)))],
+        "reconstruction": lambda: [values_table(dataset, reconstruction())],
+    }

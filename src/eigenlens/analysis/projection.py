@@ -1,0 +1,127 @@
+"""New samples on a saved model's components."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.assembly import command_text, data_part, is_path, methods_part, table_of
+from eigenlens.analysis.dataset import Dataset
+from eigenlens.analysis.incomplete import count_missing
+from eigenlens.analysis.language import language
+from eigenlens.analysis.options import Options, flag
+from eigenlens.analysis.outcome import AnalysisModel, Outcome
+from eigenlens.analysis.pipeline import READ_OPTIONS, read, with_command
+from eigenlens.analysis.preparation import Preparation, Prepared, usable_rows
+from eigenlens.analysis.progress import Progress, silent
+from eigenlens.analysis.selection import left_out, rows_named, take_columns, take_rows
+from eigenlens.analysis.statistics import describe_new_rows
+from eigenlens.analysis.summary import ScoresPart, Summary, VariancePart
+from eigenlens.analysis.tables import sample_table, summary_tables
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.io import model_file
+
+OPTIONS = (*READ_OPTIONS, "exclude_rows", "lang")
+
+
+def run(saved: Any, data: Any, options: Options, progress: Progress = silent) -> tuple[Outcome, AnalysisModel]:
+    """`saved` is an analysis's model, a fitted estimator, or the path of either."""
+    if others := [name for name in options.chosen() if name not in OPTIONS]:
+        raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
+    loaded = model_file.load(saved) if is_path(saved) else saved
+    model = loaded if isinstance(loaded, AnalysisModel) else _model_of_estimator(loaded)
+    prepared = _prepared(model, _matched(model.preparation, data, options, progress), options)
+    progress("step_projecting")
+    outcome = projected(model, prepared, options)
+    return with_command(outcome, command_text("project", {"model": saved, "data": data}, options)), model
+
+
+def projected(model: AnalysisModel, prepared: Prepared, options: Options) -> Outcome:
+    findings = []
+    if missing := count_missing(prepared.dataset):
+        prepared = prepared._replace(dataset=model.completed(prepared.dataset))
+        findings.append(Finding("new_cells_imputed", {"count": missing}, "problem"))
+    dataset = prepared.dataset
+    table, count = table_of(prepared), len(dataset.sample_ids)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")  # they were matched above
+        scores = model.scores(dataset.values)
+    if len(model.training_scores):
+        done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")
+    else:
+        done = Finding("projected_by_estimator", {"count": count, "kind": type(model.projector).__name__}, "result")
+    outliers, on_outliers = describe_new_rows(model.projector, table, model.limits) if model.limits else (None, ())
+    summary = Summary(
+        data=data_part(prepared, findings),
+        variance=VariancePart(
+            eigenvalues=model.eigenvalues, ratio=model.ratio, n_components=model.n_components or scores.shape[1]
+        ),
+        scores=ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=count, prefix=model.prefix),
+        methods=methods_part(dataset, model.method),
+        findings=(done, *on_outliers),
+        outliers=outliers,
+        training=ScoresPart(
+            ids=("",) * len(model.training_scores),
+            values=model.training_scores.reshape(-1, scores.shape[1]),
+            n_total=model.n_samples,
+            prefix=model.prefix,
+        ),
+    )
+    tables, details = summary_tables(summary, dataset, model.n_scores or scores.shape[1], language(options.lang))
+    if hasattr(model.projector, "predictions"):
+        tables["predictions"] = sample_table(dataset, model.projector.predictions(dataset.values))
+    return Outcome(
+        summary=summary, model=None, tables=tables, details=details, rows=prepared.rows, inputs=dataset.paths
+    )
+
+
+def _matched(recipe: Preparation, data: Any, options: Options, progress: Progress) -> Dataset:
+    """The data with the columns that the preparation starts from: by name where both sides have names."""
+    options = replace(options, label=(*options.label, *recipe.labels))
+    is_array = hasattr(data, "ndim") and not hasattr(data, "columns") and data.shape[-1] == len(recipe.columns)
+    if recipe.read is not None and (is_array or recipe.columns == _made_up(len(recipe.columns))):
+        # Positions count among all the training columns, the unused ones too.
+        return take_columns(read(data, options, progress, recipe.columns), recipe.read)
+    return read(data, options, progress, recipe.features)
+
+
+def _prepared(model: AnalysisModel, dataset: Dataset, options: Options) -> Prepared:
+    excluded = rows_named(dataset, options.exclude_rows, "--exclude-rows")
+    findings = left_out("rows_excluded", dataset.sample_ids, excluded, "note")
+    rows = np.flatnonzero(~excluded)
+    dataset = take_rows(dataset, rows)
+    missing = count_missing(dataset)
+    dataset, usable, reasons = usable_rows(dataset, model.preparation)
+    dataset = model.preparation.apply(dataset)
+    return Prepared(dataset, model.preparation, model.scale, (*findings, *reasons), rows[usable], missing)
+
+
+def _made_up(count: int) -> tuple[str, ...]:
+    return tuple(f"V{number}" for number in range(1, count + 1))
+
+
+def _model_of_estimator(estimator: Any) -> AnalysisModel:
+    """It has no limits and no training scores, and its own `transform` says how many components there are."""
+    kind = type(estimator).__name__
+    if not hasattr(estimator, "transform"):
+        raise InputError(f"The model is a {kind}, which does not project a table. Give an analysis or an estimator.")
+    if not hasattr(estimator, "n_features_in_"):
+        raise InputError(f"The {kind} has not been fitted. Call fit before saving or projecting.")
+    names = getattr(estimator, "feature_names_in_", _made_up(estimator.n_features_in_))
+    return AnalysisModel(
+        preparation=Preparation(columns=tuple(map(str, names))),
+        projector=estimator,
+        n_components=0,
+        n_scores=0,
+        eigenvalues=np.asarray(getattr(estimator, "explained_variance_", ())),
+        ratio=np.asarray(getattr(estimator, "explained_variance_ratio_", ())),
+        n_samples=getattr(estimator, "n_samples_", 0),
+        training_scores=np.empty(0),
+        scale="none"
+        if getattr(estimator, "scale_", None) is None
+        else "pareto"
+        if estimator.scale == "pareto"
+        else "unit",
+    )

@@ -1,0 +1,39 @@
+"""Result tables in the caller's own frame library."""
+
+import importlib
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from eigenlens.analysis.outcome import Table, blocks
+from eigenlens.io.outputs_csv import arrow_column
+
+LIBRARIES = ("pandas", "polars", "pyarrow")
+
+
+def library_for(data: Any) -> str:
+    """That of `data`; for a path or an array one that is already imported, or else the first one installed."""
+    own = type(data).__module__.partition(".")[0]
+    if own in LIBRARIES:
+        return own
+    return next((name for name in LIBRARIES[:2] if name in sys.modules), None) or next(filter(find_spec, LIBRARIES))
+
+
+def as_frame(table: Table, library: str) -> Any:
+    """In pandas the first column becomes the index."""
+    if library == "pandas":
+        pandas = importlib.import_module("pandas")
+        frames = [
+            pandas.DataFrame(
+                {name: cells if isinstance(cells, np.ndarray) else list(cells) for name, cells in block.items()}
+            )
+            for block in blocks(table)
+        ]
+        return pandas.concat(frames).set_index(frames[0].columns[0])
+    arrow = pa.concat_tables(
+        pa.Table.from_arrays([arrow_column(cells) for cells in block.values()], list(block)) for block in blocks(table)
+    )
+    return importlib.import_module("polars").from_arrow(arrow) if library == "polars" else arrow

@@ -1,0 +1,64 @@
+"""`eigenlens DATA`."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from eigenlens.analysis.options import Options
+from eigenlens.api.entry import example_path, input_paths
+from eigenlens.cli.options import Figures, Json, Out, default_folder
+from eigenlens.cli.terminal import language, steps
+from eigenlens.errors import InputError
+
+Switch = Annotated[bool, Parameter(negative=())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(Options):
+    # The options that Python takes in more forms than a command line has.
+    k: Annotated[str | None, Parameter(name=["-k", "--components"])] = None
+    samples: Path | None = None
+    annotate: Path | None = None
+    mean_only: Switch = False
+    varimax: Switch = False
+
+
+def analyze(
+    data: str | None = None,
+    /,
+    *,
+    out: Out = None,
+    options: Annotated[Flags, Parameter(name="*")] = Flags(),
+    json: Json = False,
+    figures: Figures = None,
+    all_tables: Switch = False,
+    example: Switch = False,
+) -> None:
+    """Principal component analysis that is right by default, fast, and explains itself.
+
+    Parameters
+    ----------
+    data
+        A table as text, Excel, Parquet, .npy, .h5ad or a 10x folder; - reads standard input.
+    all_tables
+        Also write correlations, contributions, cos2, associations, imputed values and the reconstruction.
+    example
+        Analyse the penguins table that comes with eigenlens.
+    """
+    if example == (data is not None):
+        raise InputError("Name one data file, as in: eigenlens data.csv. Or try: eigenlens --example")
+    data = data if data is not None else str(example_path())
+    folder, inputs, lang = out or default_folder(data), input_paths(data, options), language(options.lang)
+    with steps(lang) as progress:
+        progress("step_starting")
+        from eigenlens.analysis import pipeline
+        from eigenlens.api.results import check_results, write_results
+        from eigenlens.cli.overview import show_results
+
+        check_results(folder, inputs, is_projection=False, corrects=options.batch is not None)
+        outcome = pipeline.run(data, replace(options, lang=lang), progress)
+        progress("step_writing")
+        outputs, summary = write_results(outcome, folder, inputs, lang, figures=figures, all_tables=all_tables)
+    show_results(outcome.summary, outputs, lang, summary if json else None)

@@ -1,0 +1,61 @@
+"""`eigenlens project MODEL DATA`."""
+
+from pathlib import Path
+from typing import Literal
+
+from eigenlens.analysis.options import Options
+from eigenlens.api.entry import input_paths
+from eigenlens.cli.options import Figures, Json, Lang, Out, default_folder
+from eigenlens.cli.terminal import language, steps
+
+
+def project(
+    model: Path,
+    data: str,
+    /,
+    *,
+    out: Out = None,
+    exclude_rows: tuple[str, ...] = (),
+    id: str | None = None,
+    label: tuple[str, ...] = (),
+    ignore: tuple[str, ...] = (),
+    measure: tuple[str, ...] = (),
+    samples_in: Literal["rows", "columns"] | None = None,
+    samples: Path | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    lang: Lang = None,
+    json: Json = False,
+    figures: Figures = None,
+) -> None:
+    """Place new samples on a saved model, and test them against its outlier limits.
+
+    The options on reading the data are those that eigenlens --help describes.
+
+    Parameters
+    ----------
+    model
+        The model.npz of an analysis, or a saved estimator.
+    data
+        The new samples. Their columns are matched to the model's by name.
+    """
+    lang = language(lang)
+    options = Options(
+        exclude_rows=exclude_rows, id=id, label=label, ignore=ignore, measure=measure, samples_in=samples_in,
+        samples=samples, sheet=sheet, header=header, delimiter=delimiter, decimal=decimal, encoding=encoding, lang=lang,
+    )  # fmt: skip
+    folder, inputs = out or default_folder(data, "projected"), [model, *input_paths(data, options)]
+    with steps(lang) as progress:
+        progress("step_starting")
+        from eigenlens.analysis import projection
+        from eigenlens.api.results import check_results, write_results
+        from eigenlens.cli.overview import show_results
+
+        check_results(folder, inputs, is_projection=True)
+        outcome, _ = projection.run(model, data, options, progress)
+        progress("step_writing")
+        outputs, summary = write_results(outcome, folder, inputs, lang, figures=figures)
+    show_results(outcome.summary, outputs, lang, summary if json else None)
