@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 from shared_data import dataset, reference
 
+from eigenlens.errors import InputError
 from eigenlens.methods.pca import fit
 from eigenlens.stats import meaning
 from eigenlens.stats.association import associate
@@ -75,11 +76,16 @@ def test_correlations_and_reconstruction_error_match_direct_calculation(scale, s
     assert meaning.reconstruction_error(model) == pytest.approx(np.sqrt(((X - model.reconstruct(scores)) ** 2).mean()))
 
 
+def test_a_bootstrap_too_large_for_memory_is_refused():
+    with pytest.raises(InputError, match="draws"):
+        meaning.bootstrap_intervals(fit(correlated()), correlated(), fit, 10**13)
+
+
 def test_bootstrap_intervals_have_the_width_that_theory_gives():
     n, variances = 600, np.array([9.0, 3.0, 1.0])
     X = np.random.default_rng(0).normal(size=(n, 3)) * np.sqrt(variances)
     model = fit(X, 1)
     lower, upper = meaning.bootstrap_intervals(model, X, partial(fit, n_components=1), 300)
     errors = np.sqrt(9 * variances[1:] / n) / (9 - variances[1:])
-    assert (lower <= model.axes.T).all() and (model.axes.T <= upper).all()
+    assert (lower <= model.axes.T).all() and (upper >= model.axes.T).all()
     np.testing.assert_allclose((upper - lower)[1:, 0], 2 * 1.96 * errors, rtol=0.25)

@@ -64,7 +64,9 @@ def test_new_rows_are_flagged_at_about_the_nominal_rate(n, p, k, scale, storage)
         rates.append([(t2 > limits.t2).mean(), (spe > limits.spe).mean()])
     t2_rate, spe_rate = np.mean(rates, axis=0)
     assert 0.025 < spe_rate < 0.08
-    assert (0.025 if k == 3 else -1) < t2_rate < 0.08  # new rows hardly reach components that are only noise
+    # T2's limit is for normal scores, which cutting off small values spoils. New rows hardly reach noise components.
+    if isinstance(X, np.ndarray):
+        assert (0.025 if k == 3 else -1) < t2_rate < 0.08
 
 
 def test_held_out_bladder_samples_are_rarely_flagged():

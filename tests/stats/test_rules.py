@@ -24,13 +24,17 @@ def planted(n, p, spreads, seed=0):
 
 def spectrum_of(eigenvalues, n=1000):
     shares = np.array(eigenvalues, float) / sum(eigenvalues)
-    return Spectrum(shares, np.full(len(shares), 1 / len(shares)), n - 1)
+    return Spectrum(shares, np.full(len(shares), 1 / len(shares)), n - 1, len(shares))
 
 
 @pytest.mark.parametrize("rule", NOISE_AWARE)
 @pytest.mark.parametrize("shape", [(400, 30), (60, 300), (150, 150)])
 def test_a_planted_rank_is_found(rule, shape):
     assert fit_by_rule(planted(*shape, [12, 11, 10, 9]), rule).n_components == 4
+
+
+def test_the_elbow_is_found_past_a_long_plateau():
+    assert fit_by_rule(planted(2000, 200, np.full(70, 10)), "elbow").n_components == 70
 
 
 def test_simple_rules_on_a_spectrum_worked_by_hand():
@@ -52,7 +56,7 @@ def test_parallel_analysis_agrees_with_r(name, columns):
     assert fit_by_rule(X, "kaiser", scale=True).n_components == expected["k_kaiser"]
 
 
-@pytest.mark.parametrize("shape", [(200, 60), (30, 400), (12, 30), (40, 8)])
+@pytest.mark.parametrize("shape", [(200, 60), (300, 130), (30, 600), (12, 30), (40, 8)])
 def test_the_noise_level_matches_shuffled_columns_of_unequal_spread(shape):
     rng = np.random.default_rng(1)
     X = rng.normal(size=shape) * rng.uniform(0.5, 2, shape[1])
@@ -104,7 +108,9 @@ def test_storage_and_constant_columns_do_not_change_the_answer(rule):
     X[np.abs(X) < 0.5] = 0
     k = fit_by_rule(X, rule, scale=True).n_components
     assert fit_by_rule(scipy.sparse.csc_array(X), rule, scale=True).n_components == k
-    assert fit_by_rule(np.column_stack([X, np.ones(120)]), rule.replace("-", "_"), scale=True).n_components == k
+    # As in scikit-learn, Minka's rule takes a constant column for proof that there is no noise.
+    padded = fit_by_rule(np.column_stack([X, np.ones(120)]), rule.replace("-", "_"), scale=True)
+    assert padded.n_components == (14 if rule == "mle" else k)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -127,5 +133,5 @@ def test_cross_validation_predicts_each_cell_from_the_others():
 
 
 def test_an_unknown_rule_lists_the_known_ones():
-    with pytest.raises(InputError, match="'scree' is not a rule.*broken-stick"):
+    with pytest.raises(InputError, match=r"'scree' is not a rule.*broken-stick"):
         fit_by_rule(np.eye(3), "scree")

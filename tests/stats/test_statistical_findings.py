@@ -10,7 +10,14 @@ from hypothesis import strategies as st
 from shared_data import dataset
 
 import eigenlens
-from eigenlens.analysis.statistics import Table, describe, describe_batch, describe_new_rows, fit_and_choose
+from eigenlens.analysis.statistics import (
+    Table,
+    category_table,
+    describe,
+    describe_batch,
+    describe_new_rows,
+    fit_and_choose,
+)
 from eigenlens.analysis.summary import DataPart, MethodsPart, Summary
 from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.errors import InputError
@@ -70,9 +77,9 @@ def test_the_recommendation_for_well_known_tables(name, columns, scale, k):
 
 @pytest.mark.parametrize("shape", [(200, 8), (20, 300), (8, 8)])
 def test_noise_is_called_noise(shape):
-    tables = [np.random.default_rng(seed).normal(size=shape) for seed in range(12)]
+    tables = [np.random.default_rng(seed).normal(size=shape) for seed in range(60)]
     codes = [fit_and_choose(X, scale=True)[1].reason.code for X in tables]
-    assert codes.count("k_none_above_noise") >= 10
+    assert codes.count("k_none_above_noise") >= 52  # 57 expected at the 95th percentile
 
 
 def test_the_users_choice_is_kept_beside_the_recommendation():
@@ -136,6 +143,14 @@ def test_a_batch_that_coincides_with_a_group_is_not_offered_a_correction():
     codes = np.arange(60) % 2
     labels = [Label.category("batch", codes), Label.category("group", codes)]
     assert "batch_entangled" in by_code(summarise(planted(60, 20, [1]) + 3 * codes[:, None], labels=labels))
+
+
+def test_each_level_of_a_category_is_placed_at_its_mean_score():
+    X, codes = planted(30, 4, [3]), np.arange(30) % 2
+    model = fit_and_choose(X, scale=True)[0].truncate(2)
+    columns = category_table(model, table_of(X, [Label.category("g", codes), Label.quantity("q", codes)]))
+    assert (columns["label"], columns["level"]) == (["g", "g"], ["0", "1"])
+    np.testing.assert_allclose(columns["PC2"], [model.transform(X)[codes == code, 1].mean() for code in (0, 1)])
 
 
 def test_the_bladder_batch_share_given_cancer_falls():

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
+from eigenlens.sources.capacity import memory_budget
 from eigenlens.stats.labels import Label
 from eigenlens.stats.spectrum import standardised_spreads
 from eigenlens.stats.tables import cross_products, per_total_spread
@@ -130,6 +132,12 @@ def bootstrap_intervals(
     Only signs are aligned. Components that trade places get wide intervals, as they should.
     """
     rng, n = np.random.default_rng(0), values.shape[0]
+    most = memory_budget() // (4 * model.axes.size)
+    if draws > most:
+        raise InputError(
+            f"{draws:,} bootstrap draws of {model.axes.size:,} loadings do not fit in memory. "
+            f"Ask for at most {most:,} draws, or for fewer components."
+        )
     drawn = np.empty((draws, *model.axes.shape), np.float32)
     for axes in drawn:
         axes[:] = refit(values[np.sort(rng.integers(n, size=n))]).axes[: model.n_components]

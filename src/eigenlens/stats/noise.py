@@ -8,19 +8,19 @@ from eigenlens.threads import single_threaded_blas
 
 TRACY_WIDOM_95 = 0.9793
 TRACY_WIDOM_99 = 2.0234
-DRAWS = 200
-# Past this many components a draw is slow, and the largest eigenvalue is close to its limiting law.
-LARGEST_SIMULATED = 40
-SIMULATED_CELLS = 4000
+# A table too large for the fewest draws has its largest eigenvalue close to the limiting law.
+FEWEST_DRAWS, MOST_DRAWS = 40, 1000
+SIMULATED_CELLS = 600_000
 
 
 def parallel_thresholds(spectrum: Spectrum) -> Array:
     """For each component computed, the 95th percentile of its share if the columns were independent."""
     weights, dof, count = spectrum.column_shares, spectrum.dof, len(spectrum.shares)
+    draws = min(SIMULATED_CELLS // (spectrum.size * len(weights)), MOST_DRAWS)
     with single_threaded_blas:
-        if spectrum.size > LARGEST_SIMULATED or spectrum.size * len(weights) > SIMULATED_CELLS:
+        if draws < FEWEST_DRAWS:
             return np.full(count, _largest_share(weights, dof))
-        return np.quantile(_simulated_shares(weights, dof), 0.95, axis=0)[:count]
+        return np.quantile(_simulated_shares(weights, dof, draws), 0.95, axis=0)[:count]
 
 
 def white_edge(rows: Array, columns: Array, tracy_widom: float = TRACY_WIDOM_99) -> Array:
@@ -38,13 +38,13 @@ def marchenko_pastur_median(aspect: float) -> float:
     return float(1 + aspect - 2 * np.sqrt(aspect) * np.cos(np.interp(mass[-1] / 2, mass, edges[1:])))
 
 
-def _simulated_shares(weights: Array, dof: int) -> Array:
+def _simulated_shares(weights: Array, dof: int, draws: int) -> Array:
     """Draws x components. Bartlett's triangle stands in for a tall table, so the cost does not grow with its rows."""
     rng = np.random.default_rng(0)
     p, size = len(weights), min(dof, len(weights))
-    tables = np.triu(rng.standard_normal((DRAWS, size, p)), 1)
+    tables = np.triu(rng.standard_normal((draws, size, p)), 1)
     diagonal = np.arange(size)
-    tables[:, diagonal, diagonal] = np.sqrt(rng.chisquare(dof - diagonal, (DRAWS, size)))
+    tables[:, diagonal, diagonal] = np.sqrt(rng.chisquare(dof - diagonal, (draws, size)))
     # Each column gets exactly its observed variance, as it would keep under shuffling.
     tables *= np.sqrt(weights / np.einsum("dij,dij->dj", tables, tables))[:, None, :]
     return np.linalg.eigvalsh(tables @ tables.transpose(0, 2, 1))[:, ::-1]

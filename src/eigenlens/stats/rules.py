@@ -11,7 +11,8 @@ from eigenlens.stats.spectrum import Spectrum
 
 CUMULATIVE_SHARE = 0.9
 SCREE_LENGTH = 50
-STEEP_DROP = 3.0
+SHORTEST_SCREE = 20
+STEEP_DROP = 2.5
 VISIBLE_DROP = 1.5
 ROUNDING = 1e-12
 
@@ -36,9 +37,9 @@ def elbow(spectrum: Spectrum) -> Verdict:
     while True:
         scree = shares[:length]
         k = int(np.argmax(np.linspace(scree[0], scree[-1], len(scree)) - scree))
-        # A bend late in the plot may only be where the plot ends.
-        settled = len(scree) == spectrum.size or 0 < k <= len(scree) // 2
-        if settled or length >= len(shares):
+        # A bend late in the plot, or in a short one, may only be where the plot ends.
+        settled = len(scree) == spectrum.size or (0 < k <= len(scree) // 2 and len(scree) >= SHORTEST_SCREE)
+        if length >= len(shares) or (settled and scree[-1] < scree[0] / 2):
             return Verdict("elbow", max(k, 1), not settled)
         length *= 2
 
@@ -79,7 +80,7 @@ def minka(spectrum: Spectrum) -> Verdict:
     """The rank with the most evidence under probabilistic PCA (Minka 2000). Needs every eigenvalue of a tall table."""
     if not spectrum.is_complete:
         return Verdict("mle", 1, at_least=True)
-    if spectrum.rank < len(spectrum.column_shares) or spectrum.rank == 1:
+    if spectrum.rank < min(spectrum.dof, spectrum.n_features) or spectrum.rank == 1:
         return Verdict("mle", spectrum.rank)  # no noise is left there, so the evidence is unbounded
     return Verdict("mle", int(np.argmax(_log_evidence(spectrum))) + 1)
 
@@ -122,9 +123,11 @@ def _log_evidence(spectrum: Spectrum) -> Array:
     """Laplace's approximation for ranks 1 to p - 1, each sum over pairs built up from the rank before."""
     from scipy.special import gammaln
 
-    shares, n, p = spectrum.shares, spectrum.dof + 1, len(spectrum.shares)
+    n, p = spectrum.dof + 1, spectrum.n_features
+    # Centring empties the last component of a square table.
+    shares = np.append(spectrum.shares, [1e-15 / p] * (p - len(spectrum.shares)))
     ranks = np.arange(1, p)
-    noise = spectrum.remainders[1:p] / (p - ranks)
+    noise = np.cumsum(shares[:0:-1])[::-1] / (p - ranks)
     log_kept = np.cumsum(np.log(shares[:-1]))
 
     def log_gaps(larger: Array, smaller: Array, where: Array) -> Array:

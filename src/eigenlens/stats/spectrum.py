@@ -15,13 +15,19 @@ class Spectrum:
     shares: Array  # of the components computed, up to `size`
     column_shares: Array  # of the columns that vary
     dof: int  # rows, less one if they were centred
+    n_features: int  # constant ones too
 
     @classmethod
     def of(cls, model: Decomposition, *, center: bool = True) -> "Spectrum":
         spreads = standardised_spreads(model)
         columns = (spreads[spreads > 0] / model.total_spread) ** 2
         dof = model.n_samples - center
-        return cls(model.variance_ratio[: min(dof, len(columns))].astype(np.float64), columns / columns.sum(), dof)
+        return cls(
+            model.variance_ratio[: min(dof, len(columns))].astype(np.float64),
+            columns / columns.sum(),
+            dof,
+            model.n_features,
+        )
 
     @property
     def size(self) -> int:

@@ -3,12 +3,14 @@
 from eigenlens.analysis.statistics.batch import describe_batch
 from eigenlens.analysis.statistics.components import choose, fit_and_choose
 from eigenlens.analysis.statistics.describe import Statistics, describe, describe_scores
+from eigenlens.analysis.statistics.labels import category_table
 from eigenlens.analysis.statistics.outliers import describe_new_rows
 from eigenlens.analysis.statistics.table import Table
 
 __all__ = [
     "Statistics",
     "Table",
+    "category_table",
     "choose",
     "describe",
     "describe_batch",

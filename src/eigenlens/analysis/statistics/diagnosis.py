@@ -35,5 +35,5 @@ def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator
             yield Finding("rows_dependent", params)
 
     for run in near_ties(spectrum, int(np.clip(k, PLOTTED, INTERPRETED))):
-        params = {"components": [f"PC{i + 1}" for i in run]}
+        params = {"components": [f"PC{i + 1}" for i in run], "rows": model.n_samples}
         yield Finding("near_tie", params, "result" if run.start < min(k, PLOTTED) else "note")

@@ -1,7 +1,9 @@
 """Which labels the components follow, and whether one of them is a batch."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.stats.association import Shares, associate, is_testable, variance_shares
 from eigenlens.stats.labels import Label
+from eigenlens.stats.meaning import supplementary_categories
 from eigenlens.stats.tables import sample_indices
 
 SIGNIFICANT = 0.05
@@ -77,6 +80,20 @@ def sampled_shares(
     return variance_shares(model, values[rows], sample, None if norms is None else norms[rows]), [note]
 
 
+def category_table(model: Decomposition, table: Table) -> dict[str, list[Any]]:
+    """For each level of each category: its centre on the model's components, with its cos2 and v-test."""
+    columns: dict[str, list[Any]] = defaultdict(list, {"label": [], "level": []})
+    for label in table.labels:
+        if label.levels and is_testable(label):
+            columns["label"] += [label.name] * len(label.levels)
+            columns["level"] += label.levels
+            found = supplementary_categories(model, table.values, label)
+            for suffix, matrix in zip(("", "_cos2", "_v_test"), found, strict=True):
+                for i, column in enumerate(matrix.T):
+                    columns[f"PC{i + 1}{suffix}"] += column.tolist()
+    return dict(columns)
+
+
 def _in_words(part: AssociationPart, weights: Array, table: Table, prefix: str) -> tuple[Finding, ...]:
     strength = np.where((part.p_values < SIGNIFICANT) & (part.r_squared >= NOTABLE), part.r_squared, 0)
     findings: list[Finding] = []
@@ -102,7 +119,7 @@ def _in_words(part: AssociationPart, weights: Array, table: Table, prefix: str) 
             code = "label_separates" if part.is_category[i] else "label_follows"
             findings.append(Finding(code, params, "result" if headlines < LABELS_IN_HEADLINES else "note"))
     if not strength.any():
-        findings.append(Finding("labels_unrelated", {"names": list(part.labels), "count": len(weights)}, "result"))
+        findings.append(Finding("labels_unrelated", {"names": list(part.labels), "rows": len(table.ids)}, "result"))
     return tuple(findings)
 
 

@@ -19,6 +19,7 @@ from eigenlens.stats.tables import sample_indices
 
 TOP_FEATURES = 10
 NAMED_FEATURES = 3
+VISIBLE_SHARE = 0.1
 NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 
@@ -50,8 +51,10 @@ def describe_meaning(
         if bootstrap
         else None,
     )
-    described = min(2, k, int(np.count_nonzero(model.spreads))) if model.n_features > 1 else 0
-    return part, tuple(_in_words(model, i, top[i], table) for i in range(described))
+    # The second component is always plotted, so it is described unless it is small.
+    described = 2 if k > 1 or model.variance_ratio[1:2].sum() >= VISIBLE_SHARE else 1
+    findings = (_in_words(model, i, top[i], table) for i in range(described) if model.spreads[i] > 0)
+    return part, tuple(findings) if model.n_features > 1 else ()
 
 
 def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Table) -> Finding:
