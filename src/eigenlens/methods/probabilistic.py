@@ -27,7 +27,7 @@ from eigenlens.threads import single_threaded_blas
 
 PURPOSE = "Probabilistic PCA"
 # Without noise the likelihood has no maximum. This share of a typical column's spread stands in for none.
-LEAST_NOISE = 1e-6
+LEAST_NOISE = 1e-4
 MOST_COMPONENTS = 100  # with missing cells, each pass costs cells x components squared
 CELLS_FOR_CHOOSING = 200_000
 
@@ -67,7 +67,7 @@ class ProbabilisticModel:
     def log_likelihood(self, data: Any) -> Array:
         """The log density of each row's observed cells, in their original units."""
         table = self._table(data)
-        log_factors, result = np.log(self.standardiser.factor) - math.log(self.noise_spread), np.empty(len(table))
+        log_factors, result = np.log(self.standardiser.factor) - math.log(self.noise_spread * math.sqrt(2 * math.pi)), np.empty(len(table))
         for rows, observed, posterior in self._posteriors(table, complete_too=True):
             result[rows] = posterior.log_likelihoods + observed @ log_factors
         return result
@@ -201,7 +201,7 @@ def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> 
         standardiser,
         scaling.column_spreads,
         n,
-        np.full(len(axes), tol),
+        np.full(len(axes), max(tol, estimate.last_change)),
         Plan("em", "float64", reason),
         rest * to_spread,
     )
@@ -228,7 +228,8 @@ def _estimate(values: Array, rank: int, tol: float) -> Estimate:
     noise = max(rough.residual_variance / (p - rank), floor)
     sizes = np.sqrt(np.maximum(rough.eigenvalues - noise, noise / 10))
     loadings = sizes[:, None] * rough.axes * (variances > 0)
-    return maximise_likelihood(values, Estimate(np.zeros(p), loadings, noise), floor, tol)
+    restraint = rank / (len(values) * np.maximum(variances, noise))
+    return maximise_likelihood(values, Estimate(np.zeros(p), loadings, noise), restraint, floor, tol)
 
 
 def _supported_rank(observed: Array, most: int) -> int:

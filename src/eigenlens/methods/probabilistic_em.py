@@ -3,6 +3,9 @@
 Plain EM crawls in two ways. When the noise is small it barely moves the size of the loadings; parameter expansion
 (Liu, Rubin and Wu 1998) cures that. When eigenvalues are close it turns the axes at the pace of power iteration;
 quasi-Newton steps, with the EM step as their preconditioner (Jamshidian and Jennrich 1997), cure that.
+
+The plain likelihood also lets a feature with few observed cells take huge loadings, and fill its gaps with absurd
+values. So each missing cell counts as a very faint observation of its column's mean, with precision `restraint`.
 """
 
 from collections import deque
@@ -18,6 +21,7 @@ from eigenlens.methods.probabilistic_posterior import (
     inverse_cholesky,
     packed_diagonal,
     packed_products,
+    packed_times,
     row_blocks,
     solve_with,
     unpacked,
@@ -27,6 +31,9 @@ from eigenlens.threads import in_parallel, thread_count
 
 MAX_PASSES = 10_000
 REMEMBERED_STEPS = 12
+# Where the data hardly determines a component, the likelihood levels off long before the steps vanish.
+# A gain this small is a move of a twentieth of a standard error.
+LEVEL_STEPS, LEVEL_GAIN = 50, 1e-3
 
 
 class Estimate(NamedTuple):
@@ -47,11 +54,11 @@ class _Point(NamedTuple):
 
 
 class _Likelihood:
-    def __init__(self, values: Array, k: int, noise_floor: float) -> None:
+    def __init__(self, values: Array, k: int, restraint: Array, noise_floor: float) -> None:
         observed = ~np.isnan(values)
-        self.k, self.log_floor, self.passes = k, np.log(noise_floor), 0
+        self.k, self.restraint, self.log_floor, self.passes = k, restraint, np.log(noise_floor), 0
         self.n_rows, self.n_cells = len(values), np.count_nonzero(observed)
-        blocks = []
+        self.has_gaps, blocks = ~observed.all(axis=0), []
         for rows, complete in row_blocks(observed.all(axis=1), values.shape[1], k):
             seen = observed[rows[:1] if complete else rows]
             blocks.append((np.where(seen, values[rows], 0), seen))
@@ -73,14 +80,18 @@ class _Likelihood:
         turn = np.eye(k + 1)
         turn[:k, :k] = _principal_turn(loadings)
         model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise))
-        parts = in_parallel(lambda share: _expected_sums(model, share), self.shares)
-        moments, cross, pooled, (log_likelihood, misfit) = (sum(part) for part in zip(*parts, strict=True))
+        faint = noise * self.restraint
+        parts = in_parallel(lambda share: _expected_sums(model, faint, share), self.shares)
+        seen, cross, pooled, (log_likelihood, misfit) = (sum(part) for part in zip(*parts, strict=True))
 
-        pull = cross - np.einsum("abn,bn->an", unpacked(moments, k + 1), model.with_mean)
-        step = solve_with(inverse_cholesky(moments, k + 1), pull)
-        new_noise = (misfit * noise - np.vdot(step, pull)) / self.n_cells
-        noise_step = np.log(max(new_noise, 1e-300)) - log_noise
-        noise_step = max(noise_step, self.log_floor - log_noise)
+        log_likelihood -= self.n_cells * log_noise / 2
+        unseen = np.where(self.has_gaps, faint, 0) * (pooled[:, None] - seen)
+        restrained = packed_times(unseen, model.with_mean)
+        pull = cross - packed_times(seen, model.with_mean) - restrained
+        step = solve_with(inverse_cholesky(seen + unseen, k + 1), pull)
+        misfit -= np.vdot(model.with_mean, restrained) / noise
+        gain = np.vdot(step, 2 * (pull + restrained) - packed_times(seen, step)) / noise
+        noise_step = max(np.log(max((misfit - gain) / self.n_cells, 1e-6)), self.log_floor - log_noise)
 
         # Parameter expansion: fold the fitted mean and covariance of the latent positions into the model.
         latent = unpacked(pooled, k + 1) / self.n_rows
@@ -105,15 +116,17 @@ class _Likelihood:
         return float(np.sqrt(max(changes.max(), d_mean @ d_mean / variances[0], d_log_noise**2)))
 
 
-def maximise_likelihood(values: Array, start: Estimate, noise_floor: float, tol: float) -> Estimate:
-    """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`."""
-    likelihood = _Likelihood(values, len(start.loadings), noise_floor)
+def maximise_likelihood(values: Array, start: Estimate, restraint: Array, noise_floor: float, tol: float) -> Estimate:
+    """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`, or the ground is level."""
+    likelihood = _Likelihood(values, len(start.loadings), restraint, noise_floor)
     point = likelihood.at(np.concatenate([start.loadings.ravel(), start.mean, [np.log(start.noise_variance)]]))
     history: deque[_Point] = deque(maxlen=REMEMBERED_STEPS)  # differences between successive points
+    heights = deque([-np.inf], maxlen=LEVEL_STEPS)
     while likelihood.passes < MAX_PASSES:
+        heights.append(point.log_likelihood)
         direction = _quasi_newton_step(point, history)
         change = max(likelihood.relative_size(step, point.position) for step in (point.em_step, direction))
-        if change <= tol:
+        if change <= tol or (len(heights) == LEVEL_STEPS and heights[-1] - heights[0] < LEVEL_GAIN):
             loadings, mean, log_noise = likelihood.split(point.position + point.em_step)
             return Estimate(mean, _principal_turn(loadings) @ loadings, np.exp(log_noise), likelihood.passes, change)
         following = _line_search(likelihood, point, direction)
@@ -168,14 +181,14 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _P
     return best
 
 
-def _expected_sums(model: LatentModel, blocks: list[tuple[Array, Array]]) -> tuple[Array, Array, Array, Array]:
+def _expected_sums(model: LatentModel, faint: Array, blocks: list[tuple[Array, Array]]) -> tuple[Array, Array, Array, Array]:
     """With z the latent position and a trailing 1: the sums of zz' and zx for each feature, and of zz' overall."""
     k, n_features = model.whitened.shape
     moments, cross = np.zeros(((k + 1) * (k + 2) // 2, n_features)), np.zeros((k + 1, n_features))
     pooled, totals = np.zeros(len(moments)), np.zeros(2)
     for values, observed in blocks:
         observed = observed.astype(np.float64)
-        posterior = model.posterior(values, observed)
+        posterior = model.posterior(values, observed * (1 - faint) + faint)
         latent = with_ones(posterior.means)
         second = packed_products(latent)
         add_inverse(second, posterior.whitener)

@@ -19,7 +19,7 @@ class Posterior(NamedTuple):
     means: Array  # components x rows
     whitener: Array  # components x components x rows: the inverse Cholesky factor of each precision matrix
     squared_residuals: Array  # per row, over its observed cells, in units of the noise variance
-    log_likelihoods: Array
+    log_likelihoods: Array  # less log(noise_spread * sqrt(2 pi)) for each observed cell, which the caller knows
 
 
 class LatentModel:
@@ -31,21 +31,20 @@ class LatentModel:
         self.whitened = loadings / noise_spread
         self.products = packed_products(self.whitened)
 
-    def posterior(self, values: Array, observed: Array) -> Posterior:
-        """`values` is 0 where `observed` is. Rows with no gaps may share a single row of `observed`."""
-        k, observed = len(self.whitened), observed.astype(np.float64, copy=False)
-        precision = self.products @ observed.T
+    def posterior(self, values: Array, weights: Array) -> Posterior:
+        """A missing cell has value 0 and little or no weight. Rows with no gaps may share one row of `weights`."""
+        k, weights = len(self.whitened), weights.astype(np.float64, copy=False)
+        precision = self.products @ weights.T
         precision[packed_diagonal(k)] += 1
         whitener = inverse_cholesky(precision, k)
-        projections = self.whitened @ values.T - (self.whitened * self.with_mean[-1]) @ observed.T
+        projections = self.whitened @ values.T - (self.whitened * self.with_mean[-1]) @ weights.T
         means = solve_with(whitener, projections / self.noise_spread)
         # Formed cell by cell: the shortcut through the sum of squares cancels when the noise is small.
         residuals = with_ones(means).T @ self.with_mean
-        residuals *= observed
         residuals -= values
-        squares = np.einsum("ij,ij->i", residuals, residuals) / self.noise_spread**2
+        residuals *= residuals
+        squares = np.vecdot(residuals, weights) / self.noise_spread**2
         log_volume = np.log(np.einsum("aan->an", whitener)).sum(axis=0)
-        log_volume -= observed.sum(axis=1) * np.log(np.sqrt(2 * np.pi) * self.noise_spread)
         return Posterior(means, whitener, squares, log_volume - (squares + (means * means).sum(axis=0)) / 2)
 
 
@@ -81,6 +80,16 @@ def packed_products(vectors: Array) -> Array:
 def unpacked(packed: Array, k: int) -> Array:
     larger, smaller = np.maximum.outer(range(k), range(k)), np.minimum.outer(range(k), range(k))
     return packed[larger * (larger + 1) // 2 + smaller]
+
+
+def packed_times(packed: Array, vectors: Array) -> Array:
+    """Each matrix times its own column of `vectors`."""
+    product = np.zeros_like(vectors)
+    for i in range(len(vectors)):
+        row = packed[packed_row(i)]
+        product[i] = np.einsum("an,an->n", row, vectors[: i + 1])
+        product[:i] += row[:i] * vectors[i]
+    return product
 
 
 def inverse_cholesky(packed: Array, k: int) -> Array:

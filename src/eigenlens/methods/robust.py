@@ -180,7 +180,7 @@ def _refitted(
     A fit leans towards its own rows. In wide data that alone would make every other row seem far, so distances are
     first studentised by leverage, as in regression.
     """
-    (n, p), k = values.shape, subspace.n_components
+    p, k = values.shape[1], subspace.n_components
     within, away = _distances(subspace, values)
     m = np.count_nonzero(fitted)
     leverage = np.minimum(1 / m + within**2 / (m - 1), 0.9)
