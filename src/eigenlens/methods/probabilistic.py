@@ -110,8 +110,20 @@ def fit_probabilistic(data: Any, n_components: int, *, scale: Any = False, tol: 
         raise InputError(f"tol={tol!r} must be between 1e-12 and 0.1.")
     k = int(n_components)
     with single_threaded_blas:
-        model = _by_em(table, gaps, k, checked_scale(scale), tol) if gaps.any() else _in_closed_form(table, k, scale)
+        model = _by_em(table, gaps, k, checked_scale(scale), tol) if gaps.any() else from_decomposition(fit(table, k, scale=scale))
     return replace(model, findings=(*findings, *model.findings))
+
+
+def from_decomposition(pca: Decomposition) -> ProbabilisticModel:
+    """The maximum-likelihood model of complete data, which follows from its PCA in closed form."""
+    (k, p), to_divisor_n = pca.axes.shape, math.sqrt((pca.n_samples - 1) / pca.n_samples)
+    rank = min(k, p - 1)
+    rest = math.sqrt(pca.residual_variance) if pca.rest_spread is None else pca.rest_spread
+    least = _least_noise(pca.column_spreads * pca.standardiser.factor) / 100  # no iteration has to cope with it
+    noise = max(float(rest if k < p else pca.spreads[-1]) * to_divisor_n / math.sqrt(p - rank), least)
+    sizes = noise * np.sqrt(np.maximum((pca.spreads[:rank] * to_divisor_n / noise) ** 2 - 1, 0))
+    findings = (Finding("em_no_noise"),) if noise == least else ()
+    return ProbabilisticModel(pca, pca.standardiser, sizes[:, None] * pca.axes[:rank], noise, 1, findings)
 
 
 def choose_rank(data: Any, *, scale: Any = False, largest: int = 10) -> int:
@@ -155,20 +167,6 @@ def _without_empty_rows(table: Array, names: list[str] | None) -> tuple[Array, l
     if not empty:
         return table, []
     return np.delete(table, empty, axis=0), [Finding("em_empty_rows", {"count": len(empty), "rows": empty}, "problem")]
-
-
-def _in_closed_form(table: Array, k: int, scale: Any) -> ProbabilisticModel:
-    n, p = table.shape
-    pca, rank = fit(table, k, scale=scale), min(k, p - 1)
-    to_divisor_n = math.sqrt((n - 1) / n)
-    spreads = pca.spreads * to_divisor_n
-    rest = pca.rest_spread if k < p else pca.spreads[-1]
-    assert rest is not None
-    least = _least_noise(pca.column_spreads * pca.standardiser.factor)
-    noise = max(rest * to_divisor_n / math.sqrt(p - rank), least)
-    sizes = noise * np.sqrt(np.maximum((spreads[:rank] / noise) ** 2 - 1, 0))
-    findings = (Finding("em_no_noise", {"k": k}),) if noise == least else ()
-    return ProbabilisticModel(pca, pca.standardiser, sizes[:, None] * pca.axes[:rank], noise, 1, findings)
 
 
 def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> ProbabilisticModel:
