@@ -121,10 +121,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="draws other shapes")
     options = parser.parse_args()
     leads = [lead for name in options.groups or groups for lead in groups[name](np.random.default_rng(options.seed))]
-    slower = sum(lead < 1 for lead in leads)
-    print(
-        f"{len(leads)} cases: geometric mean {statistics.geometric_mean(leads):.2f}x, worst {min(leads):.2f}x, {slower} slower"
-    )
+    mean, slower = statistics.geometric_mean(leads), sum(lead < 1 for lead in leads)
+    print(f"{len(leads)} cases: geometric mean {mean:.2f}x, worst {min(leads):.2f}x, {slower} slower")
 
 
 if __name__ == "__main__":

@@ -77,8 +77,6 @@ def report(case: str, times: Mapping[str, float], target: float | None = None, n
     rival = min(peers, key=peers.__getitem__)
     lead = peers[rival] / times[SUBJECT]
     verdict = "" if target is None else f"target {target:g}x {'met' if lead >= target else 'MISSED'}"
-    print(
-        f"{case:52}{times[SUBJECT] * 1e3:10.2f} ms  {rival:>14}{peers[rival] * 1e3:10.2f} ms {lead:6.2f}x  {verdict} {note}".rstrip(),
-        flush=True,
-    )
+    ours, theirs = f"{times[SUBJECT] * 1e3:10.2f} ms", f"{rival:>14}{peers[rival] * 1e3:10.2f} ms"
+    print(f"{case:44}{ours}  {theirs} {lead:6.2f}x  {verdict} {note}".rstrip(), flush=True)
     return lead

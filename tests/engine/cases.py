@@ -55,7 +55,9 @@ KINDS = {
     "low rank": lambda r, n, p: Case(planted(r, n, [4, 3, 2], p), 6),
     "low rank, float32": lambda r, n, p: Case(planted(r, n, [4, 3, 2], p).astype(np.float32), 6),
     "noise": lambda r, n, p: Case(r.standard_normal((n, p)), 5),
-    "repeated eigenvalues": lambda r, n, p: Case(_one_hot(n, p) * np.where(np.arange(p) < 24, 3, 1 - np.arange(p) / (2 * p)), min(p, 30) - 2),
+    "repeated eigenvalues": lambda r, n, p: Case(
+        _one_hot(n, p) * np.where(np.arange(p) < 24, 3, 1 - np.arange(p) / (2 * p)), min(p, 30) - 2
+    ),
     "two values": lambda r, n, p: Case(np.where(_plain(r, n, p) + r.standard_normal((n, 1)) / 4 > 0, 0.1, 0.7), 4),
     "near 1e150": lambda r, n, p: Case(_plain(r, n, p) * 1e150, 3),
     "near 1e-200": lambda r, n, p: Case(_plain(r, n, p) * 1e-200, 3),
@@ -64,8 +66,10 @@ KINDS = {
     "constant columns, scaled": lambda r, n, p: Case(_changed(_plain(r, n, p), np.s_[:, 1:3], [0.1, 0]), 3, True),
     "mostly zeros": lambda r, n, p: Case(_thinned(r, n, p, 0.03), 5),
     "mostly zeros, float32, scaled": lambda r, n, p: Case(_thinned(r, n, p, 0.1).astype(np.float32), 5, True),
-    "mostly zeros, one far column": lambda r, n, p: Case(_changed(_thinned(r, n, p, 0.02), np.s_[:, 3], 1e7 + r.random(n)), 5),
-}  # fmt: skip
+    "mostly zeros, one far column": lambda r, n, p: Case(
+        _changed(_thinned(r, n, p, 0.02), np.s_[:, 3], 1e7 + r.random(n)), 5
+    ),
+}
 
 
 def standardised(table, scale=False, center=True):

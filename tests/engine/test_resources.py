@@ -161,6 +161,7 @@ from eigenlens.methods.pca import fit_with_scores
 table = np.random.default_rng(0).random((30_000, 150), np.float32) / np.arange(1, 151, dtype=np.float32)
 model, scores = fit_with_scores(table, 5)
 exact = np.linalg.eigvalsh(np.cov(table.T))[:-6:-1]
-print(model.plan.precision, np.allclose(model.eigenvalues, exact, 1e-5, 0), np.allclose(scores.var(0, "f8", ddof=1), exact, 1e-5, 0))
+variances = model.eigenvalues, scores.var(0, "f8", ddof=1)
+print(model.plan.precision, *(np.allclose(found, exact, 1e-5, 0) for found in variances))
 """
     assert python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == "float32 True True"

@@ -155,7 +155,7 @@ class StagedSparseBlock(SparseBlock):
         return totals
 
     def _products(self, axes: Array, request: Request) -> Array:
-        (m, p), dtype = self.shape, request.precision
+        p, dtype = self.shape[1], request.precision
         lanes = 8 if self.compiled else 64
         backs = np.empty((len(axes) if request.back else 0, p))
         for group in row_ranges(len(axes), lanes):

@@ -56,7 +56,8 @@ def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spe
             angles = found.errors / found.values
             leaked = (angles * found.errors).max() + 50 * EPS[FLOAT64] * np.sqrt(found.values[0] * more.values)
             more = more._replace(errors=more.errors + leaked + angles.max() * more.values)
-        found = Spectrum(*(np.concatenate(parts) for parts in zip(found[:3], more[:3], strict=True)))
+        values, vectors, errors = (np.concatenate(parts) for parts in zip(found[:3], more[:3], strict=True))
+        found = Spectrum(values, vectors, errors)
     return found
 
 

@@ -32,7 +32,8 @@ def rayleigh_ritz(
     values, rotation = np.maximum(values[::-1], 0), np.ascontiguousarray(rotation.T[::-1])
     if scores is not None:
         mix_columns(scores, rotation)
-    # Rounding within the span does not show in a residual. 1.5 covers the passage from one side's vectors to the other's.
+    # Rounding within the span does not show in a residual.
+    # The 1.5 below covers the passage from one side's vectors to the other's.
     rounding = EPS[precision] * (16 * np.sqrt(values[0] * values) + 32 * values) + 16 * EPS[FLOAT64] * values[0]
     residuals = matmul(rotation, residuals)
     errors = 1.5 * np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + rounding

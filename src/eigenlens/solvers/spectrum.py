@@ -1,5 +1,6 @@
 """What every solver is asked for and what it returns. Eigenvalues here are those of Z'Z, not yet divided by n-1."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ class Spectrum(NamedTuple):
         return Spectrum(self.values[:k], self.vectors[:k], self.errors[:k], scores, rest)
 
 
-class Goal(NamedTuple):
+@dataclass(slots=True)
+class Goal:
     """How many components are wanted, and the accuracy promise that they must keep."""
 
     wanted: int | float  # a count, or a fraction of `total`

@@ -1,6 +1,5 @@
 """The exact route: QR of the rows, then the SVD of R. Nothing is squared, so it always keeps the promise."""
 
-import numpy as np
 import scipy.linalg
 from scipy.linalg.lapack import dgesdd
 
