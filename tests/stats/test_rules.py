@@ -50,7 +50,7 @@ def test_simple_rules_on_a_spectrum_worked_by_hand():
 def test_parallel_analysis_agrees_with_r(name, columns):
     X = np.loadtxt(dataset(f"{name}.csv"), delimiter=",", skiprows=1, usecols=columns)
     expected = reference("parallel-analysis")[name]
-    thresholds = noise.parallel_thresholds(Spectrum.of(fit(X, scale=True))) * X.shape[1]
+    thresholds = noise.noise_levels(Spectrum.of(fit(X, scale=True))).threshold * X.shape[1]
     np.testing.assert_allclose(thresholds, expected["normal"]["q95"], rtol=0.03)
     assert fit_by_rule(X, "parallel", scale=True).n_components == expected["k_psych"]
     assert fit_by_rule(X, "kaiser", scale=True).n_components == expected["k_kaiser"]
@@ -62,7 +62,7 @@ def test_the_noise_level_matches_shuffled_columns_of_unequal_spread(shape):
     X = rng.normal(size=shape) * rng.uniform(0.5, 2, shape[1])
     X -= X.mean(axis=0)
     largest = [np.linalg.norm(rng.permuted(X, axis=0), 2) ** 2 / (X**2).sum() for _ in range(100)]
-    assert noise.parallel_thresholds(Spectrum.of(fit(X)))[0] == pytest.approx(np.quantile(largest, 0.95), rel=0.07)
+    assert noise.noise_levels(Spectrum.of(fit(X))).threshold[0] == pytest.approx(np.quantile(largest, 0.95), rel=0.07)
 
 
 def test_gavish_donoho_has_the_published_multiple_for_a_square_table():

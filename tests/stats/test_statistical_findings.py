@@ -82,6 +82,12 @@ def test_noise_is_called_noise(shape):
     assert codes.count("k_none_above_noise") >= 52  # 57 expected at the 95th percentile
 
 
+def test_a_close_choice_is_called_close():
+    X = np.loadtxt(dataset("decathlon.csv"), delimiter=",", skiprows=1, usecols=range(1, 11))
+    assert by_code(summarise(X, scale=True))["k_borderline"].params == {"most": 3}
+    assert "k_borderline" not in by_code(summarise(planted(200, 10, [9, 8]), scale=True))
+
+
 def test_the_users_choice_is_kept_beside_the_recommendation():
     X = planted(200, 10, [9, 6, 4])
     assert [summarise(X, k).variance.n_components for k in (5, 0.5, "gavish_donoho")] == [5, 1, 3]

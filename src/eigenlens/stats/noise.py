@@ -1,11 +1,14 @@
 """How large eigenvalues get in tables that hold nothing but noise."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.stats.spectrum import Spectrum
 from eigenlens.threads import single_threaded_blas
 
+TRACY_WIDOM_50 = -1.2686
 TRACY_WIDOM_95 = 0.9793
 TRACY_WIDOM_99 = 2.0234
 # A table too large for the fewest draws has its largest eigenvalue close to the limiting law.
@@ -13,14 +16,20 @@ FEWEST_DRAWS, MOST_DRAWS = 40, 1000
 SIMULATED_CELLS = 600_000
 
 
-def parallel_thresholds(spectrum: Spectrum) -> Array:
-    """For each component computed, the 95th percentile of its share if the columns were independent."""
+class NoiseLevels(NamedTuple):
+    """For each component computed, the share that it would have if the columns were independent."""
+
+    median: Array
+    threshold: Array  # the 95th percentile
+
+
+def noise_levels(spectrum: Spectrum) -> NoiseLevels:
     weights, dof, count = spectrum.column_shares, spectrum.dof, len(spectrum.shares)
     draws = min(SIMULATED_CELLS // (spectrum.size * len(weights)), MOST_DRAWS)
     with single_threaded_blas:
         if draws < FEWEST_DRAWS:
-            return np.full(count, _largest_share(weights, dof))
-        return np.quantile(_simulated_shares(weights, dof, draws), 0.95, axis=0)[:count]
+            return NoiseLevels(*(np.full(count, share) for share in _largest_share(weights, dof)))
+        return NoiseLevels(*np.quantile(_simulated_shares(weights, dof, draws)[:, :count], [0.5, 0.95], axis=0))
 
 
 def white_edge(rows: Array, columns: Array, tracy_widom: float = TRACY_WIDOM_99) -> Array:
@@ -50,8 +59,8 @@ def _simulated_shares(weights: Array, dof: int, draws: int) -> Array:
     return np.linalg.eigvalsh(tables @ tables.transpose(0, 2, 1))[:, ::-1]
 
 
-def _largest_share(weights: Array, dof: int) -> float:
-    """The edge of the noise spectrum for unequal columns, plus its Tracy-Widom margin (El Karoui 2007)."""
+def _largest_share(weights: Array, dof: int) -> Array:
+    """The edge of the noise spectrum for unequal columns, plus its Tracy-Widom margins (El Karoui 2007)."""
     relative = weights / weights.max()
     low, high = 0.0, 1.0
     for _ in range(30):
@@ -60,4 +69,4 @@ def _largest_share(weights: Array, dof: int) -> float:
         low, high = (c, high) if odds @ odds < dof else (low, c)
     edge = (1 + odds.sum() / dof) / c
     width = np.cbrt(1 + (odds * odds) @ odds / dof) / c / dof ** (2 / 3)
-    return float(weights.max() * (edge + TRACY_WIDOM_95 * width))
+    return weights.max() * (edge + np.array([TRACY_WIDOM_50, TRACY_WIDOM_95]) * width)

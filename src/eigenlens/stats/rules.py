@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.stats.noise import marchenko_pastur_median, parallel_thresholds, white_edge
+from eigenlens.stats.noise import marchenko_pastur_median, noise_levels, white_edge
 from eigenlens.stats.spectrum import Spectrum
 
 CUMULATIVE_SHARE = 0.9
@@ -57,7 +57,7 @@ def broken_stick(spectrum: Spectrum) -> Verdict:
 
 def parallel(spectrum: Spectrum, thresholds: Array | None = None) -> Verdict:
     """Horn's parallel analysis: the components larger than independent columns would give."""
-    thresholds = parallel_thresholds(spectrum) if thresholds is None else thresholds
+    thresholds = noise_levels(spectrum).threshold if thresholds is None else thresholds
     return _leading("parallel", spectrum.shares > thresholds + ROUNDING, spectrum)
 
 

@@ -14,7 +14,7 @@ from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
 from eigenlens.stats import rules
 from eigenlens.stats.meaning import reconstruction_error
-from eigenlens.stats.noise import parallel_thresholds
+from eigenlens.stats.noise import noise_levels
 from eigenlens.stats.spectrum import Spectrum
 
 Request = int | float | str | None
@@ -76,7 +76,7 @@ def choose(
 
 def _account(model: Decomposition, request: Request, kept: int | None) -> tuple[VariancePart, tuple[Finding, ...]]:
     spectrum = Spectrum.of(model)
-    thresholds = parallel_thresholds(spectrum)
+    medians, thresholds = noise_levels(spectrum)
     verdicts = {
         name: rules.parallel(spectrum, thresholds) if name == "parallel" else rule(spectrum)
         for name, rule in rules.SPECTRUM_RULES.items()
@@ -86,6 +86,9 @@ def _account(model: Decomposition, request: Request, kept: int | None) -> tuple[
     findings = [reason]
     if kept is None:
         kept = recommended
+        possible = rules.parallel(spectrum, medians).k
+        if reason.code == "k_above_noise" and possible > kept:
+            findings.append(Finding("k_borderline", {"most": possible}, "result" if kept == 1 else "note"))
     else:
         params: dict[str, Any] = {"count": kept, "share": float(model.variance_ratio[:kept].sum())}
         if isinstance(request, str):
