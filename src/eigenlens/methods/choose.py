@@ -43,7 +43,7 @@ def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: A
     size = min(source.shape)
     require_suitable(rule, *source.shape)
     count = size if size <= WHOLE_SPECTRUM or rule == "mle" else SCREE_LENGTH
-    refit = partial(fit, center=center, **options)
+    refit: Callable[..., Decomposition] = partial(fit, center=center, **options)
     while True:
         model = refit(source, n_components=count if count < size else None)
         verdict = apply_rule(rule, model, source, refit, center=center)

@@ -14,6 +14,8 @@ TRACY_WIDOM_99 = 2.0234
 # A table too large for the fewest draws has its largest eigenvalue close to the limiting law.
 FEWEST_DRAWS, MOST_DRAWS = 40, 1000
 SIMULATED_CELLS = 600_000
+# The noise eigenvalues of a long table lie close together, so a tenth of the effort places them as well.
+LONG = 5000
 
 
 class NoiseLevels(NamedTuple):
@@ -25,7 +27,8 @@ class NoiseLevels(NamedTuple):
 
 def noise_levels(spectrum: Spectrum) -> NoiseLevels:
     weights, dof, count = spectrum.column_shares, spectrum.dof, len(spectrum.shares)
-    draws = min(SIMULATED_CELLS // (spectrum.size * len(weights)), MOST_DRAWS)
+    cells = SIMULATED_CELLS // 10 if dof > LONG else SIMULATED_CELLS
+    draws = min(cells // (spectrum.size * len(weights)), MOST_DRAWS)
     with single_threaded_blas:
         if draws < FEWEST_DRAWS:
             return NoiseLevels(*(np.full(count, share) for share in _largest_share(weights, dof)))

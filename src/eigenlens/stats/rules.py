@@ -14,6 +14,7 @@ SCREE_LENGTH = 50
 SHORTEST_SCREE = 20
 STEEP_DROP = 2.5
 VISIBLE_DROP = 1.5
+FEWEST_WHITE = 8  # fewer dimensions than this pass for white noise whatever they hold
 ROUNDING = 1e-12
 
 
@@ -97,7 +98,7 @@ def last_clear_drop(spectrum: Spectrum) -> int:
     # Neighbouring noise eigenvalues of a small table can differ severalfold.
     steep = before > after * max(STEEP_DROP, np.exp(6 / np.sqrt(max(spectrum.dof, p))))
     stands_out = before > left[k_known - 1] * white_edge(spectrum.dof - k + 1, p - k + 1)
-    rest_is_white = after <= left[k_known] * white_edge(spectrum.dof - k, p - k)
+    rest_is_white = (p - k >= FEWEST_WHITE) & (after <= left[k_known] * white_edge(spectrum.dof - k, p - k))
     drops = k[steep | (stands_out & rest_is_white & (before > VISIBLE_DROP * after))]
     return int(drops.max(initial=0))
 
