@@ -9,11 +9,15 @@ from eigenlens.version import __version__ as __version__
 if TYPE_CHECKING:
     from eigenlens.api.analysis import Analysis as Analysis
     from eigenlens.api.combat import combat as combat
+    from eigenlens.api.compress import compress as compress
     from eigenlens.api.entry import analyze as analyze
     from eigenlens.api.entry import example_path as example_path
     from eigenlens.api.entry import load as load
     from eigenlens.api.entry import project as project
     from eigenlens.api.explain import explain as explain
+    from eigenlens.estimators.autoencoder import Autoencoder as Autoencoder
+    from eigenlens.estimators.kernel import KernelPCA as KernelPCA
+    from eigenlens.estimators.lda import LDA as LDA
     from eigenlens.estimators.pca import PCA as PCA
     from eigenlens.estimators.probabilistic import ProbabilisticPCA as ProbabilisticPCA
     from eigenlens.estimators.robust import RobustPCA as RobustPCA
@@ -21,8 +25,12 @@ if TYPE_CHECKING:
 # Loaded on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "PCA": "estimators.pca",
+    "KernelPCA": "estimators.kernel",
+    "LDA": "estimators.lda",
     "ProbabilisticPCA": "estimators.probabilistic",
     "RobustPCA": "estimators.robust",
+    "Autoencoder": "estimators.autoencoder",
+    "compress": "api.compress",
     "combat": "api.combat",
     "analyze": "api.entry",
     "project": "api.entry",

@@ -9,6 +9,11 @@ from typing import Any, Literal, get_args, get_origin
 from eigenlens.errors import InputError
 from eigenlens.findings import Language
 
+METHOD_OF_OPTION = {
+    **dict.fromkeys(("kernel", "gamma", "degree", "coef0", "landmarks"), "kernel"),
+    **dict.fromkeys(("shrinkage", "priors"), "lda"),
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -68,6 +73,26 @@ class Options:
         Also give the loadings after a varimax rotation.
     bootstrap
         Give 95% intervals for the loadings from this many resamples.
+    kernel
+        For --method kernel: rbf (the default), poly, sigmoid, cosine or linear.
+    gamma
+        The kernel's gamma. By default it is chosen from the data.
+    degree
+        The degree of the poly kernel; 3 by default.
+    coef0
+        The constant term of the poly or sigmoid kernel; 1 by default.
+    landmarks
+        Approximate kernel PCA from this many samples. By default it is exact.
+    shrinkage
+        For --method lda: how far to shrink the covariance within classes, from 0 to 1, or auto.
+    priors
+        For --method lda: each class's chance before a sample is seen. By default its share of the samples.
+    hidden
+        The widths of an autoencoder's hidden layers, such as 128,64; none for a linear one.
+    max_steps
+        The most batches to train an autoencoder on.
+    seed
+        For an autoencoder's first weights, and the rows it holds out.
     lang
         The language of findings and the report. By default that of the locale.
     """
@@ -98,6 +123,16 @@ class Options:
     annotate: Any = None
     varimax: bool = False
     bootstrap: int = 0
+    kernel: Literal["rbf", "poly", "sigmoid", "cosine", "linear"] | None = None
+    gamma: float | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    landmarks: int | None = None
+    shrinkage: str | None = None
+    priors: Literal["sizes", "equal"] | None = None
+    hidden: Any = None
+    max_steps: int | None = None
+    seed: int = 0
     lang: Language | None = None
 
     def __post_init__(self) -> None:
@@ -111,6 +146,9 @@ class Options:
         for name in ("keep", "reference_batch", "mean_only"):
             if getattr(self, name) and self.batch is None:
                 raise InputError(f"{flag(name)} is part of a batch correction. Name the batch column with --batch.")
+        for name, method in METHOD_OF_OPTION.items():
+            if getattr(self, name) is not None and self.method != method:
+                raise InputError(f"{flag(name)} belongs to --method {method}. Add that, or drop {flag(name)}.")
         if self.batch in self.keep:
             raise InputError(f"{self.batch} is given to both --batch and --keep. It can be removed or kept, not both.")
 

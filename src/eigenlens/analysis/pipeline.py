@@ -19,6 +19,9 @@ from eigenlens.io.table import made_unique
 METHODS = {
     "pca": "eigenlens.analysis.principal:run",
     "robust": "eigenlens.analysis.principal:run_robust",
+    "autoencoder": "eigenlens.analysis.autoencoder_method:run",
+    "kernel": "eigenlens.analysis.kernel_method:run",
+    "lda": "eigenlens.analysis.lda_method:run",
 }
 READ_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "features")
 
@@ -35,9 +38,10 @@ def run(data: Any, options: Options, progress: Progress = silent) -> Outcome:
 
 
 def read_options(options: Options, features: Sequence[str] | None = None) -> ReadOptions:
-    shared = {name: getattr(options, name) for name in READ_OPTIONS}
+    shared: dict[str, Any] = {name: getattr(options, name) for name in READ_OPTIONS}
     design = [name for name in (options.batch, *options.keep) if name is not None]
-    return ReadOptions(**shared | {"label": tuple(dict.fromkeys([*options.label, *design])), "features": features})
+    shared["label"] = tuple(dict.fromkeys([*options.label, *design]))
+    return ReadOptions(**shared, features=features)
 
 
 def read(data: Any, options: Options, progress: Progress, features: Sequence[str] | None = None) -> Dataset:

@@ -21,6 +21,7 @@ class Flags(Options):
     k: Annotated[str | None, Parameter(name=["-k", "--components"])] = None
     samples: Path | None = None
     annotate: Path | None = None
+    hidden: str | None = None
     mean_only: Switch = False
     varimax: Switch = False
 

@@ -9,9 +9,9 @@ from eigenlens.errors import InputError
 from eigenlens.version import __version__
 
 SUBCOMMANDS = {
-    "explain": "eigenlens.cli.explain:explain",
     "project": "eigenlens.cli.project:project",
     "explain": "eigenlens.cli.explain:explain",
+    "compress": "eigenlens.cli.compress:compress",
 }
 
 

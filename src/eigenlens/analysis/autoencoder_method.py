@@ -1,0 +1,59 @@
+"""`--method autoencoder`."""
+
+import pkgutil
+from dataclasses import replace
+from functools import partial
+
+from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
+from eigenlens.analysis.incomplete import completed
+from eigenlens.analysis.options import Options
+from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.preparation import Prepared
+from eigenlens.analysis.principal import outcome_of
+from eigenlens.analysis.statistics import describe_scores
+from eigenlens.analysis.summary import Summary, VariancePart
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.methods.autoencoder import HIDDEN, fit_autoencoder
+from eigenlens.methods.autoencoder_training import Schedule
+
+DEFAULT_K = 2
+
+
+def run(prepared: Prepared, options: Options) -> Outcome:
+    if not isinstance(options.k, int | None):
+        raise InputError(f"-k {options.k} is for ordinary PCA. With --method autoencoder give a whole number.")
+    widths = _widths(options.hidden)
+    schedule = Schedule(device=getattr(options, "device", None) or "auto")
+    schedule = schedule if options.max_steps is None else schedule._replace(max_steps=options.max_steps)
+    prepared, imputer = completed(prepared)
+    values = prepared.dataset.values
+    k = options.k or min(DEFAULT_K, values.shape[1])
+    network = fit_autoencoder(values, k, hidden=widths, scale=prepared.scale, schedule=schedule, seed=options.seed)
+    scores, association, on_labels = describe_scores(network.transform(values), table_of(prepared), "AE")
+    verdict, *notes = network.findings
+    notes += [Finding("autoencoder_shares")] if widths else []
+    notes += [Finding("autoencoder_default_k", {"k": k})] if options.k is None else []
+    summary = Summary(
+        data=data_part(prepared),
+        variance=VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k),
+        scores=scores,
+        methods=methods_part(prepared.dataset, "autoencoder"),
+        findings=(verdict, *on_labels, *notes),
+        association=association,
+    )
+    model = model_of(prepared, options, network, summary.variance, scores, imputer=imputer)
+    sections = partial(pkgutil.resolve_name("eigenlens.report.autoencoder:comparison_sections"), network)
+    return replace(outcome_of(prepared, options, summary, model), sections=sections)
+
+
+def _widths(hidden: object) -> object:
+    """As a command line gives them: 128,64 or none."""
+    if not isinstance(hidden, str):
+        return HIDDEN if hidden is None else hidden
+    words = hidden.replace(",", " ").replace("，", " ").split()
+    if words in ([], ["none"], ["0"]):
+        return ()
+    if not all(word.isdecimal() for word in words):
+        raise InputError(f"--hidden is {hidden!r}. List the layers' widths, such as 128,64, or give none.")
+    return tuple(map(int, words))

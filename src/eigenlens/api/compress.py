@@ -1,0 +1,220 @@
+"""Shorter embeddings that keep a search's recall."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.language import language
+from eigenlens.analysis.progress import Progress, silent
+from eigenlens.analysis.vector_files import read_vectors
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.estimators.saving import Saveable
+from eigenlens.findings import Finding, Language
+from eigenlens.io.outputs import Outputs, PathLike, check_folder, output_folder, replacing
+from eigenlens.methods.compress import Candidate, Compressor, Goal, fit_compressor
+from eigenlens.methods.compress_vectors import Metric, Projection, Vectors
+
+FILES = ("vectors.npy", "model.npz", "report.html", "summary.json")
+
+
+def compress(
+    X: Any,
+    recall: float = 0.95,
+    *,
+    metric: Metric = "cosine",
+    top: int = 10,
+    max_components: int | None = None,
+    queries: Any = None,
+    seed: int = 0,
+) -> "Compression":
+    """Find the fewest dimensions with which a search still finds `recall` of the true `top` neighbours.
+
+    Parameters
+    ----------
+    X
+        One vector in each row: an array, frame or path. A .npy file is read in blocks, whatever its size.
+    metric
+        How the search compares vectors: "cosine", "dot" or "l2".
+    max_components
+        The most dimensions to keep, even if the recall then falls short.
+    queries
+        Real queries, in the same forms as X. By default rows of X are held out to serve as queries.
+    seed
+        Which rows are held out.
+    """
+    result = compression_of(X, Goal(recall, metric, top, max_components), queries, seed)
+    if not result.reached:
+        warnings.warn(result.findings[0].message(language(None)), UserWarning, stacklevel=2)
+    return result
+
+
+def compression_of(data: Any, goal: Goal, queries: Any, seed: int, progress: Progress = silent) -> "Compression":
+    vectors, findings = read_vectors(data, "The data")
+    asking = None if queries is None else read_vectors(queries, "The set of queries", vectors.columns)[0]
+    progress("step_fitting")
+    model = fit_compressor(vectors, goal, asking, seed, progress)
+    return Compression(model, vectors, findings, input_files(data, queries))
+
+
+def input_files(*given: Any) -> list[Path]:
+    return [Path(path).expanduser().absolute() for path in given if isinstance(path, PathLike)]
+
+
+class Compression(Saveable):
+    """The result of `compress`. Stored vectors and queries both go through `transform`."""
+
+    def __init__(self, model: Compressor, data: Vectors, findings: Iterable[Finding], inputs: Iterable[Path]) -> None:
+        self.model, self._columns = model, data.columns
+        self._data: Vectors | None = data
+        self._inputs = tuple(inputs)
+        self.findings = (*model.findings, *findings)
+
+    @property
+    def n_components(self) -> int:
+        return self._projection.n_components
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._projection.n_features
+
+    @property
+    def recall(self) -> float:
+        """Measured on queries that had no part in the fit or the choice."""
+        return self.model.chosen.recall
+
+    @property
+    def margin(self) -> float:
+        """Two standard errors of `recall`."""
+        return self.model.chosen.margin
+
+    @property
+    def reached(self) -> bool:
+        """Whether fewer dimensions than the original keep the recall asked for."""
+        return self.model.reached
+
+    @property
+    def metric(self) -> str:
+        return self._projection.metric
+
+    @property
+    def centred(self) -> bool:
+        return self._projection.mean is not None
+
+    @property
+    def candidates(self) -> dict[str, Candidate]:
+        """The size and recall of "centred", "uncentred" and "int8"."""
+        return {candidate.name: candidate for candidate in self.model.candidates}
+
+    @cached_property
+    def vectors(self) -> Array:
+        """The shortened vectors, in memory. `write` streams them to a file instead."""
+        return self._shortened(self._own_data())
+
+    def transform(self, X: Any) -> Array:
+        """Shorten one vector, or the rows of an array, frame or file."""
+        if isinstance(X, list | tuple | np.ndarray) and len(X) and np.ndim(X[0]) == 0:
+            return self.transform(np.asarray(X)[None])[0]
+        return self._shortened(self._new_rows(X))
+
+    def to_dict(self, lang: Language | None = None) -> dict[str, Any]:
+        """The content of summary.json."""
+        model, lang = self.model, language(lang)
+        return {
+            "n_samples": model.n_vectors,
+            "n_features": self.n_features_in_,
+            "metric": self.metric,
+            "top": model.goal.top,
+            "target": model.goal.recall,
+            "reached": self.reached,
+            "n_components": self.n_components,
+            "centred": self.centred,
+            "recall": self.recall,
+            "margin": self.margin,
+            "dtype": self._projection.dtype.name,
+            "candidates": [candidate._asdict() for candidate in model.candidates],
+            "curves": {
+                name: {"k": list(curve), "recall": list(curve.values())} for name, curve in model.curves.items()
+            },
+            "findings": [
+                {"code": each.code, "level": each.level, "message": each.message(lang), "params": dict(each.params)}
+                for each in self.findings
+            ],
+        }
+
+    def report(self, path: PathLike, lang: Language | None = None) -> Path:
+        """Write the report as one HTML file that needs no network."""
+        with replacing(path, self._inputs) as draft:
+            draft.write_text(self._page(language(lang)), encoding="utf-8", errors="backslashreplace")
+        return Path(path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, without the vectors and without pickle. `eigenlens.load(path)` gives it back."""
+        with replacing(path, self._inputs) as draft:
+            super().save(draft)
+
+    def write(self, folder: PathLike, lang: Language | None = None, progress: Progress = silent) -> Outputs:
+        """Write the files that the command does."""
+        data = self._own_data()
+        check_folder(folder, self._inputs, FILES)
+        with output_folder(folder, self._inputs) as outputs:
+            self._stream(data, outputs.path("vectors.npy"), progress)
+            self.save(outputs.path("model.npz"))
+            outputs.text("report.html", self._page(language(lang)))
+            outputs.json("summary.json", self.to_dict(lang))
+        return outputs
+
+    def write_vectors(self, X: Any, path: PathLike) -> Path:
+        """Shorten further vectors into a .npy file, a block at a time."""
+        with replacing(path, [*self._inputs, *input_files(X)]) as draft:
+            self._stream(self._new_rows(X), draft, silent)
+        return Path(path)
+
+    def __repr__(self) -> str:
+        return "\n".join(finding.message(language(None)) for finding in self.findings if finding.level != "note")
+
+    @property
+    def _projection(self) -> Projection:
+        return self.model.projection
+
+    def _own_data(self) -> Vectors:
+        if self._data is None:
+            raise InputError("A saved model holds no vectors. Pass them to transform or write_vectors.")
+        return self._data
+
+    def _new_rows(self, X: Any) -> Vectors:
+        data, _ = read_vectors(X, "The data", self._columns)
+        if data.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"{data.name} has {data.shape[1]} columns, but the model takes vectors of {self.n_features_in_}. "
+                "Pass them as the embedding model gave them."
+            )
+        return data
+
+    def _shortened(self, data: Vectors) -> Array:
+        result = np.empty((data.shape[0], self.n_components), self._projection.dtype)
+        for rows in data.blocks():
+            result[rows] = self._projection.apply(data.read(rows))
+        return result
+
+    def _stream(self, data: Vectors, path: Path, progress: Progress) -> None:
+        shape = (data.shape[0], self.n_components)
+        with path.open("wb") as file:
+            header = {"descr": self._projection.dtype.str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            for rows in data.blocks():
+                file.write(self._projection.apply(data.read(rows)).tobytes())
+                progress("step_writing", rows.stop, shape[0])
+
+    def _page(self, lang: Language) -> str:
+        from eigenlens.report.compress import render_compression
+
+        return render_compression(self.model, self.findings, self._inputs[0].name if self._inputs else "", lang)
+
+    def _saved_state(self) -> dict[str, Any]:
+        return {"model": self.model, "_columns": self._columns, "findings": self.findings, "_data": None, "_inputs": ()}
