@@ -220,3 +220,19 @@ def test_the_bladder_correction_equals_sva_and_keeps_the_orientation():
     np.testing.assert_allclose(analysis.corrected[:200], expected, atol=1e-3)
     assert (analysis.corrected.index.name, analysis.summary.data.scale) == ("probe", "none")
     assert analysis.summary.batch.share_after < 0.01 < 0.15 < analysis.summary.batch.share_before
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_a_sample_with_no_value_in_the_kept_features_is_not_placed_at_the_origin(normalize):
+    values = np.random.default_rng(0).uniform(1, 2, (40, 6)) * [1, 1, 1, 1, 50, 50]
+    values[0, 4:] = np.nan
+    analysis = analyze(values, top_variable=2, normalize=normalize)
+    assert "1" not in analysis.scores.index
+    assert list(analysis.project(values).scores.index) == list(analysis.scores.index)
+
+
+@pytest.mark.parametrize(("size", "message"), [(1e200, "V1 of sample 1"), (1e-200, "every value")])
+def test_values_whose_variance_no_float_can_hold_are_refused(size, message):
+    with pytest.raises(InputError, match=message):
+        analyze(planted() * size)
+    assert np.isfinite(analyze(np.exp(planted() / 9) * size, log=True).scores).all(axis=None)

@@ -127,6 +127,6 @@ def test_damage_gives_an_error_or_the_same_model(saved, place, flip):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 @pytest.mark.parametrize("kind", ["analysis", "pca"])
 def test_a_file_of_each_format_still_gives_the_scores_it_gave(version, kind):
-    """The analysis had logarithms, a batch correction and missing cells. See models/README.md."""
+    """The analysis had logarithms, a batch correction and missing cells. models/keep.py wrote them."""
     scores = eigenlens.project(MODELS / f"{kind}-{version}.npz", MODELS / "new.csv").summary.scores.values[:, :2]
     np.testing.assert_allclose(scores, np.loadtxt(MODELS / f"{kind}-{version}.txt"), rtol=1e-9)

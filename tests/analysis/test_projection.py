@@ -51,13 +51,17 @@ def test_new_rows_are_tested_against_the_frozen_limits():
 
 
 def test_gaps_in_new_rows_are_estimated_through_a_model_of_complete_data():
-    analysis, complete = analyze(study(n=300), k=2), study(seed=1)
+    training, complete = study(n=300), study(seed=1)
+    analysis = analyze(training, k=2)
     new = complete.assign(ma=np.nan, mb=np.nan)
     new.iloc[0, :14] = np.nan
-    scores, expected = analysis.project(new).scores, analysis.project(complete).scores[1:]
-    by_means = analysis.project(complete.assign(ma=complete.ma.mean(), mb=complete.mb.mean())).scores[1:]
+    others = list(training.columns[2:14])
+    weights = np.linalg.lstsq(training[others].assign(one=1), training[["ma", "mb"]])[0]
+    regressed = complete.copy()
+    regressed[["ma", "mb"]] = complete[others].assign(one=1).to_numpy() @ weights
+    scores, true, by_regression = (analysis.project(rows).scores for rows in (new, complete[1:], regressed[1:]))
     assert list(scores.index) == list(new.index[1:])
-    assert np.linalg.norm(scores - expected) < np.linalg.norm(by_means - expected) / 2
+    assert np.linalg.norm(scores - true) < 1.1 * np.linalg.norm(by_regression - true)
 
 
 def test_only_the_columns_that_the_model_uses_are_needed():

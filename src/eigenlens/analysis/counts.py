@@ -13,6 +13,10 @@ from eigenlens.findings import Finding
 # The conventions: counts per 10,000 for single cells, per million for the far deeper libraries of bulk samples.
 CELL_TOTAL, BULK_TOTAL = 1e4, 1e6
 BULK_DEPTH = 1e5
+# Logged expression stays under about 20; raw intensities run to the tens of thousands.
+UNLOGGED_EXPRESSION = 100
+# Variances are squares, and must themselves fit in a float.
+LARGEST = 1e140
 
 
 def cells(values: Any) -> Array:
@@ -73,13 +77,36 @@ def unlogged(values: Array, unit: float) -> Array:
         return np.exp(values) if unit == 0 else unit * np.expm1(values)
 
 
+def unlogged_warning(dataset: Dataset) -> tuple[Finding, ...]:
+    low, high = _range(dataset.values)
+    return (Finding("looks_unlogged", {"high": high}, "problem"),) if low >= 0 and high > UNLOGGED_EXPRESSION else ()
+
+
+def require_size(dataset: Dataset, *, is_training: bool = True) -> None:
+    low, high = _range(dataset.values)
+    if max(-low, high) > LARGEST:
+        because = f"values may reach only {LARGEST:g}. Correct that cell, use a larger unit, or use --log."
+        _refuse_first(dataset, np.abs(cells(dataset.values)) > LARGEST, because)
+    if is_training and 0 < max(-low, high) < 1 / LARGEST:
+        raise InputError(
+            f"{dataset.source}: every value is under {1 / LARGEST:g} in size. Use a smaller unit, or --log."
+        )
+
+
 def require_sign(dataset: Dataset, *, positive: bool, because: str) -> None:
     """Refuse, by place, the first negative cell, or with `positive` the first that is not above zero."""
-    values = dataset.values
-    wrong = cells(values) <= 0 if positive else cells(values) < 0
-    if not wrong.any():
-        return
-    first = int(wrong.argmax())
+    stored = cells(dataset.values)
+    if (wrong := stored <= 0 if positive else stored < 0).any():
+        _refuse_first(dataset, wrong, because)
+
+
+def _range(values: Any) -> tuple[float, float]:
+    """It always includes zero."""
+    return float(np.fmin.reduce(cells(values), None, initial=0)), float(np.fmax.reduce(cells(values), None, initial=0))
+
+
+def _refuse_first(dataset: Dataset, wrong: Array, because: str) -> None:
+    values, first = dataset.values, int(wrong.argmax())
     if isinstance(values, np.ndarray):
         row, column = divmod(first, values.shape[1])
     else:

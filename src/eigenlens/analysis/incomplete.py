@@ -35,8 +35,7 @@ def completed(prepared: Prepared, k: Any = None) -> tuple[Prepared, Probabilisti
         "names": [dataset.feature_names[j] for j in strongest(per_feature, 3)],
         "rank": len(imputer.loadings),
     }
-    findings = (*prepared.findings, Finding("cells_imputed", params, "problem"))
-    return prepared._replace(dataset=imputed(dataset, imputer), findings=findings), imputer
+    return prepared.noting(Finding("cells_imputed", params, "problem"), dataset=imputed(dataset, imputer)), imputer
 
 
 def imputed(dataset: Dataset, imputer: ProbabilisticModel) -> Dataset:

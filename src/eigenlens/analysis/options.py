@@ -24,7 +24,7 @@ class Options:
     k
         Components to keep: a number, a share of the variance such as 0.9, or a rule such as parallel, elbow or cv.
     method
-        The kind of analysis: pca (the default), or robust for axes that outliers cannot pull.
+        The kind of analysis: pca (the default), robust (axes that outliers cannot pull), kernel, or lda with --label.
     scale
         Divide each feature by its standard deviation (unit) or the root of that (pareto). The default is auto.
     log

@@ -15,7 +15,7 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.io import model_file
 from eigenlens.io.outputs import PathLike
-from eigenlens.methods import probabilistic
+from eigenlens.methods.probabilistic import ProbabilisticModel, from_decomposition
 from eigenlens.model import Decomposition
 from eigenlens.stats.outliers import Limits
 
@@ -39,7 +39,7 @@ class AnalysisModel:
     method: str = "pca"
     prefix: str = "PC"
     scale: Scale = "none"
-    imputer: probabilistic.ProbabilisticModel | None = None  # where the training data had missing cells
+    imputer: ProbabilisticModel | None = None  # where the training data had missing cells
     limits: Limits | None = None  # for new rows
 
     def completed(self, prepared: Dataset) -> Dataset:
@@ -49,7 +49,7 @@ class AnalysisModel:
         if imputer := self.imputer or (self.projector if hasattr(self.projector, "impute") else None):
             return imputed(prepared, imputer)
         if isinstance(axes := getattr(self.projector, "_decomposition", self.projector), Decomposition):
-            return imputed(prepared, probabilistic.from_decomposition(axes))
+            return imputed(prepared, from_decomposition(axes))
         row, column = np.argwhere(np.isnan(prepared.values))[0]
         raise InputError(
             f"{prepared.source}: {prepared.feature_names[column]} of sample {prepared.sample_ids[row]} is missing, "

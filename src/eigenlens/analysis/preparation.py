@@ -10,16 +10,12 @@ from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.design import design, label_named, with_kinds
 from eigenlens.analysis.options import Options
 from eigenlens.analysis.scaling import Scale, choose_scale
-from eigenlens.analysis.selection import left_out, missing_mask, rows_named, take_columns, take_rows
+from eigenlens.analysis.selection import left_out, missing_mask, most_variable, rows_named, take_columns, take_rows
 from eigenlens.arrays import Array
-from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.stats.combat import Correction, fit_combat
-from eigenlens.stats.tables import column_squares
 
-# Logged expression stays under about 20; raw intensities run to the tens of thousands.
-UNLOGGED_EXPRESSION = 100
 MAX_DENSE_CELLS = 500_000_000
 
 
@@ -46,7 +42,7 @@ class Preparation:
         return (self.correction.batch_name, *self.correction.kept) if self.correction else ()
 
     def apply(self, dataset: Dataset) -> Dataset:
-        """Prepare new samples, whose columns are `features` and none of which is among `unusable_rows`."""
+        """Prepare new samples, whose columns are `features` and which `usable_rows` has passed."""
         if self.log_unit == 0 and not isinstance(dataset.values, np.ndarray):
             dataset = dense(dataset, "a plain logarithm")
         if self.total is not None or self.log_unit is not None:
@@ -56,6 +52,7 @@ class Preparation:
             dataset = counts.normalised(dataset, self.total)
         if self.log_unit is not None:
             dataset = counts.logged(dataset, self.log_unit)
+        counts.require_size(dataset, is_training=False)
         if self.corrected is not None:
             dataset = take_columns(dataset, self.corrected)
         if self.correction:
@@ -80,100 +77,57 @@ class Prepared(NamedTuple):
     corrected: Dataset | None = None  # after it, before the most variable features were picked
     supplementary: Dataset | None = None  # prepared, but not for the fit
 
+    def noting(self, *findings: Finding, **changes: Any) -> "Prepared":
+        return self._replace(findings=(*self.findings, *findings), **changes)
+
 
 def prepare(dataset: Dataset, options: Options) -> Prepared:
     """Choose and carry out every step. The values may be changed in place where the data set owns them."""
     is_counts = dataset.hint == "counts"
     normalize = is_counts if options.normalize is None else options.normalize
     log = is_counts if options.log is None else options.log
-    findings = [Finding("raw_counts")] if is_counts and options.normalize is None and options.log is None else []
-    recipe = Preparation(columns=tuple(dataset.feature_names))
-
-    excluded = rows_named(dataset, options.exclude_rows, "--exclude-rows")
-    aside = rows_named(dataset, options.supplementary_rows, "--supplementary-rows") & ~excluded
-    findings += left_out("rows_excluded", dataset.sample_ids, excluded, "note")
-    findings += left_out("rows_supplementary", dataset.sample_ids, aside, "note")
-    supplementary = take_rows(dataset, np.flatnonzero(aside)) if aside.any() else None
-    rows = np.flatnonzero(~(excluded | aside))
-    dataset = take_rows(dataset, rows)
-
-    missing = missing_mask(dataset.values)
-    if missing is not None and (empty := missing.all(axis=0)).any():
-        findings += left_out("empty_features", dataset.feature_names, empty)
-        recipe = replace(recipe, read=np.flatnonzero(~empty))
-        dataset = take_columns(dataset, np.flatnonzero(~empty))
+    work = Prepared(
+        dataset, Preparation(columns=tuple(dataset.feature_names)), "none", (), np.arange(len(dataset.sample_ids)), 0
+    )
+    del dataset  # each step's input is freed once the next has its own copy
+    work = _without_named_rows(work, options)
+    work = _without_empty(work)
+    if is_counts and options.normalize is None and options.log is None:
+        work = work.noting(Finding("raw_counts"))
     if log or normalize:
         step, option = ("a logarithm", "--log") if log else ("scaling to equal totals", "--normalize")
         because = f"{step} needs values that are not negative. If they are logged or centred already, drop {option}."
-        counts.require_sign(dataset, positive=False, because=because)
-    unusable, reasons = unusable_rows(dataset, missing, normalize=normalize)
-    findings += reasons
-    rows, dataset = rows[~unusable], take_rows(dataset, np.flatnonzero(~unusable))
-    _require_a_table(dataset)
-
-    if normalize:
-        total, finding = counts.choose_total(dataset)
-        recipe, dataset = replace(recipe, total=total), counts.normalised(dataset, total)
-        findings.append(finding)
-    if log:
-        unit, finding = counts.choose_log_unit(dataset)
-        recipe, dataset = replace(recipe, log_unit=unit), counts.logged(dataset, unit)
-        findings.append(finding)
-    elif options.log is None and dataset.hint == "expression":
-        findings += _unlogged(dataset)
-
-    uncorrected = corrected = None
-    if options.batch is not None:
-        # A correction makes a sparse table dense, so there the features are thinned out first.
-        if (
-            not isinstance(dataset.values, np.ndarray)
-            and (top := _most_variable(dataset, options, findings)) is not None
-        ):
-            recipe, dataset = replace(recipe, corrected=top), take_columns(dataset, top)
-        batch, *keep = (label_named(dataset, name).name for name in (options.batch, *options.keep))
-        dataset = with_kinds(dense(dataset, "a batch correction"), {batch: True})
-        result = fit_combat(
-            dataset.values,
-            *design(dataset, batch, tuple(keep)),
-            reference=options.reference_batch,
-            mean_only=options.mean_only,
-            batch_name=batch,
-            feature_names=dataset.feature_names,
-        )
-        recipe, uncorrected = replace(recipe, correction=result.correction), dataset.values
-        dataset = corrected = replace(dataset, values=result.corrected, owns_values=False)
-        findings += result.findings
-    if (top := _most_variable(dataset, options, findings)) is not None:
-        recipe, dataset = _fitting_only(recipe, top), take_columns(dataset, top)
-        uncorrected = None if uncorrected is None else uncorrected[:, top]
-
-    scale, reason = choose_scale(dataset, options.scale, logged=log)
-    if supplementary is not None:
-        supplementary = supplementary if recipe.read is None else take_columns(supplementary, recipe.read)
-        supplementary, _, reasons = usable_rows(supplementary, recipe)
-        supplementary = recipe.apply(supplementary)
-        findings += reasons
-    missing_cells = 0 if missing is None else int(np.count_nonzero(missing))
-    return Prepared(
-        dataset, recipe, scale, (*findings, reason), rows, missing_cells, uncorrected, corrected, supplementary
-    )
-
-
-def unusable_rows(dataset: Dataset, missing: Array | None, *, normalize: bool) -> tuple[Array, tuple[Finding, ...]]:
-    """One boolean per sample: it has no value, or no total to scale by. Such a sample has no place on the axes."""
-    empty = np.zeros(len(dataset.sample_ids), bool) if missing is None else missing.all(axis=1)
-    zero = (counts.row_totals(dataset.values) == 0) & ~empty if normalize else np.zeros_like(empty)
-    ids = dataset.sample_ids
-    return empty | zero, left_out("empty_samples", ids, empty) + left_out("zero_total_samples", ids, zero)
+        counts.require_sign(work.dataset, positive=False, because=because)
+    work = _normalised(work) if normalize else work
+    work = _logged(work) if log else work
+    if options.log is None and work.dataset.hint == "expression":
+        work = work.noting(*counts.unlogged_warning(work.dataset))
+    counts.require_size(work.dataset)
+    work = work if options.batch is None else _corrected(work, options.batch, options)
+    work = _most_variable_only(work, options.top_variable)
+    scale, reason = choose_scale(work.dataset, options.scale, logged=log)
+    if aside := work.supplementary:
+        aside = aside if work.recipe.read is None else take_columns(aside, work.recipe.read)
+        aside, _, findings = usable_rows(aside, work.recipe)
+        work = work.noting(*findings, supplementary=work.recipe.apply(aside))
+    return work.noting(reason, scale=scale)
 
 
 def usable_rows(dataset: Dataset, recipe: Preparation) -> tuple[Dataset, Array, tuple[Finding, ...]]:
-    """The new samples that `recipe` can prepare, their positions, and findings on the others."""
-    unusable, findings = unusable_rows(dataset, missing_mask(dataset.values), normalize=recipe.total is not None)
-    if unusable.all():
+    """The new samples that have a place on the model's axes, their positions, and findings on the others."""
+    ids, missing = dataset.sample_ids, missing_mask(dataset.values)
+    empty = np.zeros(len(ids), bool)
+    if missing is not None:
+        empty = np.asarray((missing if recipe.fitted is None else missing[:, recipe.fitted]).all(axis=1))
+    zero = np.zeros_like(empty) if recipe.total is None else (counts.row_totals(dataset.values) == 0) & ~empty
+    rows = np.flatnonzero(~(empty | zero))
+    if not len(rows):
         raise InputError(f"{dataset.source}: none of the samples to project has a value in the model's columns.")
-    rows = np.flatnonzero(~unusable)
-    return take_rows(dataset, rows), rows, findings
+    return (
+        take_rows(dataset, rows),
+        rows,
+        left_out("empty_samples", ids, empty) + left_out("zero_total_samples", ids, zero),
+    )
 
 
 def dense(dataset: Dataset, purpose: str) -> Dataset:
@@ -189,40 +143,97 @@ def dense(dataset: Dataset, purpose: str) -> Dataset:
     return replace(dataset, values=dataset.values.toarray(), owns_values=True)
 
 
-def _require_a_table(dataset: Dataset) -> None:
-    n, p = dataset.values.shape
-    if p == 0:
-        raise InputError(f"{dataset.source} has no measurement with a value in the samples to analyse.")
-    if n < 2:
+def _without_named_rows(work: Prepared, options: Options) -> Prepared:
+    dataset = work.dataset
+    excluded = rows_named(dataset, options.exclude_rows, "--exclude-rows")
+    aside = rows_named(dataset, options.supplementary_rows, "--supplementary-rows") & ~excluded
+    work = work.noting(
+        *left_out("rows_excluded", dataset.sample_ids, excluded, "note"),
+        *left_out("rows_supplementary", dataset.sample_ids, aside, "note"),
+        supplementary=replace(take_rows(dataset, np.flatnonzero(aside)), owns_values=False) if aside.any() else None,
+    )
+    return _without_rows(work, excluded | aside)
+
+
+def _without_empty(work: Prepared) -> Prepared:
+    missing = missing_mask(work.dataset.values)
+    if missing is None:
+        return work
+    work = _without_rows(work, missing.all(axis=1), "empty_samples")
+    if (empty := np.asarray(missing.all(axis=0))).any():
+        read = np.flatnonzero(~empty)
+        findings = left_out("empty_features", work.dataset.feature_names, empty)
+        work = work.noting(*findings, dataset=take_columns(work.dataset, read), recipe=replace(work.recipe, read=read))
+    return work._replace(missing_cells=int(np.count_nonzero(missing)))
+
+
+def _without_rows(work: Prepared, dropped: Any, code: str | None = None) -> Prepared:
+    dataset, kept = work.dataset, np.flatnonzero(~dropped)
+    if len(kept) < 2:
         raise InputError(
-            f"{dataset.source} has {'only one' if n else 'no'} sample to analyse, and PCA needs at least two. "
-            "Check --samples-in, and which samples are empty or excluded."
+            f"{dataset.source} has {'only one' if len(kept) else 'no'} sample with values to analyse, and PCA needs "
+            "at least two. Check --samples-in, and which samples are empty or excluded."
         )
+    if len(kept) == len(dropped):
+        return work
+    return work.noting(
+        *(left_out(code, dataset.sample_ids, dropped) if code else ()),
+        dataset=take_rows(dataset, kept),
+        rows=work.rows[kept],
+        uncorrected=None if work.uncorrected is None else work.uncorrected[kept],
+        corrected=work.corrected and take_rows(work.corrected, kept),
+    )
 
 
-def _unlogged(dataset: Dataset) -> list[Finding]:
-    stored = counts.cells(dataset.values)
-    low, high = float(np.fmin.reduce(stored, None, initial=0)), float(np.fmax.reduce(stored, None, initial=0))
-    return [Finding("looks_unlogged", {"high": high}, "problem")] if low >= 0 and high > UNLOGGED_EXPRESSION else []
+def _normalised(work: Prepared) -> Prepared:
+    work = _without_rows(work, counts.row_totals(work.dataset.values) == 0, "zero_total_samples")
+    total, finding = counts.choose_total(work.dataset)
+    return work.noting(
+        finding, dataset=counts.normalised(work.dataset, total), recipe=replace(work.recipe, total=total)
+    )
 
 
-def _most_variable(dataset: Dataset, options: Options, findings: list[Finding]) -> Array | None:
-    """Rising positions of the features that --top-variable keeps, or None if it keeps all."""
-    n, p = dataset.values.shape
-    if options.top_variable is None or options.top_variable >= p:
-        return None
-    values = dataset.values
-    if isinstance(values, np.ndarray):
-        width = max(1, 1_000_000 // n)
-        variances = np.concatenate([np.nanvar(values[:, j : j + width], 0, np.float64) for j in range(0, p, width)])
-    else:
-        variances = column_squares(values, Standardiser.about(values.sum(axis=0, dtype=np.float64) / n))
-    findings.append(Finding("top_variable", {"count": options.top_variable, "total": p}))
-    return np.sort(np.argsort(-variances, kind="stable")[: options.top_variable])
+def _logged(work: Prepared) -> Prepared:
+    unit, finding = counts.choose_log_unit(work.dataset)
+    return work.noting(finding, dataset=counts.logged(work.dataset, unit), recipe=replace(work.recipe, log_unit=unit))
 
 
-def _fitting_only(recipe: Preparation, top: Array) -> Preparation:
-    """New data need not have the features left out, unless totals or the correction depend on them."""
+def _corrected(work: Prepared, column: str, options: Options) -> Prepared:
+    dataset, recipe = work.dataset, work.recipe
+    # A correction makes a sparse table dense, so there the features are thinned out first.
+    if not isinstance(dataset.values, np.ndarray):
+        top, findings = most_variable(dataset.values, options.top_variable)
+        if top is not None:
+            work, dataset, recipe = work.noting(*findings), take_columns(dataset, top), replace(recipe, corrected=top)
+    names = [part for name in options.keep for part in ([name] if name in dataset.labels else name.split(","))]
+    batch, *keep = (label_named(dataset, name.strip()).name for name in (column, *names))
+    dataset = with_kinds(dense(dataset, "a batch correction"), {batch: True})
+    result = fit_combat(
+        dataset.values,
+        *design(dataset, batch, tuple(keep)),
+        reference=options.reference_batch,
+        mean_only=options.mean_only,
+        batch_name=batch,
+        feature_names=dataset.feature_names,
+    )
+    corrected = replace(dataset, values=result.corrected, owns_values=False)
+    recipe = replace(recipe, correction=result.correction)
+    return work.noting(
+        *result.findings, dataset=corrected, corrected=corrected, uncorrected=dataset.values, recipe=recipe
+    )
+
+
+def _most_variable_only(work: Prepared, count: int | None) -> Prepared:
+    top, findings = most_variable(work.dataset.values, count)
+    if top is None:
+        return work
+    recipe = work.recipe
+    # New data need not have the features left out, unless totals or the correction depend on them.
     if recipe.total is not None or recipe.correction:
-        return replace(recipe, fitted=top)
-    return replace(recipe, read=top if recipe.read is None else recipe.read[top])
+        recipe = replace(recipe, fitted=top)
+    else:
+        recipe = replace(recipe, read=top if recipe.read is None else recipe.read[top])
+    uncorrected = None if work.uncorrected is None else work.uncorrected[:, top]
+    work = work.noting(*findings, dataset=take_columns(work.dataset, top), recipe=recipe, uncorrected=uncorrected)
+    missing = missing_mask(work.dataset.values)
+    return work if missing is None else _without_rows(work, missing.all(axis=1), "empty_in_top_samples")

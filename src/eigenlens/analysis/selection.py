@@ -9,9 +9,11 @@ import numpy as np
 
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.arrays import Array
+from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Level
 from eigenlens.io.table import about
+from eigenlens.stats.tables import column_squares
 
 
 def take_rows(dataset: Dataset, rows: Array) -> Dataset:
@@ -68,6 +70,21 @@ def missing_mask(values: Any) -> Array | None:
         return None
     # The maximum is NaN if any cell is, and needs no array of its own.
     return np.isnan(values) if values.size and np.isnan(values.max()) else None
+
+
+def most_variable(values: Any, count: int | None) -> tuple[Array | None, tuple[Finding, ...]]:
+    """Rising positions of the `count` features of largest variance, or None if that is all of them."""
+    n, p = values.shape
+    if count is None or count >= p:
+        return None, ()
+    if isinstance(values, np.ndarray):
+        width = max(1, 1_000_000 // n)
+        parts = (values[:, start : start + width].astype(np.float64) for start in range(0, p, width))
+        variances = np.concatenate([np.nanvar(part, axis=0) for part in parts])
+    else:
+        variances = column_squares(values, Standardiser.about(values.sum(axis=0, dtype=np.float64) / n))
+    top = np.sort(np.argsort(-variances, kind="stable")[:count])
+    return top, (Finding("top_variable", {"count": count, "total": p}),)
 
 
 def left_out(code: str, names: Sequence[str], dropped: Array, level: Level = "problem") -> tuple[Finding, ...]:

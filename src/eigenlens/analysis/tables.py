@@ -116,5 +116,5 @@ def _add_meaning(
     if meaning.contributions is not None:
         details["contributions"] = table(meaning.contributions)
     if meaning.supplementary:
-        columns = by_component(np.array(list(meaning.supplementary.values()))[:, :k], prefix)
-        details["supplementary_correlations"] = named_rows("label", list(meaning.supplementary), columns)
+        by_label = by_component(np.array(list(meaning.supplementary.values()))[:, :k], prefix)
+        details["supplementary_correlations"] = named_rows("label", list(meaning.supplementary), by_label)

@@ -11,6 +11,7 @@ from eigenlens.version import __version__
 SUBCOMMANDS = {
     "project": "eigenlens.cli.project:project",
     "explain": "eigenlens.cli.explain:explain",
+    "recommend": "eigenlens.cli.recommend:recommend",
     "compress": "eigenlens.cli.compress:compress",
 }
 

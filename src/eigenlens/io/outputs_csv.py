@@ -15,7 +15,7 @@ from eigenlens.threads import in_parallel, thread_count
 
 Columns = Mapping[str, Any]
 
-CELLS_PER_PIECE = 250_000
+CELLS_PER_PIECE = 50_000
 _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?$"
 
