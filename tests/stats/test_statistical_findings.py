@@ -82,6 +82,11 @@ def test_noise_is_called_noise(shape):
     assert codes.count("k_none_above_noise") >= 52  # 57 expected at the 95th percentile
 
 
+def test_a_large_table_gets_more_components_when_the_first_are_all_signal():
+    _, variance, _ = fit_and_choose(planted(1100, 1050, np.linspace(12, 8, 25)), scale=False)
+    assert (variance.n_components, variance.reason.code) == (25, "k_above_noise")
+
+
 def test_a_close_choice_is_called_close():
     X = np.loadtxt(dataset("decathlon.csv"), delimiter=",", skiprows=1, usecols=range(1, 11))
     assert by_code(summarise(X, scale=True))["k_borderline"].params == {"most": 3}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from eigenlens.analysis.lda_summary import DiscriminantPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.stats.labels import Label
@@ -155,6 +156,7 @@ class Summary:
     association: AssociationPart | None = None
     batch: BatchPart | None = None
     outliers: OutlierPart | None = None
+    discriminant: DiscriminantPart | None = None
     training: ScoresPart | None = None  # for `project`: the model's own rows, while `scores` has the new ones
 
     @property

@@ -38,6 +38,7 @@ def summary_dict(summary: Summary, lang: Language = "en") -> dict[str, Any]:
         "association": summary.association and _association(summary.association),
         "batch": summary.batch and _batch(summary.batch),
         "outliers": summary.outliers and _outliers(summary.outliers, lang),
+        "discriminant": summary.discriminant and summary.discriminant.as_json(),
         "methods": {name: value for name, value in asdict(methods).items() if name not in ("method", "findings")},
     }
     return _plain(content)

@@ -51,7 +51,7 @@ def fit_and_choose(
     model = fit(values, count, **options)
     if isinstance(k, float) and rules.cumulative(Spectrum.of(model), k).at_least:
         model = fit(values, k, **options)
-    elif k is None and count < min(n, p, SECOND_TRY) and rules.parallel(Spectrum.of(model)).at_least:
+    elif k is None and min(n, p) > WHOLE_SPECTRUM and rules.parallel(Spectrum.of(model)).at_least:
         model = fit(values, SECOND_TRY, **options)
     return model, *choose(model, values, k, scale=scale)
 
