@@ -16,15 +16,19 @@ if TYPE_CHECKING:
     from eigenlens.api.entry import project as project
     from eigenlens.api.explain import explain as explain
     from eigenlens.estimators.autoencoder import Autoencoder as Autoencoder
+    from eigenlens.estimators.incremental import IncrementalPCA as IncrementalPCA
     from eigenlens.estimators.kernel import KernelPCA as KernelPCA
     from eigenlens.estimators.lda import LDA as LDA
     from eigenlens.estimators.pca import PCA as PCA
     from eigenlens.estimators.probabilistic import ProbabilisticPCA as ProbabilisticPCA
     from eigenlens.estimators.robust import RobustPCA as RobustPCA
+    from eigenlens.io.scan import scan as scan
 
 # Loaded on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "PCA": "estimators.pca",
+    "IncrementalPCA": "estimators.incremental",
+    "scan": "io.scan",
     "KernelPCA": "estimators.kernel",
     "LDA": "estimators.lda",
     "ProbabilisticPCA": "estimators.probabilistic",

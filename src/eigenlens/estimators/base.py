@@ -1,5 +1,6 @@
 """What our estimators share: reading input, remembering its columns, and the methods of a linear model."""
 
+import os
 import warnings
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
+from eigenlens.estimators.plotting import Plottable
 from eigenlens.estimators.saving import Saveable
 from eigenlens.model import Decomposition
 from eigenlens.sources.base import Source
@@ -24,7 +26,7 @@ class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
 
     def _remember_columns(self, source: Source) -> None:
         """Call once a fit has succeeded."""
-        self.n_features_in_ = source.shape[1]
+        self.n_features_in_ = source.width
         if source.names is None:
             vars(self).pop("feature_names_in_", None)
         else:
@@ -36,9 +38,9 @@ class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
             check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         source = as_source(X, None if names is None else names.tolist())
-        expected, kind = getattr(self, "n_features_in_", source.shape[1]), type(self).__name__
-        if source.shape[1] != expected:
-            raise InputError(f"X has {source.shape[1]} features, but {kind} is expecting {expected} features as input.")
+        expected, kind = getattr(self, "n_features_in_", source.width), type(self).__name__
+        if source.width != expected:
+            raise InputError(f"X has {source.width} features, but {kind} is expecting {expected} features as input.")
         if names is not None and source.names is None:
             message = f"X does not have valid feature names, but {kind} was fitted with feature names"
             warnings.warn(message, UserWarning, stacklevel=4)
@@ -50,7 +52,7 @@ class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         return tags
 
 
-class LinearTransformer(Transformer):
+class LinearTransformer(Plottable, Transformer):
     """scikit-learn's PCA attributes and methods, on a Decomposition."""
 
     whiten: bool = False
@@ -73,15 +75,23 @@ class LinearTransformer(Transformer):
         """The scores of the rows of X."""
         return self._scores(self._new_rows(X))
 
+    def transform_to_file(self, X: Any, path: str | os.PathLike[str]) -> None:
+        """Write the scores to a .npy, .parquet or .csv file. Those of a `scan` are held one block at a time."""
+        from eigenlens.io.scan_scores import write_scores
+
+        source = self._new_rows(X)
+        with source.naming_bad_cells():
+            write_scores(path, source, self._standardiser(), self._score_axes())
+
     def inverse_transform(self, X: Any) -> Array:
         """The rows, in original units, whose scores are X."""
         check_is_fitted(self)
         source, axes, standardiser = as_source(X), np.asarray(self.components_), self._standardiser()
-        if source.shape[1] != len(axes):
-            raise InputError(f"X has {source.shape[1]} columns of scores, but the model has {len(axes)} components.")
+        if source.width != len(axes):
+            raise InputError(f"X has {source.width} columns of scores, but the model has {len(axes)} components.")
         weights = axes * (self._spreads()[:, None] if self.whiten else 1) / standardiser.factor
         rows = source.scores(Standardiser.about(np.zeros(len(axes))), weights.T.astype(axes.dtype))
-        rows += standardiser.mean.astype(rows.dtype)
+        rows += source.like_scores(standardiser.mean.astype(np.promote_types(source.dtype, axes.dtype)))
         return rows
 
     def get_covariance(self) -> Array:
@@ -108,11 +118,12 @@ class LinearTransformer(Transformer):
         return len(self.components_)
 
     def _scores(self, source: Source) -> Any:
-        axes = np.asarray(self.components_)
-        if self.whiten:
-            axes = (axes * self._whitening()[:, None]).astype(axes.dtype)
         with source.naming_bad_cells():
-            return source.scores(self._standardiser(), axes)
+            return source.scores(self._standardiser(), self._score_axes())
+
+    def _score_axes(self) -> Array:
+        axes = np.asarray(self.components_)
+        return (axes * self._whitening()[:, None]).astype(axes.dtype) if self.whiten else axes
 
     def _standardiser(self) -> Standardiser:
         """The fit's own, which is finer than `mean_` can hold, unless the user has set `mean_` or `scale_`."""

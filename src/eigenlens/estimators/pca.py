@@ -32,6 +32,8 @@ class PCA(LinearTransformer):
         "randomized" leave the route to the planner. All keep the accuracy promise.
     tol : float
         The relative error allowed. 0 means 1e-6 for float64 input and 1e-4 for float32.
+    device : str or None
+        A torch device, such as "cuda", to stream host data or files through. A tensor is fitted where it lies.
     copy, iterated_power, n_oversamples, power_iteration_normalizer, random_state
         Accepted for scikit-learn's sake, and without effect: the input is never changed, and results always repeat.
 
@@ -62,6 +64,7 @@ class PCA(LinearTransformer):
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
+        device: Any = None,
     ) -> None:
         self.n_components = n_components
         self.scale = scale
@@ -74,22 +77,33 @@ class PCA(LinearTransformer):
         self.n_oversamples = n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
+        self.device = device
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to an array, sparse matrix, frame or source with samples in rows."""
-        self._fit(as_source(X), keep_scores=False)
+        """Fit to an array, sparse matrix, frame, tensor, Dask collection or `scan` with samples in rows."""
+        self._fit(self._placed(as_source(X)), keep_scores=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the scores of the same rows."""
-        source = as_source(X)
+        source = self._placed(as_source(X))
         if self.whiten or not source.resident:
             self._fit(source, keep_scores=False)
             return self._scores(source)
         return self._fit(source, keep_scores=True)
 
+    def _saved_state(self) -> dict[str, Any]:
+        return super()._saved_state() | {"device": None if self.device is None else str(self.device)}
+
+    def _placed(self, source: Source) -> Source:
+        if self.device is None:
+            return source
+        from eigenlens.sources.device import through_device
+
+        return through_device(source, self.device)
+
     def _fit(self, source: Source, keep_scores: bool) -> Any:
-        wanted, scale = self._checked_parameters(min(source.shape)), checked_scale(self.scale)
+        wanted, scale = self._checked_parameters(source), checked_scale(self.scale)
         if isinstance(wanted, str):
             from eigenlens.methods.choose import fit_by_rule
 
@@ -103,7 +117,7 @@ class PCA(LinearTransformer):
         self._remember_columns(source)
         return scores
 
-    def _checked_parameters(self, most: int) -> Any:
+    def _checked_parameters(self, source: Source) -> Any:
         """`n_components`, after the checks that scikit-learn's callers expect."""
         wanted, solver = self.n_components, self.svd_solver
         if solver not in SOLVERS:
@@ -115,6 +129,7 @@ class PCA(LinearTransformer):
                 raise InputError(f"The {name!r} parameter of PCA must be True or False. Got {getattr(self, name)!r}.")
         if solver not in ("arpack", "randomized"):
             return wanted
+        most = min(source.shape)
         limit = f"min(n_samples, n_features)={most}"
         rules = {"mle": "cannot be a string", 0: f"must be between 1 and {limit}"}
         if solver == "arpack":

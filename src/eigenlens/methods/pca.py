@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import exact_difference
 from eigenlens.errors import InputError
@@ -16,7 +17,7 @@ from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import settled
 from eigenlens.solvers.ladder import climb
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.planner import SMALL_CELLS, Plan, Problem, Step, is_tiny, plan
+from eigenlens.solvers.planner import SMALL_CELLS, Plan, Problem, Step, is_tiny, plan, streams_in_one_pass
 from eigenlens.solvers.scaling import Scaling, check_sample_count
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, MACHINE_TOLERANCE, Goal, Spectrum
 from eigenlens.solvers.svd import spectrum_of_factor
@@ -66,31 +67,47 @@ def decompose(
     steps: list[Step] | None = None,
 ) -> tuple[Decomposition, Any]:
     """The work of both. Giving `steps` overrules the planner, so that routes can be compared."""
+    scale, moments = checked_scale(scale), None
+    if not source.resident:
+        source, moments = _opened(source, n_components)
     n, p = source.shape
     check_sample_count(n)
-    wanted, scale = checked_count(n_components, n, p), checked_scale(scale)
+    wanted = checked_count(n_components, n, p)
     if center and steps is None and is_tiny(n, p) and (result := _decompose_tiny(source, wanted, scale, keep_scores)):
         return result
-    tolerance = _tolerance(tol, source)
+    tolerance, memory = tolerance_for(tol, n * p, source.dtype), source.memory or memory_budget()
+    rough = source.device.rough_precision if source.device else None
     planned, reason = plan(
-        Problem(n, p, wanted, source.dtype, tolerance, memory_budget(), source.entries, source.resident, solver)
+        Problem(n, p, wanted, source.dtype, tolerance, memory, source.entries, source.resident, solver, rough)
     )
     steps = steps or planned
     with single_threaded_blas, source.naming_bad_cells():
         one_pass = steps[0].route == "covariance"
-        moments_of = partial(
-            Moments.of, scatter=one_pass, precision=steps[0].precision if one_pass else np.dtype(float)
-        )
-        moments = source.fold(moments_of, Moments.merge)
+        if moments is None:
+            precision = steps[0].precision if one_pass else FLOAT64
+            moments = source.fold(partial(Moments.of, scatter=one_pass, precision=precision), Moments.merge)
         moments = moments if center else moments.about_zero()
         scaling = Scaling.from_moments(moments, scale)
         goal = goal_for(wanted, scaling, center, tolerance, source.dtype)
-        scatter = scaling.scatter(moments) if one_pass else None
-        spectrum, route = climb(Operand(source, scaling.working), goal, steps, reason, keep_scores, scatter)
+        scatter = scaling.scatter(moments) if one_pass and moments.scatter is not None else None
+        on_host = keep_scores and source.device is None
+        spectrum, route = climb(Operand(source, scaling.working), goal, steps, reason, on_host, scatter)
         model, scores = assembled(spectrum, scaling, goal, route, source.dtype)
-        if keep_scores and scores is None:
-            scores = source.scores(model.standardiser, model.axes)
+        if keep_scores:
+            scores = source.scores(model.standardiser, model.axes) if scores is None else source.like_scores(scores)
     return model, scores
+
+
+def _opened(source: Source, n_components: Any) -> tuple[Source, Moments | None]:
+    """A source that is not in memory, with its rows counted, and the moments if it took a pass to count them."""
+    p, moments = source.width, None
+    if not source.counted:
+        checked_count(n_components, None, p)
+        moments_of = partial(Moments.of, scatter=streams_in_one_pass(p, source.memory or memory_budget()))
+        with single_threaded_blas, source.naming_bad_cells():
+            moments = source.fold(moments_of, Moments.merge)
+    # A wide table is smaller than its covariance matrix.
+    return source.gathered() if source.shape[0] < p else source, moments
 
 
 def goal_for(wanted: int | float, scaling: Scaling, center: bool, tolerance: float, dtype: np.dtype) -> Goal:
@@ -111,16 +128,18 @@ def assembled(
     ), scores
 
 
-def checked_count(n_components: Any, n: int, p: int) -> int | float:
-    most = min(n, p)
+def checked_count(n_components: Any, n: int | None, p: int) -> int | float:
+    """`n` is None while the rows are still to be counted."""
+    most = p if n is None else min(n, p)
     if n_components is None:
         return most
     if type(n_components) is int or isinstance(n_components, Integral):
         if 0 <= n_components <= most:  # type: ignore[operator]
             return int(n_components)
+        rows = "" if n is None else f"{n:,} rows and "
         raise InputError(
             f"n_components={n_components} must be between 0 and min(n_samples, n_features)={most} with svd_solver='full' "
-            f"or any other, as the data has {n:,} rows and {p:,} columns. Ask for at most {most} components."
+            f"or any other, as the data has {rows}{p:,} columns. Ask for at most {most} components."
         )
     if isinstance(n_components, Real) and 0 < float(n_components) < 1:
         return float(n_components)
@@ -137,10 +156,10 @@ def checked_scale(scale: Any) -> str | None:
         raise InputError(f"scale={scale!r} is not known. Use False, True (the same as 'unit') or 'pareto'.") from None
 
 
-def _tolerance(tol: float, source: Source) -> float:
-    if source.shape[0] * source.shape[1] <= SMALL_CELLS:
-        return MACHINE_TOLERANCE[source.dtype]
-    return min(max(tol, 1e-13), 0.1) if tol > 0 else DEFAULT_TOLERANCE[source.dtype]
+def tolerance_for(tol: float, cells: int, dtype: np.dtype) -> float:
+    if cells <= SMALL_CELLS:
+        return MACHINE_TOLERANCE[dtype]
+    return min(max(tol, 1e-13), 0.1) if tol > 0 else DEFAULT_TOLERANCE[dtype]
 
 
 def _decompose_tiny(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
@@ -15,6 +15,7 @@ from eigenlens.sources.memory import repays_compiling
 
 SMALL_CELLS = 500_000  # up to here, results are to machine precision
 TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest route
+WIDEST_IN_ONE_PASS = 5_000  # beyond it, a streamed covariance costs more than the passes of a Krylov search
 
 
 class Problem(NamedTuple):
@@ -27,6 +28,7 @@ class Problem(NamedTuple):
     entries: int | None = None  # stored cells, if sparse
     resident: bool = True
     solver: str = "auto"
+    rough: np.dtype | None = None  # on a device, the precision of its quickest products
 
 
 class Plan(NamedTuple):
@@ -54,6 +56,11 @@ def is_tiny(n: int, p: int) -> bool:
     return n * p * min(n, p) <= TINY_WORK
 
 
+def streams_in_one_pass(p: int, memory: int) -> bool:
+    """Whether to form the covariance of a table that is not in memory. Several blocks' matrices are held at once."""
+    return p <= WIDEST_IN_ONE_PASS and 16 * 8 * p * p <= memory
+
+
 def plan(problem: Problem) -> tuple[list[Step], Finding]:
     """The steps, each more exact than the last, and the reason for the first."""
     n, p = problem.n, problem.p
@@ -70,6 +77,9 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
     if fits and problem.solver == "covariance_eigh":
         return exact, Finding("route_asked", {"solver": "covariance_eigh"})
 
+    if fits and problem.rough is not None and (order <= WIDEST_IN_ONE_PASS or 8 * k + 200 >= order):
+        return _device_steps(problem, k, exact)
+
     single = _may_use_float32(problem)
     # Float32 halves the scatter's cost, but its result must be checked in a second pass.
     single_scatter = single and problem.entries is None and order >= (4 * k + 64) * problem.dtype.itemsize // 4
@@ -83,15 +93,29 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
                 "memory that a fit may use. Ask for fewer components, or keep only the most variable columns."
             )
         return steps, Finding("route_memory", {"order": order})
+    if not (problem.resident or streams_in_one_pass(p, problem.memory)) and 8 * k + 600 < order:
+        return steps + exact, Finding("route_few", shape)
     if problem.resident and n * p > SMALL_CELLS and expected < direct_cost and 8 * k + 200 < order:
         return steps + exact, Finding("route_sparse" if problem.entries is not None else "route_few", shape)
     rough = [exact[0]._replace(precision=FLOAT32)] if single_scatter else []
     return rough + exact, Finding("route_wide" if wide else "route_tall", shape)
 
 
+def _device_steps(problem: Problem, k: int, exact: list[Step]) -> tuple[list[Step], Finding]:
+    """Products are cheap on a device, and the many small steps of an iteration are not."""
+    n, p = shape = problem.n, problem.p
+    reason = Finding("route_wide" if exact[0].transposed else "route_tall", {"n": n, "p": p})
+    # A rough scatter has to be checked in a second pass, which costs 4k products a cell against its own p.
+    if problem.rough is None or problem.dtype != FLOAT32 or not _may_use_float32(problem) or min(shape) < 4 * k + 64:
+        return exact, reason
+    rough = exact[0]._replace(precision=problem.rough)
+    return [rough, *exact], Finding("route_tensor_cores") if problem.rough == FLOAT16 else reason
+
+
 def _may_use_float32(problem: Problem) -> bool:
     return (
         problem.resident
+        and (problem.rough is None or problem.dtype == FLOAT32)
         and problem.tolerance >= DEFAULT_TOLERANCE[problem.dtype if problem.entries is None else FLOAT32]
         and repays_compiling(problem.n, problem.p, problem.entries)
     )
@@ -111,7 +135,7 @@ def _krylov_steps(problem: Problem, order: int, k: int, wide: bool, single: bool
         cost = per_cell * (problem.entries or problem.n * problem.p)
         width = 8 if problem.entries is not None else 16
         if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
-            width = min(max(64, 2 * k), order // 8)
+            width = max(1, min(max(64, 2 * k), order // 8))
         # With no other route open, give up only long after any real spectrum would have converged.
         limit = budget or (20_000 + 200 * k) * (cost + 12 * order * (3 * k + 200))
         steps.append(Step("krylov", precision, wide, width, cost, limit))

@@ -1,10 +1,10 @@
 """A table as the solvers see it: something that can make one pass over blocks of rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import add
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
+
+if TYPE_CHECKING:
+    from eigenlens.blocks.device import Device
 
 Result = TypeVar("Result")
 
@@ -23,10 +26,30 @@ class Source(ABC):
     entries: int | None = None  # how many cells are stored, if sparse
     # In memory: passes are cheap, blocks can write into the caller's arrays, and the table can be transposed.
     resident = False
+    counted = True  # False while `shape` would cost a pass. Any `fold` counts the rows on its way.
+    memory: int | None = None  # bytes that a fit may use, where the caller has set a budget
+    device: "Device | None" = None  # where the arithmetic is done, if not by NumPy
+
+    @property
+    def width(self) -> int:
+        """The number of columns, which is known without counting the rows."""
+        return self.shape[1]
 
     @abstractmethod
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """One pass: `function` of each block that has rows, merged in the order of the rows."""
+
+    def with_columns(self, names: Sequence[str]) -> "Source":
+        """These columns, in this order, if the source can pick them by name."""
+        return self
+
+    def gathered(self) -> "Source":
+        """The same table as a resident source, if this process may hold it."""
+        return self
+
+    def like_scores(self, values: Array) -> Any:
+        """A host array in the form that can be combined with the result of `scores`."""
+        return values
 
     def transposed(self) -> "Source":
         """The same table with its columns as rows. Only a resident source is asked."""

@@ -9,9 +9,8 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.dense import Columns
 from eigenlens.errors import BadCellError, InputError
-from eigenlens.findings import phrase
 from eigenlens.sources.base import Source
-from eigenlens.sources.inputs import as_source, parsed_numbers
+from eigenlens.sources.inputs import as_source, parsed_numbers, require_columns
 from eigenlens.sources.memory import DenseSource
 
 # A shorter frame is copied into one array: reading it column by column would cost more than the copy.
@@ -33,16 +32,16 @@ def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
         frame = frame[names] if is_pandas else frame.select(nw.col(names))
     if 0 in frame.shape:
         return as_source(np.empty(frame.shape))
-    source = DenseSource(_pandas_values(frame) if is_pandas else _joined(list(map(_numbers, frame.iter_columns()))))
+    source = DenseSource(
+        _pandas_values(frame) if is_pandas else joined_columns(list(map(_numbers, frame.iter_columns())))
+    )
     source.names = names
     return source
 
 
 def _matched(names: list[str], wanted: list[str]) -> list[str]:
-    present = set(names)
-    if missing := [name for name in wanted if name not in present]:
-        raise InputError(phrase("columns_missing", names=missing))
-    if len(present) < len(names) or len(set(wanted)) < len(wanted):
+    require_columns(names, wanted)
+    if len(set(names)) < len(names) or len(set(wanted)) < len(wanted):
         raise InputError("Column names repeat, so they cannot be matched. Put the columns in the order used in fit.")
     return wanted
 
@@ -54,7 +53,7 @@ def _pandas_values(frame: Any) -> Array | Columns:
         if not ends or (ends[0].base is not None and ends[0].base is ends[1].base):  # one array already
             return frame.to_numpy()
     columns = (column for _, column in frame.items())
-    return _joined([_numbers(nw.from_native(column, series_only=True)) for column in columns])
+    return joined_columns([_numbers(nw.from_native(column, series_only=True)) for column in columns])
 
 
 def _numbers(column: Any) -> Array:
@@ -69,7 +68,7 @@ def _numbers(column: Any) -> Array:
     return parsed_numbers(values[:, None], [column.name])[:, 0]
 
 
-def _joined(columns: list[Array]) -> Array | Columns:
+def joined_columns(columns: list[Array]) -> Array | Columns:
     dtype = np.result_type(*{column.dtype for column in columns})
     if dtype.kind == "f" and any(column.dtype.kind in "iu" and abs(int(column[0])) > 2**52 for column in columns):
         dtype = np.dtype(np.longdouble)  # nanosecond timestamps beside floats would lose their last digits

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import BadCellError, InputError
+from eigenlens.findings import phrase
 from eigenlens.sources.base import Source
 from eigenlens.sources.memory import DenseSource, SparseSource
 
@@ -17,21 +18,35 @@ class NotANumberError(InputError, TypeError):
 
 
 def as_source(data: Any, columns: Sequence[str] | None = None) -> Source:
-    """Wrap an array, sparse matrix or frame without copying it. A frame's `columns` are picked by name."""
+    """Wrap an array, sparse matrix, frame, tensor or Dask collection without copying it. A frame's `columns` are picked by name."""
     if type(data) is not np.ndarray:
         if isinstance(data, Source):
-            return data
+            return data if columns is None or data.names in (None, list(columns)) else data.with_columns(columns)
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
-            _check_layout(data)
+            check_layout(data.shape, data.dtype)
             return SparseSource(data)
+        if hasattr(type(data), "__dask_graph__") and not hasattr(type(data), "dims"):  # xarray may hold either
+            from eigenlens.sources.partitioned import dask_source
+
+            return dask_source(data, columns)
+        if hasattr(type(data), "__dlpack__") and hasattr(data, "device") and not isinstance(data, np.ndarray):
+            from eigenlens.sources.device import DeviceSource
+
+            return DeviceSource.of(data)
         if hasattr(data, "columns"):
             from eigenlens.sources.frames import frame_source
 
             if (source := frame_source(data, columns)) is not None:
                 return source
         data = _as_array(data)
-    _check_layout(data)
+    check_layout(data.shape, data.dtype)
     return DenseSource(data if data.dtype.kind in "fiub" else parsed_numbers(data))
+
+
+def require_columns(present: Sequence[str], wanted: Sequence[str]) -> None:
+    known = set(present)
+    if missing := [name for name in wanted if name not in known]:
+        raise InputError(phrase("columns_missing", names=missing))
 
 
 def _as_array(data: Any) -> Array:
@@ -44,8 +59,7 @@ def _as_array(data: Any) -> Array:
         raise InputError("The rows differ in length. Give every row one value for each column.") from error
 
 
-def _check_layout(data: Any) -> None:
-    shape = data.shape
+def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
     if len(shape) != 2:
         raise InputError(
             f"Expected a 2D array with one row for each sample, got {len(shape)}D with shape {shape}. Reshape your "
@@ -54,7 +68,7 @@ def _check_layout(data: Any) -> None:
     if 0 in shape:
         empty = "sample" if shape[0] == 0 else "feature"
         raise InputError(f"Found array with 0 {empty}(s) (shape={shape}) while a minimum of 1 is required.")
-    if data.dtype.kind == "c":
+    if dtype.kind == "c":
         raise InputError("Complex data not supported. Pass the real and imaginary parts as separate columns.")
 
 

@@ -1,0 +1,218 @@
+"""`IncrementalPCA`, a drop-in for scikit-learn's whose result does not depend on the batches."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.estimators.base import LinearTransformer
+from eigenlens.methods.incremental import Tally, has_room, require_room
+from eigenlens.methods.pca import checked_count, checked_scale, decompose
+from eigenlens.model import Decomposition
+from eigenlens.solvers.planner import SMALL_CELLS
+from eigenlens.sources.base import Source
+from eigenlens.sources.inputs import as_source
+from eigenlens.sources.memory import DenseSource, MemorySource
+
+# Small batches wait until they hold this many rows for each column, which makes the p x p work on them negligible.
+ROWS_PER_COLUMN = 40
+MOST_WAITING_CELLS = 2**23
+# Set together, when one of them is first read.
+RESULTS = frozenset(
+    ["components_", "explained_variance_", "explained_variance_ratio_", "singular_values_", "noise_variance_"]
+) | {"n_components_", "n_samples_", "mean_", "var_", "scale_", "plan_", "accuracy_"}
+_PRIVATE_RESULTS = frozenset(["_decomposition", "_fitted_mean", "_fitted_scale"])
+
+
+class IncrementalPCA(LinearTransformer):
+    """PCA of rows that arrive in batches, as accurate as `PCA` on all of them at once.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        A count, a fraction of the variance to exceed, or None for all. It may be changed between batches.
+    scale : bool, "unit" or "pareto"
+        Divide each feature by its standard deviation over all the batches, or by the root of it.
+    whiten : bool
+        Give each component's scores unit variance.
+    copy, batch_size
+        Accepted for scikit-learn's sake, and without effect: `fit` reads its input in place, in small blocks.
+
+    Attributes
+    ----------
+    n_samples_seen_, var_, batch_size_
+        As in scikit-learn. The others are those of `PCA`, and are computed when first read.
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | None = None,
+        *,
+        scale: bool | str = False,
+        whiten: bool = False,
+        copy: bool = True,
+        batch_size: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.whiten = whiten
+        self.copy = copy
+        self.batch_size = batch_size
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Start afresh with these rows. `partial_fit` can add more."""
+        source = as_source(X)
+        self._check_parameters(source.width)
+        scale, tally = checked_scale(self.scale), None
+        if has_room(source.width):
+            tally = Tally.of(source)
+            model = tally.decomposition(self.n_components, scale)
+        else:
+            model, _ = decompose(source, self.n_components, scale, True, 0.0, "auto", False)
+        self._start(source, tally, model.n_samples)
+        self._show(model)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
+        """Add a batch of any size. One that is refused leaves the model as it was."""
+        started = self.__sklearn_is_fitted__()
+        if getattr(X, "ndim", 2) == 2 and getattr(X, "shape", (None,))[:1] == (0,) and started:
+            return self
+        source = self._new_rows(X) if started else as_source(X)
+        p = source.width
+        self._check_parameters(p)
+        require_room(p)
+        rows = tally = None
+        if isinstance(source, MemorySource) and source.shape[0] < _rows_worth_a_tally(p):
+            rows = _checked_copy(source)
+        else:
+            tally = Tally.of(source, self.n_samples_seen_ * p if started else 0)
+        if not started:
+            self._start(source, None, 0)
+        self._add(rows, tally)
+        return self
+
+    def merge(self, other: "IncrementalPCA") -> Self:
+        """Add the rows that another model has seen. That model's results stay as they were."""
+        if not isinstance(other, IncrementalPCA):
+            raise InputError(f"Only an IncrementalPCA can be merged into another, not a {type(other).__name__}.")
+        if not other.__sklearn_is_fitted__():
+            return self
+        require_room(other.n_features_in_)
+        if not self.__sklearn_is_fitted__():
+            shared = ("n_features_in_", "feature_names_in_", "batch_size_")
+            vars(self).update({name: vars(other)[name] for name in shared if name in vars(other)})
+            self._tally, self._waiting, self._rows_tallied, self.n_samples_seen_ = None, [], 0, 0
+        self._require_same_columns(other)
+        self._add(None, other._settled())
+        return self
+
+    def set_params(self, **params: Any) -> Self:
+        """A new `n_components` or `scale` applies to the rows already seen."""
+        super().set_params(**params)
+        if params.keys() & {"n_components", "scale"} and vars(self).get("_tally") is not None:
+            self._forget_results()
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        state = vars(self)
+        if name in RESULTS | _PRIVATE_RESULTS and "_waiting" in state and "_decomposition" not in state:
+            tally, wanted = self._settled(), self.n_components
+            n = tally.moments.count
+            # While there are fewer rows than components, the result has as many as there are rows.
+            wanted = min(int(wanted), n) if isinstance(wanted, Integral) else wanted
+            self._show(tally.decomposition(wanted, checked_scale(self.scale)))
+            return state[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *(RESULTS if self.__sklearn_is_fitted__() else ())})
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_samples_seen_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _saved_state(self) -> dict[str, Any]:
+        if vars(self).get("_waiting"):
+            self._settled()
+        return super()._saved_state()
+
+    def _start(self, source: Source, tally: Tally | None, rows: int) -> None:
+        self._tally, self._rows_tallied, self.n_samples_seen_ = tally, rows, rows
+        self._waiting: list[Array] = []
+        self.batch_size_ = self.batch_size or 5 * source.width
+        self._remember_columns(source)
+
+    def _add(self, rows: Array | None, tally: Tally | None) -> None:
+        if tally is not None:
+            self._tally = tally if self._tally is None else self._tally.merge(tally)
+            self._rows_tallied += tally.moments.count
+            self.n_samples_seen_ += tally.moments.count
+        if rows is not None:
+            if self._waiting and self._waiting[0].dtype != rows.dtype:  # joining them could round long integers
+                self._settled()
+            self._waiting.append(rows)
+            self.n_samples_seen_ += len(rows)
+            if self.n_samples_seen_ - self._rows_tallied >= _rows_worth_a_tally(rows.shape[1]):
+                self._settled()
+        self._forget_results()
+
+    def _settled(self) -> Tally:
+        """The tally of every row seen."""
+        if self._waiting:
+            tally = Tally.of(DenseSource(np.concatenate(self._waiting)), self._rows_tallied * self.n_features_in_)
+            self._tally = tally if self._tally is None else self._tally.merge(tally)
+            self._waiting, self._rows_tallied = [], self.n_samples_seen_
+        assert self._tally is not None
+        return self._tally
+
+    def _show(self, model: Decomposition) -> None:
+        self._adopt(model, scaled=checked_scale(self.scale) is not None)
+        with np.errstate(over="ignore"):
+            self.var_ = model.column_spreads**2 * ((model.n_samples - 1) / model.n_samples)
+
+    def _forget_results(self) -> None:
+        if "_decomposition" in vars(self):
+            for name in RESULTS | _PRIVATE_RESULTS:
+                vars(self).pop(name, None)
+
+    def _check_parameters(self, p: int) -> None:
+        checked_count(self.n_components, None, p)
+        checked_scale(self.scale)
+        if not (self.batch_size is None or (isinstance(self.batch_size, Integral) and int(self.batch_size) > 0)):
+            raise InputError(
+                f"The 'batch_size' parameter of IncrementalPCA must be None or a count. Got {self.batch_size!r}."
+            )
+
+    def _require_same_columns(self, other: "IncrementalPCA") -> None:
+        if self.n_features_in_ != other.n_features_in_:
+            raise InputError(
+                f"A model of {other.n_features_in_} features cannot be merged into one of {self.n_features_in_}."
+            )
+        mine, theirs = (vars(model).get("feature_names_in_", ()) for model in (self, other))
+        for place, (own, name) in enumerate(zip(mine, theirs, strict=False)):
+            if own != name:
+                raise InputError(
+                    f"Column {place} is {own!r} in one model and {name!r} in the other. "
+                    "Fit both on the same columns in the same order."
+                )
+
+
+def _rows_worth_a_tally(p: int) -> int:
+    return max(SMALL_CELLS // p + 1, min(ROWS_PER_COLUMN * p, MOST_WAITING_CELLS // p))
+
+
+def _checked_copy(source: MemorySource) -> Array:
+    """A copy, since the caller may fill the same array with the next batch."""
+    rows = np.concatenate([block.read(slice(None)) for block in source.blocks])
+    if not np.isfinite(rows).all():
+        with source.naming_bad_cells():
+            for block in source.blocks:
+                block.reach(np.zeros(source.width), np.arange(source.width))
+    return rows

@@ -1,0 +1,185 @@
+"""Files as a source: `PCA(10).fit(scan("x.parquet"))`."""
+
+import copy
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.io.byte_stream import STANDARD_INPUT, open_bytes
+from eigenlens.io.scan_file import ScannedFile
+from eigenlens.io.scan_matrices import H5adFile, NpyFile
+from eigenlens.io.scan_tables import ParquetFile, TextFile
+from eigenlens.io.table import FileOptions, listed
+from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.inputs import require_columns
+from eigenlens.sources.stream import Piece, StreamSource, piece_bytes
+
+PathLike = str | os.PathLike[str]
+
+_BINARY: dict[bytes, type[ScannedFile]] = {b"\x93NUMPY": NpyFile, b"PAR1\x15": ParquetFile, b"\x89HDF": H5adFile}
+_READ_WHOLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%%MatrixMarket")
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?", re.IGNORECASE)
+SMALLEST_BUDGET = 1000
+
+
+def scan(
+    path: PathLike | Iterable[PathLike],
+    *,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    memory: int | str | None = None,
+    layer: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: int | None = None,
+) -> "Scan":
+    """CSV, Parquet, .npy or .h5ad files as one table with samples in rows, read in pieces on each pass.
+
+    Parameters
+    ----------
+    path
+        A file, a pattern such as "part-*.parquet", a folder of Parquet files, or a list of files.
+    columns, ignore
+        The columns to use, or to leave out. By default all that hold numbers, except a stored row index.
+    memory
+        What a fit may use, in bytes or as text such as "2GB". By default half of the machine's or container's.
+    layer
+        The layer of an .h5ad file.
+    delimiter, decimal, encoding, header
+        For text, where they cannot be worked out. `header` is a line number from 1, or 0 for none.
+    """
+    options = FileOptions(sheet=layer, delimiter=delimiter, decimal=decimal, encoding=encoding, header=header)
+    files = open_files(find_files(path), options)
+    ignored = [files[0].blank.find(name, "ignore") for name in ([ignore] if isinstance(ignore, str) else ignore)]
+    if columns is None:
+        columns = [name for name in files[0].numeric if name not in files[0].row_names]
+    else:
+        columns = [
+            files[0].blank.find(name, "columns") for name in ([columns] if isinstance(columns, str) else columns)
+        ]
+    return Scan(files, [name for name in columns if name not in ignored], byte_count(memory, "memory"))
+
+
+class Scan(StreamSource):
+    """Some numeric columns of files that follow one another. `names` is None if the files name no columns."""
+
+    def __init__(self, files: list[ScannedFile], columns: Sequence[str], memory: int | None = None) -> None:
+        self.files, self.memory = files, memory
+        rows = [file.rows for file in files]
+        n = None if None in rows else sum(filter(None, rows))
+        dtype = np.result_type(*(file.dtype for file in files))
+        super().__init__(n, len(columns), dtype, sum(file.cells for file in files))
+        if any(file.entries for file in files):
+            self.entries = sum(file.entries or file.cells for file in files)
+        self._pick(columns)
+
+    def __repr__(self) -> str:
+        more = f" and {len(self.files) - 1:,} more" if len(self.files) > 1 else ""
+        rows = f"{self.shape[0]:,} rows of " if self.counted else ""
+        return f"<scan of {self.files[0].source}{more}: {rows}{self.width:,} columns>"
+
+    def pieces(self) -> Iterator[Piece]:
+        size = piece_bytes(self.width, self.memory or memory_budget())
+        for file in self.files:
+            yield from file.pieces(self.columns, size)
+
+    def require_unchanged(self) -> None:
+        for file in self.files:
+            file.require_unchanged()
+
+    def with_columns(self, names: Sequence[str]) -> "Scan":
+        require_columns(self.files[0].blank.names, names)
+        picked = copy.copy(self)
+        picked._pick(names)
+        return picked
+
+    def _pick(self, columns: Sequence[str]) -> None:
+        first = self.files[0].blank
+        if not columns:
+            raise InputError(
+                f"{first.source} has no column of numbers to use. Its columns are {listed(first.names)}. "
+                "Check the file, and the delimiter if it is text."
+            )
+        for file in self.files:
+            numeric = set(file.numeric)
+            if wrong := [name for name in columns if name not in numeric]:
+                raise InputError(
+                    f"{file.source} has no numbers in a column named {listed(wrong)}. Every file needs the same "
+                    "numeric columns: correct it, or name the ones to use with columns=[...]."
+                )
+        if uneven := [file for file in self.files if first.unnamed and len(file.numeric) != len(self.files[0].numeric)]:
+            raise InputError(
+                f"{uneven[0].source} has {len(uneven[0].numeric):,} columns of numbers, and {first.source} has "
+                f"{len(self.files[0].numeric):,}. Scan only files with the same columns."
+            )
+        self.columns, self._p = list(columns), len(columns)
+        self.names = None if first.unnamed.issuperset(columns) else self.columns
+
+
+def find_files(given: Any) -> list[Path]:
+    """In the order of their names, with numbers by value: part-2 comes before part-10."""
+    if not isinstance(given, str | os.PathLike):
+        if not isinstance(given, Iterable) or hasattr(given, "shape") or not (names := list(given)):
+            raise InputError(
+                "scan takes the path of a file, a pattern, or a list of paths. Pass arrays to fit as they are."
+            )
+        return [path for name in names for path in find_files(name)]
+    name = os.path.expanduser(given)
+    if name == STANDARD_INPUT or (os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name))):
+        raise InputError("A pipe can be read only once, and a scan may need several passes. Save the data to a file.")
+    if os.path.isfile(name):
+        return [Path(name)]
+    pattern = os.path.join(glob.escape(name), "**", "*.parquet") if os.path.isdir(name) else name
+    found = [match for match in glob.glob(pattern, recursive=True) if os.path.isfile(match)]
+    if not found:
+        kind = "Parquet file in" if os.path.isdir(name) else "file that matches" if glob.has_magic(name) else "file"
+        raise InputError(f"There is no {kind} {name}. Check its name and the folder you are in.")
+    found.sort(key=lambda match: [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", match))])
+    return [Path(match) for match in found]
+
+
+def format_of(path: Path) -> type[ScannedFile] | None:
+    """From the first bytes. None for a file that can only be read whole."""
+    with open_bytes(path) as stream:
+        if stream.start.startswith(_READ_WHOLE) or (stream.is_packed and stream.start.startswith(tuple(_BINARY))):
+            return None
+        return next((kind for start, kind in _BINARY.items() if stream.start.startswith(start)), TextFile)
+
+
+def open_files(paths: list[Path], options: FileOptions) -> list[ScannedFile]:
+    """Those that have rows: a tool that writes a table in parts may leave some of them empty."""
+    files = []
+    for path in paths:
+        if (kind := format_of(path)) is None:
+            raise InputError(f"{path} cannot be read in pieces. Unpack it, or save it as CSV, Parquet, .npy or .h5ad.")
+        try:
+            files.append(kind(path, options))
+        except InputError as error:
+            if len(paths) == 1 or not _says_no_rows(error):
+                raise
+    if not files:
+        raise InputError(f"None of the {len(paths):,} files has a row of data. Check that they were saved completely.")
+    return files
+
+
+def _says_no_rows(error: InputError) -> bool:
+    return "has no rows of data" in str(error) or "has shape (0," in str(error)
+
+
+def byte_count(size: int | str | None, option: str) -> int | None:
+    """Bytes, from a number or from text such as "500MB" or "2 GiB"."""
+    if size is None:
+        return None
+    match = _SIZE.fullmatch(str(size).strip())
+    power = " kmgt".index((match[2] or " ").lower()) if match else 0
+    count = int(float(match[1]) * (1024 if match[3] else 1000) ** power) if match else 0
+    if count < SMALLEST_BUDGET:
+        raise InputError(f"{option} is {size!r}. Give a size with its unit, such as 500MB or 4GB.")
+    return count

@@ -1,0 +1,78 @@
+"""One file that is read in pieces: what every format offers, and the check that it has not changed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.io.table import FileOptions, Table
+from eigenlens.sources.stream import Piece
+
+
+class ScannedFile(ABC):
+    """Subclasses read only the file's head when they are made."""
+
+    blank: Table  # its columns
+    dtype: np.dtype  # of the results
+    rows: int | None = None  # None until a pass has counted them
+    cells: int  # about how many there are
+    entries: int | None = None  # how many are stored, if sparse
+    row_names: frozenset[str] = frozenset()  # numeric columns that the format marks as an index
+    findings: tuple[Finding, ...] = ()  # on how it is read, beyond those of its tables
+    sha256: str | None = None  # where a pass over `tables` has had every byte in hand
+
+    def __init__(self, path: Path, options: FileOptions) -> None:
+        self.path, self.source, self.options = path.absolute(), str(path), options
+        self._state = self._present_state()
+
+    @abstractmethod
+    def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
+        """These numeric columns, in pieces of about `size` bytes."""
+
+    @abstractmethod
+    def tables(self, size: int) -> Iterator[Table]:
+        """Every column, text included."""
+
+    @property
+    def numeric(self) -> list[str]:
+        """The columns that `pieces` can give."""
+        return list(self.blank.slots)
+
+    def slots(self, names: Sequence[str]) -> Any:
+        """An index that picks these among the numeric columns, without a copy if it picks them all."""
+        known = self.blank.slots
+        return slice(None) if list(names) == list(known) else np.array([known[name] for name in names], np.intp)
+
+    def require_unchanged(self) -> None:
+        if self._present_state() != self._state:
+            raise InputError(
+                f"{self.source} has changed since it was opened, so its passes would not agree. "
+                "Wait until it has been written completely, then scan it again."
+            )
+
+    def _present_state(self) -> tuple[int, ...] | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+class Held:
+    """The `load` of a piece that has been read already."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = values
+
+    def __call__(self) -> Any:
+        return self.values
+
+
+def even_pieces(rows: int, height: int, load: Callable[[int, int], Callable[[], Any]]) -> Iterator[Piece]:
+    for start in range(0, rows, max(height, 1)):
+        stop = min(start + max(height, 1), rows)
+        yield Piece(stop - start, load(start, stop))

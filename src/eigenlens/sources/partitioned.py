@@ -1,0 +1,203 @@
+"""Dask arrays and dataframes. Chunks are swept where they lie, and their results merged in a tree."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import accumulate
+from operator import add
+from typing import Any
+
+import dask
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64, Block
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import BadCellError, InputError
+from eigenlens.sources.base import Result, Source, block_scores, result_dtype
+from eigenlens.sources.inputs import as_source, check_layout, require_columns
+from eigenlens.sources.memory import DenseSource, repays_compiling
+from eigenlens.sources.stream import block_of
+from eigenlens.threads import single_threaded_blas
+
+FAN_IN = 4
+# Without a count, so many partitions are taken to hold enough rows to repay the compiled kernels.
+MANY_PARTITIONS = 64
+
+
+class DaskSource(Source):
+    """`collection` is split by rows only. Its scores are a lazy Dask array."""
+
+    def __init__(self, collection: Any, heights: Sequence[int] | None, p: int, dtype: np.dtype) -> None:
+        self.collection, self.heights, self._p, self.dtype = collection, heights, p, dtype
+
+    @property
+    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+        return sum(self._counted_heights()), self._p
+
+    @property
+    def width(self) -> int:
+        return self._p
+
+    @property
+    def counted(self) -> bool:  # type: ignore[override]
+        return self.heights is not None
+
+    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        try:
+            heights, results = self._tree(function, merge).compute()
+        except BadCellError:
+            if self.heights is not None:
+                raise
+            self._counted_heights()  # so that the error, raised again, counts its row from the top
+            return self.fold(function, merge)
+        if self.heights is not None and list(self.heights) != heights:
+            raise InputError(
+                "The chunks of the Dask collection do not have the rows they had before, or were said to have. "
+                "If its files or its random draws can change, call .persist() on it first."
+            )
+        if not results:
+            raise InputError("The Dask collection has no rows. Check the filters that were applied to it.")
+        self.heights = heights
+        return results[0]
+
+    def scores(self, standardiser: Standardiser, axes: Array) -> Any:
+        dtype = np.promote_types(self.dtype, axes.dtype)
+        of_chunk = partial(_chunk_scores, standardiser, axes, dtype, self.names, self._starts(), self._compiled())
+        meta = np.empty((0, len(axes)), dtype)
+        if hasattr(self.collection, "map_partitions"):
+            return self.collection.map_partitions(lambda frame: of_chunk(frame, None), meta=meta)
+        chunks = (self.collection.chunks[0], (len(axes),))
+        return self.collection.map_blocks(
+            lambda chunk, block_id: of_chunk(chunk, block_id[0]), chunks=chunks, meta=meta, token="pca-scores"
+        )
+
+    def _chunks(self) -> list[Any]:
+        chunks = self.collection.to_delayed()
+        return chunks if isinstance(chunks, list) else chunks.ravel().tolist()
+
+    def _counted_heights(self) -> Sequence[int]:
+        if self.heights is None:
+            self.heights = list(dask.compute(*map(dask.delayed(_height), self._chunks())))
+        return self.heights
+
+    def _starts(self) -> list[int] | None:
+        return None if self.heights is None else list(accumulate(self.heights, initial=0))
+
+    def _compiled(self) -> bool:
+        """It must not depend on whether the rows have been counted yet, or a second fit would differ in its last bits."""
+        rows = self.collection.shape[0] if hasattr(self.collection, "chunks") else math.nan
+        return self.collection.npartitions >= MANY_PARTITIONS if math.isnan(rows) else repays_compiling(rows, self._p)
+
+    def _tree(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Any:
+        # As a task of its own, the function and the vectors it holds reach each worker once, not with every chunk.
+        shared, chunks = dask.delayed(_Held(function), traverse=False), self._chunks()
+        leaf, join = dask.delayed(_leaf), dask.delayed(_joined)
+        starts, compiled = self._starts() or [0] * len(chunks), self._compiled()
+        level = [leaf(shared, chunk, start, compiled) for chunk, start in zip(chunks, starts, strict=False)]
+        while len(level) > 1:
+            level = [join(merge, *level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
+        return level[0]
+
+
+def dask_source(data: Any, wanted: Sequence[str] | None) -> DaskSource:
+    if hasattr(data, "map_partitions") and hasattr(data, "columns"):
+        return _of_frame(data, wanted)
+    if not hasattr(data, "chunks"):
+        raise InputError(f"A Dask {type(data).__name__} is not a table. Pass a Dask array or dataframe.")
+    check_layout(data.shape, data.dtype)
+    if math.isnan(data.shape[1]):
+        raise InputError("The Dask array's number of columns is unknown. Call .compute_chunk_sizes() on it first.")
+    if data.numblocks[1] > 1:
+        data = data.rechunk({1: -1} if math.isnan(data.shape[0]) else {0: _whole_rows(data), 1: -1})
+    heights = None if math.isnan(data.shape[0]) else list(data.chunks[0])
+    source = DaskSource(data, heights, data.shape[1], result_dtype(data.dtype))
+    if hasattr(data._meta, "nnz"):
+        source.entries = max(1, (sum(heights or [0]) * data.shape[1]) // 20)  # a guess, which only prices the routes
+    return source
+
+
+def _whole_rows(array: Any) -> Any:
+    """Row chunks for an array whose column chunks are being joined: as they are, unless that makes them too large."""
+    largest = max(array.chunks[0]) * array.shape[1] * array.dtype.itemsize
+    is_sparse = hasattr(array._meta, "nnz")
+    return (
+        array.chunks[0]
+        if is_sparse or largest <= dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
+        else "auto"
+    )
+
+
+def _of_frame(frame: Any, wanted: Sequence[str] | None) -> DaskSource:
+    labels = frame.columns.tolist()
+    names = labels if all(isinstance(label, str) for label in labels) else None
+    if names and wanted is not None and names != list(wanted):
+        require_columns(names, wanted)
+        frame = frame[(names := list(wanted))]
+    check_layout((1, len(frame.columns)), FLOAT64)
+    dtypes = [getattr(dtype, "numpy_dtype", dtype) for dtype in frame.dtypes]
+    for label, dtype in zip(frame.columns, dtypes, strict=True):
+        if dtype.kind not in "fiub":
+            raise InputError(f"Column {label!r} holds {dtype}, not numbers. Drop it, or convert it to a number.")
+    source = DaskSource(frame, None, len(dtypes), result_dtype(np.result_type(*set(dtypes))))
+    source.names = names
+    return source
+
+
+class _Held:
+    """Keeps Dask from taking a function for a task to run."""
+
+    def __init__(self, function: Callable[[Block], Any]) -> None:
+        self.function = function
+
+
+def _height(chunk: Any) -> int:
+    return chunk.shape[0]
+
+
+def _block(chunk: Any, first_row: int, compiled: bool) -> Block:
+    if hasattr(chunk, "tocsr"):
+        return block_of(chunk.tocsr(), first_row, compiled)
+    try:
+        source: Any = as_source(chunk)
+    except BadCellError as error:
+        raise BadCellError(first_row + error.row, error.column, error.found) from None
+    if isinstance(source, DenseSource):
+        return block_of(source.values, first_row, compiled)
+    source.block.first_row = first_row
+    return source.block
+
+
+def _leaf(held: _Held, chunk: Any, first_row: int, compiled: bool) -> tuple[list[int], list[Any]]:
+    """The chunk's height, and its result if it has rows."""
+    if not _height(chunk):
+        return [0], []
+    with single_threaded_blas:
+        return [_height(chunk)], [held.function(_block(chunk, first_row, compiled))]
+
+
+def _joined(merge: Callable[[Any, Any], Any], *parts: tuple[list[int], list[Any]]) -> tuple[list[int], list[Any]]:
+    heights, results = (reduce(add, lists) for lists in zip(*parts, strict=True))
+    return heights, [reduce(merge, results)] if results else []
+
+
+def _chunk_scores(
+    standardiser: Standardiser,
+    axes: Array,
+    dtype: np.dtype,
+    names: list[str] | None,
+    starts: list[int] | None,
+    compiled: bool,
+    chunk: Any,
+    number: int | None,
+) -> Array:
+    if not _height(chunk):
+        return np.empty((0, len(axes)), dtype)
+    first_row = None if starts is None or number is None else starts[number]
+    try:
+        with single_threaded_blas:
+            return block_scores(_block(chunk, first_row or 0, compiled), standardiser, axes, dtype)
+    except BadCellError as error:
+        column = names[error.column] if names and isinstance(error.column, int) else error.column
+        named = BadCellError(error.row, column, error.found)
+        raise named if first_row is not None else InputError(f"In one partition: {named}") from None

@@ -1,0 +1,146 @@
+"""A table that is read anew on each pass, a few pieces at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks.base import Block
+from eigenlens.blocks.dense import Columns, DenseBlock
+from eigenlens.errors import InputError
+from eigenlens.sources.base import Result, Source
+from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.memory import DenseSource, SparseSource, repays_compiling
+from eigenlens.threads import single_threaded_blas, thread_count
+
+# Measured at 200 columns: with smaller pieces, the work done once for each begins to show.
+PIECE_BYTES = 2**24
+# All the pieces in hand stay under this, however many cores there are, unless a wide table needs taller ones.
+BYTES_IN_HAND = 2**27
+
+
+class Piece(NamedTuple):
+    """Consecutive rows. `load` gives them as an array, `Columns` or a sparse matrix, in any thread or process."""
+
+    rows: int
+    load: Callable[[], Any]
+
+
+class Workers(NamedTuple):
+    """Somewhere other than this process's threads to load and sweep pieces."""
+
+    executor: Executor
+    lanes: int
+
+
+class StreamSource(Source):
+    """Subclasses say what the pieces are. Results are merged in the order of the rows, so they repeat to the bit."""
+
+    workers: Workers | None = None
+
+    def __init__(self, n: int | None, p: int, dtype: np.dtype, cells: int) -> None:
+        """`n` is None if only a pass can tell, and `cells` is then an estimate of the table's size."""
+        self._n, self._p, self.dtype, self._cells = n, p, dtype, cells
+
+    def pieces(self) -> Iterable[Piece]:
+        raise NotImplementedError
+
+    def require_unchanged(self) -> None:
+        """Called before and after each pass, and when one fails."""
+
+    @property
+    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+        if self._n is None:
+            self.require_unchanged()
+            self._n = sum(piece.rows for piece in self.pieces())
+        return self._n, self._p
+
+    @property
+    def width(self) -> int:
+        return self._p
+
+    @property
+    def counted(self) -> bool:  # type: ignore[override]
+        return self._n is not None
+
+    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        with closing(self.results(function)) as results:
+            return reduce(merge, results)
+
+    def results(self, function: Callable[[Block], Result]) -> Any:
+        """One pass, as a generator of `function` of each block."""
+        self.require_unchanged()
+        try:
+            yield from self._mapped(function)
+        except Exception:
+            self.require_unchanged()  # a change explains the failure better than its symptom does
+            raise
+        self.require_unchanged()
+
+    def gathered(self) -> Source:
+        n, p = self.shape
+        size = n * p * 8 if self.entries is None else self.entries * 12
+        if 3 * size > (self.memory or memory_budget()):
+            return self
+        source: Source
+        if self.entries is None:
+            source = DenseSource(np.concatenate(self.fold(lambda block: [block.read(slice(None))], add)))
+        else:
+            from scipy.sparse import vstack
+
+            source = SparseSource(vstack(self.fold(lambda block: [block.matrix], add)))  # type: ignore[attr-defined]
+        source.names, source.memory, source.dtype = self.names, self.memory, self.dtype
+        return source
+
+    def _mapped(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        compiled = repays_compiling(self._cells // self._p, self._p, self.entries)
+        waiting: deque[Future[Result]] = deque()
+        first_row = 0
+        with ExitStack() as stack:
+            executor, lanes = self.workers or self._threads(stack)
+            stack.callback(lambda: [work.cancel() for work in waiting])
+            for piece in self.pieces():
+                if piece.rows:
+                    waiting.append(executor.submit(_on_piece, function, piece.load, first_row, compiled))
+                    first_row += piece.rows
+                # One more than the lanes, so that none waits while the next piece is being read.
+                while len(waiting) > lanes:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        if not first_row:
+            raise InputError("The data has no rows. Check that it was saved or exported completely.")
+        self._n = first_row
+
+    def _threads(self, stack: ExitStack) -> Workers:
+        """One thread more than there are cores, so that they all compute while it waits for the disk."""
+        memory = self.memory or memory_budget()
+        each = piece_bytes(self._p, memory)
+        lanes = min(
+            thread_count() + 1, max(2, BYTES_IN_HAND // min(each, PIECE_BYTES) - 1), max(1, memory // (8 * each))
+        )
+        stack.enter_context(single_threaded_blas)
+        return Workers(stack.enter_context(ThreadPoolExecutor(lanes, thread_name_prefix="eigenlens-scan")), lanes)
+
+
+def piece_bytes(p: int, memory: int) -> int:
+    """Each piece has a p x p matrix to start and to merge, which only a few times p rows repay."""
+    return min(max(PIECE_BYTES, 16 * min(p, 3000) ** 2), max(memory // 32, 2**12))
+
+
+def block_of(values: Any, first_row: int, compiled: bool) -> Block:
+    if isinstance(values, np.ndarray | Columns):
+        return DenseBlock(values, first_row, compiled)
+    from eigenlens.blocks.sparse import SparseBlock
+
+    return SparseBlock.of(values, first_row, compiled)
+
+
+def _on_piece(function: Callable[[Block], Result], load: Callable[[], Any], first_row: int, compiled: bool) -> Result:
+    with single_threaded_blas:
+        return function(block_of(load(), first_row, compiled))
