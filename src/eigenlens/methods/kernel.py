@@ -1,0 +1,150 @@
+"""Kernel PCA: exact by default, and from landmarks (Nystrom's method) on request."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64, row_ranges
+from eigenlens.blocks.dense import DenseBlock
+from eigenlens.blocks.moments import Moments
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.methods.kernel_functions import TILE, Kernel
+from eigenlens.methods.kernel_spectrum import DENSE_COPIES, NULL_RATIO, kernel_spectrum
+from eigenlens.methods.pca import fit
+from eigenlens.solvers.conventions import orient
+from eigenlens.solvers.eigen import leading_eigenpairs
+from eigenlens.solvers.planner import Plan
+from eigenlens.sources.base import result_dtype
+from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.inputs import as_source
+from eigenlens.sources.memory import SparseSource
+from eigenlens.stats.dense_table import dense_table
+from eigenlens.stats.tables import dense, sample_indices
+from eigenlens.threads import matmul, single_threaded_blas
+
+# Of each residual, relative to its eigenvalue. Kernel eigenvalues often crowd, so it is tighter than the promise.
+TOLERANCE = 1e-9
+FEATURE_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class KernelModel:
+    """A row's scores are kernel(row, basis) @ weights - intercept."""
+
+    kernel: Kernel
+    basis: Any  # prepared: the training rows, the landmarks, or the axes of a linear kernel; None if precomputed
+    weights: Array
+    intercept: Array
+    eigenvalues: Array  # of the centred kernel matrix; exactly 0 for a null component
+    total: float  # the sum of all of them
+    plan: Plan
+
+    def transform(self, data: Any) -> Array:
+        return finite_result(self.kernel.times(rows_of(data), self.basis, self.weights) - self.intercept)
+
+
+def fit_kernel(
+    values: Any,
+    kernel: Kernel,
+    n_components: int | None = None,
+    *,
+    keep_null: bool = True,
+    landmarks: int | None = None,
+    tol: float = 0.0,
+    memory: int | None = None,
+) -> tuple[KernelModel, Array]:
+    """The model of rows from `rows_of`, and their scores. None keeps every component that is not null."""
+    n, p = values.shape
+    if kernel.name == "precomputed" and n != p:
+        raise InputError(f"A precomputed kernel must be a square matrix, but this one is {n:,} x {p:,}.")
+    k, memory = min(n_components or n, n), memory_budget() if memory is None else memory
+    with single_threaded_blas, np.errstate(over="ignore", invalid="ignore", under="ignore"):
+        kernel = kernel.suited_to(values)
+        if kernel.name == "linear" and n > p and _varies(values):
+            model, scores = _linear(values, kernel, min(k, p))
+        elif landmarks is not None and landmarks < n:
+            model, scores = _from_landmarks(values, replace(kernel, less_one=False), k, landmarks, memory)
+        else:
+            model, scores = _exact(values, kernel, k, min(max(tol, 1e-13), 0.1) if tol else TOLERANCE, memory)
+        signs = orient(scores.T) if scores.size else np.ones(0)
+    nulls = (0, k - len(signs) if keep_null and n_components else 0)
+    weights, intercept = np.pad(model.weights * signs, ((0, 0), nulls)), np.pad(model.intercept * signs, nulls)
+    model = replace(model, weights=weights, intercept=intercept, eigenvalues=np.pad(model.eigenvalues, nulls))
+    return model, np.pad(scores, ((0, 0), nulls))
+
+
+def rows_of(data: Any) -> Any:
+    """An array, frame or sparse matrix as an array or CSR matrix whose cells are all finite."""
+    source = as_source(data)
+    if not isinstance(source, SparseSource):
+        return dense_table(source, "Kernel PCA", gaps=False)
+    if not np.isfinite(source.whole.data).all():
+        source.whole.reach(np.zeros(source.shape[1]), np.arange(source.shape[1]))
+    return source.whole.matrix
+
+
+def finite_result(rows: Array) -> Array:
+    if not np.isfinite(rows).all():
+        row = np.argmin(np.isfinite(rows).all(axis=1))
+        raise InputError(f"The kernel is not finite for row {row} (counting from 0). Check that row and its units.")
+    return rows
+
+
+def _exact(values: Any, kernel: Kernel, k: int, tolerance: float, memory: int) -> tuple[KernelModel, Array]:
+    precomputed, rows = kernel.name == "precomputed", kernel.prepared(values)
+    precision = result_dtype(values.dtype) if precomputed else FLOAT64
+    eigenvalues, vectors, means, total, plan = kernel_spectrum(kernel, rows, k, tolerance, precision, memory)
+    # Weights that sum to zero centre a new row's kernel values without their being touched.
+    vectors -= vectors.mean(axis=1, keepdims=True)
+    weights = vectors.T / np.sqrt(eigenvalues)
+    model = KernelModel(kernel, None if precomputed else rows, weights, means @ weights, eigenvalues, total, plan)
+    return model, vectors.T * np.sqrt(eigenvalues)
+
+
+def _linear(values: Any, kernel: Kernel, k: int) -> tuple[KernelModel, Array]:
+    """Ordinary PCA, which needs no n x n matrix."""
+    pca = fit(values, k)
+    eigenvalues, total = pca.eigenvalues * (pca.n_samples - 1), pca.total_variance * (pca.n_samples - 1)
+    real = eigenvalues > NULL_RATIO[FLOAT64] * eigenvalues[0]
+    axes, weights = pca.axes[real].astype(np.float64), np.eye(np.count_nonzero(real))
+    intercept = axes @ ((pca.standardiser.origin - kernel.origin) + pca.standardiser.offset)
+    scores = np.asarray(pca.transform(values)[:, real], np.float64)
+    return KernelModel(kernel, axes, weights, intercept, eigenvalues[real], total, pca.plan), scores
+
+
+def _from_landmarks(values: Any, kernel: Kernel, k: int, count: int, memory: int) -> tuple[KernelModel, Array]:
+    """PCA of the rows' projections on the span of a random few, in the kernel's feature space."""
+    n = values.shape[0]
+    if kernel.name == "precomputed":
+        raise InputError("Landmarks save computing the kernel, and a precomputed one is there already. Drop them.")
+    if 2 * DENSE_COPIES * 8 * count * count > memory:
+        raise InputError(f"{count:,} landmarks need more memory than a fit may use. A few thousand are usually enough.")
+    basis = kernel.prepared(values[sample_indices(n, count)])
+    sizes, directions = leading_eigenpairs(finite_result(kernel.tile(basis, basis)), count)
+    spanning = sizes > NULL_RATIO[FLOAT64] * abs(sizes[0])
+    if not spanning.any():
+        raise InputError("The kernel of the landmarks has no positive eigenvalue. Use another kernel.")
+    to_features = directions[spanning].T / np.sqrt(sizes[spanning])
+
+    def moments_of(part: slice) -> Moments:
+        similarities = finite_result(kernel.tile(kernel.prepared(values[part]), basis))
+        return Moments.of(DenseBlock(matmul(similarities, to_features)))
+
+    moments = reduce(Moments.merge, map(moments_of, row_ranges(n, FEATURE_ROWS)))
+    mean, scatter = moments.origin + moments.offset, moments.scatter * np.outer(moments.unit, moments.unit)
+    eigenvalues, axes = leading_eigenpairs(scatter, min(k, len(scatter)))
+    real = eigenvalues > NULL_RATIO[FLOAT64] * eigenvalues[0]
+    # From the true diagonal, so that the shares do not hide what the landmarks miss.
+    parts = (kernel.prepared(values[part]) for part in row_ranges(n, TILE // 8))
+    total = max(sum(kernel.tile(rows, rows).trace() for rows in parts) - n * (mean @ mean), scatter.trace())
+    plan = Plan("nystrom", "float64", Finding("kernel_route_landmarks", {"landmarks": count, "n": n}))
+    model = KernelModel(kernel, basis, to_features @ axes[real].T, axes[real] @ mean, eigenvalues[real], total, plan)
+    return model, model.transform(values)
+
+
+def _varies(values: Any) -> bool:
+    return bool((dense(values.max(axis=0)) != dense(values.min(axis=0))).any())
