@@ -236,3 +236,23 @@ def test_values_whose_variance_no_float_can_hold_are_refused(size, message):
     with pytest.raises(InputError, match=message):
         analyze(planted() * size)
     assert np.isfinite(analyze(np.exp(planted() / 9) * size, log=True).scores).all(axis=None)
+
+
+def test_a_category_lies_at_the_mean_of_its_samples(penguins):
+    analysis = analyze(penguins)
+    centres = analysis.supplementary_categories.loc["species"].set_index("level")[["PC1", "PC2"]]
+    np.testing.assert_allclose(centres.sort_index(), analysis.scores.groupby(penguins.species).mean())
+
+
+def test_sparse_counts_in_anndata_are_corrected_on_the_kept_genes_and_projected_alike():
+    anndata = pytest.importorskip("anndata")
+    rng = np.random.default_rng(0)
+    counts = scipy.sparse.csr_matrix(rng.poisson(rng.uniform(0.3, 6, (2, 150))[np.arange(80) % 2]).astype(np.float32))
+    cells = pd.DataFrame({"run": ["a", "b"] * 40}, [f"cell{i}" for i in range(80)])
+    data = anndata.AnnData(counts.copy(), cells, pd.DataFrame(index=[f"ENSG{i:011}" for i in range(150)]))
+    analysis = analyze(data, batch="run", top_variable=40, supplementary_rows="cell3")
+    assert analysis.corrected.shape == (79, 40)
+    assert analysis.summary.batch.share_after < 0.05 < 0.5 < analysis.summary.batch.share_before
+    expected = pd.concat([analysis.scores, analysis.supplementary_scores]).loc[cells.index]
+    np.testing.assert_allclose(analysis.project(data).scores, expected, atol=1e-9)
+    assert (counts != data.X).nnz == 0

@@ -111,3 +111,11 @@ def test_a_saved_estimator_projects_by_name(tmp_path):
 def test_the_model_file_holds_no_sample_id(tmp_path):
     analyze(study(gaps=True), batch="batch").save(tmp_path / "model.npz")
     assert b"s0_1" not in (tmp_path / "model.npz").read_bytes()
+
+
+def test_a_loaded_analysis_transforms_raw_data_row_for_row(tmp_path):
+    analysis = analyze(eigenlens.example_path(), log=True, k=3)
+    analysis.save(tmp_path / "model.npz")
+    scores = eigenlens.load(tmp_path / "model.npz").transform(pd.read_csv(eigenlens.example_path()))
+    assert np.flatnonzero(np.isnan(scores).any(axis=1)).tolist() == [3, 271]
+    np.testing.assert_allclose(np.delete(scores, [3, 271], axis=0), analysis.scores, atol=1e-12)

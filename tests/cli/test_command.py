@@ -83,6 +83,7 @@ def test_project_gives_the_training_scores_and_spares_the_analysis(run, tmp_path
     ("words", "named"),
     [
         (["absent.csv"], "absent.csv"),
+        (["my", "data.csv"], "in quotes"),
         (["--json"], "Name one data file"),
         ([PENGUINS, "--scale", "z"], "--scale"),
         ([PENGUINS, "--sclae", "unit"], "--sclae"),

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
+from eigenlens.stats.tables import BLOCK_CELLS
 
 # A remainder under this share of the total spread is rounding or a floor, with no components of its own.
 NEGLIGIBLE = 1e-4
@@ -25,7 +27,8 @@ def extended(model: Decomposition, values: Array, count: int) -> Decomposition:
         return model
     axes = model.axes.astype(np.float64)
     residuals = model.standardiser.apply(values)
-    residuals -= (residuals @ axes.T) @ axes
+    for rows in row_ranges(len(values), max(BLOCK_CELLS // model.n_features, 32)):
+        residuals[rows] -= (residuals[rows] @ axes.T) @ axes
     if not np.ptp(residuals, axis=0).any():
         return model
     rest = fit(residuals, more)

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.incomplete import count_missing, imputed
+from eigenlens.analysis.options import Options
 from eigenlens.analysis.preparation import Preparation
 from eigenlens.analysis.scaling import Scale
 from eigenlens.analysis.summary import Summary
@@ -42,6 +43,12 @@ class AnalysisModel:
     imputer: ProbabilisticModel | None = None  # where the training data had missing cells
     limits: Limits | None = None  # for new rows
 
+    def transform(self, data: Any, **options: Any) -> Array:
+        """The scores that `eigenlens.project` gives, as an array with a row of NaN for each sample left out."""
+        from eigenlens.analysis.projection import transformed
+
+        return transformed(self, data, Options.from_keywords(options))
+
     def completed(self, prepared: Dataset) -> Dataset:
         """Prepared samples, with any missing cells estimated through the model."""
         if not count_missing(prepared):
@@ -57,7 +64,7 @@ class AnalysisModel:
         )
 
     def scores(self, prepared_values: Any) -> Array:
-        """Of complete rows that `preparation` has been applied to. Raw data goes through `eigenlens.project`."""
+        """Of complete rows that `preparation` has been applied to."""
         scores = np.asarray(self.projector.transform(prepared_values))
         if isinstance(self.projector, Decomposition):
             scores[:, self.projector.spreads == 0] = 0  # such an axis is arbitrary

@@ -15,7 +15,7 @@ from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
 from eigenlens.analysis.preparation import Prepared, dense
 from eigenlens.analysis.selection import left_out
-from eigenlens.analysis.statistics import choose, describe, describe_batch, fit_and_choose
+from eigenlens.analysis.statistics import category_table, choose, describe, describe_batch, fit_and_choose
 from eigenlens.analysis.statistics.components import components_to_compute
 from eigenlens.analysis.summary import Summary, VariancePart
 from eigenlens.analysis.tables import by_component, sample_table, summary_tables, values_table
@@ -44,8 +44,9 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     # Estimated cells carry no noise, so the completed table's own eigenvalues would overstate the leading shares.
     if imputer is None or imputer.decomposition.plan.route != "em" or not has_remainder(imputer.decomposition):
         return described(prepared, options, Fit(*fit_and_choose(values, k, scale=scale)), imputer)
-    count = components_to_compute(*values.shape, k if isinstance(k, int) else None)
-    model = extended(imputer.decomposition, values, min(values.shape) if isinstance(k, float | str) else count)
+    n, p = values.shape
+    count = min(n, p) if isinstance(k, float | str) else components_to_compute(n, p, k)
+    model = extended(imputer.decomposition, values, count)
     return described(prepared, options, Fit(model, *choose(model, values, k, scale=scale)), imputer)
 
 
@@ -108,7 +109,10 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
     limits = fit.new_limits or statistics.limits
     model = model_of(prepared, options, projector, summary.variance, summary.scores, imputer=imputer, limits=limits)
     outcome = outcome_of(prepared, options, summary, model)
-    return replace(outcome, details={**outcome.details, **_row_details(dataset, summary, model)})
+    details = {**outcome.details, **_row_details(dataset, summary, model)}
+    if any(label.is_category for label in table.labels):
+        details["supplementary_categories"] = lambda: [category_table(projector.truncate(model.n_scores), table)]
+    return replace(outcome, details=details)
 
 
 def outcome_of(prepared: Prepared, options: Options, summary: Summary, model: AnalysisModel) -> Outcome:
@@ -132,11 +136,12 @@ def _row_details(dataset: Dataset, summary: Summary, model: AnalysisModel) -> di
         return row_cos2(*decomposition.transform_with_norms(dataset.values))
 
     def reconstruction() -> np.ndarray:
-        dense(dataset, "a reconstruction")
         return decomposition.reconstruct(scores[:, : model.n_components])
 
-    return {
+    details: dict[str, Table] = {
         "row_cos2": lambda: [sample_table(dataset, by_component(cos2()))],
         "row_contributions": lambda: [sample_table(dataset, by_component(row_contributions(decomposition, scores)))],
-        "reconstruction": lambda: [values_table(dataset, reconstruction())],
     }
+    if isinstance(dataset.values, np.ndarray):  # that of a sparse table could be far larger than the table
+        details["reconstruction"] = lambda: [values_table(dataset, reconstruction())]
+    return details

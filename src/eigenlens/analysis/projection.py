@@ -19,6 +19,7 @@ from eigenlens.analysis.selection import left_out, rows_named, take_columns, tak
 from eigenlens.analysis.statistics import describe_new_rows
 from eigenlens.analysis.summary import ScoresPart, Summary, VariancePart
 from eigenlens.analysis.tables import sample_table, summary_tables
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import model_file
@@ -28,14 +29,21 @@ OPTIONS = (*READ_OPTIONS, "exclude_rows", "lang")
 
 def run(saved: Any, data: Any, options: Options, progress: Progress = silent) -> tuple[Outcome, AnalysisModel]:
     """`saved` is an analysis's model, a fitted estimator, or the path of either."""
-    if others := [name for name in options.chosen() if name not in OPTIONS]:
-        raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
     loaded = model_file.load(saved) if is_path(saved) else saved
     model = loaded if isinstance(loaded, AnalysisModel) else _model_of_estimator(loaded)
     prepared = _prepared(model, _matched(model.preparation, data, options, progress), options)
     progress("step_projecting")
     outcome = projected(model, prepared, options)
     return with_command(outcome, command_text("project", {"model": saved, "data": data}, options)), model
+
+
+def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
+    dataset = _matched(model.preparation, data, options, silent)
+    prepared = _prepared(model, dataset, options)
+    found = model.scores(model.completed(prepared.dataset).values)[:, : model.n_scores or None]
+    scores = np.full((len(dataset.sample_ids), found.shape[1]), np.nan, found.dtype)
+    scores[prepared.rows] = found
+    return scores
 
 
 def projected(model: AnalysisModel, prepared: Prepared, options: Options) -> Outcome:
@@ -79,6 +87,8 @@ def projected(model: AnalysisModel, prepared: Prepared, options: Options) -> Out
 
 def _matched(recipe: Preparation, data: Any, options: Options, progress: Progress) -> Dataset:
     """The data with the columns that the preparation starts from: by name where both sides have names."""
+    if others := [name for name in options.chosen() if name not in OPTIONS]:
+        raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
     options = replace(options, label=(*options.label, *recipe.labels))
     is_array = hasattr(data, "ndim") and not hasattr(data, "columns") and data.shape[-1] == len(recipe.columns)
     if recipe.read is not None and (is_array or recipe.columns == _made_up(len(recipe.columns))):

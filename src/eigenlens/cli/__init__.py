@@ -1,5 +1,6 @@
 """The `eigenlens` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,6 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     # Being terminated unwinds as Ctrl-C does, so that no draft is left behind.
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports make many objects and no garbage, and looking for some takes a tenth of a short run.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
     try:
         from eigenlens.cli.app import run
 
@@ -30,6 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         signal.signal(signal.SIGTERM, earlier)
+        gc.set_threshold(*thresholds)
     return 0
 
 

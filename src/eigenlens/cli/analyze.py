@@ -18,7 +18,7 @@ Switch = Annotated[bool, Parameter(negative=())]
 @dataclass(frozen=True, kw_only=True)
 class Flags(Options):
     # The options that Python takes in more forms than a command line has.
-    k: Annotated[str | None, Parameter(name=["-k", "--components"])] = None
+    k: Annotated[str | None, Parameter(name=["-k", "--n-components"])] = None
     samples: Path | None = None
     annotate: Path | None = None
     hidden: str | None = None

@@ -3,14 +3,17 @@
 import pkgutil
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
+from eigenlens.cli.help import show_panel
+from eigenlens.cli.terminal import plain_console
 from eigenlens.errors import InputError
 from eigenlens.version import __version__
 
 SUBCOMMANDS = {
     "project": "eigenlens.cli.project:project",
     "explain": "eigenlens.cli.explain:explain",
+    "faces": "eigenlens.cli.faces:faces",
     "recommend": "eigenlens.cli.recommend:recommend",
     "compress": "eigenlens.cli.compress:compress",
 }
@@ -21,7 +24,9 @@ def run(arguments: Sequence[str]) -> None:
         name="eigenlens",
         version=__version__,
         usage="Usage: eigenlens DATA [OPTIONS]\n       eigenlens COMMAND ...",
-        help_format="plaintext",  # Markdown costs a third of the time that --help may take
+        help_format="plaintext",
+        console=plain_console(),
+        help_formatter=show_panel,
         default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=False),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
@@ -32,5 +37,10 @@ def run(arguments: Sequence[str]) -> None:
             app.command(pkgutil.resolve_name(home), name=name, usage=None)
     try:
         app(list(arguments) or ["--help"], exit_on_error=False, print_error=False)
+    except UnusedCliTokensError as error:
+        raise InputError(
+            f"Too many arguments: {' '.join(error.unused_tokens or ())}. Name one data file, in quotes if its name has "
+            f"spaces, and repeat an option for each of its values.\nThe subcommands are {', '.join(SUBCOMMANDS)}."
+        ) from error
     except CycloptsError as error:
         raise InputError(f"{str(error).strip()}\nSee eigenlens --help.") from error

@@ -1,5 +1,6 @@
 """Options that several subcommands share."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,6 +15,22 @@ Out = Annotated[
 Lang = Annotated[Language | None, Parameter(help="The language of the output. By default that of the locale.")]
 Json = Annotated[bool, Parameter(negative=(), help="Print summary.json and nothing else.")]
 Figures = Annotated[Literal["png", "svg", "pdf"] | None, Parameter(help="Also save each chart in figures/.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    # How to read a table, as in the main command, from which --help takes the descriptions.
+    id: str | None = None
+    label: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    measure: tuple[str, ...] = ()
+    samples_in: Literal["rows", "columns"] | None = None
+    sheet: str | None = None
+    header: int | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
 
 
 def default_folder(data: str | Path, suffix: str = "pca") -> Path:

@@ -1,11 +1,10 @@
 """`eigenlens project MODEL DATA`."""
 
 from pathlib import Path
-from typing import Literal
 
 from eigenlens.analysis.options import Options
 from eigenlens.api.entry import input_paths
-from eigenlens.cli.options import Figures, Json, Lang, Out, default_folder
+from eigenlens.cli.options import Figures, Json, Lang, Out, Reading, default_folder
 from eigenlens.cli.terminal import language, steps
 
 
@@ -16,24 +15,13 @@ def project(
     *,
     out: Out = None,
     exclude_rows: tuple[str, ...] = (),
-    id: str | None = None,
-    label: tuple[str, ...] = (),
-    ignore: tuple[str, ...] = (),
-    measure: tuple[str, ...] = (),
-    samples_in: Literal["rows", "columns"] | None = None,
     samples: Path | None = None,
-    sheet: str | None = None,
-    header: int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
+    reading: Reading = Reading(),  # noqa: B008
     lang: Lang = None,
     json: Json = False,
     figures: Figures = None,
 ) -> None:
     """Place new samples on a saved model, and test them against its outlier limits.
-
-    The options on reading the data are those that eigenlens --help describes.
 
     Parameters
     ----------
@@ -43,10 +31,7 @@ def project(
         The new samples. Their columns are matched to the model's by name.
     """
     lang = language(lang)
-    options = Options(
-        exclude_rows=exclude_rows, id=id, label=label, ignore=ignore, measure=measure, samples_in=samples_in,
-        samples=samples, sheet=sheet, header=header, delimiter=delimiter, decimal=decimal, encoding=encoding, lang=lang,
-    )  # fmt: skip
+    options = Options(exclude_rows=exclude_rows, samples=samples, lang=lang, **vars(reading))
     folder, inputs = out or default_folder(data, "projected"), [model, *input_paths(data, options)]
     with steps(lang) as progress:
         progress("step_starting")

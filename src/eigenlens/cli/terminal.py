@@ -48,7 +48,7 @@ def steps(lang: Language) -> Iterator[Progress]:
 
 
 def show_line(text: str, style: str = "") -> None:
-    _console().print(printable(text), style=style, soft_wrap=True)
+    plain_console().print(printable(text), style=style, soft_wrap=True)
 
 
 def show_findings(findings: Iterable[Finding], lang: Language) -> None:
@@ -64,7 +64,7 @@ def show_findings(findings: Iterable[Finding], lang: Language) -> None:
             grid.add_row(Text(mark, style), printable(finding.message(lang)))
         else:  # one finding a line, for grep
             print(mark, printable(finding.message(lang)))
-    _console().print(grid)
+    plain_console().print(grid)
 
 
 def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, numeric: bool = True) -> None:
@@ -78,7 +78,7 @@ def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]],
         table.add_row(*map(printable, row))
     print()
     show_line(title, "bold underline")
-    _console().print(table)
+    plain_console().print(table)
 
 
 def show_written(outputs: "Outputs", lang: Language) -> None:
@@ -93,7 +93,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False, indent=2))
 
 
-def _console() -> "Console":
+def plain_console() -> "Console":
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False)

@@ -94,6 +94,9 @@ class Outputs:
         moves += [(self._drafts / "new" / name, self.folder / name) for name in self.names]
         with _uninterrupted():
             _move_all_or_none(moves)
+        for emptied in {(self.folder / name).parent for name in self._stale} - {self.folder}:
+            with suppress(OSError):
+                emptied.rmdir()
 
 
 @contextmanager
