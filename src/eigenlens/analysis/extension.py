@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import row_ranges
+from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
-from eigenlens.stats.tables import BLOCK_CELLS
 
 # A remainder under this share of the total spread is rounding or a floor, with no components of its own.
 NEGLIGIBLE = 1e-4
@@ -27,7 +26,7 @@ def extended(model: Decomposition, values: Array, count: int) -> Decomposition:
         return model
     axes = model.axes.astype(np.float64)
     residuals = model.standardiser.apply(values)
-    for rows in row_ranges(len(values), max(BLOCK_CELLS // model.n_features, 32)):
+    for rows in row_ranges(len(values), cached_rows(model.n_features)):
         residuals[rows] -= (residuals[rows] @ axes.T) @ axes
     if not np.ptp(residuals, axis=0).any():
         return model

@@ -18,7 +18,7 @@ GROUPS = {
 }
 
 
-def show_panel(console: Any, _: Any, panel: Any) -> None:
+def show_panel(console: Any, options: Any, panel: Any) -> None:
     """A cyclopts help formatter."""
     if not panel.entries:
         return
