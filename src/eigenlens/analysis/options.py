@@ -12,6 +12,7 @@ from eigenlens.findings import Language
 METHOD_OF_OPTION = {
     **dict.fromkeys(("kernel", "gamma", "degree", "coef0", "landmarks"), "kernel"),
     **dict.fromkeys(("shrinkage", "priors"), "lda"),
+    **dict.fromkeys(("hidden", "max_steps", "seed"), "autoencoder"),
 }
 
 
@@ -24,7 +25,8 @@ class Options:
     k
         Components to keep: a number, a share of the variance such as 0.9, or a rule such as parallel, elbow or cv.
     method
-        The kind of analysis: pca (the default), robust (axes that outliers cannot pull), kernel, or lda with --label.
+        The kind of analysis: pca (the default), robust (axes that outliers cannot pull), kernel, lda with --label,
+        or autoencoder.
     scale
         Divide each feature by its standard deviation (unit) or the root of that (pareto). The default is auto.
     log
@@ -93,6 +95,12 @@ class Options:
         The most batches to train an autoencoder on.
     seed
         For an autoencoder's first weights, and the rows it holds out.
+    memory
+        The memory to stay within, such as 2GB; a larger file is read in pieces. By default half of the machine's.
+    scheduler
+        The address of a Dask scheduler, whose workers then do the fit.
+    device
+        A torch device, such as cuda, to do the fit on.
     lang
         The language of findings and the report. By default that of the locale.
     """
@@ -132,7 +140,10 @@ class Options:
     priors: Literal["sizes", "equal"] | None = None
     hidden: Any = None
     max_steps: int | None = None
-    seed: int = 0
+    seed: int | None = None
+    memory: str | None = None
+    scheduler: str | None = None
+    device: str | None = None
     lang: Language | None = None
 
     def __post_init__(self) -> None:

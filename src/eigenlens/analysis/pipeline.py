@@ -12,6 +12,7 @@ from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import Outcome
 from eigenlens.analysis.preparation import prepare
 from eigenlens.analysis.progress import Progress, silent
+from eigenlens.analysis.streamed import should_stream
 from eigenlens.errors import InputError
 from eigenlens.io.table import made_unique
 
@@ -29,6 +30,9 @@ READ_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name !
 def run(data: Any, options: Options, progress: Progress = silent) -> Outcome:
     if options.method not in METHODS:
         raise InputError(f"--method is {options.method!r}. Choose one of {', '.join(METHODS)}.")
+    if should_stream(data, options):
+        outcome = pkgutil.resolve_name("eigenlens.analysis.streamed_analysis:run")(data, options, progress)
+        return with_command(outcome, command_text(None, {"data": data}, options))
     # No name holds the data as read, so that its memory is freed when preparation replaces it.
     prepared = prepare(annotated(read(data, options, progress), options.annotate), options)
     progress("step_fitting")

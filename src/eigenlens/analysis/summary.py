@@ -130,6 +130,12 @@ class OutlierPart:
     worst: tuple[FlaggedRow, ...]  # worst first; at most a few dozen
     expected: float  # rows that chance alone would flag
     explain: Callable[[Array], list[tuple[Finding, ...]]] | None = None  # any other rows, worked out on request
+    whole_counts: tuple[int, int] | None = None  # `counts`, where the rows above are a sample
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many rows are flagged, and of how many."""
+        return self.whole_counts or (int(self.flagged.sum()), len(self.flagged))
 
 
 @dataclass(frozen=True, kw_only=True)

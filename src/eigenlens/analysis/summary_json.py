@@ -33,7 +33,7 @@ def summary_dict(summary: Summary, lang: Language = "en") -> dict[str, Any]:
         "noise_ratio": variance.noise_ratio,
         "rules": {verdict.rule: {"k": verdict.k, "at_least": verdict.at_least} for verdict in variance.verdicts},
         "reconstruction_rmse": variance.reconstruction_error,
-        "findings": [_finding(finding, lang) for finding in summary.all_findings],
+        "findings": [finding_dict(finding, lang) for finding in summary.all_findings],
         "top_features": summary.meaning and _top_features(summary.meaning, prefix),
         "association": summary.association and _association(summary.association),
         "batch": summary.batch and _batch(summary.batch),
@@ -41,10 +41,10 @@ def summary_dict(summary: Summary, lang: Language = "en") -> dict[str, Any]:
         "discriminant": summary.discriminant and summary.discriminant.as_json(),
         "methods": {name: value for name, value in asdict(methods).items() if name not in ("method", "findings")},
     }
-    return _plain(content)
+    return plain(content)
 
 
-def _finding(finding: Finding, lang: Language) -> dict[str, Any]:
+def finding_dict(finding: Finding, lang: Language) -> dict[str, Any]:
     return {
         "code": finding.code,
         "level": finding.level,
@@ -85,20 +85,20 @@ def _outliers(part: OutlierPart, lang: Language) -> dict[str, Any]:
         "confidence": part.confidence,
         "t2_limit": part.t2_limit,
         "spe_limit": part.spe_limit,
-        "flagged": part.flagged.sum(),
+        "flagged": part.counts[0],
         "expected_by_chance": part.expected,
         "worst": [
-            {"id": row.id, "t2": row.t2, "spe": row.spe, "explanation": [_finding(f, lang) for f in row.explanation]}
+            {"id": row.id, "t2": row.t2, "spe": row.spe, "explanation": [finding_dict(f, lang) for f in row.explanation]}
             for row in part.worst
         ],
     }
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not isfinite(value) else value

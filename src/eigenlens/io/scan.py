@@ -15,8 +15,8 @@ from eigenlens.io.byte_stream import STANDARD_INPUT, open_bytes
 from eigenlens.io.scan_file import ScannedFile
 from eigenlens.io.scan_matrices import H5adFile, NpyFile
 from eigenlens.io.scan_tables import ParquetFile, TextFile
-from eigenlens.io.table import FileOptions, listed
-from eigenlens.sources.capacity import memory_budget
+from eigenlens.io.table import FileOptions, NoRowsError, listed
+from eigenlens.sources.capacity import byte_count, memory_budget
 from eigenlens.sources.inputs import require_columns
 from eigenlens.sources.stream import Piece, StreamSource, piece_bytes
 
@@ -24,8 +24,6 @@ PathLike = str | os.PathLike[str]
 
 _BINARY: dict[bytes, type[ScannedFile]] = {b"\x93NUMPY": NpyFile, b"PAR1\x15": ParquetFile, b"\x89HDF": H5adFile}
 _READ_WHOLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%%MatrixMarket")
-_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?", re.IGNORECASE)
-SMALLEST_BUDGET = 1000
 
 
 def scan(
@@ -74,8 +72,7 @@ class Scan(StreamSource):
         self.files, self.memory = files, memory
         rows = [file.rows for file in files]
         n = None if None in rows else sum(filter(None, rows))
-        dtype = np.result_type(*(file.dtype for file in files))
-        super().__init__(n, len(columns), dtype, sum(file.cells for file in files))
+        super().__init__(n, len(columns), files[0].dtype, sum(file.cells for file in files))
         if any(file.entries for file in files):
             self.entries = sum(file.entries or file.cells for file in files)
         self._pick(columns)
@@ -120,6 +117,7 @@ class Scan(StreamSource):
                 f"{len(self.files[0].numeric):,}. Scan only files with the same columns."
             )
         self.columns, self._p = list(columns), len(columns)
+        self.dtype = np.result_type(*{file.dtype_of(columns) for file in self.files})
         self.names = None if first.unnamed.issuperset(columns) else self.columns
 
 
@@ -161,8 +159,8 @@ def open_files(paths: list[Path], options: FileOptions) -> list[ScannedFile]:
             raise InputError(f"{path} cannot be read in pieces. Unpack it, or save it as CSV, Parquet, .npy or .h5ad.")
         try:
             files.append(kind(path, options))
-        except InputError as error:
-            if len(paths) == 1 or not _says_no_rows(error):
+        except NoRowsError:
+            if len(paths) == 1:
                 raise
     if not files:
         raise InputError(f"None of the {len(paths):,} files has a row of data. Check that they were saved completely.")
@@ -171,15 +169,3 @@ def open_files(paths: list[Path], options: FileOptions) -> list[ScannedFile]:
 
 def _says_no_rows(error: InputError) -> bool:
     return "has no rows of data" in str(error) or "has shape (0," in str(error)
-
-
-def byte_count(size: int | str | None, option: str) -> int | None:
-    """Bytes, from a number or from text such as "500MB" or "2 GiB"."""
-    if size is None:
-        return None
-    match = _SIZE.fullmatch(str(size).strip())
-    power = " kmgt".index((match[2] or " ").lower()) if match else 0
-    count = int(float(match[1]) * (1024 if match[3] else 1000) ** power) if match else 0
-    if count < SMALLEST_BUDGET:
-        raise InputError(f"{option} is {size!r}. Give a size with its unit, such as 500MB or 4GB.")
-    return count

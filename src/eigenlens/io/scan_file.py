@@ -1,5 +1,6 @@
 """One file that is read in pieces: what every format offers, and the check that it has not changed."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -37,10 +38,29 @@ class ScannedFile(ABC):
     def tables(self, size: int) -> Iterator[Table]:
         """Every column, text included."""
 
+    def checked_tables(self, size: int) -> Iterator[Table]:
+        self.require_unchanged()
+        try:
+            yield from self.tables(size)
+        except Exception:
+            self.require_unchanged()
+            raise
+        self.require_unchanged()
+
+    def digest(self) -> str:
+        if self.sha256 is None:
+            with self.path.open("rb") as file:
+                self.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        return self.sha256
+
     @property
     def numeric(self) -> list[str]:
         """The columns that `pieces` can give."""
         return list(self.blank.slots)
+
+    def dtype_of(self, names: Sequence[str]) -> np.dtype:
+        """Of the results for these columns."""
+        return self.dtype
 
     def slots(self, names: Sequence[str]) -> Any:
         """An index that picks these among the numeric columns, without a copy if it picks them all."""

@@ -15,10 +15,10 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError, import_extra
 from eigenlens.io.byte_stream import damage_reported
-from eigenlens.io.matrices import matrix_table
+from eigenlens.io.matrices import matrix_table, npy_header
 from eigenlens.io.scan_file import ScannedFile, even_pieces
 from eigenlens.io.scan_rows import take_rows
-from eigenlens.io.single_cell import _annotated, _check_layer
+from eigenlens.io.single_cell import annotated_table, check_layer
 from eigenlens.io.table import FileOptions, Table
 from eigenlens.sources.base import result_dtype
 from eigenlens.sources.stream import Piece
@@ -30,7 +30,7 @@ class NpyFile(ScannedFile):
     def __init__(self, path: Path, options: FileOptions) -> None:
         super().__init__(path, options)
         with damage_reported(self.source, "a NumPy array"), self.path.open("rb") as file:
-            shape, self._by_column, self._stored = _npy_header(file)
+            shape, self._by_column, self._stored = npy_header(file)
             self._offset = file.tell()
         one_row = (min(shape[0], 1), *shape[1:]) if len(shape) > 1 else shape
         stand_in = np.broadcast_to(np.zeros((), self._stored), one_row)
@@ -48,11 +48,6 @@ class NpyFile(ScannedFile):
     def tables(self, size: int) -> Iterator[Table]:
         for piece in self.pieces(self.blank.names, size * self._stored.itemsize // 8):
             yield replace(self.blank, numbers=piece.load().astype(self.dtype, copy=False))
-
-
-def _npy_header(file: Any) -> tuple[tuple[int, ...], bool, np.dtype]:
-    is_first_version = np.lib.format.read_magic(file) == (1, 0)
-    return (np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0)(file)
 
 
 def _npy_rows(
@@ -97,7 +92,7 @@ class H5adFile(ScannedFile):
         with damage_reported(self.source, "AnnData"), h5py.File(self.path) as store:
             if "obs" not in store or "var" not in store:
                 raise InputError(f"{self.source} is an HDF5 file, but not AnnData. Save it as .h5ad.")
-            _check_layer(options.sheet, list(store.get("layers", ())), "X" in store, self.source)
+            check_layer(options.sheet, list(store.get("layers", ())), "X" in store, self.source)
             self._key = f"layers/{options.sheet}" if options.sheet else "X"
             matrix, obs, var = store[self._key], anndata.io.read_elem(store["obs"]), anndata.io.read_elem(store["var"])
             self._indptr = None
@@ -112,7 +107,7 @@ class H5adFile(ScannedFile):
             shape = tuple(matrix.shape if self._indptr is None else matrix.attrs["shape"])
             if shape != (len(obs), len(var)):
                 raise ValueError("its matrix does not have a row for each cell and a column for each gene")
-            whole = _annotated(csr_array(shape, dtype=stored), obs, var, self.source, owned=True)
+            whole = annotated_table(csr_array(shape, dtype=stored), obs, var, self.source, owned=True)
         self.blank = replace(whole, frame_library=None)
         self.rows, self.cells, self.dtype = len(obs), len(obs) * len(var), result_dtype(stored)
 

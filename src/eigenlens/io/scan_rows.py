@@ -10,7 +10,7 @@ from eigenlens.io.table import Table
 
 
 def take_rows(table: Table, rows: Array) -> Table:
-    """The rows at these rising positions."""
+    """The rows at these positions."""
     place = {row: at for at, row in enumerate(rows.tolist())} if table.odd_cells else {}
     return replace(
         table,

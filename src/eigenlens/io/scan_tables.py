@@ -112,8 +112,11 @@ class ParquetFile(ScannedFile):
     def numeric(self) -> list[str]:
         return [name for name in self.blank.names if name in self._plain or name in self.blank.slots]
 
+    def dtype_of(self, names: Sequence[str]) -> np.dtype:
+        return result_dtype(np.result_type(*{self._plain[name] for name in names})) if self._plain else self.dtype
+
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
-        if not all(name in self._plain for name in names):
+        if not self._plain:
             slots = self.slots(names)
             yield from (Piece(table.n_rows, Held(table.numbers[:, slots])) for table in self.tables(size))
             return
