@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from eigenlens.api.entry import load as load
     from eigenlens.api.entry import project as project
     from eigenlens.api.explain import explain as explain
+    from eigenlens.api.recommend import Recommender as Recommender
     from eigenlens.estimators.autoencoder import Autoencoder as Autoencoder
+    from eigenlens.estimators.faces import Eigenfaces as Eigenfaces
     from eigenlens.estimators.incremental import IncrementalPCA as IncrementalPCA
     from eigenlens.estimators.kernel import KernelPCA as KernelPCA
     from eigenlens.estimators.lda import LDA as LDA
@@ -31,10 +33,12 @@ _HOMES = {
     "scan": "io.scan",
     "KernelPCA": "estimators.kernel",
     "LDA": "estimators.lda",
+    "Eigenfaces": "estimators.faces",
     "ProbabilisticPCA": "estimators.probabilistic",
     "RobustPCA": "estimators.robust",
     "Autoencoder": "estimators.autoencoder",
     "compress": "api.compress",
+    "Recommender": "api.recommend",
     "combat": "api.combat",
     "analyze": "api.entry",
     "project": "api.entry",

@@ -11,7 +11,7 @@ from eigenlens.findings import Finding
 from eigenlens.methods.kernel_functions import Kernel
 from eigenlens.methods.kernel_matrix import KernelMatrix
 from eigenlens.solvers.eigen import LANCZOS_ORDER, dense_eigenpairs
-from eigenlens.solvers.krylov import _deflated as deflated
+from eigenlens.solvers.krylov import deflated
 from eigenlens.solvers.lanczos import Operator, Search, lanczos
 from eigenlens.solvers.planner import Plan
 from eigenlens.solvers.spectrum import EPS

@@ -40,7 +40,7 @@ def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spe
     """Project out the converged pairs, whose rounding hides much smaller ones, and search again."""
     floor = (50 * EPS[FLOAT64]) ** 2 * found.values[0]
     while goal.count(found.values) is None:
-        apply = _deflated(operator.apply, found.vectors)
+        apply = deflated(operator.apply, found.vectors)
         ritz = lanczos(
             operator._replace(apply=apply), replace(search, count=_remaining(goal, found.values), floor=floor), width
         )
@@ -69,8 +69,10 @@ def _remaining(goal: Goal, found: Array) -> Callable[[Array], int | None]:
     return count
 
 
-def _deflated(apply: Callable[[Array], Array], locked: Array) -> Callable[[Array], Array]:
-    def deflated(block: Array) -> Array:
+def deflated(apply: Callable[[Array], Array], locked: Array) -> Callable[[Array], Array]:
+    """The operator with the locked vectors projected out."""
+
+    def projected(block: Array) -> Array:
         block = block.copy()
         remove_span(block, locked)
         product = apply(block)
@@ -78,4 +80,4 @@ def _deflated(apply: Callable[[Array], Array], locked: Array) -> Callable[[Array
             remove_span(product, locked)
         return product
 
-    return deflated
+    return projected

@@ -89,6 +89,8 @@ def _converged(values: Array, residuals: Array, wanted: int | None, search: Sear
         return None
     # Pairs that will be projected out, to uncover much smaller ones, must be exact.
     targets = search.tolerance * values[:k] if k == wanted else 4 * eps * values[0]
+    if search.floor > 0:  # the operator's own rounding, which no iteration removes
+        targets = np.maximum(targets, np.sqrt(search.floor * values[:k]) / 10)
     return k if (residuals[:k] <= targets).all() else None
 
 

@@ -16,11 +16,19 @@ from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
+# Cells, products in the covariance, and stored sparse values from which the compiled kernels are used.
+_compile_from = [4e6, 1e9, 1e6]
 
 
 def repays_compiling(n: int, p: int, entries: int | None = None) -> bool:
     """Whether a table is large enough for the compiled kernels. It depends on size alone, so results repeat."""
-    return entries >= 1_000_000 if entries is not None else n * p >= 4_000_000 or n * p * min(n, p) >= 1e9
+    cells, products, stored = _compile_from
+    return entries >= stored if entries is not None else n * p >= cells or n * p * min(n, p) >= products
+
+
+def expect_one_fit() -> None:
+    """For a process that ends after one analysis, which alone must repay the half second of loading Numba."""
+    _compile_from[:] = 1e8, 3e10, 4e6
 
 
 class MemorySource(Source):
