@@ -28,7 +28,8 @@ ID = re.compile(
     r"|serial( no| number)?|s no|(zip|post(al)?) ?code|zip|.*(编号|序号|学号|代码|编码)|样[本品](名称?|号)?|名称|姓名"
 )
 CODE = re.compile(
-    rf"((?!(n|no|num|number|count|per|mean|total) )(?!.* (per|of|to) ).* )?({_CODES})({_NUMBER})?|labels|classes|targets|y|.*(批次|分组|组别|类别|类型|性别|标签|品种)|处理|组"
+    rf"((?!(n|no|num|number|count|per|mean|total) )(?!.* (per|of|to) ).* )?({_CODES})({_NUMBER})?"
+    r"|labels|classes|targets|y|.*(批次|分组|组别|类别|类型|性别|标签|品种)|处理|组"
 )
 YEAR = re.compile(r"(.* )?(year|yr|jahr)( .*)?|年份?|年度")
 DATE = re.compile(r"(.* )?(date|datum|timestamp|datetime)( .*)?|month|day|week|weekday|quarter|.*日期|月份?")
@@ -41,27 +42,28 @@ QUANTITY = re.compile(
 )
 
 GENE_HEADER = re.compile(
-    r"(gene|probe|probe ?set|transcript|ensembl|entrez|mi ?rna|hgnc|hugo)s?( ?(gene|id|name|symbol|ref)s?)*|id ref|target id"
+    r"(gene|probe ?(set|id)|transcript|ensembl|entrez|mi ?rna|hgnc|hugo)s?( ?(gene|id|name|symbol|ref)s?)*"
+    r"|id ref|target id"
     r"|基因.*|探针.*"
 )
 FEATURE_HEADER = re.compile(
     r"(feature|variable|metabolite|analyte|otu|asv|peak|cpg|lipid)s?( ?(id|name)s?)?|代谢物.*|特征|变量|指标"
 )
-# These head the features of an omics table, but the samples of a table of their properties.
+# These head the features of an omics table, but the samples of a table of their properties. Probe is German for sample.
 EITHER_HEADER = re.compile(
-    r"(compound|protein|peptide|taxon|taxa|marker|symbol)s?( ?(id|name|group)s?)*|化合物.*|蛋白.*"
+    r"(probe|compound|protein|peptide|taxon|taxa|marker|symbol)s?( ?(id|name|group)s?)*|化合物.*|蛋白.*"
 )
 AXIS_HEADER = re.compile(r"(wave ?(length|number)s?|raman shift|chemical shift)( .*)?|nm|cm 1|ppm|波长.*|波数.*")
 SYMBOL = re.compile(r"(gene |hgnc |external gene )?(symbol|name)s?|genes?|基因名称?")
 ANNOTATION = re.compile(
-    r"chr(om(osome)?)?|start|end|stop|strand|pos(ition)?|(gene |transcript |eff |effective )?(length|width)|gc( content)?"
-    r"|entrez.*|(row )?(m z|mz|rt|retention time)( min| s)?|mass|base ?mean|log2? ?(fc|fold ?change)|p ?(adj|val(ue)?)|fdr"
-    r"|q ?value|lfc se|stat|(.* )?id"
+    r"chr(om(osome)?)?|start|end|stop|strand|pos(ition)?|(gene |transcript |eff |effective )?(length|width)"
+    r"|gc( content)?|entrez.*|(row )?(m z|mz|rt|retention time)( min| s)?|mass|base ?mean|log2? ?(fc|fold ?change)"
+    r"|p ?(adj|val(ue)?)|fdr|q ?value|lfc se|stat|(.* )?id"
 )
 
 _GENE_ID = re.compile(
     r"ENS[A-Z]{0,4}[GTP]\d{6,}.*|.+_at|ILMN_\d+|A_\d\d_P\d+|[NX][MRP]_\d+.*|cg\d{8}|AT[1-5CM]G\d{5}.*|FBgn\d+|WBGene\d+"
-    r"|Y[A-P][LR]\d{3}[WC].*|LOC_?\w*\d{4,}|[a-z]{3}-(mir|let)-.+|gene[-_:. ]?\w*\d\w*|probe[-_ ]?\d+",
+    r"|Y[A-P][LR]\d{3}[WC].*|LOC_?\w*\d{4,}|[a-z]{3}-(mir|let)-.+|gene[-_:. ]?\w*\d\w*",
     re.IGNORECASE,
 )
 _GENE_FAMILY = re.compile(
@@ -70,7 +72,7 @@ _GENE_FAMILY = re.compile(
     re.IGNORECASE,
 )
 _FEATURE_ID = re.compile(
-    r"HMDB\d+|(otu|asv|metabolite|feature|protein|peak)[-_ ]?\d+|M\d+T\d+|\d+\.\d+[/_@]\d+\.\d+", re.I
+    r"HMDB\d+|(otu|asv|metabolite|feature|protein|peak)[-_ ]?\d+|M\d{2,}T\d{2,}|\d+\.\d+[/_@]\d+\.\d+", re.I
 )
 _SAMPLE_NAME = re.compile(
     r"(GSM|[SED]R[RXS]|SAM[NED]A?)\d{4,}.*|(TCGA|GTEX)[-.].+|.*[ACGT]{12,}.*|.+\.(bam|cel|mzml|mzxml|raw|fastq)(\.gz)?"

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.analysis import column_words as said
 from eigenlens.analysis.known_features import locate_features, row_names
-from eigenlens.analysis.label_types import cells_label, column_label
+from eigenlens.analysis.label_types import cells_label, column_label, spelling_findings
 from eigenlens.analysis.missing_cells import finite_values, odd_cell_findings, without_missing_codes
 from eigenlens.analysis.orientation import find_orientation
 from eigenlens.analysis.overrides import Overrides, resolve_overrides
@@ -89,6 +89,7 @@ def dataset_of(table: Table, options: ReadOptions, sheet: Table | None = None) -
         match = match_sheet(sheet, table, next(iter(given.named("id")), None), samples_in or table.samples_in)
         if match.data_column:
             chosen[match.data_column] = "id"
+            ids = table.texts_of(match.data_column).tolist()
         if samples_in is None and not table.is_matrix:
             table = table.noting(Finding(f"orientation_sheet_{match.samples_in}"))
         samples_in = match.samples_in
@@ -98,28 +99,28 @@ def dataset_of(table: Table, options: ReadOptions, sheet: Table | None = None) -
 
     if samples_in == "rows":
         given.require_no_rows(table)
-        dataset, ids = _from_rows(table, roles or assign_roles(table, chosen), options.features)
+        dataset = _from_rows(table, roles or assign_roles(table, chosen), options.features)
     else:
         listed_samples = set(sheet.texts_of(match.key).tolist()) if sheet and match else set()
         dataset = _from_columns(table, roles or feature_roles(table, chosen, listed_samples), given, options.features)
         ids = dataset.sample_ids
     if sheet and match:
-        ids = table.texts_of(match.data_column).tolist() if match.data_column in table.texts else ids
         dataset = _with_labels(dataset, *joined_labels(sheet, match.key, ids, table.source))
         dataset = replace(dataset, paths=(*dataset.paths, *sheet.paths))
     dataset = _checked(dataset, table, given)
     return replace(dataset, samples_in=_OTHER_WAY[samples_in] if table.is_transposed else samples_in)
 
 
-def _from_rows(table: Table, roles: Roles, features: Sequence[str] | None) -> tuple[Dataset, list[str]]:
-    """Also gives the ids as they were written, before repeats were told apart."""
+def _from_rows(table: Table, roles: Roles, features: Sequence[str] | None) -> Dataset:
     names = list(features or roles.named("measurement"))
     _require_measurements(table, names, roles)
     findings = list(roles.findings)
     if roles.id is None:
-        written = ids = list(map(str, range(1, table.n_rows + 1)))
+        ids = list(map(str, range(1, table.n_rows + 1)))
     else:
-        written = [cell or str(row) for row, cell in enumerate(table.texts_of(roles.id).tolist(), 1)]
+        written = table.texts_of(roles.id).tolist()
+        if not all(written):
+            written = [cell or str(row) for row, cell in enumerate(written, 1)]
         ids, repeated = made_unique(written)
         findings += [Finding("role_repeated_ids", about(repeated), "problem")] if repeated else []
     kinds = dict.fromkeys(roles.categories, True) | dict.fromkeys(roles.quantities, False)
@@ -135,7 +136,7 @@ def _from_rows(table: Table, roles: Roles, features: Sequence[str] | None) -> tu
     dataset = _described(dataset, table, roles, findings)
     if facts := table.row_facts:
         dataset = _with_labels(dataset, {name: column_label(facts, name) for name in facts.names}, [])
-    return dataset, written
+    return dataset
 
 
 def _from_columns(table: Table, roles: Roles, given: Overrides, features: Sequence[str] | None) -> Dataset:
@@ -194,11 +195,13 @@ def _checked(dataset: Dataset, table: Table, given: Overrides) -> Dataset:
     if not table.is_matrix:
         values, owned, coded = without_missing_codes(values, owned, names, given.named("measurement"))
         findings += coded
+    labels = {name: label for name, label in dataset.labels.items() if name not in given.ignored_labels}
+    findings += spelling_findings(labels.values())
     return replace(
         dataset,
         values=values,
         owns_values=owned,
-        labels={name: label for name, label in dataset.labels.items() if name not in given.ignored_labels},
+        labels=labels,
         hint=kind_of_data(table, values, names, dataset.feature_id_name),
         findings=(*dataset.findings, *findings),
     )

@@ -75,8 +75,8 @@ def _by_position(
         if set(features) <= table.slots.keys() and list(features) != _numbered(len(features)):
             return table, "rows", _roles(table, set(features), chosen)
         raise InputError(
-            f"{table.source} has {len(measured):,} measurements and the model has {len(features):,}, and one of them has "
-            f"no names to match by. Give the model's features in its order: {listed(features)}."
+            f"{table.source} has {len(measured):,} measurements and the model has {len(features):,}, and one of "
+            f"them has no names to match by. Give the model's features in order: {listed(features)}."
         )
     renamed = dict(zip(measured, features, strict=True))
     if len({renamed.get(name, name) for name in table.names}) < len(table.names):

@@ -1,11 +1,16 @@
 """Columns as labels: categories or quantities."""
 
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from eigenlens.analysis import column_words as said
 from eigenlens.arrays import Array
+from eigenlens.findings import Finding
 from eigenlens.io.cells import MISSING_TEXT, clean_text, holds_numbers
-from eigenlens.io.table import Table, numbers_in, text_array
+from eigenlens.io.table import Table, about, numbers_in, text_array
 from eigenlens.stats.labels import Label
 
 _MOST_CODES = 12
@@ -33,6 +38,16 @@ def cells_label(name: str, cells: list[str], decimal: str) -> Label:
         return _category(name, texts)
     values = numbers_in(texts, decimal)
     return _category(name, texts, order=values) if _are_codes(name, values) else Label.quantity(name, values)
+
+
+def spelling_findings(labels: Iterable[Label]) -> Iterator[Finding]:
+    """Levels that may be one group typed in two ways. They are not merged: Aa and AA can differ."""
+    for label in labels:
+        spellings = defaultdict(list)
+        for level in label.levels if label.levels and len(label.levels) <= _MOST_NUMERIC_LEVELS else ():
+            spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".。")].append(level)
+        if alike := [level for levels in spellings.values() if len(levels) > 1 for level in levels]:
+            yield Finding("label_spellings", about(alike, label=label.name), "problem")
 
 
 def _are_codes(name: str, values: Array) -> bool:

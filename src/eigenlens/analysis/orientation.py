@@ -1,11 +1,14 @@
 """Whether the samples are the rows or the columns of a table."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.analysis import column_words as said
 from eigenlens.analysis.roles import Role, feature_id_column
+from eigenlens.analysis.table_kind import is_group_row
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.grid import GROUP_NAME
@@ -15,6 +18,7 @@ _FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}
 _SAMPLED_ROWS = 2_000
 _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
+_SHORT_SAMPLE_NAME = re.compile(r"s[-_.]?\d+", re.IGNORECASE)
 
 
 class Orientation(NamedTuple):
@@ -29,14 +33,16 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
     if table.is_matrix:
         is_silent = table.format != "matrix market"
         return Orientation("rows", None if is_silent else Finding("orientation_assumed"))
-    id_name = feature_id_column(table, chosen)
-    header = said.words(id_name or "")
+    id_name = feature_id_column(table, chosen) or ""
+    header = said.words(id_name)
     ids = table.texts[id_name][:: table.n_rows // _SAMPLED_ROWS + 1].tolist() if id_name in table.texts else []
     columns = [name for name in table.slots if name != id_name and chosen.get(name, "measurement") == "measurement"]
     if len(columns) < 2:
         return Orientation("rows")
 
-    if groups := [name for name in (*table.column_facts, *ids[:1]) if GROUP_NAME.fullmatch(name)]:
+    groups = [name for name in table.column_facts if GROUP_NAME.fullmatch(name)]
+    groups += [name for name in ids[:1] if is_group_row(table, name, 0)]
+    if groups:
         return Orientation("columns", Finding("orientation_group_row", {"name": groups[0]}))
     # An id repeats in a long table of one row for each gene and condition, where it is a label.
     is_distinct = len(set(ids)) > len(ids) / 2 or not ids
@@ -51,36 +57,52 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
     has_groups = any(said.CODE.fullmatch(said.words(name)) for name in table.texts if name != id_name)
     if has_groups or said.are_wavelengths(columns[-said.SMALLEST_SERIES :]):
         return Orientation("rows", Finding("orientation_rows"))
-    if is_distinct and said.are_samples(columns):
+    # MetaboAnalyst writes Sample in the corner whichever way round the table is.
+    names_rows = said.SAMPLE_ID.fullmatch(header) and not (
+        header in ("sample", "samples") and said.are_samples(columns)
+    )
+    is_dated = any(pattern.fullmatch(said.words(table.names[0])) for pattern in (said.DATE, said.TIME, said.YEAR))
+    if names_rows or is_dated or not is_distinct:
+        return Orientation("rows", Finding("orientation_rows"))
+    is_long = table.n_rows >= max(_FEWEST_UNCLEAR_ROWS, 3 * len(columns))
+    if (ids or is_long) and said.are_samples(columns):
         return Orientation("columns", Finding("orientation_names", {"examples": columns[:2]}))
 
-    is_dated = (
-        said.DATE.fullmatch(header) or said.TIME.fullmatch(header) or said.YEAR.fullmatch(said.words(table.names[0]))
-    )
-    may_be_features = ids and is_distinct and not is_dated and not said.SAMPLE_ID.fullmatch(header)
-    if may_be_features and _columns_repeat_one_profile(table, columns):
-        if said.EITHER_HEADER.fullmatch(header):
+    cells = _some_complete_rows(table, columns)
+    if ids and _share_a_scale(cells):
+        agree = _rise_and_fall_together(cells)
+        may_be_features = said.EITHER_HEADER.fullmatch(header) is not None
+        if may_be_features and (is_long if header.startswith("probe") else agree):
             return Orientation("columns", Finding("orientation_header", {"name": id_name}))
         is_years = all(name.isdecimal() and 1800 <= float(name) <= 2100 for name in columns)
-        if table.n_rows >= max(_FEWEST_UNCLEAR_ROWS, 3 * len(columns)) and not is_years:
+        if (
+            is_long
+            and not is_years
+            and (agree or may_be_features or all(_SHORT_SAMPLE_NAME.fullmatch(name) for name in columns))
+        ):
             raise InputError(
-                f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows ({ids[0]}, ...) or its "
-                f"{len(columns):,} columns ({columns[0]}, ...). The columns are on one scale and rise and fall together, "
-                "as the samples of an expression table do. Add --samples-in rows or --samples-in columns."
+                f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows ({ids[0]}, ...) "
+                f"or its {len(columns):,} columns ({columns[0]}, ...), which are as alike as the samples of an "
+                "expression table. Add --samples-in rows or --samples-in columns."
             )
     return Orientation("rows", Finding("orientation_rows"))
 
 
-def _columns_repeat_one_profile(table: Table, columns: list[str]) -> bool:
-    """Samples in columns share their scale, and agree on which features are high and which are low."""
+def _some_complete_rows(table: Table, columns: list[str]) -> Array:
     slots = [table.slots[name] for name in columns[:: len(columns) // _SAMPLED_COLUMNS + 1]]
     cells = table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
-    cells = cells[np.isfinite(cells).all(axis=1)]
-    if len(cells) < 5 or len(slots) < 3:
+    return cells[np.isfinite(cells).all(axis=1)]
+
+
+def _share_a_scale(cells: Array) -> bool:
+    if len(cells) < 5 or cells.shape[1] < 3:
         return False
     low, middle, high = np.quantile(cells / 4, [0.1, 0.5, 0.9], axis=0)
     spread = high - low
-    if not 0 < spread.max() / 5 < spread.min() or np.ptp(middle) > np.median(spread) / 2:
-        return False
+    return bool(0 < spread.max() / 5 < spread.min() and np.ptp(middle) <= np.median(spread) / 2)
+
+
+def _rise_and_fall_together(cells: Array) -> bool:
+    """Samples in columns agree on which features are high and which are low."""
     ranks = cells.argsort(axis=0).argsort(axis=0)
-    return bool(np.median(np.corrcoef(ranks.T)[np.triu_indices(len(slots), 1)]) > 0.7)
+    return bool(np.median(np.atleast_2d(np.corrcoef(ranks.T))[np.triu_indices(cells.shape[1], 1)]) > 0.7)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from eigenlens.analysis.roles import Role
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.io.cells import clean_text
 from eigenlens.io.table import Table, listed
@@ -38,6 +40,8 @@ class Overrides:
 def resolve_overrides(table: Table, sheet: Table | None, options: ReadOptions) -> Overrides:
     given = Overrides()
     labels = [*table.column_facts, *(name for facts in (sheet, table.row_facts) if facts for name in facts.names)]
+    first_text = list(table.texts.values())[:1]
+    known = {*table.names, *labels}
     asked: dict[Role, list[str]] = {
         "id": [] if options.id is None else [options.id],
         "label": list(options.label),
@@ -45,14 +49,14 @@ def resolve_overrides(table: Table, sheet: Table | None, options: ReadOptions) -
         "measurement": list(options.measure),
     }
     for role, names in asked.items():
-        for name in (clean_text(str(name)) for name in names):
+        for name in _separate(names, known, first_text) if role != "id" else map(clean_text, map(str, names)):
             is_column = name in table.slots or name in table.texts
             if name in labels and role != "measurement":
                 given.ignored_labels |= {name} if role == "ignored" else set()
                 # A gene may share its name with a column of the sheet.
                 if not is_column or (table.is_matrix and role == "label"):
                     continue
-            if not is_column and role != "id" and any(name in cells for cells in list(table.texts.values())[:1]):
+            if not is_column and role != "id" and any(name in cells for cells in first_text):
                 given.rows[name] = role
                 continue
             try:
@@ -64,3 +68,10 @@ def resolve_overrides(table: Table, sheet: Table | None, options: ReadOptions) -
             if (earlier := given.columns.setdefault(column, role)) != role:
                 raise InputError(f"{column} is given to both {_OPTIONS[earlier]} and {_OPTIONS[role]}. Choose one.")
     return given
+
+
+def _separate(names: list[str], columns: set[str], rows: list[Array]) -> Iterator[str]:
+    """People type a,b for two names, but a name may hold a comma too."""
+    for name in (clean_text(str(name)) for name in names):
+        is_one = "," not in name or name in columns or any(name in cells for cells in rows)
+        yield from [name] if is_one else filter(None, map(clean_text, name.split(",")))

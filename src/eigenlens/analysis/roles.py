@@ -47,7 +47,8 @@ class Roles:
 
 def assign_roles(table: Table, chosen: dict[str, Role]) -> Roles:
     """For a table with samples in rows. `chosen` has the roles that the user gave."""
-    roles = Roles({name: "label" if name in table.texts else "measurement" for name in table.names} | chosen)
+    by_type: dict[str, Role] = {name: "label" if name in table.texts else "measurement" for name in table.names}
+    roles = Roles(by_type | chosen)
     free = [name for name in table.slots if name not in chosen]
     reasons = {} if table.is_matrix else _set_aside(table, free, roles)
     if "id" not in chosen.values() and (name := id_column(table, chosen, reasons)):
@@ -56,15 +57,15 @@ def assign_roles(table: Table, chosen: dict[str, Role]) -> Roles:
         roles.findings.append(Finding("role_id", {"name": name}))
 
     by_reason = defaultdict(list)
-    for name, reason in reasons.items():
-        roles.of[name] = "label"
-        (roles.quantities if reason in _QUANTITIES else roles.categories).add(name)
-        by_reason[reason].append(name)
+    for column, reason in reasons.items():
+        roles.of[column] = "label"
+        (roles.quantities if reason in _QUANTITIES else roles.categories).add(column)
+        by_reason[reason].append(column)
     texts = [name for name in roles.named("label") if name in table.texts and name not in chosen]
     prose = [name for name in texts if _is_prose(table.texts[name], name in table.unnamed)]
     roles.of |= dict.fromkeys(prose, "ignored")
-    lists = {"text": [name for name in texts if name not in prose], **by_reason, "prose": prose}
-    roles.findings += [Finding(f"role_{reason}", about(names)) for reason, names in lists.items() if names]
+    lists = [("text", [name for name in texts if name not in prose]), *by_reason.items(), ("prose", prose)]
+    roles.findings += [Finding(f"role_{reason}", about(names)) for reason, names in lists if names]
     return roles
 
 
@@ -75,8 +76,8 @@ def feature_roles(table: Table, chosen: dict[str, Role], samples: set[str]) -> R
         for name in _edges(list(table.slots)):
             if name not in samples and (said.ANNOTATION.fullmatch(said.words(name)) or _is_counter(table, name)):
                 roles.of[name] = "ignored"
-    if "id" not in chosen.values() and (name := feature_id_column(table, chosen)):
-        roles.of[name] = "id"
+    if id_name := feature_id_column(table, chosen):
+        roles.of[id_name] = "id"
     roles.of |= {name: "ignored" if role == "label" else role for name, role in chosen.items()}
     if described := [name for name in roles.named("ignored") if name not in chosen]:
         roles.findings.append(Finding("role_annotation", about(described)))
@@ -101,18 +102,25 @@ def id_column(table: Table, chosen: dict[str, Role], reasons: dict[str, Reason])
         for name in table.names
         if name not in chosen and (name in table.texts or reasons.get(name) in ("counter", "identifier"))
     ]
-    ranked = sorted(names, key=lambda name: (name not in table.texts, not said.ID.fullmatch(said.words(name))))
-    # Text that is not first and not named like an id, such as a remark, yields to a numeric id.
-    ranked.sort(key=lambda name: name != table.names[0] and not said.ID.fullmatch(said.words(name)))
-    for name in ranked:
-        is_named = said.ID.fullmatch(said.words(name)) is not None
+    named = {name for name in names if said.ID.fullmatch(said.words(name))}
+    # Names come before row numbers, but text that is neither first nor named like an id may be a remark.
+    likely = named | set(table.names[:2])
+    for name in sorted(names, key=lambda name: (name not in likely, name not in table.texts, name not in named)):
+        is_named = name in named
         if not is_named and table.n_rows < _SHORTEST_COUNTER and said.CODE.fullmatch(said.words(name)):
             continue
         needed = 0.9 if is_named or name == table.names[0] else 1
         cells = table.texts[name] if name in table.texts else table.numbers_of(name)
-        if all(len(set(part.tolist()) - {""}) >= needed * len(part) for part in (cells[:_SAMPLED_ROWS], cells)):
+        if all(_distinct(part) >= needed * len(part) for part in (cells[:_SAMPLED_ROWS], cells)):
             return name
     return None
+
+
+def _distinct(cells: Array) -> int:
+    if cells.dtype != object:
+        return len(np.unique(cells[~np.isnan(cells)]))
+    texts = set(cells.tolist())
+    return len(texts) - ("" in texts)
 
 
 def _set_aside(table: Table, free: list[str], roles: Roles) -> dict[str, Reason]:
@@ -124,16 +132,19 @@ def _set_aside(table: Table, free: list[str], roles: Roles) -> dict[str, Reason]
         roles.findings.append(Finding("role_empty", about(empty)))
         free = [name for name in free if roles.of[name] != "ignored"]
     rows = table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1]
+    rows = np.where(np.isfinite(rows), rows, np.nan) if np.isinf(rows).any() else rows
     reasons: dict[str, Reason] = {}
     for name in _edges(free):
-        values = rows[:, table.slots[name]]
+        values = table.integers[name][:_SAMPLED_ROWS] if name in table.integers else rows[:, table.slots[name]]
         if reason := _reason(table, name, values[~np.isnan(values)], has_others=len(free) > 2):
             reasons[name] = reason
 
     rest = [name for name in free if name not in reasons]
+    if rest[:1] == table.names[:1] and _is_unnamed_id(table, rest, rows):
+        reasons[rest.pop(0)] = "identifier"
     if code := _unnamed_code(table, rest, rows):
         reasons[code] = "unnamed_code"
-    elif series := said.numbered_series(rest):
+    elif (series := said.numbered_series(rest)) and _is_one_signal(table, rest[series], rows):
         reasons |= dict.fromkeys(rest[: series.start] + rest[series.stop :], "beside_series")
     elif len(rest) <= _EDGE_COLUMNS:
         totals = [name for name in rest if said.TOTAL.fullmatch(said.words(name))]
@@ -190,6 +201,20 @@ def _are_dates(values: Array, named_time: bool) -> bool:
     return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
 
 
+def _is_unnamed_id(table: Table, names: list[str], rows: Array) -> bool:
+    """With no names to go by: a first column of long, distinct whole numbers that dwarf all the others."""
+    if len(names) < 3 or len(rows) < 20 or not table.unnamed.issuperset(names):
+        return False
+    first, others = np.hsplit(np.nan_to_num(rows[:, [table.slots[name] for name in _edges(names)]]), [1])
+    is_distinct = len(np.unique(first)) >= 0.9 * len(first)
+    return (
+        is_distinct
+        and not (first % 1).any()
+        and first.min() >= 1000
+        and np.median(first) / 100 > np.median(others, axis=0).max()
+    )
+
+
 def _unnamed_code(table: Table, names: list[str], rows: Array) -> str | None:
     """With no names to go by: a first or last column that counts a few classes, beside columns of decimals."""
     if len(names) < 3 or not table.unnamed.issuperset(names):
@@ -202,6 +227,18 @@ def _unnamed_code(table: Table, names: list[str], rows: Array) -> str | None:
             if (others % 1 > 0).any(axis=0).mean() > 0.8:
                 return name
     return None
+
+
+def _is_one_signal(table: Table, series: list[str], rows: Array) -> bool:
+    """A spectrum, an image or an embedding, unlike columns that are merely called x1, x2 and so on."""
+    if len(series) >= _EDGE_COLUMNS or said.are_wavelengths(series) or said.are_pixels(series):
+        return True
+    curves = rows[:, [table.slots[name] for name in series]]
+    curves = curves[np.isfinite(curves).all(axis=1)] / 4
+    if len(curves) < 3:
+        return False
+    curves -= np.median(curves, axis=0)
+    return bool(np.median(np.abs(np.diff(curves))) < 0.3 * np.median(np.abs(curves)))
 
 
 def _follows_from(total: Array, parts: Array) -> bool:

@@ -145,8 +145,9 @@ def _reordered(label: Label, rows: Any) -> Label:
 
 
 def _misspelt(sheet: Table, source: str, unused: list[str], instead: list[str]) -> InputError:
+    verb = "is" if len(unused) == 1 else "are"
     return InputError(
-        f"{sheet.source} lists {sheet.n_rows:,} samples, and {len(unused):,} {'is' if len(unused) == 1 else 'are'} not in "
+        f"{sheet.source} lists {sheet.n_rows:,} samples, and {len(unused):,} {verb} not in "
         f"{source}: {listed(unused)}. {source} has {listed(instead)}, which the sheet does not list. "
         "Rename them in one of the files, or remove the extra rows from the sheet."
     )

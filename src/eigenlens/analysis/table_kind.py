@@ -15,7 +15,8 @@ from eigenlens.io.table import Hint, Table, about
 
 # HTSeq and STAR list the reads that they could not assign among the genes.
 _UNASSIGNED = re.compile(
-    r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
 _LABEL_ROWS = 5
 _FEWEST_COUNTED_GENES = 20
@@ -23,18 +24,26 @@ _FEWEST_UNNAMED_GENES = 500
 _CHECKED_CELLS = 2**17
 
 
+def is_group_row(table: Table, name: str, row: int) -> bool:
+    """A row such as Label or Batch whose cells are words, or a few codes."""
+    if not GROUP_NAME.fullmatch(name):
+        return False
+    codes = table.numbers[row][np.isfinite(table.numbers[row])]
+    return not len(codes) or (len(np.unique(codes)) < len(codes) and not (codes % 1).any())
+
+
 def feature_rows(
     table: Table, id_name: str | None, chosen: dict[str, Role]
 ) -> tuple[Table, dict[str, dict[str, str]], list[Finding]]:
     """For samples in columns: the table with only its features, and the other rows as each sample's labels."""
     facts = {name: dict(cells) for name, cells in table.column_facts.items()}
-    if id_name not in table.texts or table.is_matrix:
+    if id_name is None or id_name not in table.texts or table.is_matrix:
         return table, facts, []
     ids = table.texts[id_name].tolist()
     ends = {row for row in (*range(_LABEL_ROWS), *range(len(ids) - _LABEL_ROWS, len(ids))) if 0 <= row < len(ids)}
     free = sorted(row for row in ends if ids[row] not in chosen)
     unassigned = [row for row in free if _UNASSIGNED.fullmatch(ids[row])]
-    labelling = [row for row in free if GROUP_NAME.fullmatch(ids[row])]
+    labelling = [row for row in free if is_group_row(table, ids[row], row)]
     labelling += [row for row, name in enumerate(ids) if chosen.get(name) == "label"]
     ignored = [row for row, name in enumerate(ids) if chosen.get(name) == "ignored"]
     for row in labelling:
@@ -59,7 +68,7 @@ def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name
         return "spectrum"
     if said.are_pixels(features):
         return "pixels"
-    if table.hint or said.GENE_HEADER.fullmatch(header) or said.are_genes(features):
+    if table.hint or header.startswith("probe") or said.GENE_HEADER.fullmatch(header) or said.are_genes(features):
         is_counts = len(features) >= _FEWEST_COUNTED_GENES and table.format != "geo" and _are_counts(values)
         return "counts" if is_counts else "expression"
     if header.startswith(("metabolite", "compound", "lipid", "代谢物")):

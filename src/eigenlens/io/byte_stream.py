@@ -102,7 +102,7 @@ def open_bytes(path: str | Path, progress: Progress | None = None) -> Iterator[B
 
 @contextmanager
 def damage_reported(source: str, kind: str) -> Iterator[None]:
-    """The parsers of binary formats raise errors of any type on a damaged file, and Rust's panics are not Exceptions."""
+    """Parsers of binary formats raise errors of any type on a damaged file, and Rust's panics are not Exceptions."""
     try:
         yield
     except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit):

@@ -98,7 +98,7 @@ def holds_numbers(cells: Sequence[str]) -> bool:
     joined = "\n".join(cells)
     if _CODE.search(joined) and not re.search("[.,]", joined) and not any(isinstance(c, StoredNumber) for c in cells):
         return False
-    if _ONLY_PLAIN.fullmatch(joined) and all(cell_kind(cell) != "t" for cell in cells[:2]):
+    if _ONLY_PLAIN.fullmatch(joined):
         try:
             list(map(float, filter(None, cells)))
         except ValueError:
@@ -121,7 +121,7 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
             text = cell.strip()
             if _TWO_READINGS.fullmatch(text):
                 doubtful = doubtful or text
-            elif parse_number(text) is not None:
+            elif _PLAIN.fullmatch(text) or parse_number(text) is not None:
                 last = max(".,", key=text.rfind)
                 return (last if text.count(last) == 1 else _OTHER_MARK[last]), None
     return None, doubtful
@@ -130,6 +130,11 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
 def number_text(value: float) -> str:
     """A number as an id or a level: 3, not 3.0. NaN gives no text."""
     return "" if value != value else repr(float(value)).removesuffix(".0")
+
+
+def clean_texts(cells: list[str]) -> list[str]:
+    joined = "".join(cells)
+    return cells if joined.isascii() and joined.isprintable() and " " not in joined else list(map(clean_text, cells))
 
 
 def clean_text(cell: str) -> str:

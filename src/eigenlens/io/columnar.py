@@ -10,9 +10,9 @@ import pyarrow as pa
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.cells import clean_text
+from eigenlens.io.cells import clean_texts
 from eigenlens.io.limits import check_memory
-from eigenlens.io.table import Table, about, column_names, concatenate, text_array
+from eigenlens.io.table import Table, about, column_names, concatenate, no_rows, text_array
 
 _BATCH_CELLS = 2**21
 _LARGEST_EXACT = 2**53
@@ -25,14 +25,18 @@ def numbers_of_batch(batch: pa.RecordBatch) -> Array:
     return batch.to_tensor(null_to_nan=True, row_major=True).to_numpy()
 
 
+def _floats(column: pa.Array) -> Array:
+    return numbers_of_batch(pa.RecordBatch.from_arrays([column], ["column"])).ravel()
+
+
 def texts_of_array(column: pa.Array) -> Array:
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode()
     levels = column.dictionary
     if not (pa.types.is_string(levels.type) or pa.types.is_large_string(levels.type)):
         levels = levels.cast(pa.large_string())
-    texts = text_array([*(clean_text(level or "") for level in levels.to_pylist()), ""])
-    codes = numbers_of_batch(pa.RecordBatch.from_arrays([column.indices], ["code"])).ravel()
+    texts = text_array([*clean_texts([level or "" for level in levels.to_pylist()]), ""])
+    codes = _floats(column.indices)
     return texts[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
@@ -65,7 +69,10 @@ def arrow_batches(batches: Iterable[pa.RecordBatch], source: str) -> Iterator[Ta
             }
             blank = Table(source, names, None, texts, unnamed=unnamed, findings=(*findings, *repeated))
             floats = {column.type for column in columns if pa.types.is_floating(column.type)}
-            kind = pa.float32() if floats and pa.float64() not in floats else pa.float64()
+            has_decimals = any(pa.types.is_decimal(column.type) for column in columns)
+            kind = (
+                pa.float32() if floats and floats <= {pa.float16(), pa.float32()} and not has_decimals else pa.float64()
+            )
         if len(header) != len(blank.names):
             raise _uneven_lists(source)
         named = dict(zip(blank.names, columns, strict=True))
@@ -74,9 +81,12 @@ def arrow_batches(batches: Iterable[pa.RecordBatch], source: str) -> Iterator[Ta
         ]
         numbers = numbers_of_batch(pa.RecordBatch.from_arrays(numeric, list(blank.slots)))
         texts = {name: texts_of_array(_printable(named[name])) for name in blank.texts}
-        yield replace(blank, numbers=numbers if numeric else np.empty((batch.num_rows, 0)), texts=texts)
+        rounded = [name for name in blank.slots if kind == pa.float32() and pa.types.is_integer(named[name].type)]
+        integers = {name: _floats(named[name]).astype(np.float64) for name in rounded}
+        numbers = numbers if numeric else np.empty((batch.num_rows, 0))
+        yield replace(blank, numbers=numbers, texts=texts, integers=integers)
     if blank is None:
-        raise InputError(f"{source} has no rows of data. Check that it was saved or exported completely.")
+        raise no_rows(source)
 
 
 def _is_numbers(column: pa.Array) -> bool:
@@ -121,7 +131,7 @@ def _flat_columns(batch: pa.RecordBatch, source: str) -> tuple[list[str], list[p
 def _entries(vectors: pa.Array, source: str) -> list[pa.Array]:
     if vectors.null_count or len(vectors.value_lengths().unique()) != 1:
         raise _uneven_lists(source)
-    flat = numbers_of_batch(pa.RecordBatch.from_arrays([vectors.flatten()], ["entry"]))
+    flat = _floats(vectors.flatten())
     entries = np.ascontiguousarray(flat.reshape(len(vectors), len(flat) // len(vectors)).T)
     kind = pa.from_numpy_dtype(entries.dtype)
     return [pa.Array.from_buffers(kind, len(entry), [None, pa.py_buffer(entry)]) for entry in entries]

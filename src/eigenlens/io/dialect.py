@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from eigenlens.errors import InputError
@@ -9,6 +10,7 @@ from eigenlens.io.grid import COMMENT_MARKS, Row
 
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _SAMPLE_LINES = 40
+_WIDE_LINES = 3
 _SAMPLE_CHARACTERS = 20_000
 
 
@@ -68,11 +70,15 @@ def _named(chosen: str) -> str:
 
 
 def _likeliest(sample: list[str]) -> str:
-    unquoted = [re.sub(r'"[^"]*"', "q", line[:_SAMPLE_CHARACTERS]).strip(" ") for line in sample]
+    # A few lines of a very wide table are enough.
+    sample = sample[: max(_WIDE_LINES, len(sample) * 10 * _SAMPLE_CHARACTERS // (sum(map(len, sample)) + 1))]
+    unquoted = [re.sub(r'"[^"]*"', "q", line).replace("\0", "").strip(" ") for line in sample]
     present = [mark for mark in DELIMITER_NAMES if 2 * sum(mark in line for line in unquoted) >= max(len(sample), 1)]
     # A space is part of the text, unless the only other candidate is a comma that is always between digits.
-    if len(present) > 1 and (present != [",", " "] or any(re.search(r"\D,|,\D", line) for line in unquoted)):
+    if len(present) > 1 and (present != [",", " "] or any(re.search(r"\D,|,\D", line[:2000]) for line in unquoted)):
         present = [mark for mark in present if mark != " "]
+    agreeing = {mark: _lines_agreeing(mark, unquoted) for mark in present}
+    present = [mark for mark in present if agreeing[mark] == max(agreeing.values())]
     if len(present) < 2:
         return present[0] if present else ","
     from clevercsv import Sniffer
@@ -80,3 +86,9 @@ def _likeliest(sample: list[str]) -> str:
     text = "\n".join(line for line in unquoted if any(mark in line for mark in present if mark != " "))
     found = Sniffer().detect(text[:_SAMPLE_CHARACTERS].rpartition("\n")[0] or text[:2000], delimiters=present)
     return found.delimiter if found and found.delimiter in present else max(present, key="  ,|;\t".index)
+
+
+def _lines_agreeing(mark: str, lines: list[str]) -> int:
+    """How many lines the mark divides into the most usual number of cells."""
+    widths = Counter(len(line.split(None if mark == " " else mark)) for line in lines if mark in line)
+    return max(widths.values())

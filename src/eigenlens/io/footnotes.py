@@ -9,7 +9,8 @@ from eigenlens.io.table import about
 
 _LONGEST_FOOTER = 60
 _NOTE = re.compile(
-    r"[*†‡©]|[(\[]?(\d{1,2}|[a-z])[)\]] ?\D|(notes?|sources?|quelle|anmerkung)\b|注|备注|说明|(数据|资料)?来源|.*(: |：)",
+    r"[*†‡©]|[(\[]?(\d{1,2}|[a-z])[)\]] ?\D|(notes?|sources?|quelle|anmerkung)\b"
+    r"|注|备注|说明|(数据|资料)?来源|.*(: |：)",
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"\S+ \S+ \S+|[\u4e00-\u9fff]{9}")

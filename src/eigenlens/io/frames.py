@@ -50,11 +50,14 @@ def pandas_table(frame: Any, source: str) -> Table:
     kind = np.float32 if floats and max(floats) <= 4 else np.float64
     is_plain = all(isinstance(dtype, np.dtype) for dtype in set(numeric.dtypes))
     numbers = numeric.to_numpy(kind) if is_plain else numeric.to_numpy(kind, na_value=np.nan)
+    rounded = [at for at in np.flatnonzero(is_numeric) if kind == np.float32 and dtypes[at].kind != "f"]
+    integers = {columns[at]: frame.iloc[:, at].to_numpy(np.float64, na_value=np.nan) for at in rounded}
     return Table(
         source,
         names,
         numbers,
         texts,
+        integers=integers,
         unnamed=unnamed,
         format="frame",
         owns_numbers=False,

@@ -37,7 +37,7 @@ class Row(NamedTuple):
     def is_comment(self) -> bool:
         """A row that starts with # may still be data, with ids such as #1."""
         first = self.cells[0].lstrip() if self.cells else ""
-        if not first.startswith(COMMENT_MARKS):
+        if not first.startswith(COMMENT_MARKS) or re.fullmatch(r"#(\d\w*|N/A)", first):
             return False
         kinds = "".join(map(cell_kind, self.cells[1:_PROBED_COLUMNS]))
         return first[0] != "#" or first == "#" or kinds.count("n") <= kinds.count("t")
@@ -163,14 +163,17 @@ class _Shape:
         if len(self.numeric) < 2:
             fitting = [row for row in words if len(row.cells) >= self.width - 1] or words
             return max(fitting[:5], key=self._filled, default=None) if self.active > 2 else next(iter(fitting), None)
-        # Of the lines just above the data, the header has the most different cells.
+        # Of the lines just above the data, the header has the most different words.
         run = words[-1:]
         for row in reversed(words[:-1]):
             if row.line < run[0].line - 2:
                 break
             run.insert(0, row)
         named = [row for row in run if row is run[0] or not (self._is_units(row) or self._is_groups(row))]
-        return max(reversed(named), key=lambda row: len({*self._cells_among_numbers(row)}), default=None)
+        return max(reversed(named), key=self._distinct_words, default=None)
+
+    def _distinct_words(self, row: Row) -> int:
+        return len({cell for cell in self._cells_among_numbers(row) if parse_number(cell) is None})
 
     def commented_header(self, rows: list[Row]) -> Row | None:
         """The last comment, where it has one name for each column, as NumPy and QIIME write it."""

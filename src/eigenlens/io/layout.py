@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from eigenlens.io import omics
 from eigenlens.io.cells import clean_text, decimal_evidence, holds_numbers, is_missing, parse_number
 from eigenlens.io.footnotes import split_footer
 from eigenlens.io.grid import Heading, Row, find_heading, header_misfit
-from eigenlens.io.table import FileOptions, OddCell, Table, about, column_names, text_array
+from eigenlens.io.table import FileOptions, OddCell, Table, about, column_names, no_rows, text_array
 
 _TYPED_CELLS = 400_000
 
@@ -82,8 +83,9 @@ class Layout:
         odd_cells: list[OddCell] = []
         decimal, names = self.blank.decimal, list(self.blank.slots)
         marks = [self.marks.get(name, decimal) for name in names]
+        is_numeric = [name not in self.blank.texts for name in self.blank.names]
         for at, row in enumerate(rows):
-            cells = [row.cells[column] for column in self.numeric]
+            cells = list(compress(row.cells, is_numeric))
             values = None if self.marks else _plain_numbers(cells, decimal)
             if values is None:
                 values = list(map(_number_or_nan, cells, marks))
@@ -97,7 +99,7 @@ class Layout:
 
 
 def _plain_numbers(cells: list[str], decimal: str) -> list[float] | None:
-    """A whole row at once, where it holds nothing unusual. Python would read 1_000 and inf, which are not numbers here."""
+    """A whole row at once, where it holds nothing unusual, such as 1_000 or inf, which Python would accept."""
     joined = "\0".join(cells)
     if "_" in joined or (decimal == "," and "." in joined):
         return None
@@ -137,7 +139,7 @@ def find_layout(
     body = split_footer(heading.data, heading.width)[0] if is_whole else heading.data
     body = [row for row in body if not row.is_blank and not row.is_comment]
     if not body:
-        raise InputError(f"{source} has no rows of data. {omics.why_empty(heading.preamble)}")
+        raise no_rows(source, omics.why_empty(heading.preamble))
     fitting = [row for row in body if len(row.cells) == heading.width] or body
     header = _header_cells(heading, fitting, source)
     names, unnamed, findings = column_names(header, source)
@@ -150,7 +152,10 @@ def find_layout(
     numeric = {name: cells for name, cells in columns.items() if holds_numbers(cells)}
     decimal, marks = (options.decimal, {}) if options.decimal else _decimal_marks(numeric, delimiter, source)
 
-    facts = {clean_text(row.cells[0]) or "group": dict(zip(names, row.cells, strict=False)) for row in heading.groups}
+    facts = {
+        clean_text(row.cells[0]) or f"line {row.line}": dict(zip(names, row.cells, strict=False))
+        for row in heading.groups
+    }
     blank = Table(
         source,
         names,

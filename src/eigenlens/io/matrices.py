@@ -11,13 +11,15 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import clean_text
 from eigenlens.io.limits import check_columns, check_memory, checked_archive_size
-from eigenlens.io.table import Table, listed, text_array
+from eigenlens.io.table import Table, listed, no_rows, text_array
 
 
 def matrix_table(matrix: Any, source: str, *, owned: bool) -> Table:
     """Samples in rows and every column a measurement. Each image of a stack becomes one row."""
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{source} holds values of type {matrix.dtype}, not real numbers. Convert it to floats.")
+    if matrix.shape[:1] == (0,):
+        raise no_rows(source)
     if matrix.ndim < 2 or 0 in matrix.shape:
         raise InputError(
             f"{source} has shape {matrix.shape}. Give one row for each sample and a column for each feature."
@@ -59,13 +61,13 @@ def read_npz(file: IO[bytes], source: str, wanted: str | None) -> Table:
             return _sparse_npz(file, source)
         if wanted is not None and wanted not in members:
             raise InputError(f"{source} has no array {wanted}, which --sheet names. It has {listed(list(members))}.")
-        shapes = {name: _header(archive.open(member)) for name, member in members.items()}
-        matrices = [name for name, (shape, dtype) in shapes.items() if len(shape) > 1 and dtype.kind in "biuf"]
+        shapes = {name: npy_header(archive.open(member)) for name, member in members.items()}
+        matrices = [name for name, (shape, _, dtype) in shapes.items() if len(shape) > 1 and dtype.kind in "biuf"]
         chosen = wanted or max(matrices or members, key=lambda name: math.prod(shapes[name][0]))
         table = matrix_table(_array(archive.open(members[chosen]), source), source, owned=True)
         vectors = {
             name: _array(archive.open(members[name]), source)
-            for name, (shape, dtype) in shapes.items()
+            for name, (shape, _, dtype) in shapes.items()
             if shape == (table.n_rows,) and dtype.kind in "biufUS"
         }
     if others := [name for name in members if name != chosen and name not in vectors]:
@@ -83,16 +85,15 @@ def _sparse_npz(file: IO[bytes], source: str) -> Table:
     return replace(matrix_table(matrix, source, owned=True), format="numpy")
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """The shape, whether it is stored by column, and the dtype."""
     is_first_version = np.lib.format.read_magic(file) == (1, 0)
-    read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-    shape, _, dtype = read(file)
-    return shape, dtype
+    return (np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0)(file)
 
 
 def _array(file: IO[bytes], source: str) -> Any:
     file.seek(0)
-    shape, dtype = _header(file)
+    shape, _, dtype = npy_header(file)
     if dtype.hasobject:
         raise InputError(f"{source} holds pickled Python objects, which are not safe to load. Save it as floats.")
     check_memory(math.prod(shape) * dtype.itemsize, source)

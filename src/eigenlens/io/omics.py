@@ -34,7 +34,7 @@ def recognised(table: Table, preamble: list[Row]) -> Table:
 def why_empty(preamble: list[Row]) -> str:
     if _is_geo(preamble):
         return "GEO leaves the table out for sequencing studies: use the counts among the series' supplementary files."
-    return "Check that it was saved or exported completely."
+    return ""
 
 
 def check_geo_end(table: Table, last_rows: list[Row]) -> None:

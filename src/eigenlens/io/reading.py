@@ -18,7 +18,7 @@ from eigenlens.io.limits import check_memory
 from eigenlens.io.matrices import matrix_table, read_npy, read_npz
 from eigenlens.io.retyping import retyped
 from eigenlens.io.single_cell import anndata_table, matrix_in, read_h5ad, read_matrix_market
-from eigenlens.io.table import FileOptions, Table
+from eigenlens.io.table import FileOptions, Table, no_rows
 from eigenlens.io.workbook import read_workbook
 
 _NPY, _PARQUET, _HDF5, _ZIP, _XLS = b"\x93NUMPY", b"PAR1", b"\x89HDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -46,13 +46,12 @@ _NOT_READ = {
 def read_table(
     data: Any, options: FileOptions | None = None, progress: Progress | None = None, *, name: str = "the data"
 ) -> Table:
-    """`data` is a path, "-" for standard input, a frame, an array, a sparse array or AnnData, called `name` in messages."""
+    """`data` is a path, "-" for standard input, or a frame, array or AnnData, which messages call `name`."""
     options = options or FileOptions()
-    if isinstance(data, str | os.PathLike):
-        return retyped(_read_file(data, options, progress))
-    table = _table_of_object(data, name, options)
+    is_path = isinstance(data, str | os.PathLike)
+    table = _read_file(data, options, progress) if is_path else _table_of_object(data, name, options)
     if not table.n_rows or not table.names:
-        raise InputError(f"{name} is empty. Give one row for each sample and a column for each feature.")
+        raise no_rows(table.source)
     return retyped(table)
 
 
@@ -62,7 +61,7 @@ def _table_of_object(data: Any, name: str, options: FileOptions) -> Table:
     if type(data).__module__.startswith("scipy.sparse"):
         return matrix_table(data, name, owned=False)
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     if not isinstance(data, np.ndarray | list | tuple) and (table := frame_table(data, name)):
         return table
     try:
@@ -122,6 +121,7 @@ def _read_binary(file: IO[bytes], stream: ByteStream, options: FileOptions) -> T
             return read_parquet(file, source)
     if stream.start.startswith(_HDF5):
         return read_h5ad(file, source, options.sheet)
+    members = []
     if stream.start.startswith(_ZIP):
         with damage_reported(source, "a workbook or an .npz archive"), zipfile.ZipFile(file) as archive:
             members = archive.namelist()
@@ -129,4 +129,4 @@ def _read_binary(file: IO[bytes], stream: ByteStream, options: FileOptions) -> T
                 return read_npz(file, source, options.sheet)
         if not any(member == "content.xml" or member.startswith("xl/") for member in members):
             raise InputError(f"{source} is a zip archive, not a table. Unpack it, and name the file to read.")
-    return read_workbook(file, source, options)
+    return read_workbook(file, source, options, is_ods="content.xml" in members)

@@ -113,7 +113,7 @@ def read_h5ad(file: IO[bytes], source: str, layer: str | None) -> Table:
     with damage_reported(source, "AnnData"), h5py.File(file) as store:
         if "obs" not in store or "var" not in store:
             raise InputError(f"{source} is an HDF5 file, but not AnnData. Save it as .h5ad, or give the 10x folder.")
-        _check_layer(layer, list(store.get("layers", ())), "X" in store, source)
+        check_layer(layer, list(store.get("layers", ())), "X" in store, source)
         # Only what is used is loaded: other layers and embeddings can be larger than the matrix.
         matrix = store[f"layers/{layer}" if layer else "X"]
         parts = list(matrix.values()) if isinstance(matrix, h5py.Group) else [matrix]
@@ -123,23 +123,25 @@ def read_h5ad(file: IO[bytes], source: str, layer: str | None) -> Table:
             values.check_format(full_check=True)
         if values.shape != (len(obs), len(var)):
             raise ValueError("its matrix does not have a row for each cell and a column for each gene")
-        return replace(_annotated(values, obs, var, source, owned=True), frame_library=None)
+        return replace(annotated_table(values, obs, var, source, owned=True), frame_library=None)
 
 
 def anndata_table(data: Any, source: str, layer: str | None) -> Table:
-    _check_layer(layer, list(data.layers), data.X is not None, source)
+    check_layer(layer, list(data.layers), data.X is not None, source)
     values = data.layers[layer] if layer else data.X
     values = values.to_memory() if hasattr(values, "to_memory") else values
-    return _annotated(values if hasattr(values, "nnz") else np.asarray(values), data.obs, data.var, source, owned=False)
+    return annotated_table(
+        values if hasattr(values, "nnz") else np.asarray(values), data.obs, data.var, source, owned=False
+    )
 
 
-def _check_layer(layer: str | None, layers: list[str], has_matrix: bool, source: str) -> None:
+def check_layer(layer: str | None, layers: list[str], has_matrix: bool, source: str) -> None:
     if layer not in layers and (layer or not has_matrix):
         way_out = f"Choose one of {listed(layers)} with --sheet." if layers else "It has no layers."
         raise InputError(f"{source} has no {f'layer {layer}' if layer else 'matrix X'}. {way_out}")
 
 
-def _annotated(values: Any, obs: Any, var: Any, source: str, *, owned: bool) -> Table:
+def annotated_table(values: Any, obs: Any, var: Any, source: str, *, owned: bool) -> Table:
     table = matrix_table(values, source, owned=owned)
     table = _named(table, str(obs.index.name or "cell"), list(map(str, obs.index)), list(map(str, var.index)))
     symbol = next((name for name in _SYMBOL_COLUMNS if name in var.columns), None)

@@ -25,6 +25,14 @@ LISTED_NAMES = 200
 _MOVED_CELLS = 2**17
 
 
+class NoRowsError(InputError):
+    """A table with no data. Among several parts of one table, such a part can be skipped."""
+
+
+def no_rows(source: str, way_out: str = "") -> NoRowsError:
+    return NoRowsError(f"{source} has no rows of data. {way_out or 'Check that it was saved or exported completely.'}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
     """Overrides for what is otherwise worked out from the file. `header` is a line number from 1, or 0 for none."""
@@ -57,6 +65,8 @@ class Table:
     numbers: Any
     texts: Mapping[str, Array] = field(default_factory=dict)
     odd_cells: Sequence[OddCell] = ()
+    # Float32 would round ids and dates, so beside float32 columns the integer ones are kept here too, as float64.
+    integers: Mapping[str, Array] = field(default_factory=dict)
     unnamed: frozenset[str] = frozenset()
     decimal: str = "."
     format: str = "text"
@@ -101,6 +111,8 @@ class Table:
         """Any column as floats, with NaN where a cell is not a number."""
         if name in self.texts:
             return numbers_in(self.texts[name], self.decimal)
+        if name in self.integers:
+            return self.integers[name]
         column = self.numbers[:, [self.slots[name]]]
         return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
 
@@ -128,6 +140,7 @@ class Table:
             self,
             numbers=self.numbers[kept],
             texts={name: cells[kept] for name, cells in self.texts.items()},
+            integers={name: cells[kept] for name, cells in self.integers.items()},
             odd_cells=[cell._replace(row=int(moved[cell.row])) for cell in self.odd_cells if kept[cell.row]],
             owns_numbers=True,
         )
@@ -136,6 +149,11 @@ class Table:
         """Some numeric columns, and whether the array is free to be changed. This may use up the table's own array."""
         slots = np.array([self.slots[name] for name in names], np.intp)
         numbers = self.numbers
+        exact = {at: self.integers[name] for at, name in enumerate(names) if name in self.integers}
+        if any((np.abs(column) > 2**24).any() for column in exact.values()):
+            numbers = numbers[:, slots].astype(np.float64)
+            numbers[:, list(exact)] = np.column_stack(list(exact.values()))
+            return numbers, True
         if np.array_equal(slots, np.arange(numbers.shape[1])):
             return numbers, self.owns_numbers
         if not (self.owns_numbers and isinstance(numbers, np.ndarray) and numbers.flags.c_contiguous):
@@ -167,7 +185,7 @@ def odd_cells_in(name: str, cells: Array, numbers: Array) -> list[OddCell]:
 def concatenate(batches: Iterable[Table]) -> Table:
     """Consecutive batches of one table, holding only one of them beside the result."""
     numbers: Any = None
-    texts: dict[str, list[Array]] = {}
+    parts: dict[str, list[Array]] = {}
     odd_cells: list[OddCell] = []
     findings: list[Finding] = []
     n_rows = 0
@@ -179,14 +197,16 @@ def concatenate(batches: Iterable[Table]) -> Table:
         if end > len(numbers):
             numbers.resize((max(end, len(numbers) * 9 // 8), width), refcheck=False)
         numbers[n_rows:end] = batch.numbers
-        for name, cells in batch.texts.items():
-            texts.setdefault(name, []).append(cells)
+        for name, cells in (*batch.texts.items(), *batch.integers.items()):
+            parts.setdefault(name, []).append(cells)
         odd_cells += [cell._replace(row=cell.row + n_rows) for cell in batch.odd_cells]
         findings += batch.findings
         n_rows = end
     numbers.resize((n_rows, width), refcheck=False)
-    joined = {name: np.concatenate(parts) for name, parts in texts.items()}
-    return replace(batch, numbers=numbers, texts=joined, odd_cells=odd_cells, findings=tuple(findings))
+    texts, integers = ({name: np.concatenate(parts[name]) for name in kind} for kind in (batch.texts, batch.integers))
+    return replace(
+        batch, numbers=numbers, texts=texts, integers=integers, odd_cells=odd_cells, findings=tuple(findings)
+    )
 
 
 def column_names(header: Sequence[str], source: str) -> tuple[list[str], frozenset[str], list[Finding]]:

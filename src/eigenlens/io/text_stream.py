@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.io.byte_stream import ByteStream
@@ -103,7 +104,14 @@ def _encoding_of(data: bytes, source: str) -> str:
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0)
     if not matches:
         raise not_text(source)
-    return min(matches, key=lambda match: (match.encoding != "utf_8", match.chaos, match.encoding != "cp1252")).encoding
+    return min(matches, key=lambda match: (match.encoding != "utf_8", match.chaos, _rarity(match))).encoding
+
+
+def _rarity(match: Any) -> int:
+    """Settles a tie: Western text such as µg is valid GB18030 too, but gives characters that are not in daily use."""
+    if match.encoding != "gb18030":
+        return 1
+    return 0 if str(match).encode("gb2312", "ignore").decode("gb2312") == str(match) else 2
 
 
 def not_text(source: str) -> InputError:

@@ -18,7 +18,7 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>'
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 
 
-def read_workbook(file: IO[bytes], source: str, options: FileOptions) -> Table:
+def read_workbook(file: IO[bytes], source: str, options: FileOptions, *, is_ods: bool) -> Table:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with damage_reported(source, "a workbook"):
@@ -28,16 +28,18 @@ def read_workbook(file: IO[bytes], source: str, options: FileOptions) -> Table:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in sheets]
         shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
-        chosen, cells, first_row = "", [], 0
+        chosen, cells, first_row = "", list[list[Any]](), 0
         for name in [_named_sheet(options.sheet, names, source)] if options.sheet else shown:
-            sheet = book.get_sheet_by_name(name)
-            raw = sheet.to_python()
+            sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            raw = sheet.to_python(preserve_errors=True)
+            top, left = sheet.start or (0, 0)
             if not cells or _has_numbers(raw):
-                chosen, cells, first_row = name, raw, (sheet.start or (0, 0))[0] + 1
+                chosen, cells, first_row = name, raw, top + 1
+                _fill_merged(cells, [] if is_ods else sheet.merged_cell_ranges, top, left)
             if _has_numbers(raw):
                 break
     rows = [Row(number, list(map(_as_text, row))) for number, row in enumerate(cells, first_row)]
-    del cells, raw
+    cells.clear()
     layout, data = find_layout(rows, source, options, delimiter=None, is_whole=True)
     table = layout.convert(data, is_last=True)
     others = [name for name in names if name != chosen]
@@ -58,6 +60,14 @@ def _has_numbers(cells: list[list[Any]]) -> bool:
     return sum(sum(type(cell) in (int, float) for cell in row[:100]) >= 2 for row in cells[:200]) >= 2
 
 
+def _fill_merged(cells: list[list[Any]], merged: list[Any], top: int, left: int) -> None:
+    """A group's name in a cell merged down several rows belongs to each of them."""
+    for (first_row, column), (last_row, last_column) in merged:
+        if column == last_column and top <= first_row < top + len(cells) and 0 <= column - left < len(cells[0]):
+            for row in cells[first_row - top + 1 : last_row - top + 1]:
+                row[column - left] = cells[first_row - top][column - left]
+
+
 def _as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
@@ -65,7 +75,7 @@ def _as_text(cell: Any) -> str:
         return StoredNumber(number_text(cell))
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
-    return str(cell).upper() if isinstance(cell, bool) else str(cell)
+    return str(cell).upper() if isinstance(cell, bool) else str(getattr(cell, "value", cell))
 
 
 def _check_size(file: IO[bytes], source: str) -> None:
