@@ -20,7 +20,7 @@ from eigenlens.report.explain.narration import narrate
 from eigenlens.report.page import render_page
 from eigenlens.report.plain import sections_text
 
-READ_OPTIONS = ReadOptions.__dataclass_fields__.keys() - {"features"}
+READ_OPTIONS = ReadOptions.__dataclass_fields__.keys() & Options.__dataclass_fields__.keys()
 DOMINANT_SHARE = 0.9
 
 

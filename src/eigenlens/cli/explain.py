@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from eigenlens.cli.options import Lang, default_folder
+from eigenlens.cli.options import Lang, Reading, default_folder
 
 PAGE = "explain.html"
 WIDEST = 100
@@ -19,16 +19,7 @@ def explain(
     out: Annotated[Path | None, Parameter(name=["--out", "-o"])] = None,
     k: Annotated[str | None, Parameter(name="-k")] = None,
     scale: Literal["none", "unit", "pareto"] = "none",
-    id: str | None = None,
-    label: tuple[str, ...] = (),
-    ignore: tuple[str, ...] = (),
-    measure: tuple[str, ...] = (),
-    samples_in: Literal["rows", "columns"] | None = None,
-    sheet: str | None = None,
-    header: int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
+    reading: Reading = Reading(),  # noqa: B008
     lang: Lang = None,
 ) -> None:
     """Derive PCA step by step on your own numbers, in the terminal and as a page.
@@ -36,7 +27,7 @@ def explain(
     Parameters
     ----------
     data
-        The table. The options that say how to read it are those of eigenlens DATA.
+        The table, in any format that eigenlens DATA reads.
     out
         The folder for explain.html, or a file name that ends in .html. By default a folder named after the data.
     k
@@ -48,9 +39,7 @@ def explain(
     from eigenlens.cli.terminal import show_written
     from eigenlens.io.outputs import output_folder
 
-    reading = {"id": id, "label": label, "ignore": ignore, "measure": measure, "samples_in": samples_in}
-    reading |= {"sheet": sheet, "header": header, "delimiter": delimiter, "decimal": decimal, "encoding": encoding}
-    explanation = api.explain(data, k, scale=scale, lang=lang, **reading)
+    explanation = api.explain(data, k, scale=scale, lang=lang, **vars(reading))
     out = out or default_folder(data)
     folder, name = (out.parent, out.name) if out.suffix.lower() == ".html" else (out, PAGE)
     with output_folder(folder, [data]) as outputs:

@@ -18,11 +18,11 @@ from eigenlens.stats.tables import sample_indices
 
 MOST_COMPONENTS = 10
 MOST_POINTS = 10_000
-SAMPLED_POINTS = 4_000
+SAMPLED_POINTS = 3_000
 MOST_VALUES = 250_000  # scores and labels of all the points together; about 4 MB of a page
 MOST_LEVELS = 40
 LONGEST_TEXT = 120
-DENSITY_BINS = 48
+DENSITY_BINS = 56
 ROWS_FOR_MOMENTS = 100_000
 FEWEST_FOR_ELLIPSE = 4
 
@@ -95,14 +95,18 @@ class Cloud:
         room = MOST_VALUES // (self.n_components + len(self.labels) + 1)
         if n <= min(MOST_POINTS, room):
             return np.arange(n)
-        chosen = [sample_indices(n, min(SAMPLED_POINTS, room)), np.asarray(self.keep, np.intp)]
-        chosen += [np.nanargmin(self.values, axis=0), np.nanargmax(self.values, axis=0)]
+        chosen = [sample_indices(n, min(SAMPLED_POINTS, room)), self._extreme_rows]
         for label in self.labels:
             if label.levels is not None and len(label.levels) <= MOST_LEVELS:
                 a_row = np.zeros(len(label.levels) + 1, np.intp)
                 a_row[_codes(label)] = np.arange(n)
                 chosen.append(a_row)
         return np.unique(np.concatenate(chosen))
+
+    @cached_property
+    def _extreme_rows(self) -> Array:
+        ends = [end(column) for column in self.values.T for end in (np.nanargmin, np.nanargmax)]
+        return np.array([*self.keep, *ends], np.intp)
 
     @cached_property
     def drawn_ids(self) -> list[str]:
@@ -115,6 +119,8 @@ class Cloud:
     @cached_property
     def points(self) -> list[Spec]:
         cells = {label.field: label.cells for label in self.drawn_labels}
+        if self.is_sampled:
+            cells["extreme"] = np.isin(self.rows, self._extreme_rows).astype(int).tolist()
         return records(id=self.drawn_ids, scores=[significant(row, 5) for row in self.values[self.rows]], **cells)
 
     @cached_property
@@ -138,7 +144,8 @@ class Cloud:
         # The grid leaves out the farthest rows, or one wild row would put all the others in a single cell.
         typical = self.values[sample_indices(len(self.values), ROWS_FOR_MOMENTS)]
         low, high = np.nanquantile(typical, [0.0002, 0.9998], axis=0)
-        step = np.where(high > low, high - low, 1) * (1 + 1e-6) / DENSITY_BINS
+        span = np.where(high > low, high - low, 1)
+        low, step = low - 0.12 * span, 1.24 * span / DENSITY_BINS
         side = DENSITY_BINS + 2
         bins = [
             np.nan_to_num((column - start) / width + 1).clip(0, side - 1).astype(np.int16)
@@ -182,6 +189,8 @@ def _label(name: str, cells: Any, n_rows: int) -> Label:
         raise InputError(f"The label {name!r} has shape {values.shape}. Give one value for each of the {n_rows} rows.")
     if values.dtype.kind == "f":
         return Label.quantity(name, values)
+    if values.dtype.kind == "M":  # or the days would be named in nanoseconds
+        return Label.category(name, [None if day == "NaT" else day for day in np.datetime_as_string(values, "auto")])
     # By its text, as pandas' NA has no truth value.
     return Label.category(name, [None if str(cell) == "<NA>" else cell for cell in values.tolist()])
 

@@ -8,6 +8,7 @@ from eigenlens.report.page import Section, render_page
 from eigenlens.report.plots import figures as figures
 from eigenlens.report.sections.components import component_blocks
 from eigenlens.report.sections.data import data_blocks
+from eigenlens.report.sections.discriminant import discriminant_blocks
 from eigenlens.report.sections.labels import association_blocks, batch_blocks
 from eigenlens.report.sections.meaning import meaning_blocks
 from eigenlens.report.sections.methods import method_blocks, method_name
@@ -26,6 +27,7 @@ def render_report(summary: Summary, lang: Language = "en", extra_sections: Seque
         Section(say("report_data"), data_blocks(subject)),
         Section(say("report_components"), component_blocks(subject)),
         Section(say("report_scores"), score_blocks(subject)),
+        Section(say("lda_report_title"), discriminant_blocks(subject)),
         *extra_sections,
         Section(say("report_meaning"), meaning_blocks(subject)),
         Section(say("report_association"), association_blocks(subject)),

@@ -11,7 +11,7 @@ from typing import Any
 from eigenlens.errors import InputError
 from eigenlens.io.outputs import replacing
 from eigenlens.report.bundle import VEGA_LITE
-from eigenlens.report.charts.style import FONT, Spec
+from eigenlens.report.charts.style import CHINESE_FONTS, FONT, Spec
 
 FORMATS = ("png", "svg", "pdf")
 PRINT_PPI = 300
@@ -40,10 +40,13 @@ class Chart:
 
         if format not in FORMATS:
             raise InputError(f"A figure cannot be saved as {format!r}. Use png, svg or pdf.")
-        svg = vl_convert.vegalite_to_svg(json.dumps(self._spec), VEGA_LITE, allowed_base_urls=[])
+        svg = _svg(self._spec)
+        if wide := [character for character in set(svg) if unicodedata.east_asian_width(character) in "WF"]:
+            # The renderer takes the first font it has, and for what that lacks any other, even one with serifs.
+            svg = _svg({**self._spec, "config": {**self._spec["config"], "font": f"{CHINESE_FONTS}, {FONT}"}})
         if format == "svg":  # holds text, which the viewer draws with its own fonts
             return svg.encode()
-        _require_glyphs(svg)
+        _require_glyphs(wide)
         return vl_convert.svg_to_png(svg, ppi=ppi) if format == "png" else vl_convert.svg_to_pdf(svg)
 
     def save(self, path: str | PathLike[str], *, ppi: float = PRINT_PPI) -> None:
@@ -68,10 +71,15 @@ class Chart:
         return "<eigenlens chart: shows in a notebook; .save('figure.png') writes it>"
 
 
-def _require_glyphs(svg: str) -> None:
+def _svg(spec: Spec) -> str:
+    import vl_convert
+
+    return vl_convert.vegalite_to_svg(json.dumps(spec), VEGA_LITE, allowed_base_urls=[])
+
+
+def _require_glyphs(characters: list[str]) -> None:
     """The renderer draws a box, silently, for a character that no installed font has."""
-    wide = [character for character in set(svg) if unicodedata.east_asian_width(character) in "WF"]
-    missing = sorted(character for character in wide if _picture(character) == _picture(NO_GLYPH))
+    missing = sorted(character for character in characters if _picture(character) == _picture(NO_GLYPH))
     if missing:
         raise InputError(
             f"No installed font can draw {''.join(missing[:8])} in the figure. Install Noto Sans CJK SC "

@@ -66,6 +66,7 @@ class Table:
     rows: Sequence[Sequence[Any]]
     caption: str = ""
     half: bool = False
+    remarks: bool = False  # the last column is prose, and takes a line of its own on a phone
 
     @property
     def numeric(self) -> list[bool]:

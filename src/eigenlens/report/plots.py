@@ -66,13 +66,13 @@ class Plots:
         return Chart(top_features_chart(meaning, component - 1, title, self._lang))
 
     def curves(self, *components: int) -> Chart:
-        """Loadings along a spectrum: of the given components, or else the first three."""
+        """Loadings along a spectrum: of the given components, or else the first four."""
         meaning = _needed(self._summary.meaning, "loadings")
         positions = _needed(meaning.positions, "spectrum: its features are not named by wavelength or the like")
         components = components or tuple(range(1, min(CURVES, meaning.loadings.shape[1]) + 1))
         cloud = self._cloud(*components, among=meaning.loadings.shape[1])
-        chosen = [number - 1 for number in components]
-        return Chart(curves_chart(positions, meaning.loadings[:, chosen], list(map(cloud.title, chosen)), self._lang))
+        titles = {number - 1: cloud.title(number - 1) for number in components}
+        return Chart(curves_chart(meaning, positions, titles, self._lang))
 
     def biplot(self, x: int = 1, y: int = 2, *, colour: Any = ..., color: Any = ...) -> Chart:
         """Rows as points and features as arrows."""

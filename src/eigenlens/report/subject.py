@@ -50,6 +50,8 @@ class Subject:
     def colour(self) -> str | None:
         """The label that best accounts for the first two components, allowing for its number of levels."""
         summary = self.summary
+        if summary.discriminant:
+            return summary.discriminant.label
         n, association = len(summary.scores.values), summary.association
         explained = {}
         if association is not None:
@@ -57,11 +59,12 @@ class Subject:
             weights = np.ones(leading.shape[1]) if self.cloud.shares is None else self.cloud.shares[: leading.shape[1]]
             explained = dict(zip(association.labels, np.average(leading, axis=1, weights=weights), strict=True))
 
-        def merit(name: str, levels: tuple[str, ...] | None) -> tuple[bool, float]:
+        def rank(name: str, levels: tuple[str, ...] | None) -> tuple[bool, float]:
             if summary.batch and name in summary.batch.kept:
                 return True, 2
             # Each further colour must earn its place, or a finer split of the same groups would always win.
-            return 1 < len(levels or ()) <= min(MOST_LEVELS, n / 2), explained.get(name, 0) - 0.03 * len(levels or ())
+            merit = explained[name] - 0.03 * len(levels or ()) if name in explained else -2
+            return 1 < len(levels or ()) <= min(MOST_LEVELS, n / 2), merit
 
         usable = [label for label in summary.scores.labels if label.levels is None or 1 < len(label.levels) < n]
-        return max(usable, key=lambda label: merit(label.name, label.levels)).name if usable else None
+        return max(usable, key=lambda label: rank(label.name, label.levels)).name if usable else None

@@ -25,6 +25,7 @@ from eigenlens.report.charts.style import (
 from eigenlens.report.cloud import Cloud
 
 SIDE = 390  # pixels. Fixed, since the names are placed for it
+LEGEND_COLUMNS = 4
 MOST_ARROWS = 16
 ARROWS_EACH_WAY = 3
 MOST_SUPPLEMENTARY = 4
@@ -52,8 +53,14 @@ def biplot_chart(cloud: Cloud, meaning: MeaningPart, x: int = 0, y: int = 1, col
     low, high = np.minimum(low, 1.2 * tips.min(axis=0)), np.maximum(high, 1.2 * tips.max(axis=0))
     frame = Frame((low + high) / 2, 0.54 * (high - low).max())
     points = point_layer(cloud, colour, None, calculations(x=f"datum.scores[{x}]", y=f"datum.scores[{y}]"), {})
-    points["mark"] |= {"opacity": 0.5, "size": min(points["mark"]["size"], 30)}
+    points["mark"] |= {
+        "opacity": 0.55 if len(cloud.rows) <= 1000 else 0.25,
+        "size": 30 if len(cloud.rows) <= 1000 else 12,
+    }
     points["encoding"] |= frame.axes(cloud.title(x), cloud.title(y))
+    for channel in ("color", "shape"):
+        if "columns" in (legend := points["encoding"].get(channel, {}).get("legend", {})):
+            legend["columns"] = LEGEND_COLUMNS
     names = [meaning.names[i] for i in features]
     layers = [*zero_lines(), points, *frame.arrows(tips, INK), *frame.names(names, tips)]
     return chart(layers, SIDE, SIDE, fluid=False, legends_below=True, datasets={"points": cloud.points})

@@ -22,7 +22,7 @@ def association_chart(association: AssociationPart, components: Sequence[str], l
     cells = inline(row=rows, column=columns, r2=r_squared.ravel(), p=p_values.ravel(), stars=stars)
     x = named_bands("column", "components", orient="top", labelAngle=0, labelOverlap="parity")
     placed = {"data": cells, "encoding": {"x": x, "y": named_bands("row", "labels")}}
-    scale = {"domain": [0, 1], "range": ["#FFFFFF", "#08519C"], "interpolate": "lab"}
+    scale = {"domain": [0, 1], "range": ["#FFFFFF", "#005A96"], "interpolate": "rgb"}
     colour = quantity("r2", "R²", scale=scale, legend={"gradientLength": min(max(38 * len(shown) - 20, 60), 140)})
     hover = tooltip({"R²": "format(datum.r2, '.3f')", phrase("chart_p", lang): "format(datum.p, '.2~g')"})
     fill = {"type": "rect", "stroke": "#E3E7EB", "strokeWidth": 1, "tooltip": hover}

@@ -46,7 +46,7 @@ def line_chart(
     x_axis: Spec = {"format": "d", "tickMinStep": 1} if (xs == xs.round()).all() else {}
     if len(xs) <= 12 and (x_axis or log_x):
         x_axis = {"values": xs.tolist(), "format": "~g", "tickCount": 100}
-    x_scale = {"type": "log" if log_x else "linear", "zero": False, "nice": False, "padding": 10}
+    x_scale = {"nice": False, "padding": 10} | ({"type": "log"} if log_x else {"zero": False})
     y_scale = {"domain": list(y_domain)} if y_domain else {"zero": False}
     hover = tooltip({x_title: "datum.x", y_title: f"format(datum.y, '{'.1%' if '%' in (y_format or '') else '.4~g'}')"})
     layer = {
@@ -64,7 +64,7 @@ def line_chart(
 
 def bar_chart(names: Sequence[str], values: ArrayLike, value_title: str, value_format: str = ".3~g") -> Spec:
     """A horizontal bar for each name, with its value written beside it."""
-    placed = {
+    placed: Spec = {
         "data": inline(row=range(len(names)), value=np.asarray(values, np.float64)),
         "encoding": {
             "x": quantity("value", value_title, axis={"format": "%"} if "%" in value_format else {}),

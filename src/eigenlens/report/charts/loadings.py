@@ -1,6 +1,7 @@
 """The loadings of one component as bars, and of a spectrum as curves."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -22,8 +23,10 @@ from eigenlens.report.charts.style import (
 )
 
 BARS_EACH_WAY = 7
-CURVES = 3  # drawn unless others are asked for
+CURVES = 4  # drawn unless others are asked for
 MOST_CURVE_POINTS = 2000
+
+_UNITS = {"wavelength": re.compile(r"(?<![a-z])nm(?![a-z])"), "wavenumber": re.compile(r"cm(\^?-1|⁻¹)")}
 
 
 def top_features_chart(meaning: MeaningPart, component: int, title: str, lang: Language) -> Spec:
@@ -43,7 +46,7 @@ def top_features_chart(meaning: MeaningPart, component: int, title: str, lang: L
     x = quantity("loading", phrase("chart_loading_on", lang, component=title), axis={"tickCount": 4})
     mark = {"type": "bar", "color": colour, "tooltip": tooltip(hover)}
     layers = [{"data": inline(**columns), "mark": mark, "encoding": {"x": x, "y": y}}]
-    if meaning.loading_intervals is not None:
+    if meaning.loading_intervals is not None and component < meaning.loading_intervals[0].shape[1]:
         low, high = (bound[features, component] for bound in meaning.loading_intervals)
         whiskers = {"x": {"field": "low", "type": "quantitative"}, "x2": {"field": "high"}, "y": y}
         data = inline(row=columns["row"], low=low, high=high)
@@ -52,14 +55,16 @@ def top_features_chart(meaning: MeaningPart, component: int, title: str, lang: L
     return chart(layers, 320, BAR_HEIGHT * len(features), params=names)
 
 
-def curves_chart(positions: Array, loadings: Array, titles: Sequence[str], lang: Language) -> Spec:
-    """The leading columns of `loadings`, one for each title, along the spectrum."""
+def curves_chart(meaning: MeaningPart, positions: Array, titles: Mapping[int, str], lang: Language) -> Spec:
+    """The loadings of the components in `titles`, along the spectrum."""
     order = np.argsort(positions, kind="stable")
     series = {}
-    for title, curve in zip(titles, loadings[order].T, strict=False):
+    for component, title in titles.items():
+        curve = meaning.loadings[order, component]
         shown = peaks_kept(curve)
         series[title] = positions[order][shown], curve[shown]
-    spec = line_chart(series, phrase("chart_position", lang), phrase("chart_loading", lang), y_mark=(0, ""))
+    unit = next((unit for unit, pattern in _UNITS.items() if all(map(pattern.search, meaning.names))), "position")
+    spec = line_chart(series, phrase(f"chart_{unit}", lang), phrase("chart_loading", lang), y_mark=(0, ""))
     return spec | {"width": 680, "height": 280}
 
 

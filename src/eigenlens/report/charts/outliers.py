@@ -8,8 +8,8 @@ from eigenlens.report.charts.placement import name_layers
 from eigenlens.report.charts.style import BLUE, RED, Spec, category, chart, guide, inline, quantity, tooltip
 from eigenlens.report.cloud import Cloud
 
-SIZE = (460, 320)  # pixels. Fixed, since the names are placed for it
-NAMED_ROWS = 8
+SIZE = (420, 320)  # pixels. Fixed, since the names are placed for it
+NAMED_ROWS = 5
 STRETCHED = 5  # an axis that runs this many times past its limit is drawn on a square-root scale
 
 
@@ -22,6 +22,7 @@ def outlier_chart(cloud: Cloud, outliers: OutlierPart) -> Spec:
     else:
         axes.insert(0, (phrase("chart_row_order", lang), np.arange(1.0, len(outliers.t2) + 1), np.inf))
     named = outliers.worst[:NAMED_ROWS]
+    marked = [row.row for row in outliers.worst]
     encoding, limits, fractions = {}, [], []
     for channel, (title, values, limit) in zip("xy", axes, strict=True):
         top = 1.08 * float(max(np.nanmax(values), limit if np.isfinite(limit) else 0)) or 1
@@ -29,11 +30,11 @@ def outlier_chart(cloud: Cloud, outliers: OutlierPart) -> Spec:
         title = title if exponent == 1 else phrase("chart_root_scale", lang, title=title)
         scale = {"type": "pow", "exponent": exponent, "domain": [0, top], "nice": False}
         encoding[channel] = quantity(channel, title, scale=scale)
-        fractions.append((values[[row.row for row in named]] / top) ** exponent)
+        fractions.append((values[marked] / top) ** exponent)
         if np.isfinite(limit):
-            limits += guide(channel, limit, phrase("chart_limit", lang, percent=100 * outliers.confidence))
+            limits += guide(channel, limit, phrase("chart_limit", lang, percent=100 * outliers.confidence), beside=True)
     states = [phrase("chart_within", lang), phrase("chart_flagged", lang)]
-    legend = {"orient": "bottom"}
+    legend = {"orient": "bottom"} if named else None
     encoding["color"] = category("state", None, states, [BLUE, RED], legend=legend)
     encoding["shape"] = category("state", None, states, ["circle", "triangle-up"], legend=legend)
     state = [states[flag] for flag in outliers.flagged[rows].tolist()]
@@ -46,5 +47,5 @@ def outlier_chart(cloud: Cloud, outliers: OutlierPart) -> Spec:
     }
     distances = inline(id=cloud.drawn_ids, x=axes[0][1][rows], y=axes[1][1][rows], state=state)["values"]
     anchors = np.column_stack([fractions[0], 1 - fractions[1]]) * SIZE
-    names = name_layers([row.id for row in named], anchors, SIZE)
+    names = name_layers([row.id for row in named], anchors[: len(named)], SIZE, points=anchors)
     return chart([points, *limits, *names], *SIZE, fluid=False, datasets={"distances": distances})

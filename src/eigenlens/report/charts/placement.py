@@ -9,21 +9,28 @@ from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Spec, inline, t
 
 LONGEST_NAME = 170
 LINE_HEIGHT = FONT_SIZE + 3
-TOUCHING = 9  # a name farther from its point is tied to it by a line
+TOUCHING = 8  # a name farther from its point is tied to it by a line
 
 _GAPS = np.array([5, 12, 22, 35, 50, 68, 90, 115, 145, 180, 220, 270])
 _TURNS = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 
 
-def name_boxes(names: Sequence[str], anchors: Array, size: tuple[float, float], hub: Array | None = None) -> Array:
+def name_boxes(
+    names: Sequence[str],
+    anchors: Array,
+    size: tuple[float, float],
+    hub: Array | None = None,
+    points: Array | None = None,
+) -> Array:
     """Each name's centre and half size, as rows of x, y, half width, half height.
 
     In turn, each takes the nearest free place. With a hub, the points are the tips of arrows from it, and a name
-    prefers to lie beyond its tip and off every arrow.
+    prefers to lie beyond its tip and off every arrow. Names also keep off `points` where they can.
     """
     directions = np.tile(np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]), (len(_GAPS), 1))
     gaps = np.repeat(_GAPS, len(_TURNS))
     avoided = anchors if hub is None else np.concatenate([hub + t * (anchors - hub) for t in np.linspace(1, 0.1, 16)])
+    avoided = avoided if points is None else np.concatenate([avoided, points])
     boxes = np.empty((len(names), 4))
     for i, (name, anchor) in enumerate(zip(names, anchors, strict=True)):
         half = np.array([min(text_width(name), LONGEST_NAME) + 4, LINE_HEIGHT]) / 2
@@ -38,10 +45,14 @@ def name_boxes(names: Sequence[str], anchors: Array, size: tuple[float, float], 
 
 
 def name_layers(
-    names: Sequence[str], anchors: Array, size: tuple[float, float], hub: Array | None = None
+    names: Sequence[str],
+    anchors: Array,
+    size: tuple[float, float],
+    hub: Array | None = None,
+    points: Array | None = None,
 ) -> list[Spec]:
     """The names, legible over points, and their tie lines."""
-    boxes = name_boxes(names, anchors, size, hub)
+    boxes = name_boxes(names, anchors, size, hub, points)
     centres, halves = boxes[:, :2], boxes[:, 2:]
     nearest = anchors.clip(centres - halves, centres + halves)
     tied = np.hypot(*(nearest - anchors).T) > TOUCHING

@@ -10,6 +10,8 @@ from eigenlens.report.cloud import Cloud, DrawnLabel
 LEGEND_ROWS = 20
 LABELS_ON_HOVER = 12
 
+_BAR = "M-1,-0.3H1V0.3H-1Z"
+
 
 def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: list[Spec], hover: Spec) -> Spec:
     """The dataset "points", placed by the transforms `position`. The caller encodes x and y."""
@@ -23,7 +25,7 @@ def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: l
         raise InputError(f"Shapes can show up to {len(SHAPES)} categories, which {shape!r} is not. Use it as colour.")
     encoding: Spec = {"color": colour_channel(colouring)} if colouring else {}
     if shaping:
-        encoding["shape"] = _by_level(shaping, list(SHAPES), "stroke" if len(shaping.levels or ()) > 7 else SHAPES[-1])
+        encoding["shape"] = _by_level(shaping, list(SHAPES), "cross" if len(shaping.levels or ()) <= 4 else _BAR)
     elif colouring and colouring.levels and len(colouring.levels) > len(PALETTE):
         # Past the safe colours, each round of them takes the next shape.
         shapes = [SHAPES[i // len(PALETTE)] for i in range(len(colouring.levels))]
@@ -35,7 +37,7 @@ def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: l
     return {
         "data": {"name": "points"},
         "transform": [{"filter": "isValid(datum.scores[0])"}, *position, *legend_entries],
-        "mark": {**mark, "size": 7 if cloud.is_sampled else size, "opacity": opacity},
+        "mark": {**mark, "size": {"expr": "datum.extreme ? 30 : 6"} if cloud.is_sampled else size, "opacity": opacity},
         "encoding": encoding,
     }
 

@@ -29,6 +29,7 @@ ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))  # holds 95% of a normal distrib
 ELLIPSE_STEPS = 72
 MOST_ELLIPSES = 8  # drawn without being asked for
 NAMED_MATCHES = 20
+TICK_SPACING = 65
 
 _POSITION = calculations(x="datum.scores[ix]", y="datum.scores[iy]")
 _MATCHES = "search != '' && indexof(lower(datum.id), lower(search)) >= 0"
@@ -46,7 +47,7 @@ def score_chart(
     """Components x and y, counted from 0, on equal axes. A single component is drawn against the row number."""
     if cloud.n_components == 1:
         return _single_component(cloud, colour, shape)
-    hover = {cloud.names[i]: f"datum.scores[{i}]" for i in range(min(cloud.n_components, 3))}
+    hover = {"x": "names[ix] + ' = ' + datum.x", "y": "names[iy] + ' = ' + datum.y"}
     points = point_layer(cloud, colour, shape, _POSITION, hover)
     points["encoding"] |= {"x": _equal_axis("x", cloud.title(x)), "y": _equal_axis("y", cloud.title(y))}
     points["mark"]["opacity"] = {"expr": f"search == '' ? {points['mark']['opacity']} : {_MATCHES} ? 1 : 0.15"}
@@ -69,7 +70,7 @@ def score_chart(
     layers += [_ellipses(groups, colour_channel(label) if label and groups else None), points, *_matches()]
 
     extents = [_extent(cloud, []), _extent(cloud, groups)]
-    params = parameters(ix=x, iy=y, extents=extents, ellipses=ellipses, search="") + derived(
+    params = parameters(ix=x, iy=y, names=list(cloud.names), extents=extents, ellipses=ellipses, search="") + derived(
         low="extents[+ellipses][0]",
         high="extents[+ellipses][1]",
         perPixel="1.08 * max((high[ix] - low[ix]) / width, (high[iy] - low[iy]) / height) || 1",
@@ -110,7 +111,8 @@ def _equal_axis(channel: str, title: str) -> Spec:
     i, pixels = ("ix", "width") if channel == "x" else ("iy", "height")
     ends = [f"(low[{i}] + high[{i}] {sign} perPixel * {pixels}) / 2" for sign in "-+"]
     scale = {"domain": [{"expr": end} for end in ends], "nice": False, "zero": False}
-    return quantity(channel, title, scale=scale, axis={"minExtent": 28} if channel == "y" else {})
+    ticks = {"tickCount": {"expr": f"{pixels} / {TICK_SPACING}"}}
+    return quantity(channel, title, scale=scale, axis=ticks | {"minExtent": 28} if channel == "y" else ticks)
 
 
 def _extent(cloud: Cloud, groups: list[Spec]) -> list[list[float]]:
@@ -152,7 +154,7 @@ def _density() -> Spec:
         y2="datum.y + datum.step[1 - datum.across]",
     )
     this_pair = {"filter": "datum.pair[0] == min(ix, iy) && datum.pair[1] == max(ix, iy)"}
-    shade = quantity("count", scale={"type": "sqrt", "range": [0.05, 0.7]}, legend=None)
+    shade = quantity("count", scale={"type": "sqrt", "range": [0.02, 0.8]}, legend=None)
     return {
         "data": {"name": "density"},
         "transform": [this_pair, {"flatten": ["a", "b", "count"]}, *corners],

@@ -9,7 +9,7 @@ from eigenlens.report.charts.placement import at, segments
 from eigenlens.report.charts.points import point_layer
 from eigenlens.report.charts.style import GREY, Spec, calculations, chart, derived, parameters, significant
 from eigenlens.report.cloud import Cloud
-from eigenlens.report.controls import Setting, label_choices
+from eigenlens.report.controls import Choice, Setting, label_choices
 from eigenlens.report.page import Figure
 
 TURN, TILT = 30, 20
@@ -46,7 +46,7 @@ def space_explorer(cloud: Cloud, caption: str, colour: str | None) -> Figure:
         Setting("range", "turn", phrase("control_turn", cloud.lang), TURN, (-180, 180)),
         Setting("range", "tilt", phrase("control_tilt", cloud.lang), TILT, (0, 80)),
     ]
-    controls = [*label_choices(cloud, colour), *sliders]
+    controls: list[Choice | Setting] = [*label_choices(cloud, colour), *sliders]
     return Figure.varying(lambda **chosen: space_chart(cloud, **chosen), controls, caption)
 
 

@@ -16,7 +16,8 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#2
 SHAPES = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "triangle-left", "triangle-right")
 BLUE, RED = PALETTE[0], PALETTE[5]
 INK, MUTED, GREY, FAINT = "#24292F", "#6E7781", "#B4B9BF", "#D0D7DE"
-FONT = "Helvetica, Arial, Liberation Sans, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"
+CHINESE_FONTS = "PingFang SC, Microsoft YaHei, Noto Sans CJK SC"
+FONT = f"Helvetica, Arial, Liberation Sans, {CHINESE_FONTS}, sans-serif"
 FONT_SIZE = 12
 DASH = [5, 4]
 
@@ -112,8 +113,8 @@ def tooltip(rows: Mapping[str, str]) -> Spec:
     return {"expr": "{" + ", ".join(f"{json.dumps(name + ':')}: {value}" for name, value in rows.items()) + "}"}
 
 
-def guide(channel: str, value: float, label: str = "", *, colour: str = MUTED) -> list[Spec]:
-    """A dashed line across the chart at `value` of the channel "x" or "y"."""
+def guide(channel: str, value: float, label: str = "", *, colour: str = MUTED, beside: bool = False) -> list[Spec]:
+    """A dashed line across the chart at `value` of the channel "x" or "y". `beside` labels it in the margin."""
     placed = {
         "data": {"values": [{"at": float(value)}]},
         "encoding": {channel: {"field": "at", "type": "quantitative"}},
@@ -121,7 +122,9 @@ def guide(channel: str, value: float, label: str = "", *, colour: str = MUTED) -
     line = {**placed, "mark": {"type": "rule", "strokeDash": DASH, "color": colour, "clip": True}}
     if not label:
         return [line]
-    where = {"y": 0, "dy": -8} if channel == "x" else {"x": "width", "align": "right", "dy": -8}
+    where = {"y": 0, "dy": -13} if channel == "x" else {"x": "width", "align": "right", "dy": -8}
+    if beside and channel == "y":
+        where = {"x": "width", "align": "left", "dx": 5}
     return [line, {**placed, "mark": {"type": "text", "text": label, "color": colour, **where}}]
 
 

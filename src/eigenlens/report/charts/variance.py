@@ -5,7 +5,7 @@ import numpy as np
 from eigenlens.analysis.summary import VariancePart
 from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.basic import line_chart
-from eigenlens.report.charts.style import BLUE, DASH, GREY, RED, Spec, category, chart, inline, quantity, tooltip
+from eigenlens.report.charts.style import BLUE, GREY, RED, Spec, category, chart, inline, quantity, tooltip
 
 USUAL_BARS = 20
 MOST_BARS = 100
@@ -38,9 +38,7 @@ def scree_chart(variance: VariancePart, lang: Language) -> Spec:
     if variance.noise_ratio is not None:
         level = variance.noise_ratio[:n]
         line = inline(number=numbers[: len(level)], share=level, role=[noise] * len(level))
-        dashed = category(
-            "role", None, [noise], [DASH], legend={"orient": "top", "symbolStrokeColor": RED, "symbolSize": 400}
-        )
+        dashed = category("role", None, [noise], [[3, 2]], legend={"orient": "top", "symbolStrokeColor": RED})
         placed = {"x": encoding["x"], "y": encoding["y"], "strokeDash": dashed}
         layers.append({"data": line, "mark": {"type": "line", "color": RED}, "encoding": placed})
     return chart(layers, 380, 244)
@@ -55,6 +53,6 @@ def cumulative_chart(variance: VariancePart, lang: Language) -> Spec:
         phrase("chart_components", lang),
         phrase("chart_cumulative", lang),
         y_format="~%",
-        y_domain=(0, 1),
+        y_domain=(0, min(1.25 * float(total[-1]), 1)),
         x_mark=(k, phrase("chart_kept_share", lang, k=k, share=total[k - 1])),
     )

@@ -29,6 +29,7 @@ class Derivation:
     scale: str
     ids: Sequence[str]
     features: Sequence[str]
+    corner: Array  # the columns shown: of a wide table, the first that vary
     data: Array
     centred: Array  # scaled too, if that was asked for
     cross_products: Array  # of the centred columns
@@ -42,7 +43,7 @@ class Derivation:
 
     @property
     def mean(self) -> Array:
-        return self.model.mean[:CORNER_COLUMNS]
+        return self.model.mean[self.corner]
 
     @property
     def covariance(self) -> Array:
@@ -59,7 +60,7 @@ class Derivation:
     @property
     def eigenvectors(self) -> Array:
         """Features x components."""
-        return self.model.axes.T[:CORNER_COLUMNS, :CORNER_COLUMNS]
+        return self.model.axes.T[self.corner, :CORNER_COLUMNS]
 
 
 def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | float | None, scale: str) -> Derivation:
@@ -81,8 +82,9 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
         k = min(int(np.searchsorted(np.cumsum(model.variance_ratio), k - 1e-12)) + 1, model.n_components)
     shown = model.truncate(CORNER_COLUMNS)
     scores = np.asarray(shown.transform(values), np.float64)
-    origin, offset, factor = (part[:CORNER_COLUMNS] for part in model.standardiser[:3])
-    columns = dense(values[:, :CORNER_COLUMNS])
+    corner = np.arange(p) if p <= CORNER_COLUMNS else np.flatnonzero(model.column_spreads)[:CORNER_COLUMNS]
+    origin, offset, factor = (part[corner] for part in model.standardiser[:3])
+    columns = dense(values[:, corner])
     centred = Standardiser(origin, offset, factor).apply(columns)
     if small:
         singular_values, vectors = np.linalg.svd(model.standardiser.apply(values), full_matrices=False)[1:]
@@ -97,7 +99,8 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
         n_kept=k or min(2, max(p - 1, 1), n - 1),
         scale=scale,
         ids=ids[:CORNER_ROWS],
-        features=features[:CORNER_COLUMNS],
+        features=[features[j] for j in corner],
+        corner=corner,
         data=columns[:CORNER_ROWS].copy(),
         centred=centred[:CORNER_ROWS].copy(),
         cross_products=centred.T @ centred,
@@ -105,7 +108,7 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
         scores=scores[:CORNER_ROWS].copy(),
         score_variances=scores.var(axis=0, ddof=1),
         singular_values=singular_values[:CORNER_COLUMNS],
-        singular_vectors=vectors[:CORNER_COLUMNS, :CORNER_COLUMNS].copy(),
+        singular_vectors=vectors[corner, :CORNER_COLUMNS].copy(),
         has_full_svd=small,
         plane=centred[sample_indices(n, DRAWN_ROWS)] if p == 2 else None,
     )

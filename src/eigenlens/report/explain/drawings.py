@@ -100,7 +100,7 @@ class Drawings:
 
     def _gauge(self) -> list[Spec]:
         """One bar above the plane, split into variance and error."""
-        one = {"values": [{}]}
+        one: Spec = {"values": [{}]}
         style = ".4f" if 1e-2 <= self._model.total_variance < 1e10 else ".4e"
         split = {"expr": "width * along / total"}
         bar, text = {"type": "rect", "y": -22, "y2": -10}, {"type": "text", "y": -34, "fontSize": 13}

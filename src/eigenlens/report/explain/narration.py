@@ -55,7 +55,7 @@ class _Story:
 
     def centring(self) -> list[Block]:
         values, scaled = self.values, self.values.scale != "none"
-        divisors = self.model.scale[:CORNER_COLUMNS]
+        divisors = self.model.scale[values.corner]
         per_column = [[self.say("mean"), *figures(values.mean)], *[[self.say("divisor"), *figures(divisors)]] * scaled]
         numbers = f"{figure(values.data[0, 0])} − {term(values.mean[0])}"
         steps = (fraction("x − m", "d"), "=", fraction(f"({numbers})", figure(divisors[0]))) if scaled else ()
@@ -70,8 +70,9 @@ class _Story:
         ]
 
     def covariance(self) -> list[Block]:
-        values, blocks = self.values, []
-        for j in range(min(self.p, 2)):
+        values = self.values
+        blocks: list[Block] = []
+        for j in range(min(len(values.features), 2)):
             total, entry = figure(values.cross_products[0, j]), figure(values.covariance[0, j])
             products = _products(values.centred[:, 0], values.centred[:, j], self.n)
             blocks += [
@@ -179,7 +180,7 @@ class _Story:
         worst = np.abs([values.score_variances - eigenvalues, from_svd - eigenvalues]).max() / eigenvalues[0]
         return [
             self.text("checks"),
-            formula("Z = U S V^T  ⇒  C = V", fraction("S^2", "n − 1"), "V^T  ⇒  λ =", fraction("s^2", "n − 1")),
+            formula("Z = U S V^T  ⇒  C =", fraction("V S^2 V^T", "n − 1"), " ⇒  λ =", fraction("s^2", "n − 1")),
             self.text("svd_whole" if values.has_full_svd else "svd_leading"),
             Table(header, list(zip(self.components, *columns, strict=False))),
             self.text("agree" if worst <= AGREEMENT[self.model.axes.dtype.name] else "differ", worst=worst),

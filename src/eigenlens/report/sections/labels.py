@@ -18,7 +18,9 @@ def association_blocks(subject: Subject) -> list[Block]:
     spec = association_chart(association, subject.cloud.names, subject.lang)
     blocks: list[Block] = [Figure(spec, subject.joined(caption))]
     alone, adjusted = association.share_alone, association.share_adjusted
-    if alone is not None and adjusted is not None:
+    if alone is not None and len(alone) == 1:
+        blocks.append(Text(say("report_one_label", name=association.labels[0], share=alone[0])))
+    elif alone is not None and adjusted is not None:
         rows = list(zip(association.labels, map(percent, alone), map(percent, adjusted), strict=True))
         header = [say("report_label"), say("report_alone"), say("report_adjusted")]
         blocks.append(Table(header, rows, say("caption_label_shares")))

@@ -24,8 +24,8 @@ def meaning_blocks(subject: Subject) -> list[Block]:
     k = min(cloud.n_components, len(meaning.top))
     blocks: list[Block] = [Text(subject.say("report_loadings")), _top_table(subject, meaning, k)]
     if meaning.positions is not None:
-        titles = [cloud.title(i) for i in range(min(k, CURVES))]
-        spec = curves_chart(meaning.positions, meaning.loadings, titles, subject.lang)
+        titles = {i: cloud.title(i) for i in range(min(k, CURVES))}
+        spec = curves_chart(meaning, meaning.positions, titles, subject.lang)
         blocks.append(Figure(spec, subject.say("caption_curves")))
     else:
         blocks += [_bars(subject, meaning, k, first) for first in range(min(k, 2))]

@@ -43,11 +43,13 @@ def methods_paragraph(subject: Subject) -> str:
     if summary.batch:
         code = "paper_batch_kept" if summary.batch.kept else "paper_batch"
         sentences.append(say(code, column=summary.batch.column, kept=summary.batch.kept))
-    sentences.append(say(f"paper_scale_{data.scale}"))
+    is_robust = summary.methods.method == "robust"
+    sentences.append(say(f"paper_{'robust_' * is_robust}scale_{data.scale}"))
     if subject.cloud.shares is not None:
         sentences.append(say("paper_kept", count=k, share=float(np.sum(variance.ratio[:k]))))
     was_asked = any(finding.code in ("kept_as_asked", "kept_by_rule") for finding in summary.findings)
-    sentences += _said_of([f for f in summary.findings if not (was_asked and f == variance.reason)], subject)
+    unheeded = variance.reason if was_asked or variance.recommended != k else None
+    sentences += _said_of([finding for finding in summary.findings if finding != unheeded], subject)
     if summary.association is not None:
         sentences.append(say("paper_association"))
     if summary.outliers is not None:

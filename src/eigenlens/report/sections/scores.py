@@ -10,7 +10,10 @@ def score_blocks(subject: Subject) -> list[Block]:
     cloud, scores, say = subject.cloud, subject.summary.scores, subject.say
     blocks: list[Block] = []
     if len(cloud.rows) < scores.n_total:
-        note = [say("report_sampled", drawn=len(cloud.rows), total=scores.n_total)]
+        has_every_row = len(cloud.values) == scores.n_total
+        note = [
+            say("report_sampled" if has_every_row else "report_streamed", drawn=len(cloud.rows), total=scores.n_total)
+        ]
         if cloud.is_sampled and cloud.n_components > 1:
             note.append(say("report_density", count=len(cloud.values)))
         blocks.append(Text(subject.joined(note)))

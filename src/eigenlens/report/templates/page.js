@@ -1,8 +1,8 @@
 // Draws each chart from its Vega-Lite spec and wires up its controls. The charts themselves are defined in Python.
 const { charts, datasets, words } = JSON.parse(document.getElementById("charts").textContent);
 const NARROW = 560; // pixels; below this, legends go under the chart
-const ROOM_FOR_GUIDES = 220;
-const MOST_SVG_POINTS = 1500;
+const LEAST_MARGIN = 60;
+const MOST_SVG_POINTS = 3000;
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -36,16 +36,19 @@ function chosenSpec({ spec: base, controls }) {
 
 function fitTo(width, spec) {
   if (width < NARROW) {
-    Object.assign(spec.config.legend, { orient: "bottom", labelLimit: width / 2 - 30 });
-    spec.config.legend.layout = { bottom: { direction: spec.usermeta.fluid ? "vertical" : "horizontal" } };
-    for (const { legend } of spec.layer.flatMap((layer) => Object.values(layer.encoding ?? {}))) {
-      if (legend?.columns) legend.columns = spec.usermeta.legendColumns ?? 3;
+    const layout = { bottom: { direction: "vertical", margin: 8 } };
+    Object.assign(spec.config.legend, { orient: "bottom", offset: 10, labelLimit: width - 100, layout });
+  }
+  if (spec.config.legend.orient === "bottom") {
+    for (const { legend, scale } of spec.layer.flatMap((layer) => Object.values(layer.encoding))) {
+      if (!legend?.columns) continue;
+      const widest = Math.max(...scale.domain.map((level) => level.length * (/[^\0-\u2e7f]/.test(level) ? 12 : 7)));
+      legend.columns = Math.max(1, Math.floor((width - 70) / (widest + 26)));
     }
   }
   if (!spec.usermeta.fluid) return spec;
   if (spec.datasets.points) spec.height = Math.min(spec.height, Math.round(0.85 * width));
-  spec.width = Math.min(width, spec.width + ROOM_FOR_GUIDES);
-  spec.autosize = { type: "fit-x", contains: "padding" };
+  spec.width = Math.min(width - LEAST_MARGIN, spec.width * 1.1);
   return spec;
 }
 
@@ -53,12 +56,16 @@ async function draw(chart) {
   const box = chart.box;
   chart.width = box.clientWidth;
   const spec = fitTo(chart.width, chosenSpec(chart));
-  const many = Object.values(spec.datasets).some((rows) => rows.length > MOST_SVG_POINTS);
+  // Hovering misses its point on a canvas that is shrunk as a picture.
+  const many = spec.usermeta.fluid && Object.values(spec.datasets).some((rows) => rows.length > MOST_SVG_POINTS);
   box.view?.finalize();
   box.style.minHeight = `${box.offsetHeight}px`; // or the page would jump while the box is empty
   delete box.dataset.drawn;
   const options = { renderer: many ? "canvas" : "svg", tooltip: showTooltip, actions: false, defaultStyle: false };
   box.view = (await vegaEmbed(box, spec, options)).view;
+  // Vega's own fitting would cut off a legend that is taller than the plot.
+  const excess = box.querySelector("svg, canvas").getAttribute("width") / (many ? devicePixelRatio : 1) - chart.width;
+  if (spec.usermeta.fluid && excess > 0) await box.view.width(Math.max(spec.width - excess, 100)).runAsync();
   box.style.minHeight = "";
   box.dataset.drawn = "";
 }
@@ -111,7 +118,7 @@ document.querySelectorAll(".chart").forEach((box, i) => {
 
 async function drawChanged() {
   for (const chart of charts) {
-    if (chart.width === chart.box.clientWidth || matchMedia("print").matches && chart.width) continue;
+    if (chart.width === chart.box.clientWidth || (chart.width && matchMedia("print").matches)) continue;
     await draw(chart).catch(console.error);
     await new Promise((resume) => setTimeout(resume)); // lets the reader start while the rest is drawn
   }

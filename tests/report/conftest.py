@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+import eigenlens
+from eigenlens.analysis.summary import DataPart, FlaggedRow, MethodsPart, OutlierPart, ScoresPart, Summary, VariancePart
+from eigenlens.stats.labels import Label
+
+AWKWARD = [
+    "a.b [mm]",
+    "</script><b>",
+    'say "hi" it\'s',
+    "back\\slash",
+    "constructor",
+    "image",
+    "{{ 1 }} & <!--",
+    "体重（克）",
+]
+
+
+@pytest.fixture(scope="session")
+def penguins():
+    return eigenlens.analyze(eigenlens.example_path(), lang="en")
+
+
+@pytest.fixture(scope="session")
+def awkward_names():
+    return AWKWARD
+
+
+@pytest.fixture(scope="session")
+def awkward():
+    """Every awkward name as a feature, an id and a level, and some as the names of labels."""
+    pd = pytest.importorskip("pandas")
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(64, 2)) @ rng.normal(size=(2, 8)) + 0.2 * rng.normal(size=(64, 8))
+    values[1, 1] += 6
+    frame = pd.DataFrame(values, columns=AWKWARD)
+    labels = {"<i>g.h[0]</i>": AWKWARD * 8, "q\"\\'": ["__proto__", "toString"] * 32}
+    frame = frame.assign(name=AWKWARD + [f"s{i}" for i in range(56)], **labels)
+    return eigenlens.analyze(frame, id="name", label=list(labels), k=2, lang="en")
+
+
+@pytest.fixture(scope="session")
+def million():
+    """Two groups, one rare level, and a worst row that is not extreme on any component."""
+    n, rng = 1_000_000, np.random.default_rng(1)
+    group = rng.integers(0, 2, n).astype(float)
+    scores = rng.standard_normal((n, 3)) + np.outer(2 * group - 1, [3, 0, 0])
+    group[777] = 2
+    t2, spe = (scores**2).sum(axis=1), rng.chisquare(2, n)
+    spe[123_456] = 500
+    worst = FlaggedRow(row=123_456, id="123457", t2=t2[123_456], spe=500, explanation=())
+    limits = {"t2_limit": 30, "spe_limit": 9.2, "confidence": 0.99, "expected": 20_000}
+    labels = (Label("group", group, ("left", "right", "rare")),)
+    return Summary(
+        data=DataPart(name="large.csv", n_samples=n, features=("a", "b", "c")),
+        variance=VariancePart(eigenvalues=np.array([10.0, 1, 1]), ratio=np.array([10, 1, 1]) / 12, n_components=2),
+        scores=ScoresPart(ids=range(1, n + 1), values=scores, labels=labels, n_total=n),
+        methods=MethodsPart(),
+        outliers=OutlierPart(t2=t2, spe=spe, flagged=spe > 9.2, worst=(worst,), **limits),
+    )
