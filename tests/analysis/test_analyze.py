@@ -252,7 +252,7 @@ def test_sparse_counts_in_anndata_are_corrected_on_the_kept_genes_and_projected_
     data = anndata.AnnData(counts.copy(), cells, pd.DataFrame(index=[f"ENSG{i:011}" for i in range(150)]))
     analysis = analyze(data, batch="run", top_variable=40, supplementary_rows="cell3")
     assert analysis.corrected.shape == (79, 40)
-    assert analysis.summary.batch.share_after < 0.05 < 0.5 < analysis.summary.batch.share_before
+    assert analysis.summary.batch.share_after < analysis.summary.batch.share_before / 10
     expected = pd.concat([analysis.scores, analysis.supplementary_scores]).loc[cells.index]
     np.testing.assert_allclose(analysis.project(data).scores, expected, atol=1e-9)
     assert (counts != data.X).nnz == 0

@@ -17,6 +17,7 @@ from eigenlens.analysis.preparation import Prepared, dense
 from eigenlens.analysis.selection import left_out
 from eigenlens.analysis.statistics import category_table, choose, describe, describe_batch, fit_and_choose
 from eigenlens.analysis.statistics.components import components_to_compute
+from eigenlens.analysis.streamed import placed
 from eigenlens.analysis.summary import Summary, VariancePart
 from eigenlens.analysis.tables import by_component, sample_table, summary_tables, values_table
 from eigenlens.errors import InputError
@@ -43,7 +44,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     values = prepared.dataset.values
     # Estimated cells carry no noise, so the completed table's own eigenvalues would overstate the leading shares.
     if imputer is None or imputer.decomposition.plan.route != "em" or not has_remainder(imputer.decomposition):
-        return described(prepared, options, Fit(*fit_and_choose(values, k, scale=scale)), imputer)
+        return described(prepared, options, Fit(*fit_and_choose(placed(values, options), k, scale=scale)), imputer)
     n, p = values.shape
     count = min(n, p) if isinstance(k, float | str) else components_to_compute(n, p, k)
     model = extended(imputer.decomposition, values, count)

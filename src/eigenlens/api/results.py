@@ -1,6 +1,5 @@
 """An outcome as a folder of files."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,21 +8,20 @@ from eigenlens.analysis.outcome import Outcome, blocks
 from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.errors import InputError
 from eigenlens.findings import Language
-from eigenlens.io.outputs import Outputs, PathLike, check_folder, checksum, output_folder
+from eigenlens.io.outputs import Outputs, PathLike, check_folder, output_folder
 from eigenlens.io.outputs_csv import write_csv_blocks
 from eigenlens.report import document
 
-# Every run writes these, so they are never left over from an earlier one.
-ALWAYS = ("report.html", "summary.json", "scores.csv")
+ALWAYS = ("report.html", "summary.json", "scores.csv", "outliers.csv")
 MODEL = "model.npz"
 
 
 def check_results(folder: PathLike, inputs: Iterable[PathLike], *, is_projection: bool, corrects: bool = False) -> None:
     """Refuse at once a folder that the results could not go in."""
-    if is_projection and Path(folder, MODEL).exists() and Path(folder, "scores.csv").exists():
-        raise InputError(f"{folder} holds an analysis, whose scores a projection would replace. Use another -o.")
+    if is_projection and Path(folder, MODEL).exists() and Path(folder, "summary.json").exists():
+        raise InputError(f"{folder} holds an analysis, whose results a projection would replace. Use another -o.")
     fitted = [] if is_projection else [MODEL, "loadings.csv", "variance.csv"]
-    check_folder(folder, inputs, [*ALWAYS, "outliers.csv", *fitted, *["corrected.csv"] * corrects])
+    check_folder(folder, inputs, [*ALWAYS, *fitted, *["corrected.csv"] * corrects])
 
 
 def report_html(outcome: Outcome, lang: Language) -> str:
@@ -49,15 +47,5 @@ def write_results(
         if figures:
             for name, image in document.figures(outcome.summary, figures, lang).items():
                 outputs.path(f"figures/{name}").write_bytes(image)
-        written = {name: checksum(outputs.path(name)) for name in outputs.names if name not in (*ALWAYS, MODEL)}
-        summary = summary_dict(outcome.summary, lang) | {"checksums": written}
-        outputs.json("summary.json", summary)
-        outputs.retire(_earlier_files(outputs.folder))
+        summary = outputs.summary(summary_dict(outcome.summary, lang))
     return outputs, summary
-
-
-def _earlier_files(folder: Path) -> dict[str, int]:
-    try:
-        return dict(json.loads((folder / "summary.json").read_text(encoding="utf-8"))["checksums"])
-    except (OSError, LookupError, TypeError, ValueError):
-        return {}

@@ -15,6 +15,8 @@ from typing import Any
 from eigenlens.errors import InputError
 
 _DRAFTS = ".eigenlens-draft-"
+# Every run writes these, and a model is too dear to remove.
+_NEVER_STALE = ("report.html", "scores.csv", "model.npz")
 
 PathLike = str | os.PathLike
 
@@ -72,6 +74,15 @@ class Outputs:
         from eigenlens.io.outputs_csv import write_csv
 
         write_csv(self.path(name), columns)
+
+    def summary(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        """Write summary.json, last. It lists this run's optional files, so that the next run can retire them."""
+        optional = [name for name in self.names if name not in _NEVER_STALE]
+        listed = {**content, "checksums": {name: checksum(self.path(name)) for name in optional}}
+        self.json("summary.json", listed)
+        with suppress(OSError, LookupError, TypeError, ValueError):  # there may be no earlier run, or no readable one
+            self.retire(dict(json.loads((self.folder / "summary.json").read_text(encoding="utf-8"))["checksums"]))
+        return listed
 
     def retire(self, earlier: Mapping[str, int]) -> None:
         """On success, remove these files of an earlier run, unless their `checksum` shows a change since."""
