@@ -28,7 +28,7 @@ def combat(
     X : array or frame of shape (n_samples, n_features)
         Roughly normal measurements, such as log expression. Missing cells stay missing.
     batch : one value for each sample
-        A pandas Series is matched to a pandas `X` by index, unless either has the default index 0, 1, 2...
+        A pandas Series is matched to a pandas `X` by index; by position if only one of them has ids there.
     keep : one value for each sample, or a frame, dict or 2D array of such columns
         Variables whose effects must stay. Floats are quantities; anything else is categories.
     reference : a value of `batch`

@@ -67,7 +67,10 @@ class ProbabilisticModel:
     def log_likelihood(self, data: Any) -> Array:
         """The log density of each row's observed cells, in their original units."""
         table = self._table(data)
-        log_factors, result = np.log(self.standardiser.factor) - math.log(self.noise_spread * math.sqrt(2 * math.pi)), np.empty(len(table))
+        log_factors, result = (
+            np.log(self.standardiser.factor) - math.log(self.noise_spread * math.sqrt(2 * math.pi)),
+            np.empty(len(table)),
+        )
         for rows, observed, posterior in self._posteriors(table, complete_too=True):
             result[rows] = posterior.log_likelihoods + observed @ log_factors
         return result
@@ -89,8 +92,8 @@ class ProbabilisticModel:
         return dense_table(data, PURPOSE, n_features=self.loadings.shape[1])
 
     def _posteriors(self, table: Array, complete_too: bool) -> Iterator[tuple[Array, Array, Posterior]]:
-        observed, (rank, p) = ~np.isnan(table), self.loadings.shape
-        for rows, complete in row_blocks(observed.all(axis=1), p, rank):
+        observed = ~np.isnan(table)
+        for rows, complete in row_blocks(observed, len(self.loadings)):
             if complete_too or not complete:
                 seen = observed[rows[:1] if complete else rows]
                 values = np.where(seen, self.standardiser.apply(table[rows]), 0) / self.noise_spread
@@ -110,7 +113,11 @@ def fit_probabilistic(data: Any, n_components: int, *, scale: Any = False, tol: 
         raise InputError(f"tol={tol!r} must be between 1e-12 and 0.1.")
     k = int(n_components)
     with single_threaded_blas:
-        model = _by_em(table, gaps, k, checked_scale(scale), tol) if gaps.any() else from_decomposition(fit(table, k, scale=scale))
+        model = (
+            _by_em(table, gaps, k, checked_scale(scale), tol)
+            if gaps.any()
+            else from_decomposition(fit(table, k, scale=scale))
+        )
     return replace(model, findings=(*findings, *model.findings))
 
 

@@ -59,7 +59,7 @@ class _Likelihood:
         self.k, self.restraint, self.log_floor, self.passes = k, restraint, np.log(noise_floor), 0
         self.n_rows, self.n_cells = len(values), np.count_nonzero(observed)
         self.has_gaps, blocks = ~observed.all(axis=0), []
-        for rows, complete in row_blocks(observed.all(axis=1), values.shape[1], k):
+        for rows, complete in row_blocks(observed, k):
             seen = observed[rows[:1] if complete else rows]
             blocks.append((np.where(seen, values[rows], 0), seen))
         workers = min(thread_count(), len(blocks)) if values.size > 100_000 else 1
@@ -82,7 +82,7 @@ class _Likelihood:
         model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise))
         faint = noise * self.restraint
         parts = in_parallel(lambda share: _expected_sums(model, faint, share), self.shares)
-        seen, cross, pooled, (log_likelihood, misfit) = (sum(part) for part in zip(*parts, strict=True))
+        seen, cross, pooled, (log_likelihood, misfit) = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
 
         log_likelihood -= self.n_cells * log_noise / 2
         unseen = np.where(self.has_gaps, faint, 0) * (pooled[:, None] - seen)
@@ -181,7 +181,9 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _P
     return best
 
 
-def _expected_sums(model: LatentModel, faint: Array, blocks: list[tuple[Array, Array]]) -> tuple[Array, Array, Array, Array]:
+def _expected_sums(
+    model: LatentModel, faint: Array, blocks: list[tuple[Array, Array]]
+) -> tuple[Array, Array, Array, Array]:
     """With z the latent position and a trailing 1: the sums of zz' and zx for each feature, and of zz' overall."""
     k, n_features = model.whitened.shape
     moments, cross = np.zeros(((k + 1) * (k + 2) // 2, n_features)), np.zeros((k + 1, n_features))

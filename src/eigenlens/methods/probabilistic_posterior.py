@@ -48,9 +48,10 @@ class LatentModel:
         return Posterior(means, whitener, squares, log_volume - (squares + (means * means).sum(axis=0)) / 2)
 
 
-def row_blocks(is_complete: Array, n_features: int, k: int) -> Iterator[tuple[Array, bool]]:
+def row_blocks(observed: Array, k: int) -> Iterator[tuple[Array, bool]]:
     """Row numbers in cache-sized groups. Complete rows go together, since they share one posterior covariance."""
-    height = int(np.clip(BLOCK_CELLS // max(n_features, k * k), 128, 8192))
+    height = int(np.clip(BLOCK_CELLS // max(observed.shape[1], k * k), 128, 8192))
+    is_complete = observed.all(axis=1)
     for complete in (True, False):
         rows = np.flatnonzero(is_complete == complete)
         yield from ((rows[start : start + height], complete) for start in range(0, len(rows), height))

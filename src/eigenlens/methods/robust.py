@@ -87,7 +87,7 @@ def fit_robust(
         if n_components is None:
             subspace = subspace.truncate(int(np.searchsorted(np.cumsum(subspace.variance_ratio), wanted)) + 1)
         subspace, near = _refitted(values, subspace, core, h / n, rounding)
-        robust = _within_subspace(values, subspace, core, h)
+        robust = _within_subspace(values, subspace, near, core, h)
         within, away = _distances(robust, values)
         rank = int(np.count_nonzero(robust.spreads))
         score_cutoff = math.sqrt(chdtri(rank, 1 - confidence))
@@ -189,18 +189,24 @@ def _refitted(
     # A tighter cutoff than the one for flagging: an outlier let in here would pull the axes.
     location, spread = univariate_mcd(away[None] ** (2 / 3), share)
     near = away <= max((location[0] + spread[0] * ndtri(REJOIN)) ** 1.5, rounding)
-    if k == p or np.count_nonzero(near) <= k + 1:
+    if np.count_nonzero(near) <= k + 1 or not np.ptp(values[near], axis=0).any():
         return subspace, fitted
+    if k == p:  # every row is near, so a refit would only let the outliers in
+        return subspace, near
     return fit(values[near], k, tol=1e-8), near
 
 
-def _within_subspace(values: Array, subspace: Decomposition, core: Array, h: int) -> Decomposition:
-    """Centre, axes and spreads by the minimum covariance determinant of the scores."""
+def _within_subspace(values: Array, subspace: Decomposition, near: Array, core: Array, h: int) -> Decomposition:
+    """Centre, axes and spreads by the minimum covariance determinant of the scores.
+
+    Rows far from the subspace stay out: a tight cluster of them could land in its middle and shrink the estimate.
+    """
     rank = int(np.count_nonzero(subspace.spreads))
-    scores = subspace.truncate(rank).transform(values)
-    regular = scores[regular_rows(scores / subspace.spreads[:rank], h, core)]
+    scores = subspace.truncate(rank).transform(values[near])
+    start = core[near] if np.count_nonzero(core[near]) > rank else near[near]
+    regular = scores[regular_rows(scores / subspace.spreads[:rank], min(h, len(scores)), start)]
     if not np.ptp(regular, axis=0).any():
-        regular = scores[core]
+        regular = scores
     inner = fit(regular, rank, tol=1e-8)
     axes, spreads = subspace.axes.copy(), np.zeros(subspace.n_components)
     axes[:rank], spreads[:rank] = inner.axes @ axes[:rank], inner.spreads * math.sqrt(consistency(REJOIN, rank))

@@ -89,8 +89,10 @@ def regular_rows(rows: Array, h: int, start: Array) -> Array:
     starts = [rows[start], *(sample[smallest(key, half)] for key in (lengths, signs.squared_distances(centred)))]
     candidates = [_concentrate(sample, Scatter.of(subset), h * len(sample) // n) for subset in starts]
     best = _concentrate(rows, min(candidates, key=lambda scatter: scatter.log_volume), h)
-    distances = best.squared_distances(rows)
-    return (distances <= consistency(h / n, k) * chdtri(k, 1 - REJOIN)) | smallest(distances, h)
+    distances, limit = best.squared_distances(rows), chdtri(k, 1 - REJOIN)
+    regular = (distances <= consistency(h / n, k) * limit) | smallest(distances, h)
+    # In a small sample the tightest subset is too tight by chance, so the rows left out are judged once more.
+    return regular | (Scatter.of(rows[regular]).squared_distances(rows) <= consistency(REJOIN, k) * limit)
 
 
 def _concentrate(rows: Array, scatter: Scatter, h: int) -> Scatter:

@@ -102,17 +102,20 @@ def fit_combat(
     shifts, stretches = np.zeros((len(batches), n_features)), np.ones((len(batches), n_features))
     for code in range(len(batches)):
         if code != reference_code:
-            moments = (part[code, adjusted] for part in (fitted.counts, fitted.means, fitted.variances))
-            shift, variance = shrink(*moments, mean_only=mean_only)  # type: ignore[misc]
+            counts, means, variances = (
+                part[code, adjusted] for part in (fitted.counts, fitted.means, fitted.variances)
+            )
+            shift, variance = shrink(counts, means, variances, mean_only)
             shifts[code, adjusted], stretches[code, adjusted] = shift * fitted.spread[adjusted], variance**-0.5
     correction = Correction(
         batch_name, batches, covariates, reference, bool(mean_only), fitted.centre, fitted.effects, shifts, stretches
     )
 
     findings = _describe(correction, overlap, alone)
-    for code, untouched in (("combat_flat", fitted.is_flat), ("combat_too_few_cells", ~adjusted & ~fitted.is_flat)):
-        if names := [str(j + 1 if feature_names is None else feature_names[j]) for j in np.flatnonzero(untouched)]:
-            findings.append(Finding(code, {"count": len(names), "names": names}, "problem"))
+    for why, untouched in (("combat_flat", fitted.is_flat), ("combat_too_few_cells", ~adjusted & ~fitted.is_flat)):
+        if columns := np.flatnonzero(untouched).tolist():
+            names = [str(j + 1 if feature_names is None else feature_names[j]) for j in columns]
+            findings.append(Finding(why, {"count": len(names), "names": names}, "problem"))
     return CombatResult(correction, correction.apply(table, batch, keep), tuple(findings))
 
 

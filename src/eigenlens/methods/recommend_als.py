@@ -1,0 +1,197 @@
+"""Alternating least squares on the observed ratings, which are standardised to mean 0 and spread 1.
+
+Each user and item is one float32 row: its bias, then its factors. A rating is modelled as the two biases plus the
+product of the factors. A few conjugate-gradient steps from the last answer stand in for each exact solve, so a
+sweep costs ratings x factors, with no factors x factors matrix for each row.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from eigenlens.arrays import Array
+from eigenlens.threads import in_parallel, matmul, single_threaded_blas
+
+RATINGS_A_BLOCK = 50_000
+ROWS_A_BLOCK = 4096
+RATINGS_WORTH_COMPILING = 30_000
+WATCHED_PAIRS = 4000
+MAX_SWEEPS = 200
+# A sweep that moves the predictions by less than this share of the noise that the penalty implies is the last.
+SETTLED = 0.01
+
+
+class Penalty(NamedTuple):
+    factors: float
+    biases: float
+
+
+class Factors(NamedTuple):
+    users: Array
+    items: Array
+
+    @property
+    def rank(self) -> int:
+        return self.users.shape[1] - 1
+
+    def sizes(self) -> Array:
+        """How much each factor adds to the ratings. A fit leaves them close to orthogonal, largest first."""
+        return np.linalg.norm(self.users[:, 1:], axis=0) * np.linalg.norm(self.items[:, 1:], axis=0)
+
+    def truncate(self, rank: int) -> "Factors":
+        return Factors(self.users[:, : rank + 1].copy(), self.items[:, : rank + 1].copy())
+
+    def predict(self, users: Array, items: Array) -> Array:
+        """Standardised ratings for pairs of row numbers."""
+        predictions = np.empty(len(users))
+        for start in range(0, len(users), ROWS_A_BLOCK):
+            part = slice(start, start + ROWS_A_BLOCK)
+            left, right = self.users[users[part]], self.items[items[part]]
+            predictions[part] = left[:, 0] + right[:, 0] + _row_dots(left[:, 1:], right[:, 1:])
+        return predictions
+
+
+def user_weights(counts: Any, typical_count: float) -> Any:
+    """What multiplies each user's penalty on factors. Without it, heavy raters fit their own noise."""
+    return np.sqrt(np.maximum(counts, 1) / typical_count)
+
+
+def as_features(rows: Array) -> Array:
+    """The other side's rows as regressors: a 1 to carry the bias, then the factors."""
+    features = rows.copy()
+    features[:, 0] = 1
+    return features
+
+
+class _Side:
+    """The ratings by user or by item, in blocks of rows."""
+
+    def __init__(self, ratings: csr_array, weights: Array) -> None:
+        self.ratings, self.weights = ratings, weights.astype(np.float32)[:, None]
+        self.counts = np.diff(ratings.indptr)
+        self.compiled = ratings.nnz >= RATINGS_WORTH_COMPILING
+        by_ratings = np.searchsorted(ratings.indptr, range(0, ratings.nnz, RATINGS_A_BLOCK))
+        edges = sorted({*by_ratings.tolist(), *range(0, len(weights), ROWS_A_BLOCK), len(weights)})
+        self.blocks = [(rows, ratings[rows]) for rows in map(slice, edges, edges[1:])]
+
+    def improve(self, own: Array, other: Array, penalty: Penalty, steps: int) -> None:
+        """Move each row of `own` towards its ridge regression on `other`."""
+        features, other_biases = as_features(other), other[:, 0].copy()
+        other_counts = np.bincount(self.ratings.indices, minlength=len(other)).astype(np.float32)
+        typical_squares = other_counts @ (features * features) / np.float32(self.ratings.nnz)
+
+        def improve_block(block: tuple[slice, csr_array]) -> None:
+            rows, ratings = block
+            ridge = np.repeat(self.weights[rows] * np.float32(penalty.factors), own.shape[1], axis=1)
+            ridge[:, 0] = penalty.biases
+            preconditioner = 1 / (ridge + self.counts[rows, None].astype(np.float32) * typical_squares)
+            residual = _with_data(ratings, ratings.data - other_biases[ratings.indices]) @ features
+            residual -= self._normal_products(ratings, own[rows], features, ridge)
+            direction, previous = np.zeros_like(residual), np.ones(len(residual), np.float32)
+            for _ in range(steps):
+                scaled = residual * preconditioner
+                size = _row_dots(residual, scaled)
+                size[size < 1e-20] = 0  # solved: going on would divide rounding errors by each other
+                direction *= _ratio(size, previous)
+                direction += scaled
+                image = self._normal_products(ratings, direction, features, ridge)
+                length, previous = _ratio(size, _row_dots(direction, image)), size
+                own[rows] += length * direction
+                residual -= length * image
+
+        if self.compiled:
+            in_parallel(improve_block, self.blocks)
+        else:
+            for block in self.blocks:
+                improve_block(block)
+
+    def _normal_products(self, ratings: csr_array, vectors: Array, features: Array, ridge: Array) -> Array:
+        totals = ridge * vectors
+        if self.compiled:
+            from eigenlens.methods.recommend_kernel import add_normal_products
+
+            add_normal_products(ratings.indptr, ratings.indices, vectors, features, totals)
+            return totals
+        weights = _row_dots(np.repeat(vectors, np.diff(ratings.indptr), axis=0), features[ratings.indices])
+        return totals + _with_data(ratings, weights) @ features
+
+
+class Completion:
+    """One set of ratings, ready to be fitted at any penalty."""
+
+    def __init__(self, ratings: csr_array) -> None:
+        n_users, n_items = ratings.shape
+        self.ratings = ratings
+        self.by_user = _Side(ratings, user_weights(np.diff(ratings.indptr), ratings.nnz / n_users))
+        self.by_item = _Side(ratings.T.tocsr(), np.ones(n_items))
+        # Roughly the largest singular value that these cells would have if they held noise of spread 1.
+        self.noise_edge = float(np.sqrt(ratings.nnz / n_users) + np.sqrt(ratings.nnz / n_items))
+        random = np.random.default_rng(0)
+        self.watched = random.integers(n_users, size=WATCHED_PAIRS), random.choice(ratings.indices, WATCHED_PAIRS)
+
+    def biases(self, penalty: float) -> Factors:
+        """The model with no factors."""
+        pattern = _with_data(self.ratings, np.ones(self.ratings.nnz, np.float32))
+        user_sums, item_sums = self.ratings.sum(axis=1), self.ratings.sum(axis=0)
+        users = np.zeros(len(user_sums), np.float32)
+        for _ in range(MAX_SWEEPS):
+            items = ((item_sums - pattern.T @ users) / (self.by_item.counts + penalty)).astype(np.float32)
+            updated = ((user_sums - pattern @ items) / (self.by_user.counts + penalty)).astype(np.float32)
+            change, users = np.std(updated - users), updated
+            if change < 1e-3:
+                break
+        return Factors(users[:, None], items[:, None])
+
+    def random_start(self, biases: Factors, rank: int) -> Factors:
+        random = np.random.default_rng(0)
+        users = 0.1 * random.standard_normal((len(biases.users), rank), np.float32)
+        items = np.zeros((len(biases.items), rank), np.float32)
+        return Factors(np.hstack([biases.users, users]), np.hstack([biases.items, items]))
+
+    def fit(self, start: Factors, penalty: Penalty, settled: float = SETTLED) -> Factors:
+        fitted = Factors(start.users.copy(), start.items.copy())
+        before, size = fitted.predict(*self.watched), 0.0
+        with single_threaded_blas:
+            for _ in range(MAX_SWEEPS):
+                previous, size = size, self._rebalance(fitted, 0.05 * penalty.factors)
+                self.by_item.improve(fitted.items, fitted.users, penalty, steps=1)
+                self.by_user.improve(fitted.users, fitted.items, penalty, steps=2)
+                after = fitted.predict(*self.watched)
+                # Factors that are only beginning to grow do not yet show in the predictions.
+                is_growing = not previous or size > 1.03 * previous
+                if not is_growing and np.std(after - before) < max(settled * penalty.factors / self.noise_edge, 1e-5):
+                    break
+                before = after
+        return fitted
+
+    def _rebalance(self, fitted: Factors, smallest: float) -> float:
+        """Share each component's size equally between the sides: the same predictions for the least penalty.
+
+        Sweeps alone do this very slowly. A component that has all but died is revived, in case it is needed now.
+        Returns the size of the largest.
+        """
+        users, items = fitted.users[:, 1:], fitted.items[:, 1:]
+        if not (items.any() and users.any()):
+            return smallest
+        roots = []
+        for rows in (users * np.sqrt(self.by_user.weights), items):
+            gram = (rows.T @ rows).astype(np.float64)
+            roots.append(np.linalg.cholesky(gram + (1e-6 * np.trace(gram) + 1e-20) * np.eye(len(gram))))
+        left, sizes, right = np.linalg.svd(roots[0].T @ roots[1])
+        for rows, root, turn in zip((users, items), roots, (left, right.T), strict=True):
+            mixing = np.linalg.solve(root.T, turn) * np.sqrt(np.maximum(sizes, smallest))
+            rows[:] = matmul(rows, mixing.astype(np.float32))
+        return max(float(sizes[0]), smallest)
+
+
+def _with_data(pattern: csr_array, data: Array) -> csr_array:
+    return csr_array((data, pattern.indices, pattern.indptr), shape=pattern.shape)
+
+
+def _row_dots(left: Array, right: Array) -> Array:
+    return np.einsum("ij,ij->i", left, right)
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)[:, None]
