@@ -141,6 +141,11 @@ def test_help_needs_no_numpy_and_a_small_table_no_heavy_library(tmp_path):
     assert imported_by("--example", cwd=tmp_path).isdisjoint({"pandas", "sklearn", "numba", "scipy.stats", "altair"})
 
 
+def test_one_middling_table_does_not_wait_for_numba(tmp_path):
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).standard_normal((50_000, 100), np.float32))
+    assert "numba" not in imported_by("x.npy", "-k", "2", cwd=tmp_path)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
 def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(tmp_path):
     reader, terminal = os.openpty()

@@ -8,9 +8,13 @@ from collections.abc import Sequence
 
 from eigenlens.errors import InputError
 
+_ends_the_process = False
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and give its exit status: 0 done, 2 bad input or usage, 1 anything else."""
+    global _ends_the_process
+    _ends_the_process = arguments is None
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a name that the terminal cannot show is no reason to fail
             stream.reconfigure(errors="backslashreplace")
@@ -36,6 +40,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, earlier)
         gc.set_threshold(*thresholds)
     return 0
+
+
+def plan_for_one_fit() -> None:
+    """Spare a job the loading of Numba unless it alone repays that. A program that calls `main` may fit again."""
+    if _ends_the_process:
+        from eigenlens.sources.memory import expect_one_fit
+
+        expect_one_fit()
 
 
 def _fail(message: str, status: int) -> int:

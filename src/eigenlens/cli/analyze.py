@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from eigenlens.analysis.options import Options
 from eigenlens.api.entry import example_path, input_paths
+from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Figures, Json, Out, default_folder
 from eigenlens.cli.terminal import language, steps
 from eigenlens.errors import InputError
@@ -58,6 +59,7 @@ def analyze(
         from eigenlens.api.results import check_results, write_results
         from eigenlens.cli.overview import show_results
 
+        plan_for_one_fit()
         check_results(folder, inputs, is_projection=False, corrects=options.batch is not None)
         outcome = pipeline.run(data, replace(options, lang=lang), progress)
         progress("step_writing")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from eigenlens.analysis.options import Options
 from eigenlens.api.entry import input_paths
+from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Figures, Json, Lang, Out, Reading, default_folder
 from eigenlens.cli.terminal import language, steps
 
@@ -39,6 +40,7 @@ def project(
         from eigenlens.api.results import check_results, write_results
         from eigenlens.cli.overview import show_results
 
+        plan_for_one_fit()
         check_results(folder, inputs, is_projection=True)
         outcome, _ = projection.run(model, data, options, progress)
         progress("step_writing")
