@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import html
 import re
 import string
@@ -55,6 +56,11 @@ def test_bootstrap_intervals_are_drawn_for_the_kept_components_only():
     analysis = eigenlens.analyze(eigenlens.example_path(), k=2, bootstrap=20, varimax=True)
     assert [len(analysis.plot.loadings(i).to_dict()["layer"]) for i in (2, 3)] == [2, 1]
     assert "varimax" in prose(render_report(analysis.summary))
+
+
+def test_outliers_are_counted_among_all_rows_when_only_a_sample_is_held(penguins):
+    outliers = dataclasses.replace(penguins.summary.outliers, whole_counts=(1234, 99_000))
+    assert "1,234 of the 99,000 samples" in render_report(dataclasses.replace(penguins.summary, outliers=outliers))
 
 
 def test_a_spectrum_gets_curves_and_no_arrows():

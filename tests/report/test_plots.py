@@ -14,6 +14,7 @@ from eigenlens import InputError
 from eigenlens.report.charts.loadings import peaks_kept
 from eigenlens.report.charts.placement import name_boxes
 from eigenlens.report.charts.scores import score_chart
+from eigenlens.report.charts.style import shortened
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.export import Chart
 from eigenlens.report.plots import Plots, figures
@@ -133,7 +134,9 @@ def test_many_levels_each_look_different_until_the_smallest_are_pooled():
 
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(
-    st.lists(st.text("Wi体 ", min_size=1, max_size=30), max_size=20), st.sampled_from([0, 5, 400]), st.integers(0, 99)
+    st.lists(st.text("Wi体 ", min_size=1, max_size=30).map(shortened), max_size=20),
+    st.sampled_from([0, 5, 400]),
+    st.integers(0, 99),
 )
 def test_names_never_collide_or_leave_the_chart(names, scatter, seed):
     rng = np.random.default_rng(seed)
@@ -142,6 +145,11 @@ def test_names_never_collide_or_leave_the_chart(names, scatter, seed):
     assert (np.abs(boxes[:, :2] - 195) + boxes[:, 2:] <= 195 + 1e-9).all()
     for a, b in itertools.combinations(boxes, 2):
         assert (np.abs(a[:2] - b[:2]) >= a[2:] + b[2:]).any()
+
+
+def test_long_names_keep_their_ends():
+    first, second = (shortened(f"Concentration of dissolved organic carbon at depth {depth}") for depth in (1, 2))
+    assert first != second and first.startswith("Concen") and len(first) < 40
 
 
 def test_thinning_a_long_curve_keeps_a_narrow_peak():

@@ -19,6 +19,7 @@ from eigenlens.report.charts.style import (
     named_bands,
     parameters,
     quantity,
+    shortened,
     tooltip,
 )
 
@@ -35,8 +36,9 @@ def top_features_chart(meaning: MeaningPart, component: int, title: str, lang: L
     features = [*top.positive[:BARS_EACH_WAY], *top.negative[:BARS_EACH_WAY][::-1]]
     if len(loadings) <= 2 * BARS_EACH_WAY:
         features = np.argsort(-loadings, kind="stable").tolist()
-    columns = {"row": range(len(features)), "loading": loadings[features]}
-    hover = {phrase("chart_feature", lang): "names[datum.row]", phrase("chart_loading", lang): "datum.loading"}
+    names = [meaning.names[i] for i in features]
+    columns = {"row": range(len(features)), "loading": loadings[features], "name": names}
+    hover = {phrase("chart_feature", lang): "datum.name", phrase("chart_loading", lang): "datum.loading"}
     for name, matrix, style in (("r", meaning.correlations, ".2f"), ("contribution", meaning.contributions, ".1%")):
         if matrix is not None:
             columns[name] = matrix[features, component]
@@ -51,8 +53,7 @@ def top_features_chart(meaning: MeaningPart, component: int, title: str, lang: L
         whiskers = {"x": {"field": "low", "type": "quantitative"}, "x2": {"field": "high"}, "y": y}
         data = inline(row=columns["row"], low=low, high=high)
         layers.append({"data": data, "mark": {"type": "rule", "color": INK, "strokeWidth": 1.5}, "encoding": whiskers})
-    names = parameters(names=[meaning.names[i] for i in features])
-    return chart(layers, 320, BAR_HEIGHT * len(features), params=names)
+    return chart(layers, 320, BAR_HEIGHT * len(features), params=parameters(names=list(map(shortened, names))))
 
 
 def curves_chart(meaning: MeaningPart, positions: Array, titles: Mapping[int, str], lang: Language) -> Spec:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Spec, inline, text_width
+from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Spec, inline, shortened, text_width
 
-LONGEST_NAME = 170
 LINE_HEIGHT = FONT_SIZE + 3
 TOUCHING = 8  # a name farther from its point is tied to it by a line
 
@@ -33,7 +32,7 @@ def name_boxes(
     avoided = avoided if points is None else np.concatenate([avoided, points])
     boxes = np.empty((len(names), 4))
     for i, (name, anchor) in enumerate(zip(names, anchors, strict=True)):
-        half = np.array([min(text_width(name), LONGEST_NAME) + 4, LINE_HEIGHT]) / 2
+        half = np.array([text_width(name) + 4, LINE_HEIGHT]) / 2
         centres = anchor + directions * gaps[:, None] + (2 * directions).clip(-1, 1) * half
         centres = centres.clip(half, np.subtract(size, half))
         cost = gaps + 25.0 * np.minimum(_overlaps(centres, half + 2, avoided, np.zeros((1, 2))), 3)
@@ -52,13 +51,14 @@ def name_layers(
     points: Array | None = None,
 ) -> list[Spec]:
     """The names, legible over points, and their tie lines."""
+    names = list(map(shortened, names))
     boxes = name_boxes(names, anchors, size, hub, points)
     centres, halves = boxes[:, :2], boxes[:, 2:]
     nearest = anchors.clip(centres - halves, centres + halves)
     tied = np.hypot(*(nearest - anchors).T) > TOUCHING
     ties = inline(x=anchors[tied, 0], y=anchors[tied, 1], x2=nearest[tied, 0], y2=nearest[tied, 1])
     texts = inline(name=names, x=centres[:, 0], y=centres[:, 1])
-    text = {"type": "text", **at("x", "y"), "text": {"expr": "datum.name"}, "limit": LONGEST_NAME, "color": INK}
+    text = {"type": "text", **at("x", "y"), "text": {"expr": "datum.name"}, "color": INK}
     return [
         {"data": ties, "mark": {"type": "rule", "color": MUTED, "strokeWidth": 0.6}, "encoding": segments()},
         {"data": texts, "mark": {**text, "stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.9}},

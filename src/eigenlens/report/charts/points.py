@@ -37,7 +37,7 @@ def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: l
     return {
         "data": {"name": "points"},
         "transform": [{"filter": "isValid(datum.scores[0])"}, *position, *legend_entries],
-        "mark": {**mark, "size": {"expr": "datum.extreme ? 30 : 6"} if cloud.is_sampled else size, "opacity": opacity},
+        "mark": {**mark, "size": {"expr": "datum.extreme ? 30 : 9"} if cloud.is_sampled else size, "opacity": opacity},
         "encoding": encoding,
     }
 

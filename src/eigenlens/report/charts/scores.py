@@ -154,7 +154,7 @@ def _density() -> Spec:
         y2="datum.y + datum.step[1 - datum.across]",
     )
     this_pair = {"filter": "datum.pair[0] == min(ix, iy) && datum.pair[1] == max(ix, iy)"}
-    shade = quantity("count", scale={"type": "sqrt", "range": [0.02, 0.8]}, legend=None)
+    shade = quantity("count", scale={"type": "sqrt", "range": [0.02, 0.5]}, legend=None)
     return {
         "data": {"name": "density"},
         "transform": [this_pair, {"flatten": ["a", "b", "count"]}, *corners],

@@ -19,6 +19,7 @@ INK, MUTED, GREY, FAINT = "#24292F", "#6E7781", "#B4B9BF", "#D0D7DE"
 CHINESE_FONTS = "PingFang SC, Microsoft YaHei, Noto Sans CJK SC"
 FONT = f"Helvetica, Arial, Liberation Sans, {CHINESE_FONTS}, sans-serif"
 FONT_SIZE = 12
+LONGEST_NAME = 190  # pixels
 DASH = [5, 4]
 
 _TEXT = {"labelFontSize": FONT_SIZE, "titleFontSize": FONT_SIZE + 1, "labelColor": INK, "titleColor": INK}
@@ -91,7 +92,7 @@ def category(field: str, title: str | None, domain: Sequence[str], range_: Seque
 
 def named_bands(field: str, names: str, **axis: Any) -> Spec:
     """Bands numbered from 0 and labelled from the parameter `names`, so that equal names stay apart."""
-    labels = {"labelExpr": f"{names}[datum.value]", "labelLimit": 170, "ticks": False, "domain": False}
+    labels = {"labelExpr": f"{names}[datum.value]", "labelLimit": LONGEST_NAME, "ticks": False, "domain": False}
     return {"field": field, "type": "ordinal", "title": None, "axis": {**labels, "labelPadding": 6, **axis}}
 
 
@@ -135,6 +136,12 @@ def zero_lines() -> list[Spec]:
 def text_width(text: str) -> float:
     """A generous estimate in pixels, as the reader's font is not known."""
     return FONT_SIZE * sum(map(_ems, text))
+
+
+def shortened(name: str) -> str:
+    """Cut in the middle, since long names often differ only at the end."""
+    forms = (name, *(f"{name[:kept]}…{name[-kept:]}" for kept in range(20, 0, -1)))
+    return next(form for form in forms if text_width(form) <= LONGEST_NAME)
 
 
 def _ems(character: str) -> float:

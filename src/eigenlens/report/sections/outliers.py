@@ -11,12 +11,12 @@ def outlier_blocks(subject: Subject) -> list[Block]:
     outliers, say = subject.summary.outliers, subject.say
     if outliers is None:
         return []
-    count, has_residual = int(outliers.flagged.sum()), np.isfinite(outliers.spe_limit)
-    tally = {"count": count, "total": len(outliers.flagged), "percent": 100 * outliers.confidence}
+    (count, total), has_residual = outliers.counts, np.isfinite(outliers.spe_limit)
+    tally = {"count": count, "total": total, "percent": 100 * outliers.confidence}
     sentences = [say("report_flagged" if count else "report_none_flagged", **tally, expected=outliers.expected)]
     sentences.append(say("report_distances" if has_residual else "report_distance"))
     caption = [say("caption_outliers")]
-    if subject.cloud.is_sampled:
+    if len(subject.cloud.rows) < total:
         caption.append(say("caption_outliers_sampled", count=len(subject.cloud.rows)))
     blocks: list[Block] = [
         Text(subject.joined(sentences)),
