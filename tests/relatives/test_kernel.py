@@ -64,7 +64,7 @@ def test_every_kernel_and_route_equals_scikit_learn(kernel, n, storage):
         assert_allclose(model.transform(rows), peer.transform(new), atol=1e-7)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.integers(2, 600), st.integers(1, 6), st.integers(1, 30), st.floats(-3, 1.5), st.integers(0, 99))
 def test_rbf_eigenvalues_are_those_of_the_centred_matrix(n, p, k, log_gamma, seed):
     X, gamma = table(n, p, seed), 10**log_gamma

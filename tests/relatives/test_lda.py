@@ -124,6 +124,16 @@ def test_many_features_need_no_covariance_matrix():
     assert LDA(shrinkage="auto").fit(X[:30], y[:30]).score(X[30:], y[30:]) == 1
 
 
+@pytest.mark.parametrize("shrinkage", ["auto", 1])
+def test_two_rows_of_each_class_use_every_feature(shrinkage):
+    X, y = classes(60, 300)
+    pairs = np.concatenate([np.flatnonzero(y == code)[:2] for code in range(3)])
+    first, second = X[pairs[::2]], X[pairs[1::2]]
+    variances = np.mean((first - second) ** 2, axis=0) if shrinkage == "auto" else 1
+    nearest = np.sum((X[:, None] - (first + second) / 2) ** 2 / variances, axis=2).argmin(axis=1)
+    assert_array_equal(LDA(shrinkage=shrinkage).fit(X[pairs], y[pairs]).predict(X), nearest)
+
+
 def test_sparse_and_frames_equal_arrays_and_survive_saving(tmp_path):
     pd = pytest.importorskip("pandas")
     X, y = classes()

@@ -118,7 +118,10 @@ def _gamma_for(name: str, rows: Any) -> float:
 def _fitted(values: Any, kernel: Kernel, options: Options) -> tuple[KernelModel, Array]:
     """With enough components for the scree plot and for the number or share asked for, and none that is null."""
     k, most = options.k, values.shape[0] - 1
-    count = min(max(COMPUTED, k if isinstance(k, int) else 0), most)
+    # Far enough down, such a kernel's eigenvalues are negative, which is an error only if they were asked for.
+    indefinite = kernel.name == "sigmoid" or kernel.coef0 < 0
+    usual = min(COMPUTED, most // 4 + 1) if indefinite else COMPUTED
+    count = min(max(usual, k if isinstance(k, int) else 0), most)
     while True:
         model, scores = fit_kernel(values, kernel, count, landmarks=options.landmarks, keep_null=False)
         exhausted = len(model.eigenvalues) < count or count == most

@@ -40,7 +40,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     name, codes, classes, findings = _classes(prepared.dataset, options)
     prepared, imputer = completed(prepared)
     dataset, units = prepared.dataset, 1 / standardiser_of(prepared).factor
-    freedom = np.count_nonzero(codes >= 0) - len(classes)
+    freedom = int(np.count_nonzero(codes >= 0)) - len(classes)
     shrinkage = _shrinkage(options.shrinkage, freedom < ROWS_A_FEATURE * len(units))
 
     def fit(values: Any, codes: Array, classes: Array) -> Fit:

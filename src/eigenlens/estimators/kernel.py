@@ -155,7 +155,7 @@ class KernelPCA(Transformer):
         self._preimage = fit_preimage(scores, values, kernel, self.alpha, self.n_landmarks) if wanted else None
         if self._preimage is None:
             for name in "dual_coef_", "intercept_", "X_transformed_fit_":
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         else:
             self.dual_coef_, self.intercept_ = self._preimage.coefficients, self._preimage.intercept
             self.X_transformed_fit_ = scores

@@ -131,7 +131,7 @@ class LDA(ClassifierMixin, Transformer):
         self.priors_, self.scalings_ = model.priors.astype(dtype), model.axes.T.astype(dtype)
         self.means_, self.xbar_ = (within.origin + within.means).astype(dtype), model.standardiser.mean.astype(dtype)
         self.explained_variance_ratio_ = model.ratio[:k].astype(dtype)
-        vars(self).pop("covariance_", None)
+        self.__dict__.pop("covariance_", None)
         # For a wide table it would dwarf the data, so there it has to be asked for.
         if self.store_covariance or (
             self.solver != "svd" and (within.factor is None or len(within.ridge) <= MOST_STORED)

@@ -110,7 +110,7 @@ def _linear(values: Any, kernel: Kernel, k: int) -> tuple[KernelModel, Array]:
     pca = fit(values, k)
     eigenvalues, total = pca.eigenvalues * (pca.n_samples - 1), pca.total_variance * (pca.n_samples - 1)
     real = eigenvalues > NULL_RATIO[FLOAT64] * eigenvalues[0]
-    axes, weights = pca.axes[real].astype(np.float64), np.eye(np.count_nonzero(real))
+    axes, weights = pca.axes[real].astype(np.float64), np.eye(int(real.sum()))
     intercept = axes @ ((pca.standardiser.origin - kernel.origin) + pca.standardiser.offset)
     scores = np.asarray(pca.transform(values)[:, real], np.float64)
     return KernelModel(kernel, axes, weights, intercept, eigenvalues[real], total, pca.plan), scores

@@ -1,4 +1,4 @@
-"""How well the leading discriminants, and the leading principal components, classify rows that they were not fitted to."""
+"""How well the leading discriminants, and the leading principal components, classify held-out rows."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -67,6 +67,8 @@ class Within(NamedTuple):
             return Whitener(units, axes[kept], values[kept] ** -0.5, 0.0)
         shrunk = bool(self.ridge.any())
         units = _or_infinity(np.sqrt(self.ridge) if shrunk else self.spreads)
+        if not self.factor.any():  # shrunk all the way
+            return Whitener(units, self.factor[:0], np.empty(0), 1.0)
         pca = fit(self.factor / units, center=False)
         sizes, axes = pca.spreads * (pca.n_samples - 1) ** 0.5, pca.axes
         if shrunk:
@@ -141,6 +143,8 @@ def _shrinking(shrinkage: float | str, blocks: list[DenseBlock], moments: Moment
     size = float(np.sum(products**2))
     noise, distance = (fourth / m - size) / m, size - varying**2 / p
     amount = min(noise / distance, 1.0) if distance > 1e-12 * size and noise > 1e-12 * size else 0.0
+    if m == 2:  # every correlation is 1 or -1, which the formula mistakes for certainty
+        amount = 1.0
     return amount, varying / p * np.where(spreads > 0, spreads, units) ** 2
 
 

@@ -1,0 +1,111 @@
+"""Accuracy, and the distances of known and unknown faces, by cross-validation inside the training images.
+
+An image that helped to make the eigenfaces is nearer to them, and to its person, than a new one would be.
+So each fold makes its own, from the images' coordinates rather than their pixels.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.methods.faces_matching import Matcher, Recipe
+from eigenlens.methods.lda import folds_of
+from eigenlens.methods.pca import fit_with_scores
+
+FOLDS = 5
+# The more people are known, the nearer a stranger is to one of them, so few may be held out at once.
+STRANGER_FOLDS = 20
+# Off the eigenfaces by this many times what 99% of strangers are, an image is taken not to be a face.
+NOT_A_FACE = 1.25
+
+
+class Trial(NamedTuple):
+    recipe: Recipe
+    accuracy: float  # NaN where it could not be measured
+    known: Array  # each held-out image's distance to the nearest image, where its person has another
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    trials: tuple[Trial, ...]
+    chosen: Trial
+    unknown: Array  # the same distances, with the image's person held out altogether
+    threshold: float  # either is inf where it could not be measured
+    residual_limit: float
+
+    @property
+    def false_reject(self) -> float:
+        return _share(self.chosen.known > self.threshold)
+
+    @property
+    def false_accept(self) -> float:
+        return _share(self.unknown <= self.threshold)
+
+
+def calibrate(
+    coordinates: Array, outside: Array, codes: Array, recipes: Sequence[Recipe], false_accept: float | None
+) -> Calibration:
+    """Try each recipe, and set limits for the best. `outside` is each image's squared length off the coordinates."""
+    trials = _trials(coordinates, codes, recipes)
+    # The simplest wins a tie, and recipes come simplest first.
+    chosen = max(trials, key=lambda trial: np.nan_to_num(trial.accuracy, nan=-1))
+    unknown, residuals = [np.empty(0)], [np.empty(0)]
+    people = np.random.default_rng(0).permutation(codes.max() + 1)
+    for held, train, test, norms in _folds(coordinates, people[codes] % STRANGER_FOLDS, chosen.recipe.k):
+        residuals.append(np.maximum(norms - np.sum(test**2, axis=1), 0) + outside[held])
+        with suppress(InputError):  # Fisherfaces of one person
+            unknown.append(Matcher.of(train, codes[~held], chosen.recipe).nearest(test)[1])
+    distances, squares = np.concatenate(unknown), np.concatenate(residuals)
+    # Where the eigenfaces span every pixel, a residual is only rounding.
+    spans_all = not len(squares) or squares.max() <= 1e-9 * np.mean(coordinates**2)
+    limit = np.inf if spans_all else NOT_A_FACE * float(np.quantile(squares, 0.99)) ** 0.5
+    return Calibration(trials, chosen, distances, _threshold(chosen.known, distances, false_accept), limit)
+
+
+def _trials(coordinates: Array, codes: Array, recipes: Sequence[Recipe]) -> tuple[Trial, ...]:
+    right, distances = np.full((2, len(recipes), len(codes)), np.nan)
+    # A person's only image is never held out.
+    folds = np.where(np.bincount(codes)[codes] > 1, folds_of(codes, FOLDS), -1)
+    for held, train, test, _ in _folds(coordinates, folds, max(recipe.k for recipe in recipes)):
+        for number, recipe in enumerate(recipes):
+            with suppress(InputError):  # Fisherfaces of one image a person
+                places, distances[number, held] = Matcher.of(train, codes[~held], recipe).nearest(test)
+                right[number, held] = codes[~held][places] == codes[held]
+    tested = ~np.isnan(right)
+    return tuple(
+        Trial(recipe, _share(right[number, tested[number]]), distances[number, tested[number]])
+        for number, recipe in enumerate(recipes)
+    )
+
+
+def _folds(coordinates: Array, folds: Array, k: int) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Which images are held out, the scores of the others and of them, and their squared lengths."""
+    for fold in range(folds.max() + 1):
+        held = folds == fold
+        rest = coordinates[~held]
+        if held.any() and len(rest) > 1 and np.ptp(rest, axis=0).any():
+            model, scores = fit_with_scores(rest, min(k, len(rest) - 1, rest.shape[1]))
+            real = model.truncate(int(np.count_nonzero(model.spreads)))
+            yield held, scores[:, : real.n_components], *real.transform_with_norms(coordinates[held])
+
+
+def _threshold(known: Array, unknown: Array, false_accept: float | None) -> float:
+    """At the rate asked for, or else where the two kinds of error are equally common."""
+    if not len(unknown):
+        return float(known.max()) if len(known) else np.inf
+    if false_accept is not None or not len(known):
+        return float(np.quantile(unknown, 0.05 if false_accept is None else false_accept))
+    both = np.unique(np.concatenate([known, unknown]))
+    candidates = np.append((both[:-1] + both[1:]) / 2, both[-1])
+    rejected = 1 - np.searchsorted(np.sort(known), candidates, "right") / len(known)
+    accepted = np.searchsorted(np.sort(unknown), candidates, "right") / len(unknown)
+    return float(candidates[np.argmin(np.maximum(rejected, accepted))])
+
+
+def _share(flags: Array) -> float:
+    return float(flags.mean()) if len(flags) else float("nan")
