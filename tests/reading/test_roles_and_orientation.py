@@ -132,6 +132,19 @@ def test_orientation_from_clear_evidence(tmp_path, corner, ids, columns, samples
     assert dataset.samples_in == samples_in
 
 
+def test_spectra_in_columns(tmp_path):
+    curves = np.outer(np.sin(np.arange(200) / 30), [1, 1.1, 0.9, 1.2]).round(4)
+    dataset = load(expression(tmp_path, "", range(900, 1300, 2), PLAIN, curves))
+    assert (dataset.sample_ids, dataset.hint) == (PLAIN, "spectrum")
+    assert load(expression(tmp_path, "", range(900, 1300, 2), PLAIN)).samples_in == "rows"
+
+
+def test_rows_of_words_label_the_columns(tmp_path):
+    text = "Name,P1,P2,P3,P4\nMuscle loss,yes,yes,no,no\nDiet,a,b,c,a\nAla,1.5,2,3,4\nVal,2,3,1,5\nSer,3,1,1,2\n"
+    dataset = load(saved(tmp_path, text))
+    assert (dataset.feature_names, list(dataset.labels)) == (["Ala", "Val", "Ser"], ["Muscle loss", "Diet"])
+
+
 def test_an_unclear_orientation_is_asked_for(tmp_path):
     path = expression(tmp_path, "", ANONYMOUS, PLAIN)
     with pytest.raises(InputError, match="--samples-in rows or --samples-in columns"):

@@ -66,6 +66,8 @@ SAVED_AS = {
     "footnotes": CLEAN + "\nSource: survey, spring 2021\n1) measured at noon\n",
     "padded footnotes": CLEAN + "* estimated,,,,\nMeasured by the lake office,,,,\n",
     "short note after a gap": CLEAN + "\nPreliminary\n",
+    "a note as wide as the table": CLEAN + "Source: Ames, Berg, Cole, Dunn, 2020\n",
+    "a note with a year": CLEAN + "Measured by the lake office, 2020\n",
     "chinese footnote": CLEAN + "注：数据为年平均值\n",
     "totals": CLEAN + "Total,,125.125,1258667.75,50\nMean,,15.6,157333,6.25\n",
     "empty rows": CLEAN.replace("Elm", "\n,,,,\n  \nElm") + ",,,,\n\n",
@@ -144,6 +146,11 @@ def test_a_first_or_last_row_with_no_readings_is_still_a_sample(tmp_path):
     assert load(saved(tmp_path, text)).sample_ids == ["Ash", *IDS, "Yew", "Zelkova"]
 
 
+def test_max_is_a_sample_unless_it_stands_among_summaries(tmp_path):
+    assert load(saved(tmp_path, CLEAN + "Max,north,1,2,3\nTotal,,4,5,6\n")).sample_ids == [*IDS, "Max"]
+    assert load(saved(tmp_path, CLEAN + "Min,,1,2,3\nMax,,4,5,6\nMean,,2,3,4\nSD,,1,1,1\n")).sample_ids == IDS
+
+
 def test_a_missing_code_is_missing_unless_the_column_is_asked_for(tmp_path):
     path = saved(tmp_path, CLEAN.replace(",19,", ",-999,"))
     assert np.isnan(load(path).values[4, 0])
@@ -171,7 +178,8 @@ def test_no_row_of_a_table_without_a_header_is_lost(tmp_path, text, values):
     ("corner", "names"),
     [
         ("sample", [900, 902]),
-        ("country", [2001, 2002, 2003]),
+        ("country", [2001, 2002]),
+        ("acid", [101, 205, 150]),
         ("", [0, 1]),
         (None, range(5)),
         (None, range(400, 460, 2)),
@@ -215,6 +223,7 @@ def test_repeated_names_are_all_kept(tmp_path):
         (CLEAN[:-14], "line 9: .* cut short"),
         (CLEAN.replace("Elm", '"Elm'), "line 6: a quote"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2: the row has 4 cells, but line 1 names 2"),
+        (CLEAN + "\nlake,region,salt,iron,zinc\nElm,north,1,2,3\n", "line 11: a second table"),
         ("a,b,c,d\n1,2,3\n4,5,6\n", "line 2: the row has 3 cells"),
         ("a\tb\n1,250\t3\n2,500\t4\n", "column a: 1,250 may be .* --decimal"),
         ("a;b\n1.250;3\n980;4\n", "column a: 1.250 may be .* --decimal"),

@@ -18,6 +18,8 @@ _FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}
 _SAMPLED_ROWS = 2_000
 _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
+_LONGEST_SPECTRUM = 100_000
+_GENERIC_FEATURE_NAME = re.compile(r"(x|f|feat|var|variable|dim|pc|q|item|sensor|ch|band)[-_. ]?\d+", re.IGNORECASE)
 _SHORT_SAMPLE_NAME = re.compile(r"s[-_.]?\d+", re.IGNORECASE)
 
 
@@ -46,6 +48,8 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
         return Orientation("columns", Finding("orientation_group_row", {"name": groups[0]}))
     # An id repeats in a long table of one row for each gene and condition, where it is a label.
     is_distinct = len(set(ids)) > len(ids) / 2 or not ids
+    if _rows_are_spectral(table, columns):
+        return Orientation("columns", Finding("orientation_wavelengths"))
     if is_distinct and (said.are_genes(ids) or said.are_features(ids)):
         return Orientation("columns", Finding("orientation_ids", {"examples": ids[:2]}))
     if said.are_genes(columns) or said.are_features(columns) or said.are_samples(ids):
@@ -57,6 +61,8 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
     has_groups = any(said.CODE.fullmatch(said.words(name)) for name in table.texts if name != id_name)
     if has_groups or said.are_wavelengths(columns[-said.SMALLEST_SERIES :]):
         return Orientation("rows", Finding("orientation_rows"))
+    if groups := [name for name in table.column_facts if not name.startswith("line ")]:
+        return Orientation("columns", Finding("orientation_group_row", {"name": groups[0]}))
     # MetaboAnalyst writes Sample in the corner whichever way round the table is.
     names_rows = said.SAMPLE_ID.fullmatch(header) and not (
         header in ("sample", "samples") and said.are_samples(columns)
@@ -75,17 +81,32 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
         if may_be_features and (is_long if header.startswith("probe") else agree):
             return Orientation("columns", Finding("orientation_header", {"name": id_name}))
         is_years = all(name.isdecimal() and 1800 <= float(name) <= 2100 for name in columns)
-        if (
-            is_long
-            and not is_years
-            and (agree or may_be_features or all(_SHORT_SAMPLE_NAME.fullmatch(name) for name in columns))
-        ):
+        are_features = is_years or all(map(_GENERIC_FEATURE_NAME.fullmatch, columns))
+        may_be_samples = agree or may_be_features or all(map(_SHORT_SAMPLE_NAME.fullmatch, columns))
+        if is_long and may_be_samples and not are_features:
             raise InputError(
                 f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows ({ids[0]}, ...) "
                 f"or its {len(columns):,} columns ({columns[0]}, ...), which are as alike as the samples of an "
                 "expression table. Add --samples-in rows or --samples-in columns."
             )
     return Orientation("rows", Finding("orientation_rows"))
+
+
+def _rows_are_spectral(table: Table, columns: list[str]) -> bool:
+    """The first column runs like wavelengths, and each of the others is a smooth curve over it, all of one shape."""
+    first = table.names[0]
+    if (
+        first in columns
+        or not said.SMALLEST_SERIES <= table.n_rows <= _LONGEST_SPECTRUM
+        or said.DATE.fullmatch(said.words(first))
+    ):
+        return False
+    if said.TIME.fullmatch(said.words(first)) or not said.are_wavelengths(table.texts_of(first).tolist()):
+        return False
+    cells = _some_complete_rows(table, columns) / 4
+    if not _share_a_scale(cells) or not _rise_and_fall_together(cells):
+        return False
+    return bool(np.median(np.abs(np.diff(cells, axis=0))) < 0.2 * np.median(np.abs(cells - np.median(cells, axis=0))))
 
 
 def _some_complete_rows(table: Table, columns: list[str]) -> Array:

@@ -9,7 +9,7 @@ from eigenlens.analysis import column_words as said
 from eigenlens.analysis.roles import Role
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.cells import number_text
+from eigenlens.io.cells import is_no_reading, number_text
 from eigenlens.io.grid import GROUP_NAME
 from eigenlens.io.table import Hint, Table, about
 
@@ -32,6 +32,12 @@ def is_group_row(table: Table, name: str, row: int) -> bool:
     return not len(codes) or (len(np.unique(codes)) < len(codes) and not (codes % 1).any())
 
 
+def _is_words(table: Table, row: int) -> bool:
+    if not np.isnan(table.numbers[row]).all():
+        return False
+    return 2 * sum(cell.row == row and not is_no_reading(cell.text) for cell in table.odd_cells) > len(table.slots)
+
+
 def feature_rows(
     table: Table, id_name: str | None, chosen: dict[str, Role]
 ) -> tuple[Table, dict[str, dict[str, str]], list[Finding]]:
@@ -43,7 +49,7 @@ def feature_rows(
     ends = {row for row in (*range(_LABEL_ROWS), *range(len(ids) - _LABEL_ROWS, len(ids))) if 0 <= row < len(ids)}
     free = sorted(row for row in ends if ids[row] not in chosen)
     unassigned = [row for row in free if _UNASSIGNED.fullmatch(ids[row])]
-    labelling = [row for row in free if is_group_row(table, ids[row], row)]
+    labelling = [row for row in free if is_group_row(table, ids[row], row) or _is_words(table, row)]
     labelling += [row for row, name in enumerate(ids) if chosen.get(name) == "label"]
     ignored = [row for row, name in enumerate(ids) if chosen.get(name) == "ignored"]
     for row in labelling:
@@ -62,10 +68,6 @@ def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name
     header = said.words(feature_id_name or "")
     if table.hint in ("counts", "pixels") or (table.is_matrix and table.hint is None):
         return table.hint
-    if said.AXIS_HEADER.fullmatch(header) or (
-        not table.hint and feature_id_name is None and said.are_wavelengths(features)
-    ):
-        return "spectrum"
     if said.are_pixels(features):
         return "pixels"
     if table.hint or header.startswith("probe") or said.GENE_HEADER.fullmatch(header) or said.are_genes(features):
@@ -73,10 +75,14 @@ def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name
         return "counts" if is_counts else "expression"
     if header.startswith(("metabolite", "compound", "lipid", "代谢物")):
         return "metabolites"
-    is_long = feature_id_name is not None and len(features) >= _FEWEST_UNNAMED_GENES
+    is_long = (
+        feature_id_name is not None
+        and not said.AXIS_HEADER.fullmatch(header)
+        and len(features) >= _FEWEST_UNNAMED_GENES
+    )
     if (is_long or header.startswith(("otu", "asv"))) and _are_counts(values) and _has_zeros_and_a_long_tail(values):
         return "counts"
-    return None
+    return "spectrum" if said.AXIS_HEADER.fullmatch(header) or said.are_wavelengths(features) else None
 
 
 def _are_counts(values: Any) -> bool:

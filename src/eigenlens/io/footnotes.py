@@ -15,10 +15,12 @@ _NOTE = re.compile(
 )
 _SENTENCE = re.compile(r"\S+ \S+ \S+|[\u4e00-\u9fff]{9}")
 _SUMMARY = re.compile(
-    r"((grand |column )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|sd|std\.? ?(dev)?|stdev|min(imum)?"
-    r"|max(imum)?|合计|总计|总和|平均值?|均值|标准差)[:：.]?",
+    r"((grand |column )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|std\.? ?(dev)?|stdev|minimum|maximum"
+    r"|合计|总计|总和|平均值?|均值|标准差)[:：.]?",
     re.IGNORECASE,
 )
+# Max is a name too, and SD a state, so these count only in the company of another summary.
+_SHORT_SUMMARY = re.compile(r"(min|max|sd|se|sem)[:.]?", re.IGNORECASE)
 
 
 def split_footer(rows: list[Row], n_columns: int) -> tuple[list[Row], list[Finding]]:
@@ -27,12 +29,14 @@ def split_footer(rows: list[Row], n_columns: int) -> tuple[list[Row], list[Findi
     totals: list[Row] = []
     end = len(rows)
     after_gap = _last_gap(rows)
+    body = [row for row in rows[-2 * _LONGEST_FOOTER :] if len(row.cells) == n_columns and not row.is_blank]
+    typical = body[: (len(body) + 1) // 2]
     while end > max(len(rows) - _LONGEST_FOOTER - _trailing_blanks(rows), 0):
         row = rows[end - 1]
         if not row.is_blank:
-            if end > 3 and _is_summary(row):
+            if end > 3 and _is_summary(row, [rows[end - 2], *totals[:1]]):
                 totals.insert(0, row)
-            elif row.is_comment or _is_note(row, n_columns, set_apart=end > after_gap):
+            elif row.is_comment or _is_note(row, n_columns, set_apart=end > after_gap) or _is_sentence(row, typical):
                 notes.insert(0, row)
             else:
                 break
@@ -60,9 +64,14 @@ def _filled(row: Row) -> list[str]:
     return [cell.strip() for cell in row.cells if cell.strip()]
 
 
-def _is_summary(row: Row) -> bool:
+def _is_summary(row: Row, neighbours: list[Row]) -> bool:
     first, *others = _filled(row)
-    return _SUMMARY.fullmatch(first) is not None and "n" in map(cell_kind, others)
+    if _SHORT_SUMMARY.fullmatch(first):
+        above, *below = (_filled(other)[0] if not other.is_blank else "" for other in neighbours)
+        is_named = bool(_SUMMARY.fullmatch(above)) or any(map(_SHORT_SUMMARY.fullmatch, (above, *below)))
+    else:
+        is_named = bool(_SUMMARY.fullmatch(first))
+    return is_named and "n" in map(cell_kind, others)
 
 
 def _is_note(row: Row, n_columns: int, set_apart: bool) -> bool:
@@ -76,5 +85,19 @@ def _is_note(row: Row, n_columns: int, set_apart: bool) -> bool:
     numbers = sum(cell_kind(cell) == "n" for cell in cells[:20])
     if _NOTE.match(cells[0] + " "):
         return numbers <= 1 or len(cells[0].split()) == 1
-    words = _SENTENCE.search(text) if len(row.cells) > len(cells) > 0 or len(cells) > 2 else _SENTENCE.search(cells[0])
+    words = _SENTENCE.search(text if is_short and len(cells) > 2 else cells[0])
     return (numbers == 0 and (set_apart or words is not None)) or (is_short and set_apart and 2 * numbers < len(cells))
+
+
+def _is_sentence(row: Row, typical: list[Row]) -> bool:
+    """A note whose own commas or spaces split it into cells: it has words where the rows above have numbers."""
+    if not typical or cell_kind(row.cells[0]) != "t":
+        return False
+    usual = typical[-1].cells
+    kinds = [cell_kind(cell) for cell, other in zip(row.cells[:20], usual, strict=False) if cell_kind(other) == "n"]
+    first = row.cells[0].strip()
+    is_long = " " in first and len(first) > 1.5 * max(len(other.cells[0]) for other in typical)
+    if len(row.cells) < len(usual):
+        return is_long and kinds.count("n") <= (_SENTENCE.search(first) is not None)
+    has_words = kinds.count("t") >= max(1, kinds.count("n"))
+    return has_words and (is_long or _NOTE.match(first + " ") is not None)

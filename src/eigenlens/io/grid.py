@@ -134,6 +134,8 @@ class _Shape:
 
     def _is_words(self, row: Row) -> bool:
         kinds = self._among_numbers(row)
+        if row is self.rows[0] and set(kinds) == {"m"}:  # Na and Nd are elements before they are missing values.
+            return all(re.fullmatch("[A-Z][a-z]", cell) for cell in self._cells_among_numbers(row))
         return kinds.count("t") >= max(1, kinds.count("n"))
 
     def _is_units(self, row: Row) -> bool:
@@ -199,6 +201,7 @@ class _Shape:
             return None
         rest = [value for other in others for value in other]
         whole = all(value.is_integer() for value in values)
+        fractions = sum(not value.is_integer() for value in rest) / max(len(rest), 1)
         ordered = _is_ordered(values)
         stands_out = ordered and 2 * sum(map(_is_ordered, others)) < len(others)
         apart = not rest or min(values) > max(rest) or max(values) < min(rest)
@@ -206,8 +209,12 @@ class _Shape:
         named_corner = corner_kind != "n" and _CORNER.fullmatch(corner) and any(o.cells[0].strip() for o in below)
         signs = (
             len(values) >= 8 and (stands_out or (ordered and apart)),
-            len(values) >= 3 and whole and ordered and 2 * sum(not value.is_integer() for value in rest) > len(rest),
-            len(values) >= 3 and whole and ordered and values[0] >= 1800 and values[-1] <= 2100 and apart,
+            len(values) >= 3 and whole and fractions > (0.5 if ordered else 0.8 if corner_kind == "t" else 1),
+            whole
+            and ordered
+            and _are_years(values)
+            and not _are_years(rest)
+            and (len(values) >= 3 or corner_kind == "t"),
             len(values) >= 4 and values == list(range(len(values))) and stands_out,
             whole and ordered and "t" in self._among_numbers(row),
             named_corner and (corner or (whole and ordered) or 0 not in self.numeric),
@@ -259,6 +266,10 @@ class _Shape:
 
 def _is_ordered(values: list[float]) -> bool:
     return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
+
+
+def _are_years(values: list[float]) -> bool:
+    return all(1800 <= value <= 2100 for value in values)
 
 
 def header_misfit(header: Row, row: Row, source: str) -> InputError:

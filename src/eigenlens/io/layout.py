@@ -14,7 +14,7 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import omics
-from eigenlens.io.cells import clean_text, decimal_evidence, holds_numbers, is_missing, parse_number
+from eigenlens.io.cells import cell_kind, clean_text, decimal_evidence, holds_numbers, is_missing, parse_number
 from eigenlens.io.footnotes import split_footer
 from eigenlens.io.grid import Heading, Row, find_heading, header_misfit
 from eigenlens.io.table import FileOptions, OddCell, Table, about, column_names, no_rows, text_array
@@ -45,19 +45,34 @@ class Layout:
         """Rows of raw cells as a batch of the table."""
         rows, findings = split_footer(rows, len(self.blank.names)) if is_last else (rows, [])
         data, skipped = [], []
+        after_gap = False
         for row in rows:
             if row.is_blank:
+                after_gap = True
                 continue
             if row.is_comment or (self.header and row.cells == self.header.cells):
                 skipped.append(row.line)
             else:
+                if after_gap and data:
+                    self._refuse_second_table(row)
                 data.append(self._fitted(row, is_last and row is rows[-1]))
+            after_gap = False
         if skipped:
             findings.insert(0, Finding("read_lines_skipped", about(skipped)))
         numbers, odd_cells = self._numbers(data)
         names = self.blank.names
         texts = {names[column]: cleaned_texts([row.cells[column] for row in data]) for column in self.textual}
         return replace(self.blank, numbers=numbers, texts=texts, odd_cells=odd_cells, findings=tuple(findings))
+
+    def _refuse_second_table(self, row: Row) -> None:
+        cells = [
+            cell for column in self.numeric[:20] if column < len(row.cells) and (cell := row.cells[column].strip())
+        ]
+        if len(set(cells)) == len(cells) > 1 and set(map(cell_kind, cells)) == {"t"}:
+            raise InputError(
+                f"{self.blank.source}, line {row.line}: a second table seems to start here ({row.text}). "
+                f"Save each table by itself, or read this one with --header {row.line}."
+            )
 
     def _fitted(self, row: Row, ends_file: bool) -> Row:
         width, count = len(self.blank.names), len(row.cells)
