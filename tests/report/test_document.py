@@ -63,6 +63,12 @@ def test_outliers_are_counted_among_all_rows_when_only_a_sample_is_held(penguins
     assert "1,234 of the 99,000 samples" in render_report(dataclasses.replace(penguins.summary, outliers=outliers))
 
 
+def test_discriminant_weights_get_no_biplot():
+    summary = eigenlens.analyze(eigenlens.example_path(), method="lda", label="species").summary
+    text = prose(render_report(summary))
+    assert "Biplot" not in text and "between the classes" in text
+
+
 def test_a_spectrum_gets_curves_and_no_arrows():
     text = prose(render_report(eigenlens.analyze(dataset("gasoline.csv")).summary))
     assert "along the spectrum" in text and "Biplot" not in text

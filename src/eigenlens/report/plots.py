@@ -140,7 +140,9 @@ def figures(summary: Summary, format: str, lang: Language = "en") -> dict[str, b
     elif meaning:
         charts["loadings-1"] = plots.loadings
         if min(k, len(meaning.top)) >= 2:
-            charts |= {"loadings-2": lambda: plots.loadings(2), "biplot": plots.biplot}
+            charts["loadings-2"] = lambda: plots.loadings(2)
+            if not summary.discriminant:
+                charts["biplot"] = plots.biplot
             if meaning.correlations is not None:
                 charts["circle"] = plots.circle
     if summary.association:

@@ -65,7 +65,9 @@ def _arrows(subject: Subject, meaning: MeaningPart, k: int) -> list[Block]:
     def biplot(pair: tuple[int, int]) -> Spec:
         return biplot_chart(cloud, meaning, *pair, subject.colour)
 
-    figures: list[Block] = [Figure.varying(biplot, menu, subject.joined([say("caption_biplot"), *some]), half=True)]
+    figures: list[Block] = []
+    if not subject.summary.discriminant:  # its weights do not point to where a feature is high
+        figures.append(Figure.varying(biplot, menu, subject.joined([say("caption_biplot"), *some]), half=True))
     if correlations is not None:
         dashed = [say("caption_supplementary")] if meaning.supplementary else []
         caption = subject.joined([say("caption_circle"), *some, *dashed])
