@@ -116,6 +116,13 @@ def test_float32_is_kept_and_does_not_round_the_integers_beside_it(library):
     assert load(frame, measure=["id"]).values[:, 0].tolist() == ids
 
 
+def test_a_pandas_column_of_vectors():
+    frame = pytest.importorskip("pandas").DataFrame({"lake": IDS, "v": list(VALUES.astype(np.float32))})
+    dataset = load(frame)
+    assert (dataset.feature_names, dataset.sample_ids) == (["v_0", "v_1", "v_2"], IDS)
+    assert dataset.values.tobytes() == VALUES.astype(np.float32).tobytes()
+
+
 def test_parquet_with_vectors_dates_and_nulls(tmp_path):
     vectors = pa.array([[1, 2], [3, 4], [5, 7]], pa.list_(pa.float32()))
     days = [datetime.datetime(2021, 3, 4)] * 2 + [None]

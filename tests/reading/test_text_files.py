@@ -226,6 +226,7 @@ def test_repeated_names_are_all_kept(tmp_path):
         (CLEAN + "\nlake,region,salt,iron,zinc\nElm,north,1,2,3\n", "line 11: a second table"),
         ("a,b,c,d\n1,2,3\n4,5,6\n", "line 2: the row has 3 cells"),
         ("a\tb\n1,250\t3\n2,500\t4\n", "column a: 1,250 may be .* --decimal"),
+        ("a\tb\n1.250\t3\n980\t4\n", "column a: 1.250 may be .* --decimal"),
         ("a;b\n1.250;3\n980;4\n", "column a: 1.250 may be .* --decimal"),
         ("just a letter\nwith no numbers in it\n", "no rows of data"),
         (gzip.compress(CLEAN.encode())[:-20], "gzip file that is cut short"),
@@ -273,6 +274,14 @@ def test_a_small_file_needs_no_heavy_import(tmp_path):
 def test_a_number_reads_back_in_any_locale(value, marks):
     written = f"{value:,.3f}".translate({ord(","): marks[0], ord("."): marks[1]})
     assert parse_number(written, marks[1]) == float(f"{value:.3f}")
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [('a,b\n"1,250",3\n2,4', 1250), ("a\tb\n1,250\t3\n980\t4", 1250), ("a;b\n1,250;3\n2,500;4", 1.25)],
+)
+def test_a_number_with_two_readings_follows_its_file(tmp_path, text, first):
+    assert load(saved(tmp_path, text)).values[0, 0] == first
 
 
 def test_columns_may_differ_in_their_decimal_mark(tmp_path):

@@ -92,7 +92,9 @@ def feature_id_column(table: Table, chosen: dict[str, Role]) -> str | None:
     headers = (said.GENE_HEADER, said.FEATURE_HEADER, said.AXIS_HEADER, said.ID)
     if first not in chosen and any(header.fullmatch(said.words(first)) for header in headers):
         return first
-    return next((name for name in table.texts if name not in chosen), None)
+    texts = [name for name in table.texts if name not in chosen]
+    genes = [name for name in texts if first in table.slots and said.GENE_HEADER.fullmatch(said.words(name))]
+    return next(iter(genes + texts), None)
 
 
 def id_column(table: Table, chosen: dict[str, Role], reasons: dict[str, Reason]) -> str | None:

@@ -6,6 +6,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+# Larger integers are ids, which a float would round.
+LARGEST_EXACT = 2**53
 # In a column of text only these are missing: "None" and "-" can be a treatment and a strand.
 MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT"})
 MISSING = frozenset({cell.casefold() for cell in MISSING_TEXT}) | {

@@ -8,14 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from eigenlens.arrays import Array
-from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.cells import clean_texts
+from eigenlens.io.cells import LARGEST_EXACT, clean_texts
 from eigenlens.io.limits import check_memory
-from eigenlens.io.table import Table, about, column_names, concatenate, no_rows, text_array
+from eigenlens.io.table import Table, about, column_names, concatenate, no_rows, text_array, uneven_vectors
 
 _BATCH_CELLS = 2**21
-_LARGEST_EXACT = 2**53
 
 
 def numbers_of_batch(batch: pa.RecordBatch) -> Array:
@@ -74,7 +72,7 @@ def arrow_batches(batches: Iterable[pa.RecordBatch], source: str) -> Iterator[Ta
                 pa.float32() if floats and floats <= {pa.float16(), pa.float32()} and not has_decimals else pa.float64()
             )
         if len(header) != len(blank.names):
-            raise _uneven_lists(source)
+            raise uneven_vectors(source)
         named = dict(zip(blank.names, columns, strict=True))
         numeric = [
             named[name] if named[name].type == kind else named[name].cast(kind, safe=False) for name in blank.slots
@@ -93,7 +91,7 @@ def _is_numbers(column: pa.Array) -> bool:
     kind = column.type
     if pa.types.is_integer(kind) and kind.bit_width == 64:
         first = column.slice(0, 1).to_pylist()[0]
-        return first is None or abs(first) < _LARGEST_EXACT
+        return first is None or abs(first) < LARGEST_EXACT
     return (
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
     )
@@ -130,12 +128,8 @@ def _flat_columns(batch: pa.RecordBatch, source: str) -> tuple[list[str], list[p
 
 def _entries(vectors: pa.Array, source: str) -> list[pa.Array]:
     if vectors.null_count or len(vectors.value_lengths().unique()) != 1:
-        raise _uneven_lists(source)
+        raise uneven_vectors(source)
     flat = _floats(vectors.flatten())
     entries = np.ascontiguousarray(flat.reshape(len(vectors), len(flat) // len(vectors)).T)
     kind = pa.from_numpy_dtype(entries.dtype)
     return [pa.Array.from_buffers(kind, len(entry), [None, pa.py_buffer(entry)]) for entry in entries]
-
-
-def _uneven_lists(source: str) -> InputError:
-    return InputError(f"{source} has a column of vectors that are missing or differ in length. Remove those rows.")

@@ -15,8 +15,8 @@ _NOTE = re.compile(
 )
 _SENTENCE = re.compile(r"\S+ \S+ \S+|[\u4e00-\u9fff]{9}")
 _SUMMARY = re.compile(
-    r"((grand |column )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|std\.? ?(dev)?|stdev|minimum|maximum"
-    r"|合计|总计|总和|平均值?|均值|标准差)[:：.]?",
+    r"((grand |column )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|std\.? ?(dev)?|stdev"
+    r"|minimum|maximum|合计|总计|总和|平均值?|均值|标准差)[:：.]?",
     re.IGNORECASE,
 )
 # Max is a name too, and SD a state, so these count only in the company of another summary.

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.io.cells import clean_text, number_text
-from eigenlens.io.table import Table, column_names, text_array
-
-_LARGEST_EXACT = 2**53
+from eigenlens.io.cells import LARGEST_EXACT, clean_text, number_text
+from eigenlens.io.table import Table, column_names, text_array, uneven_vectors
 
 
 def frame_table(data: Any, source: str) -> Table | None:
@@ -33,6 +31,7 @@ def frame_table(data: Any, source: str) -> Table | None:
 
 def pandas_table(frame: Any, source: str) -> Table:
     """The index is the first column, unless it only counts the rows."""
+    frame = _with_vectors_spread(frame, source)
     index = frame.index
     is_counter = index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
     index_name = [] if is_counter else ["" if index.name is None else str(index.name)]
@@ -41,7 +40,7 @@ def pandas_table(frame: Any, source: str) -> Table:
     is_numeric = np.array([dtype.kind in "iuf" and dtype.name != "category" for dtype in dtypes], bool)
     if len(frame):
         wide = np.flatnonzero([dtype in (np.int64, np.uint64) for dtype in dtypes])
-        is_numeric[wide] = np.abs(frame.iloc[:1, wide].to_numpy(np.float64)[0]) < _LARGEST_EXACT
+        is_numeric[wide] = np.abs(frame.iloc[:1, wide].to_numpy(np.float64)[0]) < LARGEST_EXACT
 
     texts = {} if is_counter else {names[0]: _texts(index.to_flat_index())}
     texts |= {columns[at]: _texts(frame.iloc[:, at]) for at in np.flatnonzero(~is_numeric)}
@@ -64,6 +63,27 @@ def pandas_table(frame: Any, source: str) -> Table:
         frame_library="pandas",
         findings=tuple(findings),
     )
+
+
+def _with_vectors_spread(frame: Any, source: str) -> Any:
+    """A column of vectors becomes a column for each entry, as it does in Arrow."""
+    objects = np.flatnonzero((frame.dtypes == "object").to_numpy()) if len(frame) else ()
+    firsts = {int(at): frame.iat[0, at] for at in objects}
+    vectors = [
+        at
+        for at, first in firsts.items()
+        if isinstance(first, list | np.ndarray) and len(first) and isinstance(first[0], float | np.floating)
+    ]
+    for at in reversed(vectors):
+        import pandas as pd  # Already loaded, as this is its frame.
+
+        try:
+            entries = np.stack(frame.iloc[:, at].tolist())
+        except ValueError as error:
+            raise uneven_vectors(source) from error
+        spread = pd.DataFrame(entries, frame.index).add_prefix(f"{frame.columns[at]}_")
+        frame = pd.concat([frame.iloc[:, :at], spread, frame.iloc[:, at + 1 :]], axis=1)
+    return frame
 
 
 def _texts(column: Any) -> Array:

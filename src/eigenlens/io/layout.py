@@ -44,7 +44,8 @@ class Layout:
     def convert(self, rows: list[Row], *, is_last: bool) -> Table:
         """Rows of raw cells as a batch of the table."""
         rows, findings = split_footer(rows, len(self.blank.names)) if is_last else (rows, [])
-        data, skipped = [], []
+        data: list[Row] = []
+        skipped = []
         after_gap = False
         for row in rows:
             if row.is_blank:
@@ -214,12 +215,13 @@ def _decimal_marks(
         decimal = Counter(proven.values()).most_common(1)[0][0]
         return decimal, {name: mark for name, mark in proven.items() if mark != decimal}
     doubtful = {name: cell for name, (_, cell) in evidence.items() if cell}
+    # Plain hundreds beside 1,234 or 1.234 suggest that the mark groups thousands.
+    has_hundreds = any(re.fullmatch(r"\d{3}", cell.strip()) for name in doubtful for cell in columns[name])
     for name, cell in doubtful.items():
-        if "," in cell and delimiter == ";":
+        if "," in cell and delimiter == ";" and not has_hundreds:
             return ",", {}
-        # Hundreds beside 1.234 suggest that the point groups thousands, where the comma is free to be decimal.
-        has_hundreds = any(re.fullmatch(r"\d{3}", other.strip()) for other in columns[name])
-        if ("," in cell and delimiter != ",") or ("." in cell and delimiter == ";" and has_hundreds):
+        is_usual = (has_hundreds and delimiter != ";") if "," in cell else not has_hundreds
+        if delimiter != "," and not is_usual:
             raise InputError(
                 f"{source}, column {name}: {cell} may be {cell.replace(',', '.')} with three decimals, or the whole "
                 f"number {re.sub('[.,]', '', cell)}. Name the decimal mark with --decimal , or --decimal ."

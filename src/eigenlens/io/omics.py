@@ -8,7 +8,7 @@ from eigenlens.io.grid import Row
 from eigenlens.io.table import Table, made_unique
 
 GEO_BEGIN, GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"
-FEATURECOUNTS_COLUMNS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
+FEATURECOUNTS_COLUMNS = frozenset({"Geneid", "Chr", "Start", "End", "Strand", "Length"})
 # In order of preference, where several lines divide the samples in the same way.
 _GEO_FACTS = (
     "characteristics",
@@ -24,9 +24,10 @@ _GEO_FACTS = (
 
 def recognised(table: Table, preamble: list[Row]) -> Table:
     if _is_geo(preamble):
-        facts = _geo_facts(preamble, table.names)
+        samples = [name for name in table.names[1:] if name in table.slots and name not in table.unnamed]
+        facts = _geo_facts(preamble, table.names, samples)
         return replace(table, format="geo", samples_in="columns", hint="expression", column_facts=facts)
-    if table.names[:6] == FEATURECOUNTS_COLUMNS:
+    if FEATURECOUNTS_COLUMNS.issubset(table.names):
         return replace(table, format="featurecounts", samples_in="columns", hint="counts")
     return table
 
@@ -49,13 +50,13 @@ def _is_geo(preamble: list[Row]) -> bool:
     return any(row.cells[0].startswith(GEO_BEGIN) for row in preamble)
 
 
-def _geo_facts(preamble: list[Row], names: list[str]) -> dict[str, dict[str, str]]:
+def _geo_facts(preamble: list[Row], names: list[str], samples: list[str]) -> dict[str, dict[str, str]]:
     """The !Sample_ lines that tell samples apart. A cell such as "tissue: liver" brings its own name."""
     facts: list[tuple[str, dict[str, str]]] = []
     for kind in _GEO_FACTS:
         keyed: dict[str, dict[str, str]] = {}
         for row in preamble:
-            name = row.cells[0].removeprefix("!Sample_").removesuffix("_ch1")
+            name = row.cells[0].strip().removeprefix("!Sample_").removesuffix("_ch1")
             if name.removesuffix("_ch2") != kind:
                 continue
             cells = {sample: clean_text(cell) for sample, cell in zip(names[1:], row.cells[1:], strict=False)}
@@ -71,7 +72,7 @@ def _geo_facts(preamble: list[Row], names: list[str]) -> dict[str, dict[str, str
     kept, seen = [], set()
     for name, cells in facts:
         codes: dict[str, int] = {}
-        division = tuple(codes.setdefault(cells.get(sample, ""), len(codes)) for sample in names[1:])
+        division = tuple(codes.setdefault(cells.get(sample, ""), len(codes)) for sample in samples)
         is_restated = division in seen and name.removesuffix("_ch2") in _GEO_FACTS[1:-1]
         if len(codes) > 1 and not is_restated:
             kept.append((name, cells))

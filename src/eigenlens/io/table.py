@@ -33,6 +33,10 @@ def no_rows(source: str, way_out: str = "") -> NoRowsError:
     return NoRowsError(f"{source} has no rows of data. {way_out or 'Check that it was saved or exported completely.'}")
 
 
+def uneven_vectors(source: str) -> InputError:
+    return InputError(f"{source} has a column of vectors that are missing or differ in length. Remove those rows.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
     """Overrides for what is otherwise worked out from the file. `header` is a line number from 1, or 0 for none."""
