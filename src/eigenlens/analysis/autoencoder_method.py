@@ -4,18 +4,19 @@ import pkgutil
 from dataclasses import replace
 from functools import partial
 
-from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
+from eigenlens.analysis.assembly import model_of
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import Outcome
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.principal import outcome_of
-from eigenlens.analysis.statistics import describe_scores
-from eigenlens.analysis.summary import Summary, VariancePart
+from eigenlens.analysis.scored import refuse_options_of_pca, summary_of_scores
+from eigenlens.analysis.summary import VariancePart
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.autoencoder import HIDDEN, fit_autoencoder
 from eigenlens.methods.autoencoder_training import Schedule
+from eigenlens.solvers.planner import Plan
 
 DEFAULT_K = 2
 
@@ -23,26 +24,20 @@ DEFAULT_K = 2
 def run(prepared: Prepared, options: Options) -> Outcome:
     if not isinstance(options.k, int | None):
         raise InputError(f"-k {options.k} is for ordinary PCA. With --method autoencoder give a whole number.")
+    refuse_options_of_pca(options)
     widths = _widths(options.hidden)
-    schedule = Schedule(device=getattr(options, "device", None) or "auto")
+    schedule = Schedule(device=options.device or "auto")
     schedule = schedule if options.max_steps is None else schedule._replace(max_steps=options.max_steps)
     prepared, imputer = completed(prepared)
     values = prepared.dataset.values
     k = options.k or min(DEFAULT_K, values.shape[1])
-    network = fit_autoencoder(values, k, hidden=widths, scale=prepared.scale, schedule=schedule, seed=options.seed)
-    scores, association, on_labels = describe_scores(network.transform(values), table_of(prepared), "AE")
-    verdict, *notes = network.findings
-    notes += [Finding("autoencoder_shares")] if widths else []
-    notes += [Finding("autoencoder_default_k", {"k": k})] if options.k is None else []
-    summary = Summary(
-        data=data_part(prepared),
-        variance=VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k),
-        scores=scores,
-        methods=methods_part(prepared.dataset, "autoencoder"),
-        findings=(verdict, *on_labels, *notes),
-        association=association,
-    )
-    model = model_of(prepared, options, network, summary.variance, scores, imputer=imputer)
+    network = fit_autoencoder(values, k, hidden=widths, scale=prepared.scale, schedule=schedule, seed=options.seed or 0)
+    findings = list(network.findings)
+    findings += [Finding("autoencoder_default_k", {"k": k})] if options.k is None else []
+    variance = VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k)
+    plan = Plan("adam" if widths else "pca", "float32", Finding("autoencoder_shares"))
+    summary = summary_of_scores(prepared, options, network.transform(values), variance, "AE", plan, findings)
+    model = model_of(prepared, options, network, variance, summary.scores, imputer=imputer)
     sections = partial(pkgutil.resolve_name("eigenlens.report.autoencoder:comparison_sections"), network)
     return replace(outcome_of(prepared, options, summary, model), sections=sections)
 

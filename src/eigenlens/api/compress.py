@@ -1,6 +1,5 @@
 """Shorter embeddings that keep a search's recall."""
 
-import os
 import warnings
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,12 +10,13 @@ import numpy as np
 
 from eigenlens.analysis.language import language
 from eigenlens.analysis.progress import Progress, silent
-from eigenlens.analysis.vector_files import read_vectors
+from eigenlens.analysis.summary_json import finding_dict
+from eigenlens.analysis.vector_files import Reading, read_vectors
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.estimators.saving import Saveable
 from eigenlens.findings import Finding, Language
-from eigenlens.io.outputs import Outputs, PathLike, check_folder, output_folder, replacing
+from eigenlens.io.outputs import Outputs, PathLike, output_folder, replacing
 from eigenlens.methods.compress import Candidate, Compressor, Goal, fit_compressor
 from eigenlens.methods.compress_vectors import Metric, Projection, Vectors
 
@@ -38,7 +38,7 @@ def compress(
     Parameters
     ----------
     X
-        One vector in each row: an array, frame or path. A .npy file is read in blocks, whatever its size.
+        One vector in each row: an array, frame or path. Files are read in blocks, whatever their size.
     metric
         How the search compares vectors: "cosine", "dot" or "l2".
     max_components
@@ -55,25 +55,23 @@ def compress(
 
 
 def compression_of(data: Any, goal: Goal, queries: Any, seed: int, progress: Progress = silent) -> "Compression":
-    vectors, findings = read_vectors(data, "The data")
-    asking = None if queries is None else read_vectors(queries, "The set of queries", vectors.columns)[0]
+    reading = read_vectors(data, "The data")
+    asking = None if queries is None else read_vectors(queries, "The set of queries", reading.vectors.columns)
     progress("step_fitting")
-    model = fit_compressor(vectors, goal, asking, seed, progress)
-    return Compression(model, vectors, findings, input_files(data, queries))
-
-
-def input_files(*given: Any) -> list[Path]:
-    return [Path(path).expanduser().absolute() for path in given if isinstance(path, PathLike)]
+    model = fit_compressor(reading.vectors, goal, asking.vectors if asking else None, seed, progress)
+    return Compression(model, reading.vectors, reading.findings, reading.paths + (asking.paths if asking else ()))
 
 
 class Compression(Saveable):
     """The result of `compress`. Stored vectors and queries both go through `transform`."""
 
     def __init__(self, model: Compressor, data: Vectors, findings: Iterable[Finding], inputs: Iterable[Path]) -> None:
-        self.model, self._columns = model, data.columns
+        self.model = model
+        self.findings = (*model.findings, *findings)
         self._data: Vectors | None = data
         self._inputs = tuple(inputs)
-        self.findings = (*model.findings, *findings)
+        if data.columns is not None:
+            self.feature_names_in_ = data.columns
 
     @property
     def n_components(self) -> int:
@@ -118,9 +116,9 @@ class Compression(Saveable):
 
     def transform(self, X: Any) -> Array:
         """Shorten one vector, or the rows of an array, frame or file."""
-        if isinstance(X, list | tuple | np.ndarray) and len(X) and np.ndim(X[0]) == 0:
-            return self.transform(np.asarray(X)[None])[0]
-        return self._shortened(self._new_rows(X))
+        if (isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1) and np.ndim(next(iter(X), [])) == 0:
+            return self.transform([X.tolist() if hasattr(X, "tolist") else X])[0]
+        return self._shortened(self._new_rows(X).vectors)
 
     def to_dict(self, lang: Language | None = None) -> dict[str, Any]:
         """The content of summary.json."""
@@ -141,10 +139,7 @@ class Compression(Saveable):
             "curves": {
                 name: {"k": list(curve), "recall": list(curve.values())} for name, curve in model.curves.items()
             },
-            "findings": [
-                {"code": each.code, "level": each.level, "message": each.message(lang), "params": dict(each.params)}
-                for each in self.findings
-            ],
+            "findings": [finding_dict(finding, lang) for finding in self.findings],
         }
 
     def report(self, path: PathLike, lang: Language | None = None) -> Path:
@@ -153,7 +148,7 @@ class Compression(Saveable):
             draft.write_text(self._page(language(lang)), encoding="utf-8", errors="backslashreplace")
         return Path(path)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the model, without the vectors and without pickle. `eigenlens.load(path)` gives it back."""
         with replacing(path, self._inputs) as draft:
             super().save(draft)
@@ -161,8 +156,8 @@ class Compression(Saveable):
     def write(self, folder: PathLike, lang: Language | None = None, progress: Progress = silent) -> Outputs:
         """Write the files that the command does."""
         data = self._own_data()
-        check_folder(folder, self._inputs, FILES)
         with output_folder(folder, self._inputs) as outputs:
+            outputs.check(*FILES)
             self._stream(data, outputs.path("vectors.npy"), progress)
             self.save(outputs.path("model.npz"))
             outputs.text("report.html", self._page(language(lang)))
@@ -171,8 +166,9 @@ class Compression(Saveable):
 
     def write_vectors(self, X: Any, path: PathLike) -> Path:
         """Shorten further vectors into a .npy file, a block at a time."""
-        with replacing(path, [*self._inputs, *input_files(X)]) as draft:
-            self._stream(self._new_rows(X), draft, silent)
+        reading = self._new_rows(X)
+        with replacing(path, self._inputs + reading.paths) as draft:
+            self._stream(reading.vectors, draft, silent)
         return Path(path)
 
     def __repr__(self) -> str:
@@ -187,14 +183,15 @@ class Compression(Saveable):
             raise InputError("A saved model holds no vectors. Pass them to transform or write_vectors.")
         return self._data
 
-    def _new_rows(self, X: Any) -> Vectors:
-        data, _ = read_vectors(X, "The data", self._columns)
+    def _new_rows(self, X: Any) -> Reading:
+        reading = read_vectors(X, "The data", getattr(self, "feature_names_in_", None))
+        data = reading.vectors
         if data.shape[1] != self.n_features_in_:
             raise InputError(
                 f"{data.name} has {data.shape[1]} columns, but the model takes vectors of {self.n_features_in_}. "
                 "Pass them as the embedding model gave them."
             )
-        return data
+        return reading
 
     def _shortened(self, data: Vectors) -> Array:
         result = np.empty((data.shape[0], self.n_components), self._projection.dtype)
@@ -217,4 +214,7 @@ class Compression(Saveable):
         return render_compression(self.model, self.findings, self._inputs[0].name if self._inputs else "", lang)
 
     def _saved_state(self) -> dict[str, Any]:
-        return {"model": self.model, "_columns": self._columns, "findings": self.findings, "_data": None, "_inputs": ()}
+        state = {name: value for name, value in vars(self).items() if name != "vectors"}
+        return state | {"_data": None, "_inputs": ()}
+
+    __getstate__ = _saved_state

@@ -26,7 +26,7 @@ def compress(
     Parameters
     ----------
     vectors
-        One vector in each row. A .npy file may be of any size; other tables must fit in memory.
+        A .npy, Parquet or text file of any size with one vector in each row, or a pattern such as "part-*.npy".
     recall
         The share of the true neighbours that a search must still find. The default is 0.95.
     metric
@@ -43,12 +43,12 @@ def compress(
     folder, lang = out or default_folder(vectors, "compressed"), language(lang)
     with steps(lang) as progress:
         progress("step_starting")
-        from eigenlens.api.compress import FILES, compression_of, input_files
+        from eigenlens.api.compress import FILES, compression_of
         from eigenlens.io.outputs import check_folder
         from eigenlens.methods.compress import Goal
         from eigenlens.report.compress import comparison
 
-        check_folder(folder, input_files(vectors, queries), FILES)
+        check_folder(folder, filter(None, [vectors, queries]), FILES)
         result = compression_of(vectors, Goal(recall, metric, top, max_components), queries, seed, progress)
         outputs = result.write(folder, lang, progress)
     if json:

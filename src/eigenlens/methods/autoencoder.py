@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -16,14 +17,16 @@ from eigenlens.findings import Finding
 from eigenlens.methods.autoencoder_network import Coder
 from eigenlens.methods.autoencoder_training import Schedule, train
 from eigenlens.methods.pca import fit
+from eigenlens.model import Decomposition
 from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
-from eigenlens.sources.memory import DenseSource, SparseSource
 
 HIDDEN = (128, 64, 64)
 FEWEST_ROWS = 10
 MOST_HELD_OUT = 2000  # in each of the two sets
 BLOCK_CELLS = 1_000_000
+MORE_COMPONENTS = 30
 WORTHWHILE = 0.05  # of PCA's error; a smaller gain does not repay the loss of loadings
 ROUNDING = 1e-10  # of the variance: what float32 training cannot tell from no error
 
@@ -33,18 +36,11 @@ class Comparison(NamedTuple):
 
     error: float
     pca_error: float  # at the same k, fitted on the same rows
-    margin: float  # two standard errors of the difference
     variance: float  # the error of giving the mean for every row
+    ratio: float  # of the first two; it stays in range where they would overflow or vanish
+    beats_pca: bool
+    pca_match: int | None  # the fewest components with which PCA does as well, if a few more suffice
     rows: Array
-
-    @property
-    def ratio(self) -> float:
-        floor = ROUNDING * self.variance
-        return max(self.error, floor) / max(self.pca_error, floor) if floor else 1.0
-
-    @property
-    def beats_pca(self) -> bool:
-        return self.ratio < 1 - WORTHWHILE and self.pca_error - self.error > self.margin
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,7 +98,7 @@ def fit_autoencoder(
     seed: int = 0,
 ) -> AutoencoderModel:
     """`hidden` gives the widths of the encoder's layers, which the decoder mirrors."""
-    source = as_source(data)
+    source = on_host(as_source(data))
     n, p = source.shape
     k, widths = _checked(n_components, hidden, schedule, n, p)
     rng = np.random.default_rng(seed)
@@ -117,21 +113,22 @@ def fit_autoencoder(
     standardiser = whole.standardiser._replace(factor=whole.standardiser.factor / unit)
     values = _mapped(source, standardiser.apply, p, p, np.dtype(np.float32))
     rows, tested = values[training], values[testing].astype(np.float64)
-    pca = fit(rows, k)
+    longer = fit(rows, min(k + MORE_COMPONENTS, *rows.shape))
+    pca = longer.truncate(k)
     # Codes of similar size train best, but one that is nearly null must not have its noise blown up.
     spreads = np.maximum(pca.spreads, pca.spreads[0] / 30).astype(np.float64)
-    coders = start = _starting_as(pca.axes, pca.mean, spreads, widths, rng)
+    coders = _starting_as(pca.axes, pca.mean, spreads, widths, rng)
 
     steps, errors, notes = np.zeros(0, int), np.zeros(0), [Finding("autoencoder_linear", {"testing": held})]
     if widths:
-        trained = train(*start, rows, values[stopping], schedule, rng)
+        trained = train(*coders, rows, values[stopping], schedule, rng)
         coders, steps, errors = (trained.encoder, trained.decoder), trained.steps, trained.errors
         facts = {"widths": "-".join(map(str, (p, *widths, k))), "training": len(training), "held": held}
         facts |= {"steps": int(steps[-1]), "best": int(steps[errors.argmin()]), "device": trained.device}
         notes = [Finding("autoencoder_trained", facts)]
         if not trained.has_settled:
             notes.append(Finding("autoencoder_unsettled", {"steps": schedule.max_steps}))
-    comparison = _compared(coders, start, tested, testing, unit)
+    comparison = _compared(coders, longer, k, tested, testing, unit)
     if not widths:  # the best linear network is PCA itself, which needs no rows for stopping
         coders = _starting_as(whole.axes, np.zeros(p), spreads, widths, rng)
 
@@ -146,8 +143,8 @@ def fit_autoencoder(
         explained=1 - float(_row_errors(coders, values).sum()) / (n - 1),
         comparison=comparison,
         steps=steps,
-        stopping_errors=errors * unit * unit,
-        findings=(_verdict(comparison, k), *notes),
+        stopping_errors=np.array([error * unit * unit for error in errors.tolist()]),
+        findings=(*_verdicts(comparison, k), *notes),
     )
     turn = fit(model.transform(source).astype(np.float64), k)
     return replace(model, code_centre=turn.mean, code_axes=turn.axes, code_spreads=turn.spreads)
@@ -170,7 +167,7 @@ def _checked(k: Any, hidden: Any, schedule: Schedule, n: int, p: int) -> tuple[i
         raise InputError(f"n_components={k!r} must be a whole number from 1 to n_features={p}.")
     sizes = [int(size) for size in (p, *widths, k)]
     # Two float32 copies of the rows; each weight with its gradient, Adam's moments and float64 snapshots.
-    needed = 8 * n * p + 80 * sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))
+    needed = 8 * n * p + 80 * sum(a * b for a, b in pairwise(sizes))
     if needed > memory_budget():
         raise InputError(
             f"An autoencoder with hidden={hidden!r} on {n:,} x {p:,} cells needs {needed / 1e9:,.0f} GB of memory. "
@@ -192,13 +189,18 @@ def _starting_as(
 
 
 def _compared(
-    network: tuple[Coder, Coder], pca: tuple[Coder, Coder], rows: Array, numbers: Array, unit: float
+    network: tuple[Coder, Coder], pca: Decomposition, k: int, rows: Array, numbers: Array, unit: float
 ) -> Comparison:
-    ours, theirs = _row_errors(network, rows), _row_errors(pca, rows)
-    margin = 2 * (ours - theirs).std(ddof=1) / math.sqrt(len(rows))
-    sizes = ours.mean(), theirs.mean(), margin, (rows**2).mean()
-    error, pca_error, margin, variance = (float(size) * unit * unit for size in sizes)
-    return Comparison(error, pca_error, margin, variance, np.sort(numbers))
+    scores, norms = pca.transform_with_norms(rows)
+    by_size = np.maximum(norms[:, None] - np.cumsum(scores**2, axis=1), 0) / rows.shape[1]
+    ours = _row_errors(network, rows)
+    theirs = ((pca.reconstruct(scores[:, :k]) - rows) ** 2).mean(axis=1)
+    ratio = max(float(ours.mean()), ROUNDING) / max(float(theirs.mean()), ROUNDING)
+    gains = theirs - ours
+    beats_pca = ratio < 1 - WORTHWHILE and bool(gains.mean() > 2 * gains.std(ddof=1) / math.sqrt(len(rows)))
+    error, pca_error, variance = (float(squares.mean()) * unit * unit for squares in (ours, theirs, rows**2))
+    match = next((i + 1 for i, size in enumerate(by_size.mean(axis=0)) if size <= ours.mean()), None)
+    return Comparison(error, pca_error, variance, ratio, beats_pca, match, np.sort(numbers))
 
 
 def _row_errors(coders: tuple[Coder, Coder], rows: Array) -> Array:
@@ -208,20 +210,21 @@ def _row_errors(coders: tuple[Coder, Coder], rows: Array) -> Array:
     return _mapped(rows, errors, rows.shape[1], 1, np.dtype(np.float64))[:, 0]
 
 
-def _verdict(comparison: Comparison, k: int) -> Finding:
+def _verdicts(comparison: Comparison, k: int) -> Iterator[Finding]:
     facts = {"k": k, "ratio": comparison.ratio, "rows": len(comparison.rows)}
     facts |= {"error": comparison.error, "pca_error": comparison.pca_error}
-    if comparison.beats_pca:
-        return Finding("autoencoder_better", facts, "result")
-    is_close = comparison.ratio >= 1 - WORTHWHILE
-    return Finding("autoencoder_pca_as_good" if is_close else "autoencoder_undecided", facts, "result")
+    if not comparison.beats_pca:
+        is_close = comparison.ratio >= 1 - WORTHWHILE
+        yield Finding("autoencoder_pca_as_good" if is_close else "autoencoder_undecided", facts, "result")
+        return
+    yield Finding("autoencoder_better", facts, "result")
+    if comparison.pca_match:
+        yield Finding("autoencoder_pca_match", {"k": k, "match": comparison.pca_match}, "result")
 
 
 def _mapped(data: Any, function: Callable[[Array], Array], p: int, width: int, dtype: np.dtype | None = None) -> Array:
     """`function` of the rows, a block at a time, so that sparse data is never dense all at once."""
-    source = as_source(data)
-    if not isinstance(source, DenseSource | SparseSource):
-        raise InputError("An autoencoder takes data in this machine's memory. Pass an array, frame or sparse matrix.")
+    source = on_host(as_source(data))
     if source.shape[1] != p:
         raise InputError(f"The data has {source.shape[1]} columns, but the model takes {p}.")
     result = np.empty((source.shape[0], width), dtype or source.dtype)

@@ -19,8 +19,8 @@ from eigenlens.methods.compress_search import Encoder, Trial
 from eigenlens.methods.compress_vectors import LARGEST, Metric, Projection, Vectors, comparable
 from eigenlens.methods.pca import fit
 
-MOST_QUERIES = 1000  # in each of the two sets
-MANY_CELLS = 100_000_000  # beyond which half as many are used
+QUERIES = (500, 2000)  # in each of the two sets: fewer where the collection is large
+SEARCHED_CELLS = 40_000_000_000  # by all the queries of one set
 FEWEST_QUERIES = 10
 FEWEST_ROWS = 100
 FITTED_CELLS = 16_000_000
@@ -139,7 +139,7 @@ def _checked(goal: Goal, vectors: Vectors, queries: Vectors | None, seed: Any) -
 def _split(vectors: Vectors, queries: Vectors | None, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """Rows to fit on, to choose by and to test with."""
     n, p = vectors.shape
-    most = MOST_QUERIES // 2 if n * p > MANY_CELLS else MOST_QUERIES
+    most = min(max(SEARCHED_CELLS // (n * p), QUERIES[0]), QUERIES[1])
     fitted = max(FITTED_CELLS // p, 4 * p)
     if queries is not None:
         asked = rng.choice(queries.shape[0], min(queries.shape[0], 2 * most), replace=False)
@@ -157,7 +157,7 @@ def _trial(vectors: Vectors, queries: Vectors | None, rows: Array, goal: Goal, t
     if usable.sum() < FEWEST_QUERIES:
         raise InputError(
             f"{origin.name} has too few rows that are not all zeros to serve as queries. "
-            f"At least {2 * FEWEST_QUERIES} are needed, and 2,000 give the closest estimate."
+            f"At least {2 * FEWEST_QUERIES} are needed, and 4,000 give the closest estimate."
         )
     own = rows if queries is None else np.full(len(rows), -1)
     return Trial(vectors, values[usable], own[usable], goal.metric, goal.top, tick)

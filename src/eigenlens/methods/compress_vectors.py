@@ -8,8 +8,9 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
+from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
-from eigenlens.sources.memory import DenseSource, SparseSource
+from eigenlens.sources.memory import SparseSource
 from eigenlens.threads import matmul
 
 Metric = Literal["cosine", "dot", "l2"]
@@ -32,12 +33,10 @@ class Vectors:
     @classmethod
     def of(cls, data: Any, name: str = "The data", columns: list[str] | None = None) -> "Vectors":
         """An array, memory map, frame or sparse matrix, not copied. A frame's `columns` are picked by name."""
-        source = as_source(data, columns)
+        source = on_host(as_source(data, columns))
         if isinstance(source, SparseSource):
             return cls(source.whole.read, source.shape, source.dtype, name)
-        if isinstance(source, DenseSource):
-            return cls(source.values.__getitem__, source.shape, source.values.dtype, name, source.names)
-        raise InputError(f"{name} is not in this machine's memory. Pass a NumPy array, or the path of a .npy file.")
+        return cls(source.values.__getitem__, source.shape, source.values.dtype, name, source.names)
 
     @property
     def block_rows(self) -> int:
@@ -91,9 +90,7 @@ class Projection:
             return rows
         if self.mean is not None:
             # Under cosine a row of zeros is like nothing else, and must not become the opposite of the mean.
-            blank = ~rows.any(axis=1) if self.metric == "cosine" else []
-            rows = rows - self.mean
-            rows[blank] = 0
+            rows = rows - (self.mean * rows.any(axis=1, keepdims=True) if self.metric == "cosine" else self.mean)
         return matmul(rows.astype(np.float32, copy=False), self.axes.T)
 
     def finish(self, scores: Array) -> Array:
