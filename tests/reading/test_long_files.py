@@ -114,6 +114,7 @@ def test_a_long_file_and_parquet_do_not_import_pandas(tmp_path):
 
 def test_each_limit_is_a_refusal(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ALWAYS_FITS", 10_000)
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", 10_000)
     with pytest.raises(InputError, match="unpacks to more than 500 times"):
         load(saved(tmp_path, gzip.compress(b"1,2\n" * 500_000)))
     monkeypatch.setattr(limits, "memory_budget", lambda: 20_000)

@@ -245,6 +245,8 @@ def test_without_names_the_features_are_matched_by_position(tmp_path):
     np.testing.assert_array_equal(load(VALUES, features=HEADER[2:]).values, VALUES)
     np.testing.assert_array_equal(load(saved(tmp_path, cells()), features=["V1", "V2", "V3"]).values, VALUES)
     np.testing.assert_array_equal(load(saved(tmp_path, cells()[1:]), features=["V3", "V4", "V5"]).values, VALUES)
+    np.testing.assert_array_equal(load(saved(tmp_path, cells()[1:]), features=["V1", "V2", "V3"]).values, VALUES)
+    np.testing.assert_array_equal(load(VALUES.T, features=["V1", "V2", "V3"], samples_in="columns").values, VALUES)
     np.testing.assert_array_equal(load(VALUES, features=["V1", "V3"]).values, VALUES[:, [0, 2]])
     with pytest.raises(InputError, match="has 2 measurements and the model has 3"):
         load(VALUES[:, :2], features=HEADER[2:])

@@ -18,6 +18,9 @@ def locate_features(
 ) -> tuple[Table, SamplesIn, Roles]:
     """The table with every feature as a numeric column or as a row, which way round it is, and its roles."""
     wanted = set(features)
+    is_numbered = list(features) == _numbered(len(features))
+    if is_numbered and samples_in == "columns" and not table.texts and table.n_rows == len(features):
+        return table, "columns", feature_roles(table, chosen, set())
     places: dict[str | None, list[str]] = {} if samples_in == "columns" else {None: table.names}
     if samples_in != "rows" and not wanted.issubset(places.get(None, ())):
         columns = dict.fromkeys([*table.texts, *table.names[: not table.is_matrix]])
@@ -25,9 +28,11 @@ def locate_features(
     place = max(places, key=lambda place: len(wanted.intersection(places[place])), default=None)
     present = set(places.get(place, ()))
 
-    is_unnamed = table.unnamed.issuperset(table.slots) or list(features) == _numbered(len(features))
-    if is_unnamed and place is None and (table.is_matrix or not wanted <= present):
-        return _by_position(table, features, chosen, samples_in)
+    is_unnamed = is_numbered or table.unnamed.issuperset(table.slots)
+    # A made-up name that falls on a column of text shows that the columns have moved.
+    is_misplaced = not wanted <= present or not wanted.isdisjoint(table.unnamed.intersection(table.texts))
+    if is_unnamed and place is None and (table.is_matrix or is_misplaced):
+        return _by_position(table, features, chosen)
     if absent := [name for name in features if name not in present]:
         close = get_close_matches(absent[0], sorted(present - wanted)[:5_000], 1, 0.7)
         raise InputError(
@@ -61,16 +66,11 @@ def _roles(table: Table, features: set[str], chosen: dict[str, Role]) -> Roles:
     return roles
 
 
-def _by_position(
-    table: Table, features: Sequence[str], chosen: dict[str, Role], samples_in: SamplesIn | None
-) -> tuple[Table, SamplesIn, Roles]:
+def _by_position(table: Table, features: Sequence[str], chosen: dict[str, Role]) -> tuple[Table, SamplesIn, Roles]:
     """Where one side has no names, the number of features must be the model's."""
     measured = [name for name in table.slots if name not in chosen]
     if len(measured) != len(features):
         measured = assign_roles(table, chosen).named("measurement")
-    is_plain = table.is_matrix and not table.texts and list(features) == _numbered(len(features))
-    if is_plain and samples_in == "columns" and table.n_rows == len(features):
-        return table, "columns", feature_roles(table, chosen, set())
     if len(measured) != len(features):
         if set(features) <= table.slots.keys() and list(features) != _numbered(len(features)):
             return table, "rows", _roles(table, set(features), chosen)
@@ -78,11 +78,18 @@ def _by_position(
             f"{table.source} has {len(measured):,} measurements and the model has {len(features):,}, and one of "
             f"them has no names to match by. Give the model's features in order: {listed(features)}."
         )
-    renamed = dict(zip(measured, features, strict=True))
-    if len({renamed.get(name, name) for name in table.names}) < len(table.names):
-        raise InputError(f"{table.source} has no column names to match by. Add a header with {listed(features)}.")
-    odd_cells = [cell._replace(column=renamed.get(cell.column, cell.column)) for cell in table.odd_cells]
-    table = replace(table, names=[renamed.get(name, name) for name in table.names], odd_cells=odd_cells)
+    taken = set(measured)
+    others = [name for name in table.names if name not in taken]
+    renamed = dict(zip([*measured, *others], made_unique([*features, *others])[0], strict=True))
+    table = replace(
+        table,
+        names=[renamed[name] for name in table.names],
+        texts={renamed[name]: cells for name, cells in table.texts.items()},
+        integers={renamed[name]: cells for name, cells in table.integers.items()},
+        odd_cells=[cell._replace(column=renamed[cell.column]) for cell in table.odd_cells],
+        display_names=None,
+    )
+    chosen = {renamed[name]: role for name, role in chosen.items()}
     if measured != list(features):
         table = table.noting(Finding("role_by_position"))
     return table, "rows", _roles(table, set(features), chosen)

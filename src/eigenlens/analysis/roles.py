@@ -64,7 +64,7 @@ def assign_roles(table: Table, chosen: dict[str, Role]) -> Roles:
     texts = [name for name in roles.named("label") if name in table.texts and name not in chosen]
     prose = [name for name in texts if _is_prose(table.texts[name], name in table.unnamed)]
     roles.of |= dict.fromkeys(prose, "ignored")
-    lists = [("text", [name for name in texts if name not in prose]), *by_reason.items(), ("prose", prose)]
+    lists = [("text", [name for name in texts if roles.of[name] == "label"]), *by_reason.items(), ("prose", prose)]
     roles.findings += [Finding(f"role_{reason}", about(names)) for reason, names in lists if names]
     return roles
 

@@ -20,6 +20,7 @@ from eigenlens.io.grid import Heading, Row, find_heading, header_misfit
 from eigenlens.io.table import FileOptions, OddCell, Table, about, column_names, no_rows, text_array
 
 _TYPED_CELLS = 400_000
+_DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,8 +150,8 @@ def find_layout(
     rows: list[Row], source: str, options: FileOptions, *, delimiter: str | None, is_whole: bool
 ) -> tuple[Layout, list[Row]]:
     """The layout of a table from its first rows, and those of them that are data. A workbook has no `delimiter`."""
-    if options.decimal not in (None, ".", ","):
-        raise InputError(f"--decimal is {options.decimal!r}. Give a point or a comma.")
+    if options.decimal is not None and options.decimal not in _DECIMAL_MARKS:
+        raise InputError(f"--decimal is {options.decimal!r}. Give point or comma.")
     heading = find_heading(rows, options.header, source)
     body = split_footer(heading.data, heading.width)[0] if is_whole else heading.data
     body = [row for row in body if not row.is_blank and not row.is_comment]
@@ -166,7 +167,9 @@ def find_layout(
     padded = ((row.cells + [""] * len(names))[: len(names)] for row in fitting[::step])
     columns = dict(zip(names, zip(*padded, strict=True), strict=True))
     numeric = {name: cells for name, cells in columns.items() if holds_numbers(cells)}
-    decimal, marks = (options.decimal, {}) if options.decimal else _decimal_marks(numeric, delimiter, source)
+    decimal, marks = (
+        (_DECIMAL_MARKS[options.decimal], {}) if options.decimal else _decimal_marks(numeric, delimiter, source)
+    )
 
     facts = {
         clean_text(row.cells[0]) or f"line {row.line}": dict(zip(names, row.cells, strict=False))
@@ -224,7 +227,7 @@ def _decimal_marks(
         if delimiter != "," and not is_usual:
             raise InputError(
                 f"{source}, column {name}: {cell} may be {cell.replace(',', '.')} with three decimals, or the whole "
-                f"number {re.sub('[.,]', '', cell)}. Name the decimal mark with --decimal , or --decimal ."
+                f"number {re.sub('[.,]', '', cell)}. Add --decimal point or --decimal comma."
             )
     return ".", {}
 

@@ -11,6 +11,7 @@ MAX_WORKBOOK_CELLS = 50_000_000
 MAX_WORKBOOK_BYTES = 4 * 2**30
 # Tables of mostly zeros shrink up to about 200 times; the deflate format itself stops at 1,032.
 MAX_EXPANSION = 500
+ALWAYS_UNPACKED = 16 * 2**20
 ALWAYS_FITS = 128 * 2**20
 
 
@@ -31,7 +32,7 @@ def check_memory(size: int, source: str) -> None:
 
 
 def check_expansion(unpacked: int, packed: int, source: str) -> None:
-    if unpacked > ALWAYS_FITS and unpacked > MAX_EXPANSION * packed:
+    if unpacked > ALWAYS_UNPACKED and unpacked > MAX_EXPANSION * packed:
         raise InputError(
             f"{source} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
             "If it really is a table, unpack it first."
