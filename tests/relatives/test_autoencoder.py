@@ -191,7 +191,7 @@ def test_the_command_compares_with_pca_and_its_model_projects(tmp_path, capsys, 
     options = ["--method", "autoencoder", "--hidden", "16,8", "--max-steps", "50", "--lang", lang]
     assert main([data, *options, "-o", str(out), "--json"]) == 0
     summary = json.loads(capsys.readouterr().out)
-    (verdict,) = (finding["params"] for finding in summary["findings"] if "pca_error" in finding["params"])
+    verdict = summary["autoencoder"]
     assert summary["n_components"] == 2 and verdict["ratio"] == pytest.approx(verdict["error"] / verdict["pca_error"])
     assert title in (out / "report.html").read_text(encoding="utf-8")
     assert main(["project", str(out / "model.npz"), data, "-o", str(new)]) == 0

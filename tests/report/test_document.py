@@ -18,7 +18,6 @@ from eigenlens.report.charts.scores import score_chart, score_explorer
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.compact import notebook_html, terminal_text
 from eigenlens.report.document import render_report
-from eigenlens.report.page import Section, Text
 from eigenlens.report.plots import figures
 
 
@@ -31,8 +30,8 @@ def prose(page):
 
 
 def test_the_parts_come_in_order_and_the_page_is_small(penguins):
-    page = render_report(penguins.summary, extra_sections=[Section("Extra", [Text("x")]), Section("Empty", [])])
-    first = ["Findings", "Data", "How many components", "Scores", "Extra", "What the components mean"]
+    page = render_report(penguins.summary)
+    first = ["Findings", "Data", "How many components", "Scores", "What the components mean"]
     assert headings(page) == [*first, "Labels against components", "Outliers", "Methods"]
     assert len(page.encode()) < 2_000_000
     assert penguins.summary.methods.input_sha256 in page

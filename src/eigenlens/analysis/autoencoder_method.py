@@ -1,9 +1,5 @@
 """`--method autoencoder`."""
 
-import pkgutil
-from dataclasses import replace
-from functools import partial
-
 from eigenlens.analysis.assembly import model_of
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.options import Options
@@ -36,10 +32,10 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     findings += [Finding("autoencoder_default_k", {"k": k})] if options.k is None else []
     variance = VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k)
     plan = Plan("adam" if widths else "pca", "float32", Finding("autoencoder_shares"))
-    summary = summary_of_scores(prepared, options, network.transform(values), variance, "AE", plan, findings)
+    codes = network.transform(values)
+    summary = summary_of_scores(prepared, options, codes, variance, "AE", plan, findings, autoencoder=network)
     model = model_of(prepared, options, network, variance, summary.scores, imputer=imputer)
-    sections = partial(pkgutil.resolve_name("eigenlens.report.autoencoder:comparison_sections"), network)
-    return replace(outcome_of(prepared, options, summary, model), sections=sections)
+    return outcome_of(prepared, options, summary, model)
 
 
 def _widths(hidden: object) -> object:

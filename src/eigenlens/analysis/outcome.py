@@ -83,7 +83,6 @@ class Outcome:
     details: Mapping[str, Table] = field(default_factory=dict)  # written only with --all-tables
     rows: Array | None = None  # where the samples were in the data as read
     inputs: tuple[PathLike, ...] = ()  # the files that were read
-    sections: Callable[..., Any] | None = None  # given the language, further sections for the report
 
 
 def blocks(table: Table) -> Iterable[Columns]:

@@ -6,13 +6,16 @@ A part that does not apply is None.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from eigenlens.analysis.lda_summary import DiscriminantPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.stats.labels import Label
 from eigenlens.stats.rules import Verdict
+
+if TYPE_CHECKING:
+    from eigenlens.methods.autoencoder import AutoencoderModel
 
 HEADLINES = 5
 
@@ -163,6 +166,7 @@ class Summary:
     batch: BatchPart | None = None
     outliers: OutlierPart | None = None
     discriminant: DiscriminantPart | None = None
+    autoencoder: "AutoencoderModel | None" = None
     training: ScoresPart | None = None  # for `project`: the model's own rows, while `scores` has the new ones
 
     @property

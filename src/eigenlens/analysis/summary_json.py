@@ -39,6 +39,7 @@ def summary_dict(summary: Summary, lang: Language = "en") -> dict[str, Any]:
         "batch": summary.batch and _batch(summary.batch),
         "outliers": summary.outliers and _outliers(summary.outliers, lang),
         "discriminant": summary.discriminant and summary.discriminant.as_json(),
+        "autoencoder": summary.autoencoder and summary.autoencoder.comparison.as_json(),
         "methods": {name: value for name, value in asdict(methods).items() if name not in ("method", "findings")},
     }
     return plain(content)
@@ -88,7 +89,12 @@ def _outliers(part: OutlierPart, lang: Language) -> dict[str, Any]:
         "flagged": part.counts[0],
         "expected_by_chance": part.expected,
         "worst": [
-            {"id": row.id, "t2": row.t2, "spe": row.spe, "explanation": [finding_dict(f, lang) for f in row.explanation]}
+            {
+                "id": row.id,
+                "t2": row.t2,
+                "spe": row.spe,
+                "explanation": [finding_dict(f, lang) for f in row.explanation],
+            }
             for row in part.worst
         ],
     }

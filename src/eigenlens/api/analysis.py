@@ -10,10 +10,11 @@ from eigenlens.analysis.pipeline import own_index
 from eigenlens.analysis.summary import Summary
 from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.api.frames import as_frame, library_for
-from eigenlens.api.results import check_results, report_html, write_results
+from eigenlens.api.results import check_results, write_results
 from eigenlens.findings import Finding, Language
 from eigenlens.io.outputs import PathLike, replacing
 from eigenlens.report.compact import notebook_html, terminal_text
+from eigenlens.report.document import render_report
 from eigenlens.report.plots import Plots
 
 _NEEDS = {
@@ -82,7 +83,9 @@ class Analysis:
     def report(self, path: PathLike, lang: Language | None = None) -> Path:
         """Write the report as one HTML file that needs no network."""
         with replacing(path, self._inputs) as draft:
-            draft.write_text(report_html(self._outcome, lang or self.lang), encoding="utf-8", errors="backslashreplace")
+            draft.write_text(
+                render_report(self.summary, lang or self.lang), encoding="utf-8", errors="backslashreplace"
+            )
         return Path(path)
 
     def save(self, path: PathLike) -> None:

@@ -24,10 +24,6 @@ def check_results(folder: PathLike, inputs: Iterable[PathLike], *, is_projection
     check_folder(folder, inputs, [*ALWAYS, *fitted, *["corrected.csv"] * corrects])
 
 
-def report_html(outcome: Outcome, lang: Language) -> str:
-    return document.render_report(outcome.summary, lang, outcome.sections(lang) if outcome.sections else ())
-
-
 def write_results(
     outcome: Outcome,
     folder: PathLike,
@@ -39,7 +35,7 @@ def write_results(
 ) -> tuple[Outputs, dict[str, Any]]:
     """Write every file or none. Gives the files and the content of summary.json."""
     with output_folder(folder, [*inputs, *outcome.inputs]) as outputs:
-        outputs.text("report.html", report_html(outcome, lang))
+        outputs.text("report.html", document.render_report(outcome.summary, lang))
         for name, table in {**outcome.tables, **(outcome.details if all_tables else {})}.items():
             write_csv_blocks(outputs.path(f"{name}.csv"), blocks(table))
         if outcome.model:

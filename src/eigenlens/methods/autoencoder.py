@@ -42,6 +42,9 @@ class Comparison(NamedTuple):
     pca_match: int | None  # the fewest components with which PCA does as well, if a few more suffice
     rows: Array
 
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"rows": len(self.rows)}
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AutoencoderModel:
@@ -212,7 +215,6 @@ def _row_errors(coders: tuple[Coder, Coder], rows: Array) -> Array:
 
 def _verdicts(comparison: Comparison, k: int) -> Iterator[Finding]:
     facts = {"k": k, "ratio": comparison.ratio, "rows": len(comparison.rows)}
-    facts |= {"error": comparison.error, "pca_error": comparison.pca_error}
     if not comparison.beats_pca:
         is_close = comparison.ratio >= 1 - WORTHWHILE
         yield Finding("autoencoder_pca_as_good" if is_close else "autoencoder_undecided", facts, "result")

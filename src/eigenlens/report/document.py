@@ -1,11 +1,10 @@
 """The report: its parts, in order."""
 
-from collections.abc import Sequence
-
 from eigenlens.analysis.summary import Summary
 from eigenlens.findings import Language
 from eigenlens.report.page import Section, render_page
 from eigenlens.report.plots import figures as figures
+from eigenlens.report.sections.autoencoder import autoencoder_blocks
 from eigenlens.report.sections.components import component_blocks
 from eigenlens.report.sections.data import data_blocks
 from eigenlens.report.sections.discriminant import discriminant_blocks
@@ -17,8 +16,8 @@ from eigenlens.report.sections.scores import score_blocks
 from eigenlens.report.subject import Subject
 
 
-def render_report(summary: Summary, lang: Language = "en", extra_sections: Sequence[Section] = ()) -> str:
-    """One offline HTML page. `extra_sections` follow the scores."""
+def render_report(summary: Summary, lang: Language = "en") -> str:
+    """One offline HTML page."""
     subject = Subject(summary, lang)
     say = subject.say
     headlines = summary.headlines
@@ -28,7 +27,7 @@ def render_report(summary: Summary, lang: Language = "en", extra_sections: Seque
         Section(say("report_components"), component_blocks(subject)),
         Section(say("report_scores"), score_blocks(subject)),
         Section(say("lda_report_title"), discriminant_blocks(subject)),
-        *extra_sections,
+        Section(say("autoencoder_section"), autoencoder_blocks(subject)),
         Section(say("report_meaning"), meaning_blocks(subject)),
         Section(say("report_association"), association_blocks(subject)),
         Section(say("report_batch_title"), batch_blocks(subject)),
