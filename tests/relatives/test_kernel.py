@@ -92,6 +92,25 @@ def test_far_apart_groups_keep_their_inner_distances(storage):
     assert_allclose(KernelPCA(5, kernel="rbf", gamma=0.5).fit(storage(X)).eigenvalues_, expected[:5], rtol=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("gamma", "k", "precision"), [(1e-6, 4, "float32"), (0.3, 5, "float32"), (1e-6, 9, "float64"), (500, 3, "float64")]
+)
+def test_float32_is_used_only_where_it_keeps_the_promise(gamma, k, precision):
+    X = (table(450) + 100).astype(np.float32)
+    model, exact = (KernelPCA(k, kernel="rbf", gamma=gamma).fit(rows) for rows in (X, X.astype(float)))
+    assert (model.plan_.precision, model.transform(X).dtype) == (precision, np.float32)
+    assert_allclose(model.eigenvalues_, exact.eigenvalues_, rtol=1e-5)
+    assert_allclose(model.explained_variance_ratio_, exact.explained_variance_ratio_, rtol=1e-5)
+    assert_allclose(model.transform(X), exact.transform(X), atol=1e-4 * abs(exact.transform(X)).max())
+
+
+def test_tiny_components_give_new_rows_the_training_rows_scores():
+    X, model = table(500, 1), KernelPCA(25, kernel="rbf", gamma=0.3)
+    scores = model.fit_transform(X)
+    assert 0 < model.eigenvalues_[model.eigenvalues_ > 0][-1] < 1e-10 * model.eigenvalues_[0]
+    assert (np.linalg.norm(model.transform(X) - scores, axis=0) <= 1e-3 * np.linalg.norm(scores, axis=0)).all()
+
+
 def test_a_tiny_gamma_approaches_pca():
     X = table(450)
     expected = 2e-14 * np.linalg.svd(X - X.mean(axis=0), compute_uv=False) ** 2

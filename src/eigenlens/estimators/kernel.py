@@ -34,7 +34,7 @@ class KernelPCA(Transformer):
     fit_inverse_transform : bool
         Learn pre-images, by kernel ridge regression with the penalty `alpha`.
     tol : float
-        The relative residual allowed in each eigenpair. 0 means 1e-9.
+        The relative residual allowed in each eigenpair. 0 means 1e-9, or 1e-5 for the rbf kernel of float32 rows.
     n_landmarks : int or None
         Approximate from this many rows, by Nystrom's method. None is exact.
     eigen_solver, max_iter, iterated_power, random_state, n_jobs

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, row_ranges
+from eigenlens.blocks.base import FLOAT32, FLOAT64, row_ranges
 from eigenlens.blocks.dense import DenseBlock
 from eigenlens.blocks.moments import Moments
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.kernel_functions import TILE, Kernel
-from eigenlens.methods.kernel_spectrum import DENSE_COPIES, NULL_RATIO, kernel_spectrum
+from eigenlens.methods.kernel_spectrum import DENSE_COPIES, NULL_RATIO, kernel_spectrum, rbf_spectrum_in_float32
 from eigenlens.methods.pca import fit
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.eigen import leading_eigenpairs
@@ -69,7 +69,7 @@ def fit_kernel(
         elif landmarks is not None and landmarks < n:
             model, scores = _from_landmarks(values, replace(kernel, less_one=False), k, landmarks, memory)
         else:
-            model, scores = _exact(values, kernel, k, min(max(tol, 1e-13), 0.1) if tol else TOLERANCE, memory)
+            model, scores = _exact(values, kernel, k, tol, memory)
         signs = orient(scores.T) if scores.size else np.ones(0)
     nulls = (0, k - len(signs) if keep_null and n_components else 0)
     weights, intercept = np.pad(model.weights * signs, ((0, 0), nulls)), np.pad(model.intercept * signs, nulls)
@@ -94,10 +94,15 @@ def finite_result(rows: Array) -> Array:
     return rows
 
 
-def _exact(values: Any, kernel: Kernel, k: int, tolerance: float, memory: int) -> tuple[KernelModel, Array]:
+def _exact(values: Any, kernel: Kernel, k: int, tol: float, memory: int) -> tuple[KernelModel, Array]:
     precomputed, rows = kernel.name == "precomputed", kernel.prepared(values)
     precision = result_dtype(values.dtype) if precomputed else FLOAT64
-    eigenvalues, vectors, means, total, plan = kernel_spectrum(kernel, rows, k, tolerance, precision, memory)
+    spectrum, tolerance = None, min(max(tol, 1e-13), 0.1) if tol else TOLERANCE
+    if kernel.name == "rbf" and isinstance(values, np.ndarray) and values.dtype == FLOAT32 and not tol:
+        spectrum = rbf_spectrum_in_float32(kernel, rows, k, memory)
+    eigenvalues, vectors, means, total, plan = spectrum or kernel_spectrum(
+        kernel, rows, k, tolerance, precision, memory
+    )
     # Weights that sum to zero centre a new row's kernel values without their being touched.
     vectors -= vectors.mean(axis=1, keepdims=True)
     weights = vectors.T / np.sqrt(eigenvalues)

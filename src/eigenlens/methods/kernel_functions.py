@@ -104,13 +104,14 @@ class Kernel:
                 left, right = left[:, used], right[:, used]
             np.multiply(cdist(dense(left), dense(right), "sqeuclidean"), -self.gamma, out=out)
             return
-        own, other = -self.gamma * squared_lengths(left), -self.gamma * squared_lengths(right)
+        gamma = float(self.gamma)  # a NumPy scalar would widen float32 rows
+        own, other = -gamma * squared_lengths(left), -gamma * squared_lengths(right)
         if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
             # Two more columns let one product give the whole exponent.
-            widened = np.column_stack([2 * self.gamma * left, own, np.ones(len(own))])
-            np.matmul(widened, np.column_stack([right, np.ones(len(other)), other]).T, out=out)
+            widened = np.column_stack([2 * gamma * left, own, np.ones_like(own)])
+            np.matmul(widened, np.column_stack([right, np.ones_like(other), other]).T, out=out)
         else:
-            _products(2 * self.gamma * left, right, out)
+            _products(2 * gamma * left, right, out)
             out += own[:, None] + other
 
     def _bend(self, out: Array) -> None:

@@ -5,20 +5,22 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import row_ranges
+from eigenlens.blocks.base import FLOAT64, row_ranges
 from eigenlens.methods.kernel_functions import TILE, Kernel
 from eigenlens.stats.tables import dense
 from eigenlens.threads import even_ranges, in_parallel, stop_if_cancelled, thread_count
 
 
 class KernelMatrix:
-    def __init__(self, kernel: Kernel, rows: Any, memory: int) -> None:
+    def __init__(self, kernel: Kernel, rows: Any, memory: int, precision: np.dtype = FLOAT64) -> None:
         """`rows` are prepared, and `memory` is the most bytes to keep."""
         self.kernel, self.rows, self.size = kernel, rows, rows.shape[0]
         self.ranges = list(row_ranges(self.size, TILE))
         self.firsts, self.seconds = np.triu_indices(len(self.ranges))
         side = min(TILE, self.size)
-        self.kept = np.empty((min(len(self.firsts), memory // (8 * side * side)), side, side))
+        self.kept = np.empty(
+            (min(len(self.firsts), memory // (precision.itemsize * side * side)), side, side), precision
+        )
         in_parallel(lambda number: self._computed(number, self.kept[number]), range(len(self.kept)))
 
     @property
@@ -27,11 +29,11 @@ class KernelMatrix:
 
     def times(self, vectors: Array) -> Array:
         """The matrix times each row of `vectors`. Each tile serves its mirror image too, while it is in cache."""
-        columns = np.ascontiguousarray(vectors.T)
+        columns = np.ascontiguousarray(vectors.T, self.kept.dtype)
         lanes = min(thread_count(), len(self.firsts))
 
         def lane_sum(lane: int) -> Array:
-            product, spare = np.zeros_like(columns), np.empty(self.kept.shape[1:])
+            product, spare = np.zeros_like(columns), self._spare()
             for number in range(lane, len(self.firsts), lanes):
                 stop_if_cancelled()
                 first, second, tile = self._tile(number, spare)
@@ -46,7 +48,7 @@ class KernelMatrix:
         matrix = np.empty((self.size, self.size))
 
         def fill(numbers: slice) -> None:
-            spare = np.empty(self.kept.shape[1:])
+            spare = self._spare()
             for number in range(numbers.start, numbers.stop):
                 stop_if_cancelled()
                 first, second, tile = self._tile(number, spare)
@@ -56,8 +58,14 @@ class KernelMatrix:
         return matrix
 
     def trace(self) -> float:
-        spare = np.empty(self.kept.shape[1:])
-        return sum(float(self._tile(n, spare)[2].trace()) for n in np.flatnonzero(self.firsts == self.seconds).tolist())
+        spare = self._spare()
+        return sum(
+            float(self._tile(n, spare)[2].trace(dtype=FLOAT64))
+            for n in np.flatnonzero(self.firsts == self.seconds).tolist()
+        )
+
+    def _spare(self) -> Array:
+        return np.empty(self.kept.shape[1:], self.kept.dtype)
 
     def _tile(self, number: int, spare: Array) -> tuple[slice, slice, Array]:
         first, second = self._place(number)

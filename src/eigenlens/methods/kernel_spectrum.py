@@ -1,5 +1,6 @@
 """The leading eigenpairs of a centred kernel matrix."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.kernel_functions import Kernel
+from eigenlens.methods.kernel_functions import Kernel, squared_lengths
 from eigenlens.methods.kernel_matrix import KernelMatrix
+from eigenlens.solvers.basis import remove_span
 from eigenlens.solvers.eigen import LANCZOS_ORDER, dense_eigenpairs
 from eigenlens.solvers.krylov import deflated
 from eigenlens.solvers.lanczos import Operator, Search, lanczos
 from eigenlens.solvers.planner import Plan
-from eigenlens.solvers.spectrum import EPS
+from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS
 
 # scikit-learn's levels, relative to the largest eigenvalue: what counts as zero, and as too negative to be rounding.
 NULL_RATIO = {FLOAT32: 2e-7, FLOAT64: 1e-12}
@@ -22,6 +24,7 @@ NEGATIVE_RATIO = {FLOAT32: 5e-3, FLOAT64: 1e-5}
 # The matrix, LAPACK's copy of it, the vectors and the workspace.
 DENSE_COPIES = 4
 MOST_PASSES = 2000
+FLOAT32_PASSES = 100
 
 
 class KernelSpectrum(NamedTuple):
@@ -58,6 +61,41 @@ def kernel_spectrum(
     return _by_lapack(matrix, k, precision)
 
 
+def rbf_spectrum_in_float32(kernel: Kernel, rows: Array, k: int, memory: int) -> KernelSpectrum | None:
+    """Twice as quick, for float32 input. None where float32's rounding could break its accuracy promise."""
+    n, promise = len(rows), DEFAULT_TOLERANCE[FLOAT32]
+    reach = kernel.gamma * float(squared_lengths(rows).max())
+    if (
+        n < LANCZOS_ORDER
+        or k > n // 8
+        or 32 * n * k > memory
+        or not 1e-20 < reach < 100
+        or not 1e-20 < kernel.gamma < 1e20
+    ):
+        return None
+    matrix = KernelMatrix(kernel, rows.astype(FLOAT32), memory, FLOAT32)
+    # Each value is off by a few eps times its exponent's terms, and independent errors add up as the root of n.
+    noise = 8 * EPS[FLOAT32] * n**0.5 * (reach + (not kernel.less_one))
+    operator = Operator(deflated(matrix.times, np.full((1, n), n**-0.5, FLOAT32)), n, 4 * n * n, FLOAT32)
+    search = Search(partial(_wanted, k, 2 * noise / promise), promise / 10, FLOAT32_PASSES * 64.0 * n * n)
+    ritz = lanczos(operator, search, 8 if k < 8 else 16)
+    if ritz is None or len(ritz.values) < k or 32 * EPS[FLOAT32] * ritz.values[0] > promise * ritz.values[-1]:
+        return None
+    means = matrix.times(np.full((1, n), 1 / n))[0].astype(FLOAT64)
+    plan = Plan("krylov", "float32", _reason(matrix))
+    return KernelSpectrum(ritz.values, ritz.vectors.astype(FLOAT64), means, matrix.trace() - means.sum(), plan)
+
+
+def _wanted(k: int, floor: float, found: Array) -> int | None:
+    """The first k values, or those of them above the floor. None if more are needed."""
+    above = int(np.count_nonzero(found[:k] > floor))
+    return None if above == len(found) < k else above
+
+
+def _reason(matrix: KernelMatrix) -> Finding:
+    return Finding("kernel_route_kept" if matrix.is_kept else "kernel_route_recomputed", {"n": matrix.size})
+
+
 def _by_krylov(
     matrix: KernelMatrix, k: int, tolerance: float, precision: np.dtype, budget: float
 ) -> KernelSpectrum | None:
@@ -67,18 +105,18 @@ def _by_krylov(
     # Centring is projecting out the constant vector. Pairs that hide much smaller ones are projected out in turn.
     values, known = np.empty(0), np.full((1, n), n**-0.5)
     while (left := k - len(values)) > 0:
-        search = Search(lambda found: left if left <= len(found) else None, tolerance, budget, floor)
+        search = Search(partial(_wanted, left, floor), tolerance, budget)
         ritz = lanczos(Operator(deflated(matrix.times, known), n, 4 * n * n), search, 8 if k < 8 else 16)
         if ritz is None:
             return None
         if not len(ritz.values):  # nothing positive is left, so what the trace lacks is negative
             _refuse_negative((total - values.sum()) / (n - len(values)), values.max(initial=0), floor, precision)
             break
+        remove_span(ritz.vectors, known)  # a trace of a large pair would swamp a small one's scores for new rows
         values, known = np.concatenate([values, ritz.values]), np.concatenate([known, ritz.vectors])
         floor = max(floor, NULL_RATIO[precision] * values[0])
     real = values > floor
-    reason = Finding("kernel_route_kept" if matrix.is_kept else "kernel_route_recomputed", {"n": n})
-    return KernelSpectrum(values[real], known[1:][real], means, total, Plan("krylov", "float64", reason))
+    return KernelSpectrum(values[real], known[1:][real], means, total, Plan("krylov", "float64", _reason(matrix)))
 
 
 def _by_lapack(matrix: KernelMatrix, k: int, precision: np.dtype) -> KernelSpectrum:
