@@ -78,7 +78,7 @@ def rbf_spectrum_in_float32(kernel: Kernel, rows: Array, k: int, memory: int) ->
     noise = 8 * EPS[FLOAT32] * n**0.5 * (reach + (not kernel.less_one))
     operator = Operator(deflated(matrix.times, np.full((1, n), n**-0.5, FLOAT32)), n, 4 * n * n, FLOAT32)
     search = Search(partial(_wanted, k, 2 * noise / promise), promise / 10, FLOAT32_PASSES * 64.0 * n * n)
-    ritz = lanczos(operator, search, 8 if k < 8 else 16)
+    ritz = lanczos(operator, search, _width(k))
     if ritz is None or len(ritz.values) < k or 32 * EPS[FLOAT32] * ritz.values[0] > promise * ritz.values[-1]:
         return None
     means = matrix.times(np.full((1, n), 1 / n))[0].astype(FLOAT64)
@@ -90,6 +90,10 @@ def _wanted(k: int, floor: float, found: Array) -> int | None:
     """The first k values, or those of them above the floor. None if more are needed."""
     above = int(np.count_nonzero(found[:k] > floor))
     return None if above == len(found) < k else above
+
+
+def _width(k: int) -> int:
+    return 8 if k < 8 else 16
 
 
 def _reason(matrix: KernelMatrix) -> Finding:
@@ -106,7 +110,7 @@ def _by_krylov(
     values, known = np.empty(0), np.full((1, n), n**-0.5)
     while (left := k - len(values)) > 0:
         search = Search(partial(_wanted, left, floor), tolerance, budget)
-        ritz = lanczos(Operator(deflated(matrix.times, known), n, 4 * n * n), search, 8 if k < 8 else 16)
+        ritz = lanczos(Operator(deflated(matrix.times, known), n, 4 * n * n), search, _width(k))
         if ritz is None:
             return None
         if not len(ritz.values):  # nothing positive is left, so what the trace lacks is negative
