@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from shared_data import dataset, reference
 
 import eigenlens
 from eigenlens import InputError, combat
 from eigenlens.io.model_file import save
 from eigenlens.stats.combat import fit_combat
-from shared_data import dataset, reference
 
 pd = pytest.importorskip("pandas")
 

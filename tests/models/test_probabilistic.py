@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
+from shared_data import dataset, reference, shared_path
 from sklearn.utils.estimator_checks import check_estimator
 
 import eigenlens
 from eigenlens import PCA, InputError, ProbabilisticPCA
-from shared_data import dataset, reference, shared_path
+from eigenlens.methods import probabilistic_posterior
 
 
 def planted(n=200, p=8, k=2, noise=0.5, missing=0.15, seed=0):
@@ -110,6 +111,25 @@ def test_units_and_large_means_do_not_matter(shift, unit):
     _, gappy, _ = planted()
     expected = ProbabilisticPCA(2).fit_transform(gappy)
     assert_allclose(ProbabilisticPCA(2).fit_transform(gappy * unit + shift) / unit, expected, atol=1e-4)
+
+
+def test_columns_of_very_different_sizes_converge():
+    X, _, hidden = planted(n=300, p=20, k=3, missing=0.1)
+    X *= np.logspace(-4, 4, 20)
+    model = ProbabilisticPCA(12).fit(np.where(hidden, np.nan, X))
+    assert model.n_iter_ < 300
+    assert_allclose(model.explained_variance_[:5], PCA(5).fit(X).explained_variance_, rtol=0.15)
+
+
+def test_the_quick_sums_equal_the_plain_ones(monkeypatch):
+    _, gappy, _ = planted(n=1500, p=30, missing=0.1)
+    quick = ProbabilisticPCA(2).fit(gappy)
+    densities = quick.score_samples(gappy)
+    monkeypatch.setattr(probabilistic_posterior, "FEW_GAPS", 0)
+    monkeypatch.setattr(probabilistic_posterior, "SHARP", 0)
+    plain = ProbabilisticPCA(2).fit(gappy)
+    assert_allclose(quick.loadings_, plain.loadings_, atol=1e-9)
+    assert_allclose(densities, plain.score_samples(gappy))
 
 
 def test_wide_data_is_imputed_close_to_the_noise():

@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from shared_data import dataset
 
 import eigenlens
-from eigenlens import InputError
-from eigenlens.api.recommend import Recommender
+from eigenlens import InputError, Recommender
 from eigenlens.cli.app import run
 from eigenlens.methods import recommend_als
-from shared_data import dataset
 
 
 def planted(n_users=150, n_items=100, rank=3, noise=0.2, seed=0):

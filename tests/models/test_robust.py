@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import subspace_angles
+from shared_data import dataset, reference
 from sklearn.utils.estimator_checks import check_estimator
 
 import eigenlens
 from eigenlens import PCA, InputError, RobustPCA
 from eigenlens.methods.robust_mcd import REJOIN, consistency, univariate_mcd
-from shared_data import dataset, reference
 
 
 def gaussian(n, p, seed=0):

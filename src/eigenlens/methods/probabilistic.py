@@ -15,7 +15,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.methods.pca import checked_scale, fit
 from eigenlens.methods.probabilistic_em import Estimate, maximise_likelihood
-from eigenlens.methods.probabilistic_posterior import LatentModel, Posterior, row_blocks, with_ones
+from eigenlens.methods.probabilistic_posterior import LatentModel, Pattern, Posterior, row_blocks, with_ones
 from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.planner import Plan
@@ -52,7 +52,7 @@ class ProbabilisticModel:
         table = self._table(data)
         filled = table.astype(result_dtype(table.dtype))
         for rows, observed, posterior in self._posteriors(table, complete_too=False):
-            expected = self.standardiser.undo(self.noise_spread * (posterior.means.T @ self._latent.whitened))
+            expected = self.standardiser.undo(posterior.means.T @ self.loadings)
             filled[rows] = np.where(observed, filled[rows], expected)
         return filled
 
@@ -97,7 +97,7 @@ class ProbabilisticModel:
             if complete_too or not complete:
                 seen = observed[rows[:1] if complete else rows]
                 values = np.where(seen, self.standardiser.apply(table[rows]), 0) / self.noise_spread
-                yield rows, seen, self._latent.posterior(values, seen)
+                yield rows, seen, self._latent.posterior(values, Pattern(seen))
 
 
 def fit_probabilistic(data: Any, n_components: int, *, scale: Any = False, tol: float = 1e-6) -> ProbabilisticModel:
@@ -161,7 +161,7 @@ def _hidden_error(values: Array, hidden: Array, rank: int) -> float:
     training = np.where(hidden, np.nan, values)
     estimate, seen = _estimate(training, rank, tol=1e-2), ~np.isnan(training)
     model = LatentModel(estimate.mean, estimate.loadings, math.sqrt(estimate.noise_variance))
-    expected = with_ones(model.posterior(np.where(seen, values, 0), seen).means).T @ model.with_mean
+    expected = with_ones(model.posterior(np.where(seen, values, 0), Pattern(seen)).means).T @ model.with_mean
     return float(((expected - values)[hidden] ** 2).sum())
 
 

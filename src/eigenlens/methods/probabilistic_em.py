@@ -17,6 +17,7 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.methods.probabilistic_posterior import (
     LatentModel,
+    Pattern,
     add_inverse,
     inverse_cholesky,
     packed_diagonal,
@@ -51,6 +52,15 @@ class _Point(NamedTuple):
     log_likelihood: float
     gradient: Array
     em_step: Array
+    turn: Array  # of the latent space, onto the principal axes
+
+
+class _Move(NamedTuple):
+    """How the position rose, and the gradient and the EM step fell, from one point to the next."""
+
+    position: Array
+    gradient: Array
+    em_step: Array
 
 
 class _Likelihood:
@@ -61,7 +71,7 @@ class _Likelihood:
         self.has_gaps, blocks = ~observed.all(axis=0), []
         for rows, complete in row_blocks(observed, k):
             seen = observed[rows[:1] if complete else rows]
-            blocks.append((np.where(seen, values[rows], 0), seen))
+            blocks.append((np.where(seen, values[rows], 0), Pattern(seen)))
         workers = min(thread_count(), len(blocks)) if values.size > 100_000 else 1
         self.shares = [blocks[worker::workers] for worker in range(workers)]
 
@@ -79,13 +89,12 @@ class _Likelihood:
         # Along the principal axes, components of very different sizes do not cancel in the precision matrices.
         turn = np.eye(k + 1)
         turn[:k, :k] = _principal_turn(loadings)
-        model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise))
-        faint = noise * self.restraint
-        parts = in_parallel(lambda share: _expected_sums(model, faint, share), self.shares)
+        model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise), noise * self.restraint)
+        parts = in_parallel(lambda share: _expected_sums(model, share), self.shares)
         seen, cross, pooled, (log_likelihood, misfit) = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
 
         log_likelihood -= self.n_cells * log_noise / 2
-        unseen = np.where(self.has_gaps, faint, 0) * (pooled[:, None] - seen)
+        unseen = np.where(self.has_gaps, model.faint, 0) * (pooled[:, None] - seen)
         restrained = packed_times(unseen, model.with_mean)
         pull = cross - packed_times(seen, model.with_mean) - restrained
         step = solve_with(inverse_cholesky(seen + unseen, k + 1), pull)
@@ -105,14 +114,19 @@ class _Likelihood:
             log_likelihood,
             np.append(turn.T @ pull / noise, noise_gradient),
             np.append(turn.T @ (updated - model.with_mean), noise_step),
+            turn[:k, :k],
         )
 
-    def relative_size(self, step: Array, position: Array) -> float:
+    def relative_size(self, step: Array, point: _Point) -> float:
         """The largest change in a component relative to its own spread, in the mean, or in the noise."""
-        (loadings, _, log_noise), (d_loadings, d_mean, d_log_noise) = self.split(position), self.split(step)
-        turn = _principal_turn(loadings)
-        variances = ((turn @ loadings) ** 2).sum(axis=1) + np.exp(log_noise)
-        changes = ((turn @ d_loadings) ** 2).sum(axis=1) / variances
+        (loadings, _, log_noise), (d_loadings, d_mean, d_log_noise) = self.split(point.position), self.split(step)
+        principal, moves = point.turn @ loadings, point.turn @ d_loadings
+        sizes = np.linalg.norm(principal, axis=1)
+        axes, variances = principal / np.maximum(sizes, 1e-300)[:, None], sizes**2 + np.exp(log_noise)
+        # A move along a larger component only mixes the two, so it counts against the larger.
+        along = moves @ axes.T
+        changes = (along**2 / np.maximum.outer(variances, variances)).sum(axis=1)
+        changes += ((moves - along @ axes) ** 2).sum(axis=1) / variances
         return float(np.sqrt(max(changes.max(), d_mean @ d_mean / variances[0], d_log_noise**2)))
 
 
@@ -120,12 +134,12 @@ def maximise_likelihood(values: Array, start: Estimate, restraint: Array, noise_
     """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`, or the ground is level."""
     likelihood = _Likelihood(values, len(start.loadings), restraint, noise_floor)
     point = likelihood.at(np.concatenate([start.loadings.ravel(), start.mean, [np.log(start.noise_variance)]]))
-    history: deque[_Point] = deque(maxlen=REMEMBERED_STEPS)  # differences between successive points
+    history: deque[_Move] = deque(maxlen=REMEMBERED_STEPS)
     heights = deque([-np.inf], maxlen=LEVEL_STEPS)
     while likelihood.passes < MAX_PASSES:
         heights.append(point.log_likelihood)
         direction = _quasi_newton_step(point, history)
-        change = max(likelihood.relative_size(step, point.position) for step in (point.em_step, direction))
+        change = max(likelihood.relative_size(step, point) for step in (point.em_step, direction))
         if change <= tol or (len(heights) == LEVEL_STEPS and heights[-1] - heights[0] < LEVEL_GAIN):
             loadings, mean, log_noise = likelihood.split(point.position + point.em_step)
             return Estimate(mean, _principal_turn(loadings) @ loadings, np.exp(log_noise), likelihood.passes, change)
@@ -134,7 +148,7 @@ def maximise_likelihood(values: Array, start: Estimate, restraint: Array, noise_
             history.clear()
             following = likelihood.at(point.position + point.em_step)
         moved = following.position - point.position
-        difference = _Point(moved, 0, point.gradient - following.gradient, point.em_step - following.em_step)
+        difference = _Move(moved, point.gradient - following.gradient, point.em_step - following.em_step)
         if moved @ difference.gradient > 0:
             history.append(difference)
         point = following
@@ -144,7 +158,7 @@ def maximise_likelihood(values: Array, start: Estimate, restraint: Array, noise_
     )
 
 
-def _quasi_newton_step(point: _Point, history: deque[_Point]) -> Array:
+def _quasi_newton_step(point: _Point, history: deque[_Move]) -> Array:
     """The two loops of L-BFGS. The preconditioner is known only through the EM steps, which is all they need."""
     gradient, direction, weights = point.gradient.copy(), point.em_step.copy(), []
     for past in reversed(history):
@@ -162,8 +176,8 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _P
     slope = point.gradient @ direction
     if not slope > 0:
         return None
-    rounding = 1e-14 * (abs(point.log_likelihood) + likelihood.n_cells)
-    length = min(1.0, 3 / likelihood.relative_size(direction, point.position))
+    rounding = 1e-13 * (abs(point.log_likelihood) + likelihood.n_cells)
+    length = min(1.0, 3 / likelihood.relative_size(direction, point))
     for _ in range(3):
         best = likelihood.at(point.position + length * direction)
         if best.log_likelihood >= point.log_likelihood - rounding:
@@ -172,7 +186,7 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _P
     else:
         return None
     # Still as steep as at the start: this is the way out of a saddle, so stride.
-    while best.gradient @ direction > 0.9 * slope and likelihood.relative_size(length * direction, point.position) < 1:
+    while best.gradient @ direction > 0.9 * slope and likelihood.relative_size(length * direction, point) < 1:
         length *= 4
         further = likelihood.at(point.position + length * direction)
         if not further.log_likelihood > best.log_likelihood:
@@ -181,21 +195,18 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _P
     return best
 
 
-def _expected_sums(
-    model: LatentModel, faint: Array, blocks: list[tuple[Array, Array]]
-) -> tuple[Array, Array, Array, Array]:
+def _expected_sums(model: LatentModel, blocks: list[tuple[Array, Pattern]]) -> tuple[Array, Array, Array, Array]:
     """With z the latent position and a trailing 1: the sums of zz' and zx for each feature, and of zz' overall."""
-    k, n_features = model.whitened.shape
+    k, n_features = model.rank, len(model.faint)
     moments, cross = np.zeros(((k + 1) * (k + 2) // 2, n_features)), np.zeros((k + 1, n_features))
     pooled, totals = np.zeros(len(moments)), np.zeros(2)
-    for values, observed in blocks:
-        observed = observed.astype(np.float64)
-        posterior = model.posterior(values, observed * (1 - faint) + faint)
+    for values, pattern in blocks:
+        posterior = model.posterior(values, pattern)
         latent = with_ones(posterior.means)
         second = packed_products(latent)
         add_inverse(second, posterior.whitener)
         summed = second.sum(axis=1)
-        moments += summed[:, None] * observed if len(observed) == 1 else second @ observed
+        moments += pattern.by_feature(second, summed)
         cross += latent @ values
         pooled += summed
         uncertainty = summed[packed_diagonal(k)].sum() - np.vdot(posterior.means, posterior.means)

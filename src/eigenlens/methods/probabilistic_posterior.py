@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from eigenlens.arrays import Array
 
-BLOCK_CELLS = 2**17
+BLOCK_CELLS = 2**18
+FEW_GAPS = 0.15  # measured: below this share, summing over the gaps beats a dense product
+SHARP = 1e3  # a ratio of signal to noise variance
 
 
 class Posterior(NamedTuple):
@@ -22,30 +25,65 @@ class Posterior(NamedTuple):
     log_likelihoods: Array  # less log(noise_spread * sqrt(2 pi)) for each observed cell, which the caller knows
 
 
+class Pattern:
+    """Sums over the observed cells of a block. Rows with no gaps may share a single row of `observed`.
+
+    Where gaps are few, it is quicker to sum over all cells and take the gaps off, if cancellation does no harm.
+    """
+
+    def __init__(self, observed: Array) -> None:
+        self.observed, self.gaps = observed, None
+        if observed.size > 20_000 and np.count_nonzero(observed) > (1 - FEW_GAPS) * observed.size:
+            rows, columns = np.divmod(np.flatnonzero(~observed), observed.shape[1])
+            starts = np.searchsorted(rows, np.arange(len(observed) + 1))
+            self.gaps = csr_array((np.ones(len(rows)), columns, starts), shape=observed.shape)
+
+    def by_row(self, per_feature: Array, exactly: bool) -> Array:
+        if self.gaps is None or exactly:
+            return per_feature @ self.observed.T.astype(np.float64)
+        return np.subtract(per_feature.sum(axis=1)[:, None], (self.gaps @ per_feature.T).T, order="C")
+
+    def by_feature(self, per_row: Array, total: Array) -> Array:
+        """`total` is `per_row` summed over all rows."""
+        if len(self.observed) == 1:
+            return total[:, None] * self.observed
+        if self.gaps is None:
+            return per_row @ self.observed.astype(np.float64)
+        return total[:, None] - (self.gaps.T @ per_row.T).T
+
+
 class LatentModel:
-    """x = mean + z @ loadings + noise, with z and noise / noise_spread standard normal."""
+    """x = mean + z @ loadings + noise, with z and noise / noise_spread standard normal.
 
-    def __init__(self, mean: Array, loadings: Array, noise_spread: float) -> None:
-        self.with_mean = np.vstack([loadings, mean])
-        self.noise_spread = noise_spread
-        self.whitened = loadings / noise_spread
-        self.products = packed_products(self.whitened)
+    An observed cell has weight 1, and a missing one is a 0 with its feature's weight in `faint`.
+    """
 
-    def posterior(self, values: Array, weights: Array) -> Posterior:
-        """A missing cell has value 0 and little or no weight. Rows with no gaps may share one row of `weights`."""
-        k, weights = len(self.whitened), weights.astype(np.float64, copy=False)
-        precision = self.products @ weights.T
-        precision[packed_diagonal(k)] += 1
-        whitener = inverse_cholesky(precision, k)
-        projections = self.whitened @ values.T - (self.whitened * self.with_mean[-1]) @ weights.T
-        means = solve_with(whitener, projections / self.noise_spread)
-        # Formed cell by cell: the shortcut through the sum of squares cancels when the noise is small.
-        residuals = with_ones(means).T @ self.with_mean
-        residuals -= values
-        residuals *= residuals
-        squares = np.vecdot(residuals, weights) / self.noise_spread**2
+    def __init__(self, mean: Array, loadings: Array, noise_spread: float, faint: Array | None = None) -> None:
+        self.rank, self.with_mean, self.noise = len(loadings), np.vstack([loadings, mean]), noise_spread**2
+        self.faint = np.zeros(len(mean)) if faint is None else faint
+        products = packed_products(self.with_mean / noise_spread)
+        self.if_observed, self.regardless = products * (1 - self.faint), products @ self.faint
+        self.regardless[packed_diagonal(self.rank)] += 1
+        self.is_sharp = np.vdot(self.with_mean, self.with_mean) > SHARP * len(mean) * self.noise
+
+    def posterior(self, values: Array, pattern: Pattern) -> Posterior:
+        """`values` is 0 in the pattern's gaps."""
+        k = self.rank
+        sums = pattern.by_row(self.if_observed, self.is_sharp)  # the precision matrix, bordered by the mean's terms
+        sums += self.regardless[:, None]
+        whitener = inverse_cholesky(sums, k)
+        cross = self.with_mean @ values.T / self.noise
+        projections = cross[:k] - sums[packed_row(k)][:k]
+        means = solve_with(whitener, projections)
+        lengths = np.einsum("an,an->n", means, means)
+        if self.is_sharp:  # the shortcut would cancel, so the residuals are formed cell by cell
+            residuals = with_ones(means).T @ self.with_mean - values
+            squares = np.vecdot(residuals * residuals, np.where(pattern.observed, 1, self.faint)) / self.noise
+        else:
+            about_mean = np.vecdot(values, values) / self.noise - 2 * cross[k] + sums[-1]
+            squares = about_mean - np.einsum("an,an->n", projections, means) - lengths
         log_volume = np.log(np.einsum("aan->an", whitener)).sum(axis=0)
-        return Posterior(means, whitener, squares, log_volume - (squares + (means * means).sum(axis=0)) / 2)
+        return Posterior(means, whitener, squares, log_volume - (squares + lengths) / 2)
 
 
 def row_blocks(observed: Array, k: int) -> Iterator[tuple[Array, bool]]:
