@@ -62,7 +62,6 @@ def times_of(path, rows):
 
     held = np.concatenate(list(slabs(min(rows, 500_000))))
     compute = seconds(lambda: PCA(K, svd_solver="covariance_eigh").fit(held)) * rows / len(held)
-    del held
     return seconds(lambda: PCA(K).fit(scan(path))), seconds(lambda: read(path)), compute
 
 
@@ -77,7 +76,8 @@ def files(gigabytes, folder):
                 _, peak = process_cost([sys.executable, "-c", FIT, path])
             ratio = fit / max(reading, compute)
             print(
-                f"{share * gigabytes:5.2f} GB {suffix:9} fit {fit:6.2f} s  read {reading:6.2f} s  compute {compute:6.2f} s  "
+                f"{share * gigabytes:5.2f} GB {suffix:9} fit {fit:6.2f} s  read {reading:6.2f} s  "
+                f"compute {compute:6.2f} s  "
                 f"{ratio:4.2f}x the larger (target 1.3x {'met' if ratio <= 1.3 else 'MISSED'})  "
                 f"peak {peak:4.0f} MB (target 600 MB {'met' if peak < 600 else 'MISSED'})",
                 flush=True,

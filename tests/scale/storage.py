@@ -1,5 +1,7 @@
 """One table in each kind of storage, cut into uneven and empty chunks."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -13,7 +15,7 @@ BUDGET = "4MB"
 
 def chunks_of(table):
     ends = [0, *(max(1, int(cut * table.shape[0])) for cut in CUTS), table.shape[0]]
-    return [table[start:stop] for start, stop in zip(ends, ends[1:], strict=False)]
+    return [table[start:stop] for start, stop in pairwise(ends)]
 
 
 def names_of(table):

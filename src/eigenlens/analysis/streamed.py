@@ -1,4 +1,4 @@
-"""Whether an analysis reads its files in pieces, and where it computes. Every run comes through here, so it is light."""
+"""Whether an analysis reads its files in pieces, and where it computes. Every run imports this file."""
 
 import glob
 import os

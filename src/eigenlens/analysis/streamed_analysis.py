@@ -120,6 +120,8 @@ def _of_every_row(
     dataset = steps.prepared(drawn.table, drawn.places)
     rows = drawn.places[usable] - np.searchsorted(steps.dropped, drawn.places[usable])
     known = replace(table_of(prepared), values=_ByRow(rows, dataset.values), ids=_ByRow(rows, dataset.sample_ids))  # type: ignore[arg-type]
+    if known.undo:
+        known = replace(known, undo=lambda row, *cell: steps.recipe.undo(dataset, int(rows.searchsorted(row)), *cell))
     outliers, findings = describe_outliers(model, k, known, scored.distances, None)
 
     labels = _dataset(drawn.table, _same_roles(reading, prepared.dataset, drawn.table)).labels

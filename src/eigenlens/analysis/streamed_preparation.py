@@ -80,7 +80,7 @@ class PreparedScan(StreamSource):
         self.changes_values = recipe.total is not None or recipe.log_unit is not None
         dtype = np.dtype(float) if self.changes_values else np.result_type(*{part.dtype for part in files.parts})
         super().__init__(n - len(steps.dropped), p, dtype, n * p)
-        self.entries = self.scan.entries
+        self.entries, self.scan.workers = self.scan.entries, workers
 
     def pieces(self) -> Iterator[Piece]:
         start, total = 0, self.scan.shape[0]
@@ -222,7 +222,8 @@ def _inspect(files: Files, steps: Steps, n: int, *, normalize: bool, log: bool) 
     empty_rows = left_out["empty_samples"].count
     is_empty = (gaps == n - empty_rows) & (gaps > 0)
     for column in np.flatnonzero((gaps > 0) & ~is_empty)[:1]:
-        what = f"estimating missing cells ({gaps[~is_empty].sum():,}, such as {names[column]} of sample {first_gaps[column]})"
+        example = f"{names[column]} of sample {first_gaps[column]}"
+        what = f"estimating its missing cells ({gaps[~is_empty].sum():,}, such as {example})"
         raise refusal(steps.source, what, "Fill them, leave their columns out with --ignore")
     findings = [rows.finding(code) for code, rows in left_out.items() if rows.count]
     if is_empty.any():

@@ -87,7 +87,7 @@ class Block(ABC):
 
 def stacked_r(upper: Array, lower: Array) -> Array:
     """R of the QR factorisation of one matrix on top of another."""
-    return np.linalg.qr(np.concatenate([upper, lower]), mode="r")
+    return np.asarray(np.linalg.qr(np.concatenate([upper, lower]), mode="r"))
 
 
 def cached_rows(columns: int) -> int:

@@ -79,7 +79,7 @@ class Device(NamedTuple):
         return self.xp.astype(array, self.type_of(dtype), copy=False)
 
     def keeps_float32(self) -> bool:
-        """Whether float32 products have all their digits just now. TF32 and autocast drop some, and are not ours to reset."""
+        """Whether float32 products keep all their digits. TF32 and autocast drop some, and are not ours to reset."""
         cells = self.put(np.full((256, 256), 1 + 2.0**-20), FLOAT32)
         product = cells @ self.put(np.eye(256), FLOAT32)
         return bool(product.dtype == cells.dtype and self.xp.all(product == cells))

@@ -37,23 +37,24 @@ class DeviceBlock(Block):
         precision = self._precision(standardiser, request.precision)
         half = request.precision == FLOAT16 and precision == FLOAT32
         axes = None if request.axes is None else device.put(request.axes.T, precision)
-        sums = squares = back = 0.0
+        total = Totals()
         scatter = _Scatter(device, self.shape[1]) if request.scatter else None
         for rows, tile in self._tiles(standardiser, precision):
             if request.sums or half:
                 tile_squares = _column_sums(device, tile * tile)
-                sums, squares = sums + _column_sums(device, tile), squares + tile_squares
+                total.sums, total.squares = total.sums + _column_sums(device, tile), total.squares + tile_squares
             if scatter:
                 scatter.add(tile, tile_squares if half else None)
             if axes is not None:
                 scores = tile @ axes
                 if request.back:
-                    back = back + xp.sum(device.cast(_runs(xp, scores).mT @ _runs(xp, tile), FLOAT64), axis=0)
+                    total.back += xp.sum(device.cast(_runs(xp, scores).mT @ _runs(xp, tile), FLOAT64), axis=0)
                 if isinstance(request.scores, np.ndarray):
                     request.scores[rows] = device.fetch(scores)
                 elif request.scores is not None:
                     request.scores[rows, :] = xp.astype(scores, request.scores.dtype, copy=False)
-        sums, squares, back = (part if type(part) is float else device.fetch(part) for part in (sums, squares, back))
+        parts = total.sums, total.squares, total.back
+        sums, squares, back = (part if type(part) is float else device.fetch(part) for part in parts)
         return Totals(sums, squares, scatter.fetched() if scatter else 0.0, back)
 
     def reach(self, origin: Array, columns: Array) -> Array:

@@ -28,7 +28,7 @@ class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         """Call once a fit has succeeded."""
         self.n_features_in_ = source.width
         if source.names is None:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(source.names, dtype=object)
 

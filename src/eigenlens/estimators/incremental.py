@@ -5,20 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.estimators.base import LinearTransformer
-from eigenlens.methods.incremental import Tally, has_room, require_room
+from eigenlens.methods.incremental import RunningTally, Tally, has_room, require_room
 from eigenlens.methods.pca import checked_count, checked_scale, decompose
 from eigenlens.model import Decomposition
-from eigenlens.solvers.planner import SMALL_CELLS
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
-from eigenlens.sources.memory import DenseSource, MemorySource
 
-# Small batches wait until they hold this many rows for each column, which makes the p x p work on them negligible.
-ROWS_PER_COLUMN = 40
-MOST_WAITING_CELLS = 2**23
 # Set together, when one of them is first read.
 RESULTS = frozenset(
     ["components_", "explained_variance_", "explained_variance_ratio_", "singular_values_", "noise_variance_"]
@@ -71,28 +65,24 @@ class IncrementalPCA(LinearTransformer):
             model = tally.decomposition(self.n_components, scale)
         else:
             model, _ = decompose(source, self.n_components, scale, True, 0.0, "auto", False)
-        self._start(source, tally, model.n_samples)
+        self._start(source, RunningTally(tally))
+        self.n_samples_seen_ = model.n_samples
         self._show(model)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
         """Add a batch of any size. One that is refused leaves the model as it was."""
         started = self.__sklearn_is_fitted__()
-        if getattr(X, "ndim", 2) == 2 and getattr(X, "shape", (None,))[:1] == (0,) and started:
+        if _has_no_rows(X):
             return self
         source = self._new_rows(X) if started else as_source(X)
-        p = source.width
-        self._check_parameters(p)
-        require_room(p)
-        rows = tally = None
-        if isinstance(source, MemorySource) and source.shape[0] < _rows_worth_a_tally(p):
-            rows = _checked_copy(source)
-        else:
-            tally = Tally.of(source, self.n_samples_seen_ * p if started else 0)
+        self._check_parameters(source.width)
+        require_room(source.width)
+        running = self._running if started else RunningTally()
+        running.add(source)
         if not started:
-            self._start(source, None, 0)
-        self._add(rows, tally)
-        return self
+            self._start(source, running)
+        return self._note_more_rows()
 
     def merge(self, other: "IncrementalPCA") -> Self:
         """Add the rows that another model has seen. That model's results stay as they were."""
@@ -103,23 +93,23 @@ class IncrementalPCA(LinearTransformer):
         require_room(other.n_features_in_)
         if not self.__sklearn_is_fitted__():
             shared = ("n_features_in_", "feature_names_in_", "batch_size_")
-            vars(self).update({name: vars(other)[name] for name in shared if name in vars(other)})
-            self._tally, self._waiting, self._rows_tallied, self.n_samples_seen_ = None, [], 0, 0
+            self.__dict__.update({name: vars(other)[name] for name in shared if name in vars(other)})
+            self._running = RunningTally()
         self._require_same_columns(other)
-        self._add(None, other._settled())
-        return self
+        self._running.merge(other._running.total())
+        return self._note_more_rows()
 
     def set_params(self, **params: Any) -> Self:
         """A new `n_components` or `scale` applies to the rows already seen."""
         super().set_params(**params)
-        if params.keys() & {"n_components", "scale"} and vars(self).get("_tally") is not None:
+        if params.keys() & {"n_components", "scale"} and self.__sklearn_is_fitted__() and self._running.count:
             self._forget_results()
         return self
 
     def __getattr__(self, name: str) -> Any:
         state = vars(self)
-        if name in RESULTS | _PRIVATE_RESULTS and "_waiting" in state and "_decomposition" not in state:
-            tally, wanted = self._settled(), self.n_components
+        if name in RESULTS | _PRIVATE_RESULTS and "_running" in state and "_decomposition" not in state:
+            tally, wanted = self._running.total(), self.n_components
             n = tally.moments.count
             # While there are fewer rows than components, the result has as many as there are rows.
             wanted = min(int(wanted), n) if isinstance(wanted, Integral) else wanted
@@ -139,38 +129,18 @@ class IncrementalPCA(LinearTransformer):
         return tags
 
     def _saved_state(self) -> dict[str, Any]:
-        if vars(self).get("_waiting"):
-            self._settled()
+        if self.__sklearn_is_fitted__():
+            self._running.settle()
         return super()._saved_state()
 
-    def _start(self, source: Source, tally: Tally | None, rows: int) -> None:
-        self._tally, self._rows_tallied, self.n_samples_seen_ = tally, rows, rows
-        self._waiting: list[Array] = []
-        self.batch_size_ = self.batch_size or 5 * source.width
+    def _start(self, source: Source, running: RunningTally) -> None:
+        self._running, self.batch_size_ = running, self.batch_size or 5 * source.width
         self._remember_columns(source)
 
-    def _add(self, rows: Array | None, tally: Tally | None) -> None:
-        if tally is not None:
-            self._tally = tally if self._tally is None else self._tally.merge(tally)
-            self._rows_tallied += tally.moments.count
-            self.n_samples_seen_ += tally.moments.count
-        if rows is not None:
-            if self._waiting and self._waiting[0].dtype != rows.dtype:  # joining them could round long integers
-                self._settled()
-            self._waiting.append(rows)
-            self.n_samples_seen_ += len(rows)
-            if self.n_samples_seen_ - self._rows_tallied >= _rows_worth_a_tally(rows.shape[1]):
-                self._settled()
+    def _note_more_rows(self) -> Self:
+        self.n_samples_seen_ = self._running.count
         self._forget_results()
-
-    def _settled(self) -> Tally:
-        """The tally of every row seen."""
-        if self._waiting:
-            tally = Tally.of(DenseSource(np.concatenate(self._waiting)), self._rows_tallied * self.n_features_in_)
-            self._tally = tally if self._tally is None else self._tally.merge(tally)
-            self._waiting, self._rows_tallied = [], self.n_samples_seen_
-        assert self._tally is not None
-        return self._tally
+        return self
 
     def _show(self, model: Decomposition) -> None:
         self._adopt(model, scaled=checked_scale(self.scale) is not None)
@@ -180,7 +150,7 @@ class IncrementalPCA(LinearTransformer):
     def _forget_results(self) -> None:
         if "_decomposition" in vars(self):
             for name in RESULTS | _PRIVATE_RESULTS:
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
 
     def _check_parameters(self, p: int) -> None:
         checked_count(self.n_components, None, p)
@@ -204,15 +174,7 @@ class IncrementalPCA(LinearTransformer):
                 )
 
 
-def _rows_worth_a_tally(p: int) -> int:
-    return max(SMALL_CELLS // p + 1, min(ROWS_PER_COLUMN * p, MOST_WAITING_CELLS // p))
-
-
-def _checked_copy(source: MemorySource) -> Array:
-    """A copy, since the caller may fill the same array with the next batch."""
-    rows = np.concatenate([block.read(slice(None)) for block in source.blocks])
-    if not np.isfinite(rows).all():
-        with source.naming_bad_cells():
-            for block in source.blocks:
-                block.reach(np.zeros(source.width), np.arange(source.width))
-    return rows
+def _has_no_rows(batch: Any) -> bool:
+    """Without counting the rows of a file or of a Dask frame."""
+    shape = () if isinstance(batch, Source) else getattr(batch, "shape", ())
+    return len(shape) == 2 and isinstance(shape[0], int) and shape[0] == 0

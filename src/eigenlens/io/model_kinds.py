@@ -14,6 +14,7 @@ KINDS = {
     "limits": "eigenlens.stats.outliers:Limits",
     "pca": "eigenlens.estimators.pca:PCA",
     "incremental_pca": "eigenlens.estimators.incremental:IncrementalPCA",
+    "running_tally": "eigenlens.methods.incremental:RunningTally",
     "tally": "eigenlens.methods.incremental:Tally",
     "moments": "eigenlens.blocks.moments:Moments",
     "batch_correction": "eigenlens.stats.combat:Correction",

@@ -14,7 +14,8 @@ from eigenlens.errors import InputError
 from eigenlens.io.byte_stream import STANDARD_INPUT, open_bytes
 from eigenlens.io.scan_file import ScannedFile
 from eigenlens.io.scan_matrices import H5adFile, NpyFile
-from eigenlens.io.scan_tables import ParquetFile, TextFile
+from eigenlens.io.scan_parquet import ParquetFile
+from eigenlens.io.scan_text import TextFile
 from eigenlens.io.table import FileOptions, NoRowsError, listed
 from eigenlens.sources.capacity import byte_count, memory_budget
 from eigenlens.sources.inputs import require_columns
@@ -23,6 +24,8 @@ from eigenlens.sources.stream import Piece, StreamSource, piece_bytes
 PathLike = str | os.PathLike[str]
 
 _BINARY: dict[bytes, type[ScannedFile]] = {b"\x93NUMPY": NpyFile, b"PAR1\x15": ParquetFile, b"\x89HDF": H5adFile}
+# A task on a cluster costs more to start than one on a thread, so it is this many pieces long.
+REMOTE_PIECES = 8
 _READ_WHOLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%%MatrixMarket")
 
 
@@ -83,7 +86,7 @@ class Scan(StreamSource):
         return f"<scan of {self.files[0].source}{more}: {rows}{self.width:,} columns>"
 
     def pieces(self) -> Iterator[Piece]:
-        size = piece_bytes(self.width, self.memory or memory_budget())
+        size = piece_bytes(self.width, self.memory or memory_budget()) * (REMOTE_PIECES if self.workers else 1)
         for file in self.files:
             yield from file.pieces(self.columns, size)
 
@@ -165,7 +168,3 @@ def open_files(paths: list[Path], options: FileOptions) -> list[ScannedFile]:
     if not files:
         raise InputError(f"None of the {len(paths):,} files has a row of data. Check that they were saved completely.")
     return files
-
-
-def _says_no_rows(error: InputError) -> bool:
-    return "has no rows of data" in str(error) or "has shape (0," in str(error)

@@ -4,8 +4,9 @@ A scatter matrix squares the condition number, and rows that have gone cannot be
 So the state is a square root of the scatter, which is as good as the rows themselves.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtpqrt
@@ -13,7 +14,7 @@ from scipy.linalg.lapack import dpotrf, dtpqrt
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, stacked_r
 from eigenlens.blocks.moments import Moments
-from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.blocks.standardiser import Standardiser, outruns_float64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.pca import assembled, checked_count, goal_for, tolerance_for
@@ -25,11 +26,14 @@ from eigenlens.solvers.planner import SMALL_CELLS, Problem, plan
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.sources.base import Source
 from eigenlens.sources.capacity import memory_budget
-from eigenlens.sources.memory import DenseSource
+from eigenlens.sources.memory import DenseSource, MemorySource
 from eigenlens.threads import single_threaded_blas
 
 # The relative error that a scatter matrix may bring to any component: a twentieth of the promise.
 SCATTER_TOLERANCE = 5e-8
+# Small batches wait until they hold this many rows for each column, which makes the p x p work on them negligible.
+ROWS_PER_COLUMN = 40
+MOST_WAITING_CELLS = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +86,65 @@ class Tally:
             spectrum = spectrum._replace(errors=spectrum.errors + self.error * spectrum.values, scores=None)
             route = route._replace(reason=Finding("route_incremental", {"n": n, "p": p}))
             return assembled(spectrum, scaling, goal, route, self.dtype)[0]
+
+
+@dataclass(eq=False)
+class RunningTally:
+    """A tally, and the rows of small batches that wait to join it."""
+
+    tally: Tally | None = None
+    buffer: Array | None = field(default=None, init=False)
+    waiting: int = field(default=0, init=False)
+
+    @property
+    def count(self) -> int:
+        return self.waiting + (self.tally.moments.count if self.tally else 0)
+
+    def add(self, source: Source) -> None:
+        """A batch that is refused changes nothing."""
+        p = source.width
+        capacity = max(SMALL_CELLS // p + 1, min(ROWS_PER_COLUMN * p, MOST_WAITING_CELLS // p))
+        if not isinstance(source, MemorySource) or 2 * source.shape[0] > capacity:
+            self.merge(Tally.of(source, self.count * p))
+            return
+        # Long integers wait in their own type, since a float would round them.
+        stored = source.blocks[0].read(slice(0, 1)).dtype
+        dtype = stored if outruns_float64(stored) else source.dtype
+        if self.buffer is None or self.buffer.dtype != dtype:
+            self.settle()
+            self.buffer = np.empty((capacity, p), dtype)
+        elif self.waiting + source.shape[0] > capacity:
+            self._empty_buffer()
+        for block in source.blocks:
+            rows = self.buffer[self.waiting :][block.rows]
+            rows[:] = block.read(slice(None))
+            if not np.isfinite(rows).all():
+                with source.naming_bad_cells():
+                    block.reach(np.zeros(p), np.arange(p))
+        self.waiting += source.shape[0]
+
+    def merge(self, tally: Tally) -> None:
+        self.tally = self.tally.merge(tally) if self.tally else tally
+
+    def total(self) -> Tally:
+        self.settle()
+        assert self.tally is not None
+        return self.tally
+
+    def settle(self) -> None:
+        """Afterwards no row is held, so none can reach a saved file."""
+        self._empty_buffer()
+        self.buffer = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.settle()
+        return vars(self)
+
+    def _empty_buffer(self) -> None:
+        if self.buffer is not None and self.waiting:
+            rows = self.buffer[: self.waiting]
+            self.merge(Tally.of(DenseSource(rows), (self.count - len(rows)) * rows.shape[1]))
+            self.waiting = 0
 
 
 def has_room(p: int) -> bool:

@@ -138,8 +138,8 @@ def checked_count(n_components: Any, n: int | None, p: int) -> int | float:
             return int(n_components)
         rows = "" if n is None else f"{n:,} rows and "
         raise InputError(
-            f"n_components={n_components} must be between 0 and min(n_samples, n_features)={most} with svd_solver='full' "
-            f"or any other, as the data has {rows}{p:,} columns. Ask for at most {most} components."
+            f"n_components={n_components} must be between 0 and min(n_samples, n_features)={most} with "
+            f"svd_solver='full' or any other, as the data has {rows}{p:,} columns. Ask for at most {most} components."
         )
     if isinstance(n_components, Real) and 0 < float(n_components) < 1:
         return float(n_components)

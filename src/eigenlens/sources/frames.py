@@ -32,9 +32,7 @@ def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
         frame = frame[names] if is_pandas else frame.select(nw.col(names))
     if 0 in frame.shape:
         return as_source(np.empty(frame.shape))
-    source = DenseSource(
-        _pandas_values(frame) if is_pandas else joined_columns(list(map(_numbers, frame.iter_columns())))
-    )
+    source = DenseSource(_pandas_values(frame) if is_pandas else _joined(list(map(_numbers, frame.iter_columns()))))
     source.names = names
     return source
 
@@ -53,7 +51,7 @@ def _pandas_values(frame: Any) -> Array | Columns:
         if not ends or (ends[0].base is not None and ends[0].base is ends[1].base):  # one array already
             return frame.to_numpy()
     columns = (column for _, column in frame.items())
-    return joined_columns([_numbers(nw.from_native(column, series_only=True)) for column in columns])
+    return _joined([_numbers(nw.from_native(column, series_only=True)) for column in columns])
 
 
 def _numbers(column: Any) -> Array:
@@ -68,7 +66,7 @@ def _numbers(column: Any) -> Array:
     return parsed_numbers(values[:, None], [column.name])[:, 0]
 
 
-def joined_columns(columns: list[Array]) -> Array | Columns:
+def _joined(columns: list[Array]) -> Array | Columns:
     dtype = np.result_type(*{column.dtype for column in columns})
     if dtype.kind == "f" and any(column.dtype.kind in "iu" and abs(int(column[0])) > 2**52 for column in columns):
         dtype = np.dtype(np.longdouble)  # nanosecond timestamps beside floats would lose their last digits

@@ -18,7 +18,7 @@ class NotANumberError(InputError, TypeError):
 
 
 def as_source(data: Any, columns: Sequence[str] | None = None) -> Source:
-    """Wrap an array, sparse matrix, frame, tensor or Dask collection without copying it. A frame's `columns` are picked by name."""
+    """Wrap an array, sparse matrix, frame, tensor or Dask collection without a copy. `columns` are picked by name."""
     if type(data) is not np.ndarray:
         if isinstance(data, Source):
             return data if columns is None or data.names in (None, list(columns)) else data.with_columns(columns)
@@ -29,7 +29,7 @@ def as_source(data: Any, columns: Sequence[str] | None = None) -> Source:
             from eigenlens.sources.partitioned import dask_source
 
             return dask_source(data, columns)
-        if hasattr(type(data), "__dlpack__") and hasattr(data, "device") and not isinstance(data, np.ndarray):
+        if hasattr(data, "__dlpack__") and _computes_on_its_device(data):
             from eigenlens.sources.device import DeviceSource
 
             return DeviceSource.of(data)
@@ -47,6 +47,15 @@ def require_columns(present: Sequence[str], wanted: Sequence[str]) -> None:
     known = set(present)
     if missing := [name for name in wanted if name not in known]:
         raise InputError(phrase("columns_missing", names=missing))
+
+
+def _computes_on_its_device(array: Any) -> bool:
+    """JAX's arrays cannot be written to and lack float64 by default, so they are copied to the host."""
+    import array_api_compat as compat
+
+    if compat.is_torch_array(array) or compat.is_cupy_array(array):
+        return True
+    return hasattr(array, "__array_namespace__") and not (compat.is_numpy_array(array) or compat.is_jax_array(array))
 
 
 def _as_array(data: Any) -> Array:

@@ -85,8 +85,8 @@ class DaskSource(Source):
         return None if self.heights is None else list(accumulate(self.heights, initial=0))
 
     def _compiled(self) -> bool:
-        """It must not depend on whether the rows have been counted yet, or a second fit would differ in its last bits."""
-        rows = self.collection.shape[0] if hasattr(self.collection, "chunks") else math.nan
+        """It must not change once the rows have been counted, or a second fit would differ in its last bits."""
+        rows: Any = self.collection.shape[0] if hasattr(self.collection, "chunks") else math.nan
         return self.collection.npartitions >= MANY_PARTITIONS if math.isnan(rows) else repays_compiling(rows, self._p)
 
     def _tree(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Any:

@@ -1,7 +1,8 @@
 """A table that is read anew on each pass, a few pieces at a time."""
 
+from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import reduce
@@ -47,8 +48,9 @@ class StreamSource(Source):
         """`n` is None if only a pass can tell, and `cells` is then an estimate of the table's size."""
         self._n, self._p, self.dtype, self._cells = n, p, dtype, cells
 
+    @abstractmethod
     def pieces(self) -> Iterable[Piece]:
-        raise NotImplementedError
+        """All the rows, in order."""
 
     def require_unchanged(self) -> None:
         """Called before and after each pass, and when one fails."""
@@ -72,7 +74,7 @@ class StreamSource(Source):
         with closing(self.results(function)) as results:
             return reduce(merge, results)
 
-    def results(self, function: Callable[[Block], Result]) -> Any:
+    def results(self, function: Callable[[Block], Result]) -> Generator[Result, None, None]:
         """One pass, as a generator of `function` of each block."""
         self.require_unchanged()
         try:
