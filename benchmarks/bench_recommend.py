@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from harness import report, seconds
 
-from eigenlens.api.recommend import Recommender
+from eigenlens import Recommender
 
 
 def ratings() -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.ratings import Ratings
+from eigenlens.analysis.summary_json import finding_dict
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language
@@ -98,10 +99,7 @@ def summary(model: RatingModel, findings: Sequence[Finding], lang: Language) -> 
         "regularization": model.penalty.factors,
         "bias_regularization": model.penalty.biases,
         "validation_rmse": model.validation.rmse if model.validation else None,
-        "findings": [
-            {"code": each.code, "level": each.level, "message": each.message(lang), "params": dict(each.params)}
-            for each in findings
-        ],
+        "findings": [finding_dict(finding, lang) for finding in findings],
     }
 
 

@@ -68,7 +68,8 @@ class _Side:
     """The ratings by user or by item, in blocks of rows."""
 
     def __init__(self, ratings: csr_array, weights: Array) -> None:
-        self.ratings, self.weights = ratings, weights.astype(np.float32)[:, None]
+        self.weights = weights.astype(np.float32)[:, None]
+        self.column_shares = (np.bincount(ratings.indices, minlength=ratings.shape[1]) / ratings.nnz).astype(np.float32)
         self.counts = np.diff(ratings.indptr)
         self.compiled = ratings.nnz >= RATINGS_WORTH_COMPILING
         by_ratings = np.searchsorted(ratings.indptr, range(0, ratings.nnz, RATINGS_A_BLOCK))
@@ -78,16 +79,15 @@ class _Side:
     def improve(self, own: Array, other: Array, penalty: Penalty, steps: int) -> None:
         """Move each row of `own` towards its ridge regression on `other`."""
         features, other_biases = as_features(other), other[:, 0].copy()
-        other_counts = np.bincount(self.ratings.indices, minlength=len(other)).astype(np.float32)
-        typical_squares = other_counts @ (features * features) / np.float32(self.ratings.nnz)
+        typical_squares = self.column_shares @ (features * features)
 
         def improve_block(block: tuple[slice, csr_array]) -> None:
             rows, ratings = block
             ridge = np.repeat(self.weights[rows] * np.float32(penalty.factors), own.shape[1], axis=1)
             ridge[:, 0] = penalty.biases
             preconditioner = 1 / (ridge + self.counts[rows, None].astype(np.float32) * typical_squares)
-            residual = _with_data(ratings, ratings.data - other_biases[ratings.indices]) @ features
-            residual -= self._normal_products(ratings, own[rows], features, ridge)
+            targets = ratings.data - other_biases.take(ratings.indices)
+            residual = -self._gradients(ratings, targets, own[rows], features, ridge)
             direction, previous = np.zeros_like(residual), np.ones(len(residual), np.float32)
             for _ in range(steps):
                 scaled = residual * preconditioner
@@ -95,7 +95,7 @@ class _Side:
                 size[size < 1e-20] = 0  # solved: going on would divide rounding errors by each other
                 direction *= _ratio(size, previous)
                 direction += scaled
-                image = self._normal_products(ratings, direction, features, ridge)
+                image = self._gradients(ratings, targets[:0], direction, features, ridge)
                 length, previous = _ratio(size, _row_dots(direction, image)), size
                 own[rows] += length * direction
                 residual -= length * image
@@ -106,15 +106,16 @@ class _Side:
             for block in self.blocks:
                 improve_block(block)
 
-    def _normal_products(self, ratings: csr_array, vectors: Array, features: Array, ridge: Array) -> Array:
+    def _gradients(self, ratings: csr_array, targets: Array, vectors: Array, features: Array, ridge: Array) -> Array:
+        """Of each row's ridge regression at `vectors`. With no targets, this is the normal matrix times `vectors`."""
         totals = ridge * vectors
         if self.compiled:
-            from eigenlens.methods.recommend_kernel import add_normal_products
+            from eigenlens.methods.recommend_kernel import add_gradients
 
-            add_normal_products(ratings.indptr, ratings.indices, vectors, features, totals)
+            add_gradients(ratings.indptr, ratings.indices, targets, vectors, features, totals)
             return totals
-        weights = _row_dots(np.repeat(vectors, np.diff(ratings.indptr), axis=0), features[ratings.indices])
-        return totals + _with_data(ratings, weights) @ features
+        fitted = _row_dots(np.repeat(vectors, np.diff(ratings.indptr), axis=0), features[ratings.indices])
+        return totals + _with_data(ratings, fitted - targets if len(targets) else fitted) @ features
 
 
 class Completion:

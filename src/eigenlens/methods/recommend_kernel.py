@@ -16,11 +16,15 @@ def _dot(left: Array, i: int, right: Array, j: int) -> np.float32:
 
 
 @kernel
-def add_normal_products(indptr: Array, indices: Array, vectors: Array, features: Array, totals: Array) -> None:
-    """totals[i] += the sum, over the columns j that row i has, of (vectors[i] . features[j]) features[j]."""
+def add_gradients(
+    indptr: Array, indices: Array, targets: Array, vectors: Array, features: Array, totals: Array
+) -> None:
+    """totals[i] += (vectors[i] . features[j] - target) features[j], over row i's cells j. Targets may be empty."""
     for i in range(len(vectors)):
         for at in range(indptr[i], indptr[i + 1]):
             j = np.uint64(indices[at])
             weight = _dot(vectors, i, features, j)
+            if len(targets):
+                weight -= targets[at]
             for c in range(vectors.shape[1]):
                 totals[i, c] += weight * features[j, c]

@@ -77,10 +77,11 @@ def search(ratings: csr_array, rank: int, spread: float) -> tuple[Penalty, Facto
         return _Path(min(errors), float(penalties[np.argmin(errors)]), best, penalties[: len(errors)], np.array(errors))
 
     # Strong penalties all leave the biases alone, so the error may be level for a while before it falls.
-    path = descend(training.random_start(biases, rank), STEP * training.noise_edge, patience=4)
-    if path.error < bias_error and (fewer := _rank_at_gap(path.factors.sizes())):
+    path = descend(training.random_start(biases, rank), training.noise_edge, patience=3)
+    fewer = path.factors.truncate(_rank_at_gap(path.factors.sizes()))
+    if fewer.rank and bias_error - error(fewer) > 0.75 * (bias_error - path.error) > 0:
         # With no spare factors to fit the noise, the real ones need much less shrinking.
-        path = min(path, descend(path.factors.truncate(fewer), path.penalty, patience=2), key=lambda each: each.error)
+        path = min(path, descend(fewer, path.penalty, patience=2), key=lambda each: each.error)
     mean_error = spread * float(np.sqrt(np.mean(truth**2)))
     validation = Validation(size, mean_error, bias_error, path.penalties, path.errors)
     return Penalty(path.penalty, bias_penalty), path.factors if path.error < bias_error else biases, validation
