@@ -108,7 +108,8 @@ def test_what_was_skipped_or_guessed_is_said(tmp_path, way, code):
     ("encoding", "names"),
     [
         ("gb18030", ["深度", "面积", "酸碱度"]),
-        ("gb18030", ["甲", "b", "c"]),
+        ("gb18030", ["样本", "b", "c"]),
+        ("utf-8", ["δ13C", "Preis €", "≤0.1"]),
         ("cp1252", ["Höhe", "Fläche (km²)", "pH"]),
         ("cp1252", ["Fe µg/l", "T °C", "pH"]),
         ("utf-8", ["90 ℃", "👩‍🔬", "№"]),

@@ -2,8 +2,6 @@
 
 import codecs
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.io.byte_stream import ByteStream
@@ -13,8 +11,8 @@ HEAD_BYTES = 2**18
 HEAD_LINES = 12
 # Footnotes end a file, so the last block always holds at least this much.
 TAIL_BYTES = 2**14
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# With ASCII listed, charset-normalizer settles on UTF-8 as soon as that reads well.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
 
 
 class TextStream:
@@ -98,20 +96,14 @@ def _record_end(text: bytes) -> int:
 def _encoding_of(data: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
-    # ASCII lines say nothing about the encoding, and a table's digits would drown the few lines that do.
-    telling = (line for line in data.splitlines() if not line.isascii())
-    sample = data[:2] if data.startswith(_UTF16_MARKS) else b"\n".join(islice(telling, 200))
-    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0)
-    if not matches:
+    # The library looks at only a few stretches, the first of which must hold a character that is not ASCII.
+    start = max(data.decode("ascii", "replace").index("\ufffd") - 256, 0)
+    whole = data.removesuffix(b"\n") if len(data) % 2 else data  # In UTF-16 that byte is half a character.
+    # A table is not prose, so no decoding is refused for looking messy.
+    best = from_bytes(whole[start:], cp_isolation=ENCODINGS, threshold=1.0).best()
+    if best is None:
         raise not_text(source)
-    return min(matches, key=lambda match: (match.encoding != "utf_8", match.chaos, _rarity(match))).encoding
-
-
-def _rarity(match: Any) -> int:
-    """Settles a tie: Western text such as µg is valid GB18030 too, but gives characters that are not in daily use."""
-    if match.encoding != "gb18030":
-        return 1
-    return 0 if str(match).encode("gb2312", "ignore").decode("gb2312") == str(match) else 2
+    return best.encoding
 
 
 def not_text(source: str) -> InputError:
