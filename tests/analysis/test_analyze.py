@@ -256,3 +256,36 @@ def test_sparse_counts_in_anndata_are_corrected_on_the_kept_genes_and_projected_
     expected = pd.concat([analysis.scores, analysis.supplementary_scores]).loc[cells.index]
     np.testing.assert_allclose(analysis.project(data).scores, expected, atol=1e-9)
     assert (counts != data.X).nnz == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"normalize": True}, {"batch": "batch"}, {"batch": "batch", "log": True, "normalize": True, "top_variable": 25}],
+)
+def test_outliers_are_explained_in_the_units_of_the_file(options):
+    rng = np.random.default_rng(0)
+    batch = np.arange(90) % 3
+    pattern = rng.normal(size=(90, 2)) @ rng.normal(size=(2, 30)) + rng.normal(0, 0.1, (90, 30))
+    frame = pd.DataFrame(100 * np.exp(0.05 * pattern) * np.array([1, 3, 9])[batch, None]).add_suffix("c").round(2)
+    frame["batch"] = batch
+    new = frame.iloc[[4, 5]].copy()
+    column = (analysis := analyze(frame, k=4, **options)).loadings.index[-1]
+    true = new.loc[5, column]
+    new.loc[5, column] = wrong = round(1.5 * true, 2)
+    params = analysis.project(new).summary.outliers.worst[0].explanation[0].params
+    assert (params["feature"], params["value"]) == (column, wrong)
+    assert params["expected"] == pytest.approx(true, rel=0.1)
+
+
+def test_age_does_not_swamp_a_long_questionnaire():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(1, 6, (80, 25))).add_prefix("Q").assign(age=rng.integers(18, 60, 80))
+    assert analyze(frame).summary.data.scale == "unit"
+    assert analyze(frame.drop(columns="age")).summary.data.scale == "none"
+
+
+def test_refusals_name_what_was_asked_for():
+    with pytest.raises(InputError, match=r"batch correction needs the label iland.* island"):
+        analyze(eigenlens.example_path(), batch="iland")
+    with pytest.raises(InputError, match="--bootstrap needs at least"):
+        analyze(np.array([[1.0, 2], [2, 1], [4, 4]]), bootstrap=20)

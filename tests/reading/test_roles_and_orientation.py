@@ -250,3 +250,69 @@ def test_without_names_the_features_are_matched_by_position(tmp_path):
     np.testing.assert_array_equal(load(VALUES, features=["V1", "V3"]).values, VALUES[:, [0, 2]])
     with pytest.raises(InputError, match="has 2 measurements and the model has 3"):
         load(VALUES[:, :2], features=HEADER[2:])
+
+
+def test_a_failed_sample_and_an_unlisted_one_are_both_reported(tmp_path):
+    sheet = saved(tmp_path, [*SHEET[:-1], [1, "failed", 20, "c"]], "sheet.csv")
+    dataset = load(expression(tmp_path, "", ANONYMOUS, PLAIN), samples=sheet)
+    assert finding(dataset, "sheet_unlisted")["names"] == ["b1"]
+    assert finding(dataset, "sheet_unused")["names"] == ["failed"]
+    assert dataset.labels["kind"].decoded().tolist() == ["c", "c", None, "t"]
+
+
+@pytest.mark.parametrize("index", [RANDOM.permutation(1000)[:N], np.linspace(0.5, 90, N)])
+def test_a_numeric_pandas_index_is_not_a_measurement(index):
+    pd = pytest.importorskip("pandas")
+    dataset = load(pd.DataFrame(MEASURED, pd.Index(index, name="tag")))
+    assert (dataset.id_name, dataset.feature_names) == ("tag", list(MEASURED))
+
+
+@pytest.mark.parametrize("dtype", [object, str, bool])
+def test_a_frame_of_small_numbers_is_read_however_it_holds_them(dtype):
+    pd = pytest.importorskip("pandas")
+    answers = np.random.default_rng(0).integers(0, 2, (N, 3))
+    np.testing.assert_array_equal(load(pd.DataFrame(answers, columns=list("abc")).astype(dtype)).values, answers)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"hours": np.arange(1, N + 1)},
+        {"I like my class": np.arange(N) % 5},
+        {"Income per year": 1500 + 7 * np.arange(N)},
+        {"x": np.arange(N) % 4, "y": np.arange(N) % 3},
+        {"NO": np.arange(N) % 17, "NO2": np.arange(N) % 13},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_measurements_that_resemble_labels_stay(tmp_path, columns):
+    assert load(columns_file(tmp_path, columns | MEASURED)).feature_names == [*columns, *MEASURED]
+
+
+@pytest.mark.parametrize("name", ["Respondent", "患者ID", "住院号", "SEQN", "pid"])
+def test_more_names_for_an_id(tmp_path, name):
+    assert load(columns_file(tmp_path, {name: 7 * np.arange(N, 0, -1)} | MEASURED)).id_name == name
+
+
+@pytest.mark.parametrize(("names", "top"), [(["语文", "数学", "英语", "物理"], 100), (["JS1", "JS2", "OC1", "OC2"], 7)])
+def test_marks_and_ratings_that_agree_are_not_taken_for_genes(tmp_path, names, top):
+    random = np.random.default_rng(0)
+    marks = (top * (random.uniform(0.2, 0.9, (200, 1)) + random.normal(0, 0.02, (200, 4)))).round()
+    assert load(expression(tmp_path, "", [f"R{row}" for row in range(200)], names, marks)).feature_names == names
+
+
+def test_features_in_rows_with_no_telling_names_are_never_taken_for_samples(tmp_path):
+    random, samples = np.random.default_rng(0), ["A1", "A2", "B1", "B2"]
+    compounds = [f"{letter}ine" for letter in "abcdefghijklmnopqrst"]
+    with pytest.raises(InputError, match="--samples-in"):
+        load(expression(tmp_path, "Name", compounds, samples))
+    reads = random.poisson(np.exp(random.normal(3, 2, (600, 1))), (600, 4))
+    with pytest.raises(InputError, match="--samples-in"):
+        load(expression(tmp_path, "", random.permutation(99_999)[:600].tolist(), samples, reads))
+
+
+def test_a_qualtrics_export_is_named_by_its_first_line(tmp_path):
+    header = ["ResponseId", "Q1", "Q2"]
+    above = [header, ["Response ID", "I like it", "It is good"], [f'{{"ImportId":"{name}"}}' for name in header]]
+    dataset = load(saved(tmp_path, [*above, ["R_a", 1, 5], ["R_b", 2, 3], ["R_c", 4, 4]]))
+    assert (dataset.feature_names, dataset.values.tolist()) == (["Q1", "Q2"], [[1, 5], [2, 3], [4, 4]])

@@ -116,7 +116,7 @@ def test_new_rows_are_judged_by_frozen_limits_and_explained_before_the_logarithm
     limits = describe(model, table_of(X[:390]), variance, scale=False).limits
     new, true = X[390:].copy(), np.exp(X[393, 4])
     new[3, 4] = np.log(123_456)
-    part, _ = describe_new_rows(model, table_of(new, unlog=np.exp), limits)
+    part, _ = describe_new_rows(model, table_of(new, undo=lambda row, column, values: np.exp(values)), limits)
     params = part.worst[0].explanation[0].params
     assert (part.worst[0].id, params["feature"], part.spe_limit) == ("r3", "c4", limits.spe)
     assert params["value"] == pytest.approx(123_456, rel=1e-4) and params["expected"] == pytest.approx(true, rel=0.3)

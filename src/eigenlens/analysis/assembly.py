@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import scipy
 
-from eigenlens.analysis.counts import unlogged
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import AnalysisModel
@@ -35,7 +34,7 @@ def table_of(prepared: Prepared) -> Table:
         tuple(dataset.display_names) if dataset.display_names else None,
         is_spectrum=dataset.hint == "spectrum",
         corrected_batch=recipe.correction.batch_name if recipe.correction else None,
-        unlog=None if recipe.log_unit is None else partial(unlogged, unit=recipe.log_unit),
+        undo=partial(recipe.undo, dataset) if recipe.changes_values else None,
     )
 
 

@@ -14,7 +14,10 @@ def words(name: str) -> str:
     return _SEPARATORS.sub(" ", _CAMEL.sub(" ", name[:100])).strip().lower() or name
 
 
-_SUBJECT = "sample|subject|patient|participant|individual|specimen|student|animal|mouse|case|record|obs(ervation)?|row"
+_SUBJECT = (
+    "sample|subject|patient|participant|respondent|individual|specimen|student|animal|mouse|case"
+    "|record|obs(ervation)?|row"
+)
 _NUMBER = "( ?(id|no|nr|num|number|code|name|index)s?)"
 _CODES = (
     "batch|group|grp|class|label|category|cluster|plate|site|station|sex|gender|type|replicate|rep|treatment|condition"
@@ -25,14 +28,17 @@ _CODES = (
 SAMPLE_ID = re.compile(rf"(({_SUBJECT})s?{_NUMBER}?|barcodes?|cells? ?(id|barcode)|样[本品].*|.*(患者|病人|学号|姓名))")
 ID = re.compile(
     rf"(.* )?id|id .*|({_SUBJECT}){_NUMBER}?|no|nr|#|index|idx|name|code|key|unnamed 0|row ?names?|barcode|accession"
-    r"|serial( no| number)?|s no|(zip|post(al)?) ?code|zip|.*(编号|序号|学号|代码|编码)|样[本品](名称?|号)?|名称|姓名"
+    r"|serial( no| number)?|s no|lfd nr|[pu]id|u?subjid|seqn|fips|(zip|post(al)?) ?code|zip"
+    r"|.*[一-鿿]id|.*(编号|序号|学号|工号|住院号|病[历案例]号|代码|编码)|样[本品](名称?|号)?|名称|姓名"
 )
 CODE = re.compile(
-    rf"((?!(n|no|num|number|count|per|mean|total) )(?!.* (per|of|to) ).* )?({_CODES})({_NUMBER})?"
-    r"|labels|classes|targets|y|.*(批次|分组|组别|类别|类型|性别|标签|品种)|处理|组"
+    rf"((?!(n|no|num|number|count|per|mean|total) )(?!.* (per|of|to|my|our|the|this|in) )(\S+ ){{1,3}})?"
+    rf"({_CODES})({_NUMBER})?"
+    r"|labels|classes|targets|y|.*(批次|分组|组别|类别|类型|性别|标签|品种)|处理|组|班级"
 )
-YEAR = re.compile(r"(.* )?(year|yr|jahr)( .*)?|年份?|年度")
-DATE = re.compile(r"(.* )?(date|datum|timestamp|datetime)( .*)?|month|day|week|weekday|quarter|.*日期|月份?")
+_NO_RATE = r"(?!.* (per|a|last|this|to) (year|yr|date))"
+YEAR = re.compile(rf"{_NO_RATE}(.* )?(year|yr|jahr)( .*)?|年份?|年度")
+DATE = re.compile(rf"{_NO_RATE}(.* )?(date|datum|timestamp|datetime)( .*)?|month|day|week|weekday|quarter|.*日期|月份?")
 TIME = re.compile(r"time|epoch|created( at)?|时间")
 RANK = re.compile(r"(.* )?(rank|ranking)|place|placing|名次|排名")
 TOTAL = re.compile(r"((total|sum|overall|final|points|score|average|mean) ?)+|总分|总成绩|合计|总计|平均分")

@@ -44,7 +44,7 @@ def normalised(dataset: Dataset, total: float) -> Dataset:
     factors = total / row_totals(values)
     stored = cells(values)
     stored *= factors[:, None] if stored is values else np.repeat(factors, np.diff(values.indptr))
-    return replace(dataset, values=values, owns_values=True)
+    return replace(dataset, values=values, owns_values=True, row_factors=factors)
 
 
 def choose_log_unit(dataset: Dataset) -> tuple[float, Finding]:

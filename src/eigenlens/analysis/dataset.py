@@ -39,6 +39,7 @@ class ReadOptions(FileOptions):
     samples_in: SamplesIn | None = None
     samples: Any = None
     features: Sequence[str] | None = None
+    design: Sequence[str] = ()  # those of `label` that --batch and --keep named
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Dataset:
     hint: Hint | None = None
     frame_library: str | None = None
     owns_values: bool = False
+    row_factors: Array | None = None  # what each sample was multiplied by, to reach an equal total
     findings: tuple[Finding, ...] = ()
 
 
@@ -217,5 +219,8 @@ def _require_measurements(table: Table, names: list[str], roles: Roles) -> None:
             f"It has one column, {table.names[0][:80]}. If it should have more, name the delimiter with --delimiter."
         )
     else:
-        way_out = f"Its columns are {listed([name[:40] for name in table.names])}. Check that this is the right file."
+        way_out = (
+            f"Its columns are {listed([name[:40] for name in table.names])}. Check that this is the right file, "
+            "and write answers such as Agree as numbers."
+        )
     raise InputError(f"{table.source} has no column of measurements. {way_out}")

@@ -1,13 +1,15 @@
 """Whether the samples are the rows or the columns of a table."""
 
 import re
+import string
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.analysis import column_words as said
 from eigenlens.analysis.roles import Role, feature_id_column
-from eigenlens.analysis.table_kind import is_group_row
+from eigenlens.analysis.table_kind import FEWEST_UNNAMED_GENES, is_group_row, look_like_reads
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -18,6 +20,7 @@ _FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}
 _SAMPLED_ROWS = 2_000
 _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
+_HIGHEST_RATING, _HIGHEST_MARK = 10, 150
 _LONGEST_SPECTRUM = 100_000
 _GENERIC_FEATURE_NAME = re.compile(r"(x|f|feat|var|variable|dim|pc|q|item|sensor|ch|band)[-_. ]?\d+", re.IGNORECASE)
 _SHORT_SAMPLE_NAME = re.compile(r"s[-_.]?\d+", re.IGNORECASE)
@@ -75,7 +78,9 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
         return Orientation("columns", Finding("orientation_names", {"examples": columns[:2]}))
 
     cells = _some_complete_rows(table, columns)
-    if ids and _share_a_scale(cells):
+    # With no names for its rows, only a table that looks like read counts is in doubt.
+    is_counts = table.n_rows >= FEWEST_UNNAMED_GENES and look_like_reads(cells.T)
+    if (ids or is_counts) and _share_a_scale(cells) and not _are_marks(cells, columns):
         agree = _rise_and_fall_together(cells)
         may_be_features = said.EITHER_HEADER.fullmatch(header) is not None
         if may_be_features and (is_long if header.startswith("probe") else agree):
@@ -83,13 +88,31 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
         is_years = all(name.isdecimal() and 1800 <= float(name) <= 2100 for name in columns)
         are_features = is_years or all(map(_GENERIC_FEATURE_NAME.fullmatch, columns))
         may_be_samples = agree or may_be_features or all(map(_SHORT_SAMPLE_NAME.fullmatch, columns))
-        if is_long and may_be_samples and not are_features:
+        is_panel = agree and _are_replicates(columns) and len(_stems(ids)) > len(ids) / 2
+        if ((is_long and may_be_samples) or is_panel) and not are_features:
+            first = f" ({ids[0]}, ...)" if ids else ""
             raise InputError(
-                f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows ({ids[0]}, ...) "
+                f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows{first} "
                 f"or its {len(columns):,} columns ({columns[0]}, ...), which are as alike as the samples of an "
                 "expression table. Add --samples-in rows or --samples-in columns."
             )
     return Orientation("rows", Finding("orientation_rows"))
+
+
+def _are_marks(cells: Array, columns: list[str]) -> bool:
+    """Exam marks and ratings rise and fall together too, but are small and round."""
+    highest = _HIGHEST_RATING if any(name[-1].isdecimal() for name in columns) else _HIGHEST_MARK
+    return not ((cells % 0.5).any() or cells.min() < 0 or cells.max() > highest or look_like_reads(cells.T))
+
+
+def _stems(names: list[str]) -> Counter[str]:
+    return Counter(name.rstrip(string.digits) for name in names)
+
+
+def _are_replicates(columns: list[str]) -> bool:
+    """A1, A2, B1, B2: several groups, each numbered through."""
+    groups = _stems(columns)
+    return len(groups) > 1 and min(groups.values()) > 1
 
 
 def _rows_are_spectral(table: Table, columns: list[str]) -> bool:

@@ -62,8 +62,8 @@ def resolve_overrides(table: Table, sheet: Table | None, options: ReadOptions) -
             try:
                 column = table.find(name, _OPTIONS[role])
             except InputError as error:
-                if options.features is not None and role == "label":
-                    continue  # A model that needs this label says so itself.
+                if role == "label" and (options.features is not None or name in options.design):
+                    continue  # A model or a batch correction that needs this label says so itself.
                 raise InputError(f"{error} Its labels are {listed(labels)}." if labels else str(error)) from None
             if (earlier := given.columns.setdefault(column, role)) != role:
                 raise InputError(f"{column} is given to both {_OPTIONS[earlier]} and {_OPTIONS[role]}. Choose one.")

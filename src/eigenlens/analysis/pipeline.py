@@ -24,7 +24,7 @@ METHODS = {
     "kernel": "eigenlens.analysis.kernel_method:run",
     "lda": "eigenlens.analysis.lda_method:run",
 }
-READ_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "features")
+READ_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name not in ("features", "design"))
 
 
 def run(data: Any, options: Options, progress: Progress = silent) -> Outcome:
@@ -45,7 +45,7 @@ def read_options(options: Options, features: Sequence[str] | None = None) -> Rea
     shared: dict[str, Any] = {name: getattr(options, name) for name in READ_OPTIONS}
     design = [name for name in (options.batch, *options.keep) if name is not None]
     shared["label"] = tuple(dict.fromkeys([*options.label, *design]))
-    return ReadOptions(**shared, features=features)
+    return ReadOptions(**shared, features=features, design=design)
 
 
 def read(data: Any, options: Options, progress: Progress, features: Sequence[str] | None = None) -> Dataset:

@@ -63,6 +63,26 @@ class Preparation:
             dataset = replace(dataset, values=self.correction.apply(dataset.values, batch, keep), owns_values=True)
         return dataset if self.fitted is None else take_columns(dataset, self.fitted)
 
+    def undo(self, dataset: Dataset, row: int, column: int, values: Array) -> Array:
+        """Values for one cell of a prepared data set, in the units that the cell was read in."""
+        if correction := self.correction:
+            names = self.labels
+            labels = {name: label_named(dataset, name).take(np.array([row, row])) for name in names}
+            probes = np.repeat([[0.0], [1.0]], len(correction.centre), axis=1)
+            # The correction is a straight line in each cell, so two points give it.
+            line = correction.apply(probes, *design(replace(dataset, labels=labels), names[0], names[1:]))
+            zero, one = line[:, column if self.fitted is None else self.fitted[column]]
+            values = (values - zero) / (one - zero)
+        if self.log_unit is not None:
+            values = counts.unlogged(values, self.log_unit)
+        if dataset.row_factors is not None:
+            values = values / dataset.row_factors[row]
+        return values if self.total is None and self.log_unit is None else np.maximum(values, 0)
+
+    @property
+    def changes_values(self) -> bool:
+        return not (self.total is None and self.log_unit is None and self.correction is None)
+
 
 class Prepared(NamedTuple):
     """The table to fit, and how it came about."""

@@ -175,11 +175,13 @@ def _reason(table: Table, name: str, values: Array, has_others: bool) -> Reason 
         return "year"
     if said.DATE.fullmatch(words) or _are_dates(values, said.TIME.fullmatch(words) is not None):
         return "date"
-    if said.ID.fullmatch(words):
+    is_nitric_oxide = name == "NO" and not {"NO2", "NOx", "NOX"}.isdisjoint(table.slots)
+    if said.ID.fullmatch(words) and not is_nitric_oxide:
         return "identifier"
-    if has_others and _is_counter(table, name):
+    if has_others and _is_counter(table, name) and not said.QUANTITY.fullmatch(words):
         return "year" if 1900 <= low <= high <= 2100 else "counter"
-    if said.CODE.fullmatch(words) and (words != "y" or (has_others and levels <= 10 and len(values) >= 10 * levels)):
+    may_be_target = has_others and levels <= 10 and len(values) >= 10 * levels and {"x", "X"}.isdisjoint(table.slots)
+    if said.CODE.fullmatch(words) and (words != "y" or may_be_target):
         return "code" if levels <= max(len(values) / 2, 3) or words.startswith(("batch", "run")) else None
     if name in table.unnamed and has_others and len(values) >= _SHORTEST_COUNTER and 1950 <= low <= high <= 2050:
         return "year"

@@ -113,8 +113,9 @@ def joined_labels(sheet: Table, key: str, ids: Sequence[str], source: str) -> tu
     known = set(ids)
     unused = [name for name in row_of if name not in known]
     unlisted = [name for name in ids if name not in row_of]
-    if unused and unlisted:
-        raise _misspelt(sheet, source, unused, _alike(unused, unlisted) or unlisted)
+    # A failed sample in the sheet and a blank in the data are usual. Ids spelt two ways, or a wrong sheet, are not.
+    if unused and unlisted and ((alike := _alike(unused, unlisted)) or 2 * len(unlisted) >= len(ids)):
+        raise _misspelt(sheet, source, unused, alike or unlisted)
 
     rows = np.array([row_of.get(name, -1) for name in ids])
     labels = {name: _reordered(column_label(sheet, name), rows) for name in sheet.names if name != key}
@@ -157,7 +158,7 @@ def _alike(wanted: Sequence[str], present: Iterable[str]) -> list[str]:
     """Ids that differ from wanted ones only in case, punctuation, leading zeros, a prefix or an ending."""
 
     def bare(name: str) -> str:
-        return re.sub(r"[\W_]+|(?<!\d)0+(?=\d)", "", name).casefold()
+        return re.sub(r"(\.[A-Za-z]\w*)+$|[\W_]+|(?<!\d)0+(?=\d)", "", name).casefold()
 
     candidates = {bare(name): name for name in sorted(present)[: 50 * _COMPARED_IDS]}
     found = []

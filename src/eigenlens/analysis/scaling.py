@@ -19,6 +19,8 @@ UNLIKE_SPREADS = 10
 UNLIKE_SPREADS_AND_SIZES = 5
 # One feature this far above the median is in a unit of its own, however many others agree.
 LONE_GIANT = 30
+# Less is enough where it stands clear of nearly all the rest, as age does beside a questionnaire's items.
+APART_FROM_MANY = 5
 MANY_FEATURES = 20
 SAMPLED_CELLS = 2_000_000
 
@@ -76,6 +78,7 @@ def _from_values(sample: Array, names: Sequence[str]) -> tuple[Scale, Finding]:
     unlike = (
         ratio >= UNLIKE_SPREADS
         or spreads.max() >= LONE_GIANT * np.median(spreads)
+        or spreads.max() >= APART_FROM_MANY * np.sort(spreads)[-1 - len(spreads) // MANY_FEATURES]
         or min(ratio, _ratio(np.hypot(means * peak, spreads))) >= UNLIKE_SPREADS_AND_SIZES
     )
     if not unlike:

@@ -20,7 +20,7 @@ _UNASSIGNED = re.compile(
 )
 _LABEL_ROWS = 5
 _FEWEST_COUNTED_GENES = 20
-_FEWEST_UNNAMED_GENES = 500
+FEWEST_UNNAMED_GENES = 500
 _CHECKED_CELLS = 2**17
 
 
@@ -76,11 +76,9 @@ def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name
     if header.startswith(("metabolite", "compound", "lipid", "代谢物")):
         return "metabolites"
     is_long = (
-        feature_id_name is not None
-        and not said.AXIS_HEADER.fullmatch(header)
-        and len(features) >= _FEWEST_UNNAMED_GENES
+        feature_id_name is not None and not said.AXIS_HEADER.fullmatch(header) and len(features) >= FEWEST_UNNAMED_GENES
     )
-    if (is_long or header.startswith(("otu", "asv"))) and _are_counts(values) and _has_zeros_and_a_long_tail(values):
+    if (is_long or header.startswith(("otu", "asv"))) and look_like_reads(values):
         return "counts"
     return "spectrum" if said.AXIS_HEADER.fullmatch(header) or said.are_wavelengths(features) else None
 
@@ -91,7 +89,7 @@ def _are_counts(values: Any) -> bool:
     return not any(((block < 0) | (np.floor(block) < block)).any() for block in blocks)
 
 
-def _has_zeros_and_a_long_tail(values: Any) -> bool:
-    """Unlike ratings, genotypes and peak areas, which can be whole numbers too."""
+def look_like_reads(values: Any) -> bool:
+    """Counts with zeros and a long tail, unlike ratings, genotypes and peak areas, which can be whole numbers too."""
     first = values[:10][~np.isnan(values[:10])]
-    return bool(first.size and first.min() < 5 and first.max() > 20 * max(np.median(first), 1))
+    return bool(first.size and first.min() < 5 and first.max() > 20 * max(np.median(first), 1)) and _are_counts(values)

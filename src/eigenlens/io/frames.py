@@ -32,6 +32,8 @@ def frame_table(data: Any, source: str) -> Table | None:
 def pandas_table(frame: Any, source: str) -> Table:
     """The index is the first column, unless it only counts the rows."""
     frame = _with_vectors_spread(frame, source)
+    # Transposing a frame, or dropping its text rows, leaves numbers held as objects.
+    frame = frame.infer_objects() if (frame.dtypes == "object").any() else frame
     index = frame.index
     is_counter = index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
     index_name = [] if is_counter else ["" if index.name is None else str(index.name)]
@@ -57,6 +59,7 @@ def pandas_table(frame: Any, source: str) -> Table:
         numbers,
         texts,
         integers=integers,
+        index_name=None if is_counter else names[0],
         unnamed=unnamed,
         format="frame",
         owns_numbers=False,

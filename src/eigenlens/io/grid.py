@@ -107,6 +107,8 @@ class _Shape:
         columns = zip(*(kinds for kinds in with_numbers if 3 * kinds.count("n") >= most), strict=True)
         self.numeric = [place for place, column in enumerate(columns) if column.count("n") >= max(1, column.count("t"))]
         self.first_data = next((at for at, row in enumerate(rows) if self._is_full_data(row)), len(rows))
+        # Qualtrics puts each question's wording and then its import id under the header.
+        self.is_qualtrics = len(rows) > 2 and rows[2].cells[0].startswith('{"ImportId"')
 
     def _kinds(self, row: Row) -> str:
         return "".join(cell_kind(row.cells[column]) if column < len(row.cells) else " " for column in self.probed)
@@ -160,6 +162,8 @@ class _Shape:
         return repeats or GROUP_NAME.fullmatch(row.cells[0].strip()) is not None
 
     def text_header(self) -> Row | None:
+        if self.is_qualtrics:
+            return self.rows[0]
         above = [row for row in self.rows[: self.first_data] if self._is_wide(row)]
         words = [row for row in above if self._is_words(row)] if self.numeric else above
         if len(self.numeric) < 2:
@@ -226,6 +230,8 @@ class _Shape:
 
     def sort_extra_headings(self, heading: Heading, header: Row) -> int:
         """Note the rows of units and of group labels beside the header. Gives the line on which the data starts."""
+        if self.is_qualtrics and header is self.rows[0]:
+            return self.rows[2].line + 1
         above = [row for row in self.rows if row.line == header.line - 1 and self._is_wide(row)]
         heading.groups += [row for row in above if self._is_groups(row)]
         last = header.line

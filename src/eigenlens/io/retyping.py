@@ -14,23 +14,28 @@ from eigenlens.io.table import Table, about, numbers_in, odd_cells_in, text_arra
 _WITH_UNIT = re.compile(r"([$€£¥￥]?) ?([+-]?\d[\d.,]*)( ?(?:[^\W\d]|[%‰°℃€²³])[^\s\d_]{0,9})?")
 _SAMPLED_CELLS = 500
 _MOST_LEVELS = 10
+_TRUTH = {"": ""} | dict.fromkeys(["True", "TRUE", "true"], "1") | dict.fromkeys(["False", "FALSE", "false"], "0")
 
 
 def retyped(table: Table) -> Table:
     if table.is_matrix or not table.n_rows:
         return table
     table = _without_empty_columns(_mostly_words_as_text(table))
-    converted, findings = {}, []
+    converted, findings, truths = {}, [], []
     for name, cells in table.texts.items():
         sample = cells[:: len(cells) // _SAMPLED_CELLS + 1].tolist()
-        if name in table.unnamed and name == table.names[0]:
+        if name == table.index_name or (name in table.unnamed and name == table.names[0]):
             continue
-        if _is_stored_as_text(sample):
+        if not table.slots and set(sample) - {""} and set(sample) <= _TRUTH.keys():
+            converted[name] = text_array(_TRUTH.get(cell, cell) for cell in cells)
+            truths.append(name)
+        elif _is_stored_as_text(sample, may_be_codes=bool(table.slots)):
             converted[name] = cells
             findings.append(Finding("read_numbers_as_text", {"name": name}))
         elif unit := _shared_unit(sample):
             converted[name] = text_array(cell.removeprefix(unit).removesuffix(unit) for cell in cells)
             findings.append(Finding("read_unit_in_cells", {"name": name, "unit": unit}))
+    findings += [Finding("read_truth_values", about(truths))] if truths else []
     return as_numbers(table, converted).noting(*findings)
 
 
@@ -49,12 +54,13 @@ def as_numbers(table: Table, columns: dict[str, Array]) -> Table:
     return replace(result, numbers=numbers, odd_cells=odd_cells, owns_numbers=True)
 
 
-def _is_stored_as_text(sample: list[str]) -> bool:
-    """A few whole numbers held as strings are codes on purpose."""
+def _is_stored_as_text(sample: list[str], may_be_codes: bool) -> bool:
+    """Beside columns of numbers, a few whole numbers held as strings are codes on purpose."""
     distinct = set(sample)
     if not any(cell_kind(cell) == "n" for cell in distinct) or not holds_numbers(sample):
         return False
-    return len(distinct) > _MOST_LEVELS or not all(cell.isdecimal() or is_missing(cell) for cell in distinct)
+    are_few_and_whole = len(distinct) <= _MOST_LEVELS and all(cell.isdecimal() or is_missing(cell) for cell in distinct)
+    return not (may_be_codes and are_few_and_whole)
 
 
 def _shared_unit(sample: list[str]) -> str | None:

@@ -71,6 +71,7 @@ class Table:
     odd_cells: Sequence[OddCell] = ()
     # Float32 would round ids and dates, so beside float32 columns the integer ones are kept here too, as float64.
     integers: Mapping[str, Array] = field(default_factory=dict)
+    index_name: str | None = None  # the column that was a frame's index, and so names the rows
     unnamed: frozenset[str] = frozenset()
     decimal: str = "."
     format: str = "text"

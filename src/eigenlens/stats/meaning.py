@@ -15,6 +15,8 @@ from eigenlens.stats.spectrum import standardised_spreads
 from eigenlens.stats.tables import cross_products, per_total_spread
 
 VARIMAX_SWEEPS = 1000
+# With fewer, some draws are one row over and over.
+FEWEST_BOOTSTRAP_ROWS = 8
 
 
 class Categories(NamedTuple):
@@ -132,6 +134,8 @@ def bootstrap_intervals(
     Only signs are aligned. Components that trade places get wide intervals, as they should.
     """
     rng, n = np.random.default_rng(0), values.shape[0]
+    if n < FEWEST_BOOTSTRAP_ROWS:
+        raise InputError(f"--bootstrap needs at least {FEWEST_BOOTSTRAP_ROWS} samples to draw from, and there are {n}.")
     most = memory_budget() // (4 * model.axes.size)
     if draws > most:
         raise InputError(

@@ -1,6 +1,6 @@
 """Which rows are unusual, and why, in the units of the data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from math import floor, log10
 from typing import Any
@@ -78,10 +78,10 @@ def _blame(
     for batch in row_ranges(len(rows), max(CELLS_AT_ONCE // model.n_features, 8)):
         values = dense(table.values[rows[batch]])
         blamed = cells_to_blame(model, limits.n_components, values, spe[rows[batch]] > limits.spe, seen=seen)
-        for row, cells in zip(values, blamed, strict=True):
+        for row, prepared, cells in zip(rows[batch].tolist(), values, blamed, strict=True):
             # Neighbouring wavelengths all say the same thing.
             named = cells[:1] if table.is_spectrum else cells
-            clauses = (_clause(table.shown_names[c.column], float(row[c.column]), c, table.unlog) for c in named)
+            clauses = (_clause(table, row, float(prepared[cell.column]), cell) for cell in named)
             yield tuple(clauses), cells[0].errors if cells else 0.0
 
 
@@ -110,11 +110,11 @@ def _in_words(part: OutlierPart, count: int, far: int) -> tuple[Finding, ...]:
     return tuple(findings)
 
 
-def _clause(feature: str, value: float, cell: Cell, unlog: Callable[[Array], Array] | None) -> Finding:
-    expected = cell.expected
-    if unlog is not None:
-        value, expected = np.maximum(unlog(np.array([value, expected])), 0).tolist()
-        value = float(f"{value:.5g}")  # the way through logarithms leaves noise in the last digits
+def _clause(table: Table, row: int, value: float, cell: Cell) -> Finding:
+    feature, expected = table.shown_names[cell.column], cell.expected
+    if table.undo is not None:
+        value, expected = table.undo(row, cell.column, np.array([value, expected])).tolist()
+        value = float(f"{value:.10g}")  # the way there and back leaves noise in the last digits
     # Two digits of the expected value, or as many more as it takes to show how far off the cell is.
     size = min(filter(None, (abs(expected), abs(value - expected))), default=1.0)
     digits = 1 - floor(log10(max(size, abs(value - expected) / 1e4)))

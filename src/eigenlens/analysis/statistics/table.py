@@ -19,7 +19,7 @@ class Table:
     names: tuple[str, ...] | None = None  # to show in place of `features`
     is_spectrum: bool = False
     corrected_batch: str | None = None  # the label whose effect was removed
-    unlog: Callable[[Array], Array] | None = None  # where the values are logarithms
+    undo: Callable[[int, int, Array], Array] | None = None  # values for a row and column, as before preparation
 
     @property
     def shown_names(self) -> tuple[str, ...]:
