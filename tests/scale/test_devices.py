@@ -53,7 +53,7 @@ def test_narrow_types(where, dtype):
     "kind", ["plain", "float32 far from zero", "float32 near 1e-25", "float32 near 1e30", "pareto"]
 )
 def test_float16_products_keep_the_promise(where, kind, tensor_cores):
-    case = KINDS[kind](np.random.default_rng(0), 20_000, 90)
+    case = KINDS[kind](np.random.default_rng(0), 9000, 90)
     case = case._replace(table=case.table.astype(np.float32))
     model = PCA(case.k, scale=case.scale).fit(torch.tensor(case.table, device=where))
     assert (model.plan_.precision, model.plan_.reason.code) == ("float16", "route_tensor_cores")

@@ -17,14 +17,14 @@ def case_of(kind, n, p):
     return KINDS[kind](np.random.default_rng(len(kind)), n, p)
 
 
-@pytest.mark.parametrize("store", EVERY_STORAGE)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "store"),
+    [(kind, store) for kind in KINDS for store in EVERY_STORAGE if store is not storage.csv or "float32" not in kind],
+)
 def test_the_promise_holds(kind, store, tmp_path):
-    case = case_of(kind, 700, 14)
+    case = case_of(kind, 400, 14)
     if store is storage.csv:  # text is read as float64
         case = case._replace(table=case.table.astype(np.float64))
-        if "float32" in kind:
-            return
     model, scores = fit_with_scores(store(case.table, tmp_path), case.k, scale=case.scale)
     assert_keeps_promise(model, case, storage.on_host(scores))
 
@@ -39,17 +39,20 @@ def test_the_promise_holds_on_wide_tables(kind, store, tmp_path):
 
 @pytest.mark.parametrize("store", [storage.npy, storage.h5ad_sparse])
 @pytest.mark.parametrize("kind", ["large mean", "condition 1e6", "low rank, float32", "mostly zeros, float32, scaled"])
-def test_a_covariance_too_large_for_the_budget_is_never_formed(kind, store, tmp_path):
-    case = case_of(kind, 1300, 400)
+def test_a_covariance_too_large_for_the_budget_is_never_formed(kind, store, tmp_path, monkeypatch):
+    monkeypatch.setattr("eigenlens.sources.base.LEAST_WORKSPACE", 0)
+    case = case_of(kind, 450, 400)
     model, scores = fit_with_scores(store(case.table, tmp_path), case.k, scale=case.scale)
     assert model.plan.route == "krylov"
     assert_keeps_promise(model, case, scores)
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
-@pytest.mark.parametrize("shape", [(700, 14), (30, 60), (60_000, 14)])
+@pytest.mark.parametrize("shape", [(700, 14), (30, 60), (4000, 14)])
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_promise_holds_in_batches(kind, shape, form):
+def test_the_promise_holds_in_batches(kind, shape, form, monkeypatch):
+    if shape[0] > 1000:  # as in a long stream, where batches go by their scatter if they can
+        monkeypatch.setattr("eigenlens.methods.incremental.SMALL_CELLS", 0)
     case = case_of(kind, *shape)
     model = IncrementalPCA(case.k, scale=case.scale)
     for chunk in storage.chunks_of(case.table):

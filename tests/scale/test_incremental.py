@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 import sklearn.decomposition
 from engine.cases import Case, assert_keeps_promise, planted
+from engine.sklearn_suite import failures
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
@@ -156,3 +157,13 @@ def test_too_many_columns_are_refused_in_batches_but_fitted_whole():
         IncrementalPCA(2).partial_fit(table)
     exact = np.linalg.eigvalsh(np.cov(table[:, np.unique(table.indices)].toarray().T))[::-1]
     np.testing.assert_allclose(IncrementalPCA(2).fit(table).explained_variance_, exact[:2], rtol=1e-6)
+
+
+def test_scikit_learns_own_tests(tmp_path):
+    deliberate = {
+        "test_incremental_pca_sparse": "expects partial_fit to refuse sparse batches",
+        "test_incremental_pca_validation": "expects a first batch smaller than k to be refused",
+        "test_incremental_pca_set_params": "expects a change of n_components to be refused",
+    }
+    failed, passed = failures("sklearn.decomposition.tests.test_incremental_pca", "IncrementalPCA", tmp_path)
+    assert {test.split("[")[0] for test in failed} <= deliberate.keys() and passed > 15

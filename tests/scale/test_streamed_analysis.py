@@ -100,6 +100,16 @@ def test_zeros_outside_the_sample_settle_the_logarithm(tmp_path):
     assert assert_same_analysis(saved(frame, tmp_path), log=True)[1].model.preparation.log_unit == 5e-6
 
 
+@pytest.mark.parametrize("ids", [["s2777,s5", "s2345"], "2346,2778,100-900"])
+def test_excluded_rows_may_hold_anything(ids, tmp_path):
+    frame = measurements()
+    frame.loc[2345, ["mass", "speed"]] = np.nan, -1
+    path = saved(frame if isinstance(ids, list) else frame.drop(columns="sample"), tmp_path)
+    assert_same_analysis(path, exclude_rows=ids, log=True)
+    with pytest.raises(InputError, match="names s9999"):
+        analyze(path, memory=BUDGET, exclude_rows="s9999")
+
+
 def test_an_array(tmp_path):
     np.save(tmp_path / "t.npy", measurements().iloc[:, 1:7].to_numpy())
     assert_same_analysis(tmp_path / "t.npy")
@@ -168,7 +178,6 @@ def test_a_negative_cell_under_a_logarithm_is_named(tmp_path):
         {"method": "robust"},
         {"k": "cv"},
         {"bootstrap": 20},
-        {"exclude_rows": "s1"},
         {"supplementary_rows": "s1"},
         {"samples": "sheet.csv"},
         {"samples_in": "columns"},

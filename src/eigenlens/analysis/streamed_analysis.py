@@ -21,11 +21,13 @@ from eigenlens.analysis.pipeline import read_options
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.principal import Fit, described
 from eigenlens.analysis.progress import Progress
+from eigenlens.analysis.statistics import Table as StatisticsTable
 from eigenlens.analysis.statistics import fit_and_choose
 from eigenlens.analysis.statistics.outliers import describe_outliers
 from eigenlens.analysis.streamed import budget_of, bytes_in_memory, placed
-from eigenlens.analysis.streamed_preparation import Steps, prepare_stream, refusal
+from eigenlens.analysis.streamed_preparation import prepare_stream
 from eigenlens.analysis.streamed_scores import Scored, scores_with_norms
+from eigenlens.analysis.streamed_source import Steps, refusal
 from eigenlens.analysis.streamed_survey import Files, Rows, survey
 from eigenlens.analysis.summary import OutlierPart, Summary
 from eigenlens.arrays import Array
@@ -37,7 +39,7 @@ from eigenlens.io.table import Table
 from eigenlens.model import Decomposition
 from eigenlens.sources.stream import Workers
 
-NEED_ALL_ROWS = ("batch", "bootstrap", "samples", "exclude_rows", "supplementary_rows")
+NEED_ALL_ROWS = ("batch", "bootstrap", "samples", "supplementary_rows")
 # These have a line for each row of the sample only.
 OF_THE_SAMPLE = ("labels", "row_cos2", "row_contributions", "reconstruction")
 CONNECT_SECONDS = 10
@@ -119,9 +121,7 @@ def _of_every_row(
     usable = steps.usable(drawn.places)
     dataset = steps.prepared(drawn.table, drawn.places)
     rows = drawn.places[usable] - np.searchsorted(steps.dropped, drawn.places[usable])
-    known = replace(table_of(prepared), values=_ByRow(rows, dataset.values), ids=_ByRow(rows, dataset.sample_ids))  # type: ignore[arg-type]
-    if known.undo:
-        known = replace(known, undo=lambda row, *cell: steps.recipe.undo(dataset, int(rows.searchsorted(row)), *cell))
+    known = _looked_up(prepared, dataset, rows)
     outliers, findings = describe_outliers(model, k, known, scored.distances, None)
 
     labels = _dataset(drawn.table, _same_roles(reading, prepared.dataset, drawn.table)).labels
@@ -144,6 +144,15 @@ def _of_every_row(
     return replace(
         outcome, summary=summary, tables={**outcome.tables, **tables}, details=details, inputs=prepared.dataset.paths
     )
+
+
+def _looked_up(prepared: Prepared, drawn: Dataset, rows: Array) -> StatisticsTable:
+    """The rows in hand, as a table that takes their numbers among all the rows."""
+    parts = {"values": drawn.values, "ids": drawn.sample_ids, "row_totals": drawn.row_totals}
+    by_row: dict[str, Any] = {name: _ByRow(rows, items) for name, items in parts.items() if items is not None}
+    if prepared.recipe.changes_values:
+        by_row["undo"] = lambda row, *cell: prepared.recipe.undo(drawn, int(rows.searchsorted(row)), *cell)
+    return replace(table_of(prepared), **by_row)
 
 
 def _distinct(parts: list[Rows]) -> Rows:

@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenlens.analysis.outcome import Columns
 from eigenlens.analysis.statistics.outliers import EXPLAINED_ROWS
-from eigenlens.analysis.streamed_preparation import Steps
+from eigenlens.analysis.streamed_source import Steps
 from eigenlens.analysis.streamed_survey import Files, Keeper, Rows
 from eigenlens.analysis.summary import OutlierPart
 from eigenlens.analysis.tables import by_component, named_rows

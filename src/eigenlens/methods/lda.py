@@ -14,8 +14,9 @@ from eigenlens.methods.lda_within import Within, within_classes
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.planner import Plan
 from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
-from eigenlens.sources.memory import DenseSource, SparseSource
+from eigenlens.sources.memory import DenseSource
 from eigenlens.threads import single_threaded_blas
 
 # A discriminant this much weaker than the first is rounding.
@@ -123,8 +124,7 @@ def folds_of(codes: Array, count: int) -> Array:
 
 
 def _resident(source: Any) -> Any:
-    if not isinstance(source, DenseSource | SparseSource):
-        raise InputError("LDA needs an array, sparse matrix or frame in memory. Load the table, or a sample of it.")
+    source = on_host(source)
     return source.values if isinstance(source, DenseSource) else source.whole.matrix
 
 

@@ -22,7 +22,6 @@ from eigenlens.solvers.scaling import Scaling, check_sample_count
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, MACHINE_TOLERANCE, Goal, Spectrum
 from eigenlens.solvers.svd import spectrum_of_factor
 from eigenlens.sources.base import Source
-from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
 from eigenlens.threads import single_threaded_blas
@@ -75,7 +74,7 @@ def decompose(
     wanted = checked_count(n_components, n, p)
     if center and steps is None and is_tiny(n, p) and (result := _decompose_tiny(source, wanted, scale, keep_scores)):
         return result
-    tolerance, memory = tolerance_for(tol, n * p, source.dtype), source.memory or memory_budget()
+    tolerance, memory = tolerance_for(tol, n * p, source.dtype), source.workspace
     rough = source.device.rough_precision if source.device else None
     planned, reason = plan(
         Problem(n, p, wanted, source.dtype, tolerance, memory, source.entries, source.resident, solver, rough)
@@ -103,7 +102,7 @@ def _opened(source: Source, n_components: Any) -> tuple[Source, Moments | None]:
     p, moments = source.width, None
     if not source.counted:
         checked_count(n_components, None, p)
-        moments_of = partial(Moments.of, scatter=streams_in_one_pass(p, source.memory or memory_budget()))
+        moments_of = partial(Moments.of, scatter=streams_in_one_pass(p, source.workspace))
         with single_threaded_blas, source.naming_bad_cells():
             moments = source.fold(moments_of, Moments.merge)
     # A wide table is smaller than its covariance matrix.

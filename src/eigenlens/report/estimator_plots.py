@@ -12,6 +12,8 @@ from eigenlens.findings import Language
 from eigenlens.model import Decomposition
 from eigenlens.report.export import Chart
 from eigenlens.report.plots import Plots
+from eigenlens.sources.host import host_array
+from eigenlens.sources.inputs import is_device_array
 
 
 class EstimatorPlots:
@@ -51,7 +53,7 @@ class EstimatorPlots:
 
     def _plots(self, X: Any = None) -> Plots:
         model, k = self._model, self._model.n_components
-        scores = np.empty((0, k)) if X is None else np.asarray(self._estimator.transform(X))
+        scores = np.empty((0, k)) if X is None else _on_host(self._estimator.transform(X))
         if getattr(self._estimator, "whiten", False):  # equal axes should show the components' real sizes
             scores = scores * model.spreads
         ids = tuple(map(str, X.index if hasattr(X, "iloc") else range(len(scores))))
@@ -71,3 +73,7 @@ def _with_columns(X: Any, options: dict[str, Any]) -> dict[str, Any]:
     columns = list(getattr(X, "columns", ()))
     named = [role for role in ("colour", "color", "shape") if isinstance(options.get(role), str)]
     return options | {role: X[options[role]] for role in named if options[role] in columns}
+
+
+def _on_host(scores: Any) -> Any:
+    return host_array(scores, "X") if is_device_array(scores) else np.asarray(scores)

@@ -89,7 +89,7 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
     if not fits:
         if 8 * (4 * k + 200) * order > problem.memory:
             raise InputError(
-                f"{k:,} components of a {n:,} x {p:,} table need more than the {problem.memory / 2**30:.1f} GiB of "
+                f"{k:,} components of a {n:,} x {p:,} table need more than the {problem.memory / 1e6:,.0f} MB of "
                 "memory that a fit may use. Ask for fewer components, or keep only the most variable columns."
             )
         return steps, Finding("route_memory", {"order": order})

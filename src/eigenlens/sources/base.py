@@ -12,11 +12,15 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
+from eigenlens.sources.capacity import memory_budget
 
 if TYPE_CHECKING:
     from eigenlens.blocks.device import Device
 
 Result = TypeVar("Result")
+
+# Python and its libraries take ten times this, so a smaller budget is no reason to refuse a fit.
+LEAST_WORKSPACE = 2**25
 
 
 class Source(ABC):
@@ -34,6 +38,11 @@ class Source(ABC):
     def width(self) -> int:
         """The number of columns, which is known without counting the rows."""
         return self.shape[1]
+
+    @property
+    def workspace(self) -> int:
+        """The bytes that a solver may plan on."""
+        return memory_budget() if self.memory is None else max(self.memory, LEAST_WORKSPACE)
 
     @abstractmethod
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:

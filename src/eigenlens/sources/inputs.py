@@ -29,7 +29,7 @@ def as_source(data: Any, columns: Sequence[str] | None = None) -> Source:
             from eigenlens.sources.partitioned import dask_source
 
             return dask_source(data, columns)
-        if hasattr(data, "__dlpack__") and _computes_on_its_device(data):
+        if is_device_array(data):
             from eigenlens.sources.device import DeviceSource
 
             return DeviceSource.of(data)
@@ -49,13 +49,15 @@ def require_columns(present: Sequence[str], wanted: Sequence[str]) -> None:
         raise InputError(phrase("columns_missing", names=missing))
 
 
-def _computes_on_its_device(array: Any) -> bool:
+def is_device_array(array: Any) -> bool:
     """JAX's arrays cannot be written to and lack float64 by default, so they are copied to the host."""
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__"):
+        return False
     import array_api_compat as compat
 
     if compat.is_torch_array(array) or compat.is_cupy_array(array):
         return True
-    return hasattr(array, "__array_namespace__") and not (compat.is_numpy_array(array) or compat.is_jax_array(array))
+    return hasattr(array, "__array_namespace__") and not compat.is_jax_array(array)
 
 
 def _as_array(data: Any) -> Array:

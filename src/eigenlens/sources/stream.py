@@ -87,7 +87,7 @@ class StreamSource(Source):
     def gathered(self) -> Source:
         n, p = self.shape
         size = n * p * 8 if self.entries is None else self.entries * 12
-        if 3 * size > (self.memory or memory_budget()):
+        if 3 * size > self.workspace:
             return self
         source: Source
         if self.entries is None:
