@@ -262,7 +262,8 @@ def test_sparse_counts_in_anndata_are_corrected_on_the_kept_genes_and_projected_
     "options",
     [{"normalize": True}, {"batch": "batch"}, {"batch": "batch", "log": True, "normalize": True, "top_variable": 25}],
 )
-def test_outliers_are_explained_in_the_units_of_the_file(options):
+@pytest.mark.parametrize("times", [1.5, 100])
+def test_outliers_are_explained_in_the_units_of_the_file(options, times):
     rng = np.random.default_rng(0)
     batch = np.arange(90) % 3
     pattern = rng.normal(size=(90, 2)) @ rng.normal(size=(2, 30)) + rng.normal(0, 0.1, (90, 30))
@@ -271,7 +272,7 @@ def test_outliers_are_explained_in_the_units_of_the_file(options):
     new = frame.iloc[[4, 5]].copy()
     column = (analysis := analyze(frame, k=4, **options)).loadings.index[-1]
     true = new.loc[5, column]
-    new.loc[5, column] = wrong = round(1.5 * true, 2)
+    new.loc[5, column] = wrong = round(times * true, 2)
     params = analysis.project(new).summary.outliers.worst[0].explanation[0].params
     assert (params["feature"], params["value"]) == (column, wrong)
     assert params["expected"] == pytest.approx(true, rel=0.1)

@@ -35,6 +35,7 @@ def table_of(prepared: Prepared) -> Table:
         is_spectrum=dataset.hint == "spectrum",
         corrected_batch=recipe.correction.batch_name if recipe.correction else None,
         undo=partial(recipe.undo, dataset) if recipe.changes_values else None,
+        row_totals=dataset.row_totals,
     )
 
 

@@ -41,10 +41,11 @@ def choose_total(dataset: Dataset) -> tuple[float, Finding]:
 
 def normalised(dataset: Dataset, total: float) -> Dataset:
     values = _writable(dataset)
-    factors = total / row_totals(values)
+    totals = row_totals(values)
+    factors = total / totals
     stored = cells(values)
     stored *= factors[:, None] if stored is values else np.repeat(factors, np.diff(values.indptr))
-    return replace(dataset, values=values, owns_values=True, row_factors=factors)
+    return replace(dataset, values=values, owns_values=True, row_totals=totals)
 
 
 def choose_log_unit(dataset: Dataset) -> tuple[float, Finding]:

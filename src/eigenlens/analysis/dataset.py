@@ -67,7 +67,7 @@ class Dataset:
     hint: Hint | None = None
     frame_library: str | None = None
     owns_values: bool = False
-    row_factors: Array | None = None  # what each sample was multiplied by, to reach an equal total
+    row_totals: Array | None = None  # as read, once the samples have been scaled to equal totals
     findings: tuple[Finding, ...] = ()
 
 

@@ -75,8 +75,8 @@ class Preparation:
             values = (values - zero) / (one - zero)
         if self.log_unit is not None:
             values = counts.unlogged(values, self.log_unit)
-        if dataset.row_factors is not None:
-            values = values / dataset.row_factors[row]
+        if self.total is not None and dataset.row_totals is not None:
+            values = values * (dataset.row_totals[row] / self.total)
         return values if self.total is None and self.log_unit is None else np.maximum(values, 0)
 
     @property

@@ -26,7 +26,7 @@ def take_rows(dataset: Dataset, rows: Array) -> Dataset:
         sample_ids=_items(dataset.sample_ids, rows),
         labels={name: label.take(rows) for name, label in dataset.labels.items()},
         supplementary={name: values[rows] for name, values in dataset.supplementary.items()},
-        row_factors=None if dataset.row_factors is None else dataset.row_factors[rows],
+        row_totals=None if dataset.row_totals is None else dataset.row_totals[rows],
         owns_values=True,
     )
 

@@ -19,6 +19,7 @@ from eigenlens.stats.outliers import Distances, Limits, distances, training_limi
 from eigenlens.stats.tables import dense
 
 EXPLAINED_ROWS = 20
+SWOLLEN_SHARE = 0.25  # of a row's total, past the cell's usual share
 CELLS_AT_ONCE = 1 << 20
 # Real data has heavier tails than the limits assume, so only a row this many times past one is called a problem.
 FAR = 2.5
@@ -81,7 +82,10 @@ def _blame(
         for row, prepared, cells in zip(rows[batch].tolist(), values, blamed, strict=True):
             # Neighbouring wavelengths all say the same thing.
             named = cells[:1] if table.is_spectrum else cells
-            clauses = (_clause(table, row, float(prepared[cell.column]), cell) for cell in named)
+            clauses = _swollen_cell(table, row, prepared, model.mean) or (
+                _clause(table, cell, *_as_read(table, row, cell.column, prepared[cell.column], cell.expected))
+                for cell in named
+            )
             yield tuple(clauses), cells[0].errors if cells else 0.0
 
 
@@ -110,11 +114,27 @@ def _in_words(part: OutlierPart, count: int, far: int) -> tuple[Finding, ...]:
     return tuple(findings)
 
 
-def _clause(table: Table, row: int, value: float, cell: Cell) -> Finding:
-    feature, expected = table.shown_names[cell.column], cell.expected
-    if table.undo is not None:
-        value, expected = table.undo(row, cell.column, np.array([value, expected])).tolist()
-        value = float(f"{value:.10g}")  # the way there and back leaves noise in the last digits
+def _as_read(table: Table, row: int, column: int, value: float, expected: float) -> tuple[float, float]:
+    if table.undo is None:
+        return float(value), float(expected)
+    value, expected = table.undo(row, column, np.array([value, expected])).tolist()
+    return float(f"{value:.10g}"), expected  # the way there and back leaves noise in the last digits
+
+
+def _swollen_cell(table: Table, row: int, prepared: Array, mean: Array) -> tuple[Finding, ...]:
+    """Scaling to equal totals shrinks every other cell of a row that one cell swells, but they are not to blame."""
+    if table.row_totals is None:
+        return ()
+    column, total = int(prepared.argmax()), float(table.row_totals[row])
+    value, typical = _as_read(table, row, column, prepared[column], mean[column])
+    if value - typical < SWOLLEN_SHARE * total:
+        return ()
+    expected = typical * (total - value) / (total - typical)
+    return (_clause(table, Cell(column, expected, True, 0.0), value, expected),)
+
+
+def _clause(table: Table, cell: Cell, value: float, expected: float) -> Finding:
+    feature = table.shown_names[cell.column]
     # Two digits of the expected value, or as many more as it takes to show how far off the cell is.
     size = min(filter(None, (abs(expected), abs(value - expected))), default=1.0)
     digits = 1 - floor(log10(max(size, abs(value - expected) / 1e4)))

@@ -20,6 +20,7 @@ class Table:
     is_spectrum: bool = False
     corrected_batch: str | None = None  # the label whose effect was removed
     undo: Callable[[int, int, Array], Array] | None = None  # values for a row and column, as before preparation
+    row_totals: Any = None  # as read, where the rows were scaled to equal totals
 
     @property
     def shown_names(self) -> tuple[str, ...]:
