@@ -43,7 +43,7 @@ def test_one_pass_is_enough(store, tmp_path, passes):
 
 def test_a_wide_file_takes_few_passes(tmp_path, passes, monkeypatch):
     monkeypatch.setattr("eigenlens.sources.base.LEAST_WORKSPACE", 0)
-    table = planted(np.random.default_rng(0), 700, 1 / np.sqrt(np.arange(1, 601)))
+    table = planted(np.random.default_rng(0), 1500, 1 / np.sqrt(np.arange(1, 601)))
     model = PCA(5).fit(storage.npy(table, tmp_path))
     assert model.plan_.route == "krylov" and len(passes) <= 10
     assert_keeps_promise(model._decomposition, Case(table, 5))

@@ -176,5 +176,5 @@ class IncrementalPCA(LinearTransformer):
 
 def _has_no_rows(batch: Any) -> bool:
     """Without counting the rows of a file or of a Dask frame."""
-    shape = () if isinstance(batch, Source) else getattr(batch, "shape", ())
+    shape: Any = () if isinstance(batch, Source) else getattr(batch, "shape", ())
     return len(shape) == 2 and isinstance(shape[0], int) and shape[0] == 0

@@ -20,6 +20,7 @@ from eigenlens.io.retyping import retyped
 from eigenlens.io.single_cell import anndata_table, matrix_in, read_h5ad, read_matrix_market
 from eigenlens.io.table import FileOptions, Table, no_rows
 from eigenlens.io.workbook import read_workbook
+from eigenlens.sources.host import host_array
 
 _NPY, _PARQUET, _HDF5, _ZIP, _XLS = b"\x93NUMPY", b"PAR1", b"\x89HDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NOT_READ = {
@@ -56,6 +57,7 @@ def read_table(
 
 
 def _table_of_object(data: Any, name: str, options: FileOptions) -> Table:
+    data = host_array(data, name)
     if hasattr(type(data), "obs_names") and hasattr(type(data), "layers"):
         return anndata_table(data, name, options.sheet)
     if type(data).__module__.startswith("scipy.sparse"):

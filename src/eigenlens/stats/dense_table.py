@@ -7,16 +7,17 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import BadCellError, InputError
+from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
 
 
 def dense_table(data: Any, purpose: str, *, n_features: int | None = None, gaps: bool = True) -> Array:
     """An array or frame as a 2D array, not copied if it is one. With `gaps`, missing cells are allowed, as NaN."""
-    source = as_source(masked_as_nan(data))
+    source = on_host(as_source(masked_as_nan(data)))
     if not isinstance(source, DenseSource):
         raise InputError(
-            f"{purpose} needs a dense table in memory, not a sparse or streamed one. "
+            f"{purpose} needs a dense table in memory, not a sparse one. "
             "Keep the features that matter and convert it, for example with toarray()."
         )
     table = source.values[:]
