@@ -116,3 +116,13 @@ def test_two_wrong_cells_of_a_new_wide_row_are_both_found():
     [cells] = cells_to_blame(model, 3, wrong, np.array([True]), seen=False)
     assert [cell.column for cell in cells[:2]] == [5, 200]
     np.testing.assert_allclose([cell.expected for cell in cells[:2]], row[0, [5, 200]], atol=3)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize(("n", "p"), [(60, 30), (30, 200)])
+def test_a_gross_cell_in_a_wide_table_does_not_raise_its_own_expected_value(n, p, scale):
+    X = population(p, 2)(n) + 50
+    true = X[7, 2]
+    X[7, 2] *= 100
+    [cells] = cells_to_blame(fit(X, scale=scale), 3, X[[7]], np.array([True]), seen=True)
+    assert cells[0].column == 2 and cells[0].expected == pytest.approx(true, abs=4)

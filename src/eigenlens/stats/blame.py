@@ -13,6 +13,7 @@ MOST_CELLS = 3
 CANDIDATES = 24
 SURPRISE = 9.0  # three standard deviations, squared
 ROWS_PER_COLUMN = 3
+SELF_TAUGHT = 0.25
 
 
 class Cell(NamedTuple):
@@ -42,6 +43,7 @@ def cells_to_blame(model: Decomposition, k: int, rows: Array, off_plane: Array, 
     z = standardiser.apply(rows)
     scores = z @ axes.T
     pulls = flat * z + (scores * weights) @ axes
+    variances = (model.column_spreads * standardiser.factor) ** 2
     constant = model.column_spreads == 0
     pulls[:, constant] = z[:, constant] * own[constant]
 
@@ -65,11 +67,27 @@ def cells_to_blame(model: Decomposition, k: int, rows: Array, off_plane: Array, 
             columns, given_others = strongest(carried, MOST_CELLS), False
             columns = columns[carried[columns] >= carried.max() / 3]
             expected, errors = -row[columns] / (n - 1) * seen, np.zeros(len(columns))
+        # A cell that holds much of its column's variance has taught the model its own mistake.
+        worst = int(columns[0]) if seen and given_others and not whole else None
+        if worst is not None and row[worst] ** 2 > SELF_TAUGHT * (n - 1) * variances[worst] > 0:
+            expected[0] = _predicted_without(row, worst, axes, shares, variances[worst], n)
         values = expected / standardiser.factor[columns] + model.mean[columns]
         blamed.append(
             [Cell(int(j), float(v), given_others, float(e)) for j, v, e in zip(columns, values, errors, strict=True)]
         )
     return blamed
+
+
+def _predicted_without(row: Array, column: int, axes: Array, shares: Array, variance: float, n: int) -> float:
+    """A cell regressed on the scores of the rest of its row, with that row taken out of the mean and covariances."""
+    shared = axes[:, column] ** 2 < 0.5  # What is left of the column's own component is mostly this row.
+    axes, shares = axes[shared], shares[shared]
+    loading, weight = axes[:, column], n / (n - 1) ** 2
+    rest, tied = axes @ row - loading * row[column], shares * loading
+    cross = tied - variance * loading
+    inner = np.diag(shares) - np.outer(tied, loading) - np.outer(loading, cross) - weight * np.outer(rest, rest)
+    slopes = np.linalg.lstsq(inner, cross - weight * row[column] * rest)[0]
+    return float(slopes @ rest * n - row[column]) / (n - 1)
 
 
 def _contradicted(precision: Array, pull: Array) -> tuple[list[int], Array]:
