@@ -88,7 +88,7 @@ class Scan(StreamSource):
     def pieces(self) -> Iterator[Piece]:
         size = piece_bytes(self.width, self.memory or memory_budget()) * (REMOTE_PIECES if self.workers else 1)
         for file in self.files:
-            yield from file.pieces(self.columns, size)
+            yield from file.pieces(self.picked, size)
 
     def require_unchanged(self) -> None:
         for file in self.files:
@@ -119,9 +119,9 @@ class Scan(StreamSource):
                 f"{uneven[0].source} has {len(uneven[0].numeric):,} columns of numbers, and {first.source} has "
                 f"{len(self.files[0].numeric):,}. Scan only files with the same columns."
             )
-        self.columns, self._p = list(columns), len(columns)
+        self.picked, self._p = list(columns), len(columns)
         self.dtype = np.result_type(*{file.dtype_of(columns) for file in self.files})
-        self.names = None if first.unnamed.issuperset(columns) else self.columns
+        self.names = None if first.unnamed.issuperset(columns) else self.picked
 
 
 def find_files(given: Any) -> list[Path]:
