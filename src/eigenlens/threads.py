@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -109,9 +109,13 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
             _task.stop = None
 
     with single_threaded_blas:
-        others = [_pool().submit(run, lane) for lane in range(1, lanes)]
+        others = []
+        with suppress(RuntimeError):  # the pool takes no work once the main thread has ended
+            for lane in range(1, lanes):
+                others.append(_pool().submit(run, lane))
         try:
-            run(0)
+            for lane in 0, *range(len(others) + 1, lanes):
+                run(lane)
             for other in others:
                 other.result()
         except BaseException:

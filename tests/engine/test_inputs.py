@@ -24,6 +24,7 @@ def table(request, monkeypatch):
     monkeypatch.setattr(memory, "repays_compiling", lambda *_: request.param == "compiled")
     monkeypatch.setattr(memory, "CELLS_A_THREAD", 1000)
     monkeypatch.setattr(frames, "ROWS_READ_IN_PLACE", 1000)
+    monkeypatch.setattr(frames, "CELLS_READ_IN_PLACE", 0)
     rows = 60 if request.param == "tiny" else 1500
     return np.round(planted(np.random.default_rng(0), rows, np.linspace(12, 2, 11)) + 60)
 

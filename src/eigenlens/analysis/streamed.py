@@ -20,8 +20,10 @@ SURELY_SMALL = 200
 
 def should_stream(data: Any, options: Options) -> bool:
     budget = budget_of(options)
-    if options.device is not None and options.method != "pca":
-        raise InputError(f"--device is for ordinary PCA, not for --method {options.method}. Drop one of the two.")
+    if options.device is not None and options.method not in ("pca", "autoencoder"):
+        raise InputError(
+            f"--device is for PCA and the autoencoder, not for --method {options.method}. Drop one of the two."
+        )
     if options.device is not None and options.scheduler is not None:
         raise InputError("--device computes on this machine, and --scheduler on others. Drop one of the two.")
     if isinstance(data, str | os.PathLike):

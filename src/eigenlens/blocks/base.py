@@ -24,6 +24,7 @@ class Request(NamedTuple):
     axes: Array | None = None  # V', one axis a row
     back: bool = False
     scores: Any = None  # filled with ZV
+    norms: Array | None = None  # filled with each row's squared length
 
 
 @dataclass
@@ -67,8 +68,7 @@ class Block(ABC):
     def squared_norms(self, standardiser: Standardiser) -> Array:
         """Each standardised row's squared length."""
         norms = np.empty(self.shape[0])
-        for rows, tile in self.tiles(standardiser, cached_rows(self.shape[1])):
-            np.einsum("ij,ij->i", tile, tile, out=norms[rows])
+        self.sweep(standardiser, Request(norms=norms))
         return norms
 
     def r_factor(self, standardiser: Standardiser) -> Array:
@@ -80,7 +80,7 @@ class Block(ABC):
         return factor
 
     def tiles(self, standardiser: Standardiser, height: int) -> Iterator[tuple[slice, Array]]:
-        """Standardised rows in float64."""
+        """Standardised rows, in the standardiser's type."""
         for rows in row_ranges(self.shape[0], height):
             yield rows, standardiser.for_rows(rows).apply(self.read(rows))
 

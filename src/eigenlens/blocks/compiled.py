@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from eigenlens.arrays import Array
 from eigenlens.blocks import kernels
@@ -31,7 +32,7 @@ def padded_zeros(rows: int, columns: int, dtype: np.dtype) -> Array:
 
 
 class Products:
-    """The operands and running sums of `kernels.multiply_tiles`."""
+    """The operands and running sums of a compiled sweep."""
 
     def __init__(self, p: int, request: Request) -> None:
         dtype = request.precision
@@ -47,6 +48,8 @@ class Products:
         self.scatter = padded_zeros(p if request.scatter else 0, p, dtype)
         self.back = padded_zeros(self.k if request.back else 0, p, dtype)
         self.sums = np.zeros((2, p))
+        # A thin result is cheap to carry, and a Krylov search needs its last digits.
+        self.carry_rows = CARRY_ROWS[dtype] // (8 if request.back and dtype == FLOAT32 and p > 1000 else 1)
         self.request, self.totals, self.pending = request, Totals(), 0
         # The kernel writes rows; any other layout goes through a buffer.
         self.direct = request.scores is not None and request.scores.flags.c_contiguous and request.scores.dtype == dtype
@@ -55,7 +58,7 @@ class Products:
         scores, count = self.request.scores, rows.stop - rows.start
         target = scores if self.direct else np.empty((0 if scores is None else count, self.k), self.part.dtype)
         first = rows.start if self.direct else 0
-        if self.pending >= CARRY_ROWS[self.part.dtype]:
+        if self.pending >= self.carry_rows:
             self.carry()
             for running in self.sums, self.scatter, self.back:
                 running.fill(0)
@@ -85,39 +88,47 @@ def _add(total: Any, part: Array) -> Array:
 
 
 def sweep_compiled(block: Block, standardiser: Standardiser, request: Request) -> Totals:
-    products = Products(block.shape[1], request)
-    tile = padded_zeros(products.height, block.shape[1], request.precision)
-    for rows, raw, terms in _slabs(block, standardiser, products.height, CARRY_ROWS[request.precision]):
-        products.run(kernels.sweep_slab, (raw, terms, standardiser.by_row, tile, products.sums), rows)
+    p = block.shape[1]
+    products = Products(p, request)
+    tile = padded_zeros(products.height, p, request.precision)
+    for rows, raw, step, terms in _slabs(block, standardiser, products.height, products.carry_rows):
+        norms = np.empty(0) if request.norms is None else request.norms[rows]
+        slab = raw, step, rows.stop - rows.start, p, terms, standardiser.by_row
+        products.run(kernels.sweep_slab, (*slab, tile, products.sums, norms), rows)
     return products.finish()
 
 
 def _slabs(
     block: Block, standardiser: Standardiser, tile_rows: int, most_rows: int
-) -> Iterator[tuple[slice, Array, Array]]:
-    """Read-only, C-ordered float rows, with the standardiser's terms for them. One array type means one compilation."""
+) -> Iterator[tuple[slice, Array, int, Array]]:
+    """Float rows as one flat array, the step from row to row, and the standardiser's terms for them."""
     m, p = block.shape
     sample = block.read(slice(0, 2))
     dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
     inexact = outruns_float64(sample.dtype) and (sample.dtype.kind == "f" or abs(standardiser.origin).max() > 2**52)
-    stored = sample.base is not None and isinstance(getattr(block, "values", None), np.ndarray)
-    in_place = stored and sample.dtype == dtype and sample.flags.c_contiguous and sample.flags.aligned
-    if in_place:
-        wanted = min(most_rows, 2**26 // p)
-    else:  # a copy that stays in cache, or is tall enough to repay one Python call a column
-        wanted = min(most_rows, m // 16, max(256 if stored else 4096, 2**16 // p))
-    height = max(1, wanted // tile_rows) * tile_rows
+    stored = isinstance(getattr(block, "values", None), np.ndarray)
+    in_place = stored and _lies_in_rows(sample, dtype)
+    # Otherwise, a copy that stays in cache, or is tall enough to repay one Python call for each of a frame's columns.
+    wanted = 2**26 // p if in_place else max(2**16 // p, min(m // 32, 256 if stored else 4096))
+    height = max(1, min(wanted, most_rows) // tile_rows) * tile_rows
     buffer = aligned_zeros(0 if in_place else min(height, m), p, dtype)
-    terms = np.array(standardiser[:3])
-    if inexact:
-        terms[0] = 0
     for rows in row_ranges(m, height):
-        raw = block.read(rows)
+        raw, own = block.read(rows), standardiser.for_rows(rows)
+        if own.by_row or not rows.start:
+            terms = np.array(own[:3])
+            terms[0] *= not inexact
         if inexact:
-            raw = exact_difference(raw, standardiser.origin[rows, None] if standardiser.by_row else standardiser.origin)
-        if not (raw.dtype == dtype and raw.flags.c_contiguous and raw.flags.aligned):
+            raw = exact_difference(raw, own.origin[:, None] if own.by_row else own.origin)
+        if not _lies_in_rows(raw, dtype):
             raw = _copied(raw, buffer[: len(raw)])
-        yield rows, _read_only(raw), terms[:, rows].copy() if standardiser.by_row else terms
+        step = raw.strides[0] // dtype.itemsize
+        flat = raw.reshape(-1) if step == p else as_strided(raw, [(len(raw) - 1) * step + p], [dtype.itemsize])
+        yield rows, _read_only(flat), step, terms
+
+
+def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
+    down, across = raw.strides
+    return raw.dtype == dtype and raw.flags.aligned and across == dtype.itemsize and down >= 0 and down % across == 0
 
 
 def _copied(raw: Array, target: Array) -> Array:
@@ -129,6 +140,7 @@ def _copied(raw: Array, target: Array) -> Array:
 
 
 def _read_only(values: Array) -> Array:
+    """Numba would compile once for writable input and again for the other kind."""
     view = values.view()
     view.flags.writeable = False
     return view
@@ -142,12 +154,14 @@ class StagedBlock(DenseBlock):
         self.padded = padded_zeros(m, p, precision)
         super().__init__(self.padded[:m, :p], block.first_row, compiled=True)
         sums = np.zeros((2, p))
-        for rows, raw, terms in _slabs(block, standardiser, 8, CARRY_ROWS[precision]):
-            kernels.load_tile(raw, 0, len(raw), terms, standardiser.by_row, self.padded[rows.start :], sums)
+        for rows, raw, step, terms in _slabs(block, standardiser, 8, CARRY_ROWS[precision]):
+            count, target = rows.stop - rows.start, self.padded[rows.start :]
+            kernels.load_tile(raw, step, p, 0, count, terms, standardiser.by_row, target, sums)
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
         m, p = self.shape
         products = Products(p, request)
-        for rows in row_ranges(m, CARRY_ROWS[request.precision]):
-            products.run(kernels.multiply_tiles, (self.padded[rows.start :], rows.stop - rows.start, p), rows)
+        for rows in row_ranges(m, products.carry_rows):
+            tiles = self.padded[rows.start :]
+            products.run(kernels.sweep_staged, (tiles, _read_only(tiles.reshape(-1)), rows.stop - rows.start, p), rows)
         return products.finish()

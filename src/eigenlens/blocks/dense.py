@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block, Request, Totals, bad_cell, cached_rows, row_ranges
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 
 
@@ -65,7 +65,12 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
     m, p = block.shape
     # Each product has a cost of its own in proportion to its result, which a taller tile spreads out.
     height = max(cached_rows(p), min(8 * p, max(256, m // 12)) if request.scatter else min(64, m // 12))
-    totals = Totals()
+    totals, axes = Totals(), request.axes
+    only_scores = not (request.sums or request.scatter or request.back or request.norms is not None)
+    if only_scores and m > 8 and request.precision == FLOAT32 and standardiser.fits_float32:
+        standardiser = standardiser.rounded(FLOAT32)
+    if axes is not None:
+        axes = axes.T.astype(standardiser.origin.dtype, copy=False)
     for rows, tile in block.tiles(standardiser, height):
         if request.sums:
             totals.sums += np.ones(len(tile)) @ tile
@@ -73,8 +78,10 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
             totals.scatter += tile.T @ tile
         elif request.sums:
             totals.squares += np.einsum("ij,ij->j", tile, tile)
-        if request.axes is not None:
-            scores = tile @ request.axes.T
+        if request.norms is not None:
+            np.einsum("ij,ij->i", tile, tile, out=request.norms[rows])
+        if axes is not None:
+            scores = tile @ axes
             if request.back:
                 totals.back += scores.T @ tile
             if request.scores is not None:

@@ -1,88 +1,115 @@
 """Compiled loops over tiles and sparse rows. Buffers are padded to whole vectors and grids by their callers."""
 
+import numpy as np
+
 from eigenlens.arrays import Array
 from eigenlens.blocks import simd
 from eigenlens.blocks.jit import kernel
 from eigenlens.blocks.simd import DOUBLES, GRID_ROWS, VECTOR_BYTES
 
 STRIP_ROWS = 8
+# A float32 sum of like terms drifts in proportion to its length, so long rows are summed in pieces.
+SUM_COLUMNS = 256
+# A larger tile, fetched early, would push the one in use out of the cache.
+PREFETCH_BYTES = 2**21
 
 
 @kernel
 def _add_product(
     c: Array, rows: int, columns: int, a: Array, a_start: int, a_row: int, a_step: int,
-    b: Array, b_start: int, depth: int, upper: bool,
+    b: Array, b_start: int, depth: int, upper: bool, upcoming: Array, fetch: Array,
 ) -> None:  # fmt: skip
-    """C += A B, or its upper triangle and a little more."""
+    """C += A B, or its upper triangle and a little more. Meanwhile prefetch `upcoming[fetch[0]:fetch[1]]`."""
     lanes, c_row, b_step = VECTOR_BYTES // c.itemsize, c.shape[1], b.shape[1]
+    ahead, stop, rate = fetch[0], fetch[1], fetch[2]
     for j in range(0, columns, 2 * lanes):
         for i in range(0, min(rows, j + 2 * lanes) if upper else rows, GRID_ROWS):
-            at, from_a = i * c_row + j, a_start + i * a_row
+            at, a_at, b_at, pace = i * c_row + j, a_start + i * a_row, b_start + j, rate if ahead < stop else 0
             if j + lanes < columns:
-                simd.wide_grid(c, at, c_row, a, from_a, a_row, a_step, b, b_start + j, b_step, depth)
+                simd.wide_grid(c, at, c_row, a, a_at, a_row, a_step, b, b_at, b_step, depth, upcoming, ahead, pace)
             else:
-                simd.narrow_grid(c, at, c_row, a, from_a, a_row, a_step, b, b_start + j, b_step, depth)
+                simd.narrow_grid(c, at, c_row, a, a_at, a_row, a_step, b, b_at, b_step, depth, upcoming, ahead, pace)
+            ahead += depth * pace
+    fetch[0] = ahead
 
 
 @kernel
-def multiply_tiles(
-    tiles: Array, rows: int, p: int, scatter: Array, axes: Array, k: int, part: Array, back: Array,
-    scores: Array, first: int,
+def _multiply_tile(
+    tiles: Array, at: int, rows: int, p: int, upcoming: Array, fetch: Array,
+    scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
 ) -> None:  # fmt: skip
     """Z'Z into `scatter`, ZV into `scores[first:]` and (ZV)'Z into `back`. An empty one is not wanted."""
-    stride, height = tiles.shape[1], len(part)
+    stride, lanes = tiles.shape[1], VECTOR_BYTES // tiles.itemsize
     zero, one, whole = stride * 0, stride * 0 + 1, stride < 0  # not literals, each of which would compile again
-    flat = part.reshape(part.size)
-    for start in range(0, rows, height):
-        depth, at = min(height, rows - start), start * stride
-        if len(scatter):
-            _add_product(scatter, p, p, tiles, at, one, stride, tiles, at, depth, not whole)
-        if k:
-            for position in range(len(flat)):
-                flat[position] = 0
-            _add_product(part, depth, k, tiles, at, stride, one, axes, zero, p, whole)
-        if len(back):
-            _add_product(back, k, p, part, zero, one, part.shape[1], tiles, at, depth, whole)
-        if len(scores):
-            for i in range(depth):
-                for j in range(k):
-                    scores[first + start + i, j] = part[i, j]
+    # The prefetches are spread over about all the steps of the products.
+    per_row = p * p // 2 if len(scatter) else p * (max(k, 2 * lanes) + (k if len(back) else 0))
+    steps = rows * per_row // (2 * lanes * GRID_ROWS)
+    fetch[2] = min((fetch[1] - fetch[0]) // max(steps, 1) + 1, 64 // upcoming.itemsize)
+    if len(scatter):
+        _add_product(scatter, p, p, tiles, at, one, stride, tiles, at, rows, not whole, upcoming, fetch)
+    if k:
+        flat = part.reshape(part.size)
+        for position in range(len(flat)):
+            flat[position] = 0
+        for column in range(0, p, SUM_COLUMNS):
+            width, from_axes = min(SUM_COLUMNS, p - column), column * axes.shape[1]
+            _add_product(part, rows, k, tiles, at + column, stride, one, axes, from_axes, width, whole, upcoming, fetch)
+    if len(back):
+        _add_product(back, k, p, part, zero, one, part.shape[1], tiles, at, rows, whole, upcoming, fetch)
+    for i in range(rows if len(scores) else 0):
+        simd.copy_run(part, i * part.shape[1], scores, (first + i) * k, k)
 
 
 @kernel
-def load_tile(raw: Array, start: int, rows: int, terms: Array, by_row: bool, tile: Array, sums: Array) -> None:
-    """Standardise `raw[start:start + rows]` into the top of `tile`."""
-    p, stride, apart = raw.shape[1], tile.shape[1], terms.shape[1]
-    whole = p - p % DOUBLES
+def sweep_staged(
+    tiles: Array, flat: Array, count: int, p: int,
+    scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
+) -> None:  # fmt: skip
+    """Multiply rows that are already standardised and padded. `flat` is the same memory."""
+    height, stride, fetch = len(part), tiles.shape[1], np.zeros(3, np.intp)
+    for start in range(0, count, height):
+        rows = min(height, count - start)
+        fetch[0], fetch[1] = (start + height) * stride, (start + 2 * height) * stride
+        _multiply_tile(tiles, start * stride, rows, p, flat, fetch, scatter, axes, k, part, back, scores, first + start)
+
+
+@kernel
+def load_tile(
+    raw: Array, step: int, p: int, start: int, rows: int, terms: Array, by_row: bool, tile: Array, sums: Array
+) -> None:
+    """Standardise some rows of `raw`, which is flat and has them `step` apart, into the top of `tile`."""
+    stride, apart, whole = tile.shape[1], terms.shape[1], p - p % DOUBLES
     for i in range(0, rows, STRIP_ROWS):
-        height, source, target = min(STRIP_ROWS, rows - i), (start + i) * p, i * stride
+        height, row = min(STRIP_ROWS, rows - i), start + i
+        at, to = row * step, i * stride
         if by_row:
-            row = start + i
             for j in range(0, whole, DOUBLES):
-                simd.standardise_vector_by_row(
-                    raw, source + j, p, tile, target + j, stride, terms, row, apart, sums, height
-                )
+                simd.standardise_vector_by_row(raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height)
             for j in range(whole, p):
-                simd.standardise_scalar_by_row(
-                    raw, source + j, p, tile, target + j, stride, terms, row, apart, sums, height
-                )
+                simd.standardise_scalar_by_row(raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height)
         else:
             for j in range(0, whole, DOUBLES):
-                simd.standardise_vector(raw, source + j, p, tile, target + j, stride, terms, j, apart, sums, height)
+                simd.standardise_vector(raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height)
             for j in range(whole, p):
-                simd.standardise_scalar(raw, source + j, p, tile, target + j, stride, terms, j, apart, sums, height)
+                simd.standardise_scalar(raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height)
 
 
 @kernel
 def sweep_slab(
-    raw: Array, terms: Array, by_row: bool, tile: Array, sums: Array, scatter: Array, axes: Array, k: int,
-    part: Array, back: Array, scores: Array, first: int,
+    raw: Array, step: int, count: int, p: int, terms: Array, by_row: bool, tile: Array, sums: Array, norms: Array,
+    scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
 ) -> None:  # fmt: skip
     """Standardise one tile at a time and multiply it while it is in cache."""
-    for start in range(0, len(raw), len(tile)):
-        rows = min(len(tile), len(raw) - start)
-        load_tile(raw, start, rows, terms, by_row, tile, sums)
-        multiply_tiles(tile, rows, raw.shape[1], scatter, axes, k, part, back, scores, first + start)
+    height, fetch = len(tile), np.zeros(3, np.intp)
+    prefetched = height * p if step == p and height * p * raw.itemsize <= PREFETCH_BYTES else 0
+    for start in range(0, count, height):
+        rows = min(height, count - start)
+        load_tile(raw, step, p, start, rows, terms, by_row, tile, sums)
+        fetch[0] = (start + rows) * step
+        fetch[1] = fetch[0] + prefetched
+        _multiply_tile(tile, 0 * p, rows, p, raw, fetch, scatter, axes, k, part, back, scores, first + start)
+        for i in range(rows if len(norms) else 0):
+            simd.squared_length(tile, i * tile.shape[1], i * tile.shape[1] + p, norms, start + i)
 
 
 @kernel

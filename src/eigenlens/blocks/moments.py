@@ -54,6 +54,13 @@ class Moments:
             np.fill_diagonal(matrix, squares)  # summed in float64, whatever the precision
         return cls(m, origin, offset * unit, unit, squares, cancelled + totals.cancelled, matrix)
 
+    @classmethod
+    def side_by_side(cls, parts: "list[Moments]") -> "Moments":
+        """From the moments, without scatter, of ranges of the same rows' columns."""
+        names = "origin", "offset", "unit", "squares", "cancelled"
+        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(count=parts[0].count, scatter=None, **joined)
+
     def merge(self, other: "Moments") -> "Moments":
         if not (self.count and other.count):
             return self if self.count else other
@@ -100,7 +107,7 @@ def add_outer(matrix: Array, weight: float, vector: Array) -> Array:
 def _typical_row(block: Block) -> Array:
     """A median of medians of evenly spaced rows. It ignores an outlier, and is exact for a constant column."""
     m, p = block.shape
-    count = 27 if m >= 1000 else 9 if m >= 9 else 1
+    count = 27 if m >= 1000 and p < 50_000 else 9 if m >= 9 and p < 200_000 else 3 if m >= 3 else 1
     rows = block.read(np.arange(count) * m // count).astype(FLOAT64, copy=False)
     while len(rows) > 1:
         a, b, c = rows.reshape(3, -1, p)

@@ -53,6 +53,8 @@ class DeviceBlock(Block):
                     request.scores[rows] = device.fetch(scores)
                 elif request.scores is not None:
                     request.scores[rows, :] = xp.astype(scores, request.scores.dtype, copy=False)
+            if request.norms is not None:
+                request.norms[rows] = device.fetch(xp.sum(tile * tile, axis=1))
         parts = total.sums, total.squares, total.back
         sums, squares, back = (part if type(part) is float else device.fetch(part) for part in parts)
         return Totals(sums, squares, scatter.fetched() if scatter else 0.0, back)
@@ -68,10 +70,6 @@ class DeviceBlock(Block):
                     raise bad_cell(values[row, column], self.first_row + rows.start + row, columns[column])
         return reach
 
-    def squared_norms(self, standardiser: Standardiser) -> Array:
-        tiles = self._tiles(standardiser, FLOAT64)
-        return np.concatenate([self.device.fetch(self.device.xp.sum(tile * tile, axis=1)) for _, tile in tiles])
-
     def r_factor(self, standardiser: Standardiser) -> Array:
         device, factor = self.device, None
         for _, tile in self._tiles(standardiser, FLOAT64):
@@ -83,19 +81,17 @@ class DeviceBlock(Block):
 
     def _precision(self, standardiser: Standardiser, asked: np.dtype) -> np.dtype:
         """Float32 only where it was asked for, has the range, and is what the device really computes in."""
-        in_range = 1e-30 < standardiser.factor.min() <= standardiser.factor.max() < 1e30
-        if asked == FLOAT64 or not in_range or abs(standardiser.mean).max() > 1e30:
+        if asked == FLOAT64 or not standardiser.fits_float32:
             return FLOAT64
         return FLOAT32 if asked == FLOAT16 or self.device.keeps_float32() else FLOAT64
 
     def _tiles(self, standardiser: Standardiser, precision: np.dtype) -> Iterator[tuple[slice, Any]]:
-        """Standardised rows. The mean is split anew, so that its first part is exact in the type that subtracts it."""
+        """Standardised rows."""
         device, xp = self.device, self.device.xp
         stored = self._raw(slice(0, 1)).dtype
         is_long = stored in (xp.int64, xp.uint64)
         working = precision if xp.isdtype(stored, "real floating") and stored != xp.float64 else FLOAT64
-        high = standardiser.mean.astype(working)
-        low, factor = (standardiser.origin - high) + standardiser.offset, standardiser.factor
+        high, low, factor, _ = standardiser.rounded(working)
         has_low, has_factor = low.any(), (factor != 1).any()
         terms = [device.put(term, working) for term in (high, low, factor)]
         for rows in _tile_ranges(self.shape[0], device.tile_rows(self.shape[1])):

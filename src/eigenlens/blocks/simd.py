@@ -5,6 +5,8 @@ Positions and strides count elements from the start of a C-ordered array, and no
 Numba's cache does not notice a change here: delete `__pycache__` after editing.
 """
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numba
@@ -59,8 +61,22 @@ class _Emitter:
         resize = self.builder.fpext if element == ir.DoubleType() else self.builder.fptrunc
         return resize(value, ir.VectorType(element, value.type.count))
 
+    def prefetch(self, pointer: Any) -> None:
+        """A hint only: an address past the end of an array does no harm."""
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        read, second_level, data = map(cgutils.int32_t, (0, 2, 1))
+        self.builder.call(hint, [self.builder.bitcast(pointer, cgutils.voidptr_t), read, second_level, data])
+
     def times(self, left: Any, right: Any) -> Any:
         return self.builder.fmul(left, right, flags=_FUSED)
+
+    def in_steps(self, start: Any, stop: Any, step: int) -> Iterator[tuple[Any, int]]:
+        """A loop in whole steps of a power of two, then one over what is left. Yields each loop's position and step."""
+        whole = self.builder.sub(stop, self.builder.and_(self.builder.sub(stop, start), cgutils.intp_t(step - 1)))
+        for first, last, size in (start, whole, step), (whole, stop, 1):
+            with cgutils.for_range_slice(self.builder, first, last, cgutils.intp_t(size)) as (position, _):
+                yield position, size
 
     def running_sum(self, element: Any, lanes: int) -> Any:
         return cgutils.alloca_once_value(self.builder, ir.Constant(ir.VectorType(element, lanes), None))
@@ -74,15 +90,19 @@ def _signature(*kinds: Any) -> Any:
 
 
 def _grid_product(vectors: int) -> Any:
-    """C[i, j] += sum over l of A[i, l] * B[l, j], for GRID_ROWS rows and `vectors` vectors of columns."""
+    """C[i, j] += sum over l of A[i, l] * B[l, j], for GRID_ROWS rows and `vectors` vectors of columns.
+
+    Step l also prefetches `upcoming[ahead + l * pace]`, so that memory is read while the arithmetic runs.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         emit = _Emitter(context, builder, signature, arguments)
-        c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth = emit.arguments
+        c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth, upcoming, ahead, pace = emit.arguments
         c, a, b = emit.at(c, c_start), emit.at(a, a_start), emit.at(b, b_start)
         lanes = VECTOR_BYTES * 8 // signature.args[0].dtype.bitwidth
         grid = [[emit.running_sum(c.type.pointee, lanes) for _ in range(vectors)] for _ in range(GRID_ROWS)]
         with cgutils.for_range(builder, depth) as step:
+            emit.prefetch(emit.at(emit.at(upcoming, ahead), step.index, pace))
             from_a, from_b = emit.at(a, step.index, a_step), emit.at(b, step.index, b_step)
             row_of_b = [emit.load(emit.at(from_b, j * lanes), lanes) for j in range(vectors)]
             for i, sums in enumerate(grid):
@@ -95,9 +115,10 @@ def _grid_product(vectors: int) -> Any:
 
     def grid_product(
         _: Any, c: Any, c_start: Any, c_row: Any, a: Any, a_start: Any, a_row: Any, a_step: Any,
-        b: Any, b_start: Any, b_step: Any, depth: Any,
+        b: Any, b_start: Any, b_step: Any, depth: Any, upcoming: Any, ahead: Any, pace: Any,
     ) -> Any:  # fmt: skip
-        return _signature(c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth), generate
+        kinds = c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth, upcoming, ahead, pace
+        return _signature(*kinds), generate
 
     return intrinsic(grid_product)
 
@@ -138,6 +159,37 @@ def _standardise_strip(lanes: int, by_row: bool) -> Any:
     return intrinsic(standardise_strip)
 
 
+@intrinsic
+def squared_length(_: Any, tile: Any, start: Any, stop: Any, norms: Any, row: Any) -> Any:
+    """norms[row] = the sum of squares of tile[start:stop], read in whole vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = _Emitter(context, builder, signature, arguments)
+        tile, start, stop, norms, row = emit.arguments
+        total = emit.running_sum(ir.DoubleType(), DOUBLES)
+        with cgutils.for_range_slice(builder, start, stop, cgutils.intp_t(DOUBLES)) as (position, _):
+            values = emit.convert(emit.load(emit.at(tile, position), DOUBLES), ir.DoubleType())
+            emit.accumulate(total, emit.times(values, values))
+        lanes = [builder.extract_element(builder.load(total), cgutils.int32_t(lane)) for lane in range(DOUBLES)]
+        builder.store(reduce(builder.fadd, lanes), emit.at(norms, row))
+
+    return _signature(tile, start, stop, norms, row), generate
+
+
+@intrinsic
+def copy_run(_: Any, source: Any, source_start: Any, target: Any, target_start: Any, count: Any) -> Any:
+    """Copy `count` elements, in vectors as far as they go."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = _Emitter(context, builder, signature, arguments)
+        source, source_start, target, target_start, count = emit.arguments
+        source, target = emit.at(source, source_start), emit.at(target, target_start)
+        for position, lanes in emit.in_steps(cgutils.intp_t(0), count, 4):
+            emit.store(emit.load(emit.at(source, position), lanes), emit.at(target, position))
+
+    return _signature(source, source_start, target, target_start, count), generate
+
+
 wide_grid, narrow_grid = _grid_product(2), _grid_product(1)
 standardise_vector, standardise_scalar = _standardise_strip(DOUBLES, False), _standardise_strip(1, False)
 standardise_vector_by_row, standardise_scalar_by_row = _standardise_strip(DOUBLES, True), _standardise_strip(1, True)
@@ -162,15 +214,13 @@ def _sparse_row(gathers: bool) -> Any:
         weights = emit.load(score, SPARSE_LANES)
         # Four sums hide the latency of each multiply-add.
         totals = [emit.running_sum(element, SPARSE_LANES) for _ in range(4)]
-        whole = builder.sub(stop, builder.and_(builder.sub(stop, start), cgutils.intp_t(3)))
-        for first, last, step in (start, whole, 4), (whole, stop, 1):
-            with cgutils.for_range_slice(builder, first, last, cgutils.intp_t(step)) as (position, _):
-                for ahead in range(step):
-                    value, target = entry(builder.add(position, cgutils.intp_t(ahead)))
-                    if gathers:
-                        emit.accumulate(totals[ahead], emit.times(value, emit.load(target, SPARSE_LANES)))
-                    else:
-                        emit.add_to(target, emit.times(value, weights))
+        for position, step in emit.in_steps(start, stop, 4):
+            for ahead in range(step):
+                value, target = entry(builder.add(position, cgutils.intp_t(ahead)))
+                if gathers:
+                    emit.accumulate(totals[ahead], emit.times(value, emit.load(target, SPARSE_LANES)))
+                else:
+                    emit.add_to(target, emit.times(value, weights))
         if gathers:
             a, b, c, d = map(builder.load, totals)
             emit.add_to(score, builder.fadd(builder.fadd(a, b), builder.fadd(c, d)))

@@ -76,6 +76,8 @@ class SparseBlock(Block):
         totals = Totals()
         if request.scatter or request.axes is not None:
             totals = self.staged(standardiser, request.precision).sweep(standardiser, request)
+        if request.norms is not None:
+            request.norms[:] = self.squared_norms(standardiser)
         if request.sums:
             totals.sums, totals.squares = self._column_sums(standardiser)
         return totals

@@ -29,6 +29,20 @@ class Standardiser(NamedTuple):
     def mean(self) -> Array:
         return self.origin + self.offset
 
+    @property
+    def scales(self) -> bool:
+        return bool(np.count_nonzero(self.factor != 1))
+
+    def rounded(self, dtype: np.dtype) -> "Standardiser":
+        """The same map in a shorter type, with the mean split anew so that its first part is exact there."""
+        origin = self.mean.astype(dtype)
+        offset = (self.origin - origin) + self.offset
+        return Standardiser(origin, offset.astype(dtype), self.factor.astype(dtype), self.by_row)
+
+    @property
+    def fits_float32(self) -> bool:
+        return bool(1e-30 < self.factor.min() <= self.factor.max() < 1e30 and abs(self.mean).max() < 1e30)
+
     def for_rows(self, rows: slice) -> "Standardiser":
         """The part that applies to a range of rows."""
         if not self.by_row:
@@ -36,12 +50,12 @@ class Standardiser(NamedTuple):
         return Standardiser(self.origin[rows], self.offset[rows], self.factor[rows], True)
 
     def apply(self, values: Array) -> Array:
-        """Dense rows, standardised, as a new float64 array. NaN stays NaN."""
+        """Dense rows, standardised, as a new array of the standardiser's type. NaN stays NaN."""
         origin, offset, factor = (part[:, None] for part in self[:3]) if self.by_row else self[:3]
         standardised = exact_difference(values, origin)
-        if offset.any():
+        if np.count_nonzero(offset):
             standardised -= offset
-        if (factor != 1).any():
+        if self.scales:
             standardised *= factor
         return standardised
 
@@ -56,9 +70,9 @@ def outruns_float64(dtype: np.dtype) -> bool:
 
 
 def exact_difference(values: Array, origin: Array) -> Array:
-    """`values - origin` in float64, keeping the last digits of 64-bit integers and long doubles."""
+    """`values - origin` in the origin's type, keeping the last digits of 64-bit integers and long doubles."""
     if not outruns_float64(values.dtype):
-        return np.subtract(values, origin, dtype=np.float64)
+        return np.subtract(values, origin, dtype=origin.dtype)
     if values.dtype.kind == "f":
         return (values - origin).astype(np.float64)
     low_bits = values & 0x7FF  # what is left has at most 53 significant bits

@@ -62,8 +62,8 @@ class LinearTransformer(Plottable, Transformer):
         (k, p), n, dtype = model.axes.shape, model.n_samples, model.axes.dtype
         self._decomposition = model
         self.components_, self.n_components_, self.n_samples_ = model.axes, k, n
-        self.mean_ = self._fitted_mean = model.mean.astype(dtype, copy=False)
-        self.scale_ = self._fitted_scale = model.scale.astype(dtype, copy=False) if scaled else None
+        self.mean_ = model.mean.astype(dtype, copy=False)
+        self.scale_ = model.scale.astype(dtype, copy=False) if scaled else None
         with np.errstate(over="ignore"):  # a variance can exceed the type's range when the data does not
             self.explained_variance_ = model.eigenvalues.astype(dtype, copy=False)
             self.singular_values_ = (model.spreads * (n - 1) ** 0.5).astype(dtype, copy=False)
@@ -114,6 +114,12 @@ class LinearTransformer(Plottable, Transformer):
         return float(self.score_samples(X).mean(dtype=np.float64))
 
     @property
+    def decomposition_(self) -> Decomposition:
+        """The fit, as the functions of `eigenlens.stats` take it."""
+        check_is_fitted(self)
+        return self._decomposition
+
+    @property
     def _n_features_out(self) -> int:
         return len(self.components_)
 
@@ -127,10 +133,15 @@ class LinearTransformer(Plottable, Transformer):
 
     def _standardiser(self) -> Standardiser:
         """The fit's own, which is finer than `mean_` can hold, unless the user has set `mean_` or `scale_`."""
-        scale = getattr(self, "scale_", None)
-        if self.mean_ is getattr(self, "_fitted_mean", None) and scale is self._fitted_scale:
-            return self._decomposition.standardiser
-        return Standardiser.about(self.mean_, scale)
+        scale, model = getattr(self, "scale_", None), getattr(self, "_decomposition", None)
+        if model is not None:
+            dtype, fitted = model.axes.dtype, model.standardiser
+            same_scale = not fitted.scales if scale is None else _same_bits(scale, model.scale.astype(dtype))
+            if same_scale and _same_bits(self.mean_, model.mean.astype(dtype)):
+                return fitted
+        width = np.shape(self.components_)[1]
+        mean = np.broadcast_to(0.0 if self.mean_ is None else np.ravel(self.mean_), width)
+        return Standardiser.about(mean, None if scale is None else np.broadcast_to(scale, width))
 
     def _spreads(self) -> Array:
         """From the public attributes, which users slice and set, unless the variances are out of range."""
@@ -149,3 +160,7 @@ class LinearTransformer(Plottable, Transformer):
         check_is_fitted(self)
         axes = np.asarray(self.components_, np.float64)
         return Gaussian(axes, self._spreads() ** 2, float(self.noise_variance_), 1 / self._standardiser().factor)
+
+
+def _same_bits(given: Any, fitted: Array) -> bool:
+    return isinstance(given, np.ndarray) and given.tobytes() == fitted.tobytes()

@@ -17,7 +17,7 @@ from eigenlens.sources.inputs import as_source
 RESULTS = frozenset(
     ["components_", "explained_variance_", "explained_variance_ratio_", "singular_values_", "noise_variance_"]
 ) | {"n_components_", "n_samples_", "mean_", "var_", "scale_", "plan_", "accuracy_"}
-_PRIVATE_RESULTS = frozenset(["_decomposition", "_fitted_mean", "_fitted_scale"])
+_PRIVATE_RESULTS = frozenset(["_decomposition"])
 
 
 class IncrementalPCA(LinearTransformer):

@@ -1,7 +1,6 @@
 """Principal component analysis of any source, within the accuracy promise."""
 
 import math
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -84,11 +83,12 @@ def decompose(
         one_pass = steps[0].route == "covariance"
         if moments is None:
             precision = steps[0].precision if one_pass else FLOAT64
-            moments = source.fold(partial(Moments.of, scatter=one_pass, precision=precision), Moments.merge)
+            moments = source.moments(one_pass, precision)
         moments = moments if center else moments.about_zero()
         scaling = Scaling.from_moments(moments, scale)
         goal = goal_for(wanted, scaling, center, tolerance, source.dtype)
         scatter = scaling.scatter(moments) if one_pass and moments.scatter is not None else None
+        del moments
         on_host = keep_scores and source.device is None
         spectrum, route = climb(Operand(source, scaling.working), goal, steps, reason, on_host, scatter)
         model, scores = assembled(spectrum, scaling, goal, route, source.dtype)
@@ -102,9 +102,8 @@ def _opened(source: Source, n_components: Any) -> tuple[Source, Moments | None]:
     p, moments = source.width, None
     if not source.counted:
         checked_count(n_components, None, p)
-        moments_of = partial(Moments.of, scatter=streams_in_one_pass(p, source.workspace))
         with single_threaded_blas, source.naming_bad_cells():
-            moments = source.fold(moments_of, Moments.merge)
+            moments = source.moments(streams_in_one_pass(p, source.workspace))
     # A wide table is smaller than its covariance matrix.
     return source.gathered() if source.shape[0] < p else source, moments
 

@@ -3,14 +3,21 @@
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.threads import matmul
+from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, matmul, thread_count
 
 
 def remove_span(block: Array, basis: Array) -> Array:
     """Take the basis's directions out of `block`, in place, and return how much of each there was."""
-    overlap = matmul(basis, block.T).T
-    block -= matmul(overlap, basis)
-    return overlap
+
+    def of(rows: slice) -> tuple[Array, Array]:
+        overlap = (basis[rows] @ block.T).T
+        return overlap, overlap @ basis[rows]
+
+    threads = thread_count() if basis.size * len(block) > WORTH_A_THREAD / 2 else 1
+    parts = in_parallel(of, even_ranges(len(basis), threads))
+    for _, within in parts:
+        block -= within
+    return np.concatenate([overlap for overlap, _ in parts], axis=1)
 
 
 def orthonormal_extension(block: Array, basis: Array, rng: np.random.Generator, lengths: Array) -> Array:

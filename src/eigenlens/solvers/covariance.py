@@ -20,7 +20,11 @@ def covariance(
     if precision != FLOAT64:
         # No bound on low-precision rounding is both safe and useful, so the residuals are measured.
         rough = eigenpairs(scatter, goal)
-        return checked(operand, rough.vectors[: goal.count(rough.values)], keep_scores)
+        k = goal.count(rough.values)
+        # A residual shows that a pair is one, not that it leads: rounding can hide a larger one.
+        if k is None or rough.values[k - 1] < 1e-4 * rough.values[0]:
+            return rough._replace(errors=np.full(len(rough.values), np.inf))
+        return checked(operand, rough.vectors[:k], keep_scores)
     rounding = scatter_rounding(scatter, cancelled, operand.source.shape[0])
     spectrum = eigenpairs(scatter, goal)
     spectrum = spectrum._replace(errors=spectrum.errors + rounding)

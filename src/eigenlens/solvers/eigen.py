@@ -1,13 +1,18 @@
 """The leading eigenpairs of a symmetric matrix that is held in memory."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import scipy.linalg
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64
+from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.solvers.lanczos import Operator, Search, lanczos
+from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.spectrum import Goal, Spectrum
+from eigenlens.sources.memory import DenseSource, repays_compiling
 from eigenlens.threads import matmul, single_threaded_blas, threaded_blas
 
 # Measured: below this order LAPACK is quicker than Lanczos, and below the next it gains nothing from threads.
@@ -28,12 +33,29 @@ def eigenpairs(matrix: Array, goal: Goal) -> Spectrum:
     fewest = goal.wanted
     if isinstance(fewest, float):  # by Cauchy-Schwarz
         fewest = int((fewest * goal.total / np.linalg.norm(matrix)) ** 2)
-    if order >= LANCZOS_ORDER and fewest <= order // 8:
-        operator = Operator(lambda block: matmul(block, matrix), order, 4 * order**2)
-        ritz = lanczos(operator, Search(goal.count, goal.tolerance / 10, budget=4 * order**3), 8 if fewest < 8 else 16)
+    # Lanczos needs about 5k + 60 vectors, and may spend what LAPACK would.
+    if order >= LANCZOS_ORDER and 5 * fewest + 60 <= order // 2:
+        width = 16 if order >= 1000 and (fewest >= 16 or isinstance(goal.wanted, float)) else 8
+        operator = Operator(_multiplier(matrix), order, 3 * order**2)
+        ritz = lanczos(operator, Search(goal.count, goal.tolerance / 10, budget=7 * order**3), width)
         if ritz is not None and ritz.complete:
             return Spectrum(ritz.values, ritz.vectors, 1.5 * ritz.residuals)
     return dense_eigenpairs(matrix, order if isinstance(goal.wanted, float) else max(goal.wanted, 1))
+
+
+def _multiplier(matrix: Array) -> Callable[[Array], Array]:
+    order = len(matrix)
+    if not repays_compiling(order, order):
+        return lambda block: matmul(matrix, block.T).T
+    # BLAS would pack the whole matrix anew for each thin block.
+    operand = Operand(DenseSource(matrix), Standardiser.about(np.zeros(order)))
+
+    def multiply(block: Array) -> Array:
+        product = np.empty((order, len(block)))
+        operand.project(block, FLOAT64, product)
+        return product.T
+
+    return multiply
 
 
 def dense_eigenpairs(matrix: Array, k: int) -> Spectrum:

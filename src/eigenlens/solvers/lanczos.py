@@ -37,7 +37,7 @@ class Search:
     count: Callable[[Array], int | None]  # how many of these leading values are wanted; None for more than these
     tolerance: float  # of each residual, relative to its eigenvalue
     budget: float  # in floating-point operations
-    floor: float = -np.inf  # values at or below it are noise
+    floor: float = -np.inf  # (50 eps sigma_1)^2 for a deflated Z'Z: values at or below it are noise
 
 
 def lanczos(operator: Operator, search: Search, width: int, start: Array | None = None) -> Ritz | None:
@@ -62,16 +62,22 @@ def _converge(operator: Operator, search: Search, width: int, start: Array | Non
         return None
     basis = _Basis(operator, width, start)
     spent = checked_at = 0.0
+    steps = last_steps = last_done = 0
+    expected_steps = np.inf
     while spent <= search.budget:
         basis.grow()
-        spent += width * (operator.cost + 12 * operator.size * basis.used)
+        spent, steps = spent + width * (operator.cost + 12 * operator.size * basis.used), steps + 1
         check_cost = EIGH_COST * basis.used**3
         # Checking at these intervals balances its cost against the work done after convergence.
-        if not basis.is_full and (spent - checked_at) ** 2 < spent * check_cost:
+        if not basis.is_full and steps < expected_steps and (spent - checked_at) ** 2 < spent * check_cost:
             continue
         spent = checked_at = spent + check_cost
         values, rotation, residuals = basis.ritz_pairs()
         wanted = search.count(values)
+        done = int(np.count_nonzero(residuals[:wanted] <= search.tolerance * values[:wanted]))
+        pace = (done - last_done) / (steps - last_steps)
+        expected_steps = steps + 0.8 * (wanted - done) / pace if wanted and pace > 0 else np.inf
+        last_steps, last_done = steps, done
         if basis.used > width or start is not None:
             k = _converged(values, residuals, wanted, search, EPS[operator.precision])
             if k is not None:
@@ -114,7 +120,7 @@ class _Basis:
     def grow(self) -> None:
         old, used = self.used, self.used + self.width
         self.rows[old:used] = self.next
-        block = self.operator.apply(self.next).astype(self.rows.dtype, copy=False)
+        block = np.ascontiguousarray(self.operator.apply(self.next), self.rows.dtype)
         columns = self.projection[:used, old:used]
         columns[:] = 0
         # The recurrence first, so that the pass over the whole basis has only rounding left to remove.

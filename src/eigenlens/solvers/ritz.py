@@ -16,7 +16,9 @@ def checked(operand: Operand, vectors: Array, keep_scores: bool) -> Spectrum:
     """The best pairs in the span of `vectors`, with errors from residuals measured on the data."""
     source, precision = operand.source, operand.checking_precision
     scores = np.empty((source.shape[0], len(vectors)), source.dtype) if keep_scores and source.resident else None
-    return rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
+    spectrum = rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
+    # Going from one side's vectors to the other's can widen an angle by the root of 2.
+    return spectrum._replace(errors=spectrum.errors * 2**0.5) if operand.standardiser.by_row else spectrum
 
 
 def rayleigh_ritz(
@@ -33,10 +35,10 @@ def rayleigh_ritz(
     if scores is not None:
         mix_columns(scores, rotation)
     # Rounding within the span does not show in a residual.
-    # The 1.5 below covers the passage from one side's vectors to the other's.
     rounding = EPS[precision] * (16 * np.sqrt(values[0] * values) + 32 * values) + 16 * EPS[FLOAT64] * values[0]
     residuals = matmul(rotation, residuals)
-    errors = 1.5 * np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + rounding
+    # A float32 residual is itself noisy.
+    errors = (1.01 if precision == FLOAT64 else 1.5) * np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + rounding
     return Spectrum(values, matmul(rotation, vectors), errors, scores)
 
 

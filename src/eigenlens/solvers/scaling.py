@@ -39,7 +39,11 @@ class Scaling(NamedTuple):
     @classmethod
     def from_moments(cls, moments: Moments, scale: str | None) -> "Scaling":
         check_sample_count(moments.count)
-        return cls.of(moments.origin, moments.offset, moments.spreads(moments.count - 1), moments.count, scale)
+        spreads, mean = moments.spreads(moments.count - 1), moments.origin + moments.offset
+        # What one float cannot hold of the mean is dropped where it is lost in rounding anyway, which saves a step.
+        rest = (moments.origin - mean) + moments.offset
+        rest[abs(rest) < 2.0**-54 * spreads] = 0
+        return cls.of(mean, rest, spreads, moments.count, scale)
 
     @property
     def working(self) -> Standardiser:

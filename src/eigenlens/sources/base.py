@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from operator import add
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
 from eigenlens.sources.capacity import memory_budget
@@ -48,6 +50,10 @@ class Source(ABC):
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """One pass: `function` of each block that has rows, merged in the order of the rows."""
 
+    def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
+        """One pass for the columns' means and spreads, and for their scatter matrix if asked."""
+        return self.fold(partial(Moments.of, scatter=scatter, precision=precision), Moments.merge)
+
     def with_columns(self, names: Sequence[str]) -> "Source":
         """These columns, in this order, if the source can pick them by name."""
         return self
@@ -85,17 +91,22 @@ class Source(ABC):
 
     def scores_with_norms(self, standardiser: Standardiser, axes: Array) -> tuple[Array, Array]:
         """Float64 scores, and each standardised row's squared length."""
-        parts = self.fold(
-            lambda block: [(block_scores(block, standardiser, axes, FLOAT64), block.squared_norms(standardiser))], add
-        )
-        return np.concatenate([scores for scores, _ in parts]), np.concatenate([norms for _, norms in parts])
+
+        def of(block: Block) -> list[tuple[Array, Array]]:
+            norms = np.empty(block.shape[0])
+            return [(block_scores(block, standardiser, axes, FLOAT64, norms=norms), norms)]
+
+        scores, norms = zip(*self.fold(of, add), strict=True)
+        return np.concatenate(scores), np.concatenate(norms)
 
 
-def block_scores(block: Block, standardiser: Standardiser, axes: Array, dtype: np.dtype, out: Any = None) -> Array:
+def block_scores(
+    block: Block, standardiser: Standardiser, axes: Array, dtype: np.dtype, out: Any = None, norms: Array | None = None
+) -> Array:
     """One block's scores. NaN or infinity in a row reaches all of its scores, so checking one is enough."""
     scores = np.empty((block.shape[0], len(axes)), dtype) if out is None else out
     with np.errstate(invalid="ignore", over="ignore"):
-        block.sweep(standardiser, Request(dtype, axes=axes, scores=scores))
+        block.sweep(standardiser, Request(dtype, axes=axes, scores=scores, norms=norms))
         if not (len(axes) and np.isfinite(scores[:, 0].sum())):
             block.reach(standardiser.origin, np.arange(block.shape[1]))
     return scores

@@ -13,8 +13,8 @@ from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source, parsed_numbers, require_columns
 from eigenlens.sources.memory import DenseSource
 
-# A shorter frame is copied into one array: reading it column by column would cost more than the copy.
-ROWS_READ_IN_PLACE = 100_000
+# A shorter or smaller frame is copied into one array: reading it column by column would cost more than the copy.
+ROWS_READ_IN_PLACE, CELLS_READ_IN_PLACE = 4_000, 1_000_000
 
 
 def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
@@ -37,6 +37,10 @@ def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
     return source
 
 
+def _reads_in_place(n: int, p: int) -> bool:
+    return n >= max(p, ROWS_READ_IN_PLACE) and n * p >= CELLS_READ_IN_PLACE
+
+
 def _matched(names: list[str], wanted: list[str]) -> list[str]:
     require_columns(names, wanted)
     if len(set(names)) < len(names) or len(set(wanted)) < len(wanted):
@@ -47,7 +51,7 @@ def _matched(names: list[str], wanted: list[str]) -> list[str]:
 def _pandas_values(frame: Any) -> Array | Columns:
     dtypes = set(frame.dtypes)
     if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub":
-        ends = [frame.iloc[:, end].to_numpy() for end in (0, -1)] if len(frame) >= ROWS_READ_IN_PLACE else []
+        ends = [frame.iloc[:, end].to_numpy() for end in (0, -1)] if _reads_in_place(*frame.shape) else []
         if not ends or (ends[0].base is not None and ends[0].base is ends[1].base):  # one array already
             return frame.to_numpy()
     columns = (column for _, column in frame.items())
@@ -71,4 +75,4 @@ def _joined(columns: list[Array]) -> Array | Columns:
     if dtype.kind == "f" and any(column.dtype.kind in "iu" and abs(int(column[0])) > 2**52 for column in columns):
         dtype = np.dtype(np.longdouble)  # nanosecond timestamps beside floats would lose their last digits
     joined = Columns(columns, dtype)
-    return joined if joined.shape[0] >= ROWS_READ_IN_PLACE else joined[:]
+    return joined if _reads_in_place(*joined.shape) else joined[:]

@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import Block
+from eigenlens.blocks.base import FLOAT64, Block
 from eigenlens.blocks.dense import Columns, DenseBlock
+from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import BadCellError
 from eigenlens.sources.base import Result, Source, block_scores, result_dtype
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
+# A wide table's moments are taken a stripe at a time, as a thread keeps dozens of numbers for each of its columns.
+STRIPE_COLUMNS = 4096
 # Cells, products in the covariance, and stored sparse values from which the compiled kernels are used.
 _compile_from = [4e6, 1e9, 1e6]
 
@@ -55,6 +59,14 @@ class MemorySource(Source):
         in_parallel(lambda block: block_scores(block, standardiser, axes, dtype, scores[block.rows]), self.blocks)
         return scores
 
+    def scores_with_norms(self, standardiser: Standardiser, axes: Array) -> tuple[Array, Array]:
+        scores, norms = np.empty((self.shape[0], len(axes))), np.empty(self.shape[0])
+        in_parallel(
+            lambda block: block_scores(block, standardiser, axes, FLOAT64, scores[block.rows], norms[block.rows]),
+            self.blocks,
+        )
+        return scores, norms
+
     def _threads(self, worth: int) -> int:
         return 1 if worth < 2 else min(thread_count(), worth, self.shape[0])
 
@@ -69,6 +81,19 @@ class DenseSource(MemorySource):
         part = values.part if isinstance(values, Columns) else values.__getitem__
         ranges = even_ranges(n, self._threads(n * p // CELLS_A_THREAD))
         return [DenseBlock(part(rows), rows.start, repays_compiling(n, p)) for rows in ranges]
+
+    def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
+        n, p = self.shape
+        if scatter or p < 2 * STRIPE_COLUMNS or not isinstance(self.values, np.ndarray):
+            return super().moments(scatter, precision)
+
+        def of(columns: slice) -> Moments:
+            try:
+                return Moments.of(DenseBlock(self.values[:, columns], 0, repays_compiling(n, p)), scatter=False)
+            except BadCellError as error:
+                raise BadCellError(error.row, columns.start + int(error.column), error.found) from None
+
+        return Moments.side_by_side(in_parallel(of, even_ranges(p, p // STRIPE_COLUMNS)))
 
     def transposed(self) -> Source:
         return DenseSource(self.values[:].T)
