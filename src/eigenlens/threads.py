@@ -81,7 +81,7 @@ def thread_count() -> int:
     hold = single_threaded_blas
     with hold.lock:
         counts = hold.saved if hold.holders else [library.num_threads for library in _blas_libraries()]
-    return min(counts, default=os.cpu_count() or 1)
+    return min(counts) if counts else os.cpu_count() or 1
 
 
 @cache

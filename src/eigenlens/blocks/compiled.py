@@ -10,7 +10,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks import kernels
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, row_ranges
 from eigenlens.blocks.dense import DenseBlock
-from eigenlens.blocks.standardiser import Standardiser, exact_difference, outruns_float64
+from eigenlens.blocks.standardiser import Standardiser, exact_difference, needs_care
 
 CACHE_LINE = 64
 # Rows after which running sums move into float64 totals, so that their rounding does not grow with the table.
@@ -48,6 +48,7 @@ class Products:
         self.scatter = padded_zeros(p if request.scatter else 0, p, dtype)
         self.back = padded_zeros(self.k if request.back else 0, p, dtype)
         self.sums = np.zeros((2, p))
+        self.fetch = np.zeros(3, np.intp)  # where prefetching has got to, where it stops, and its pace
         # A thin result is cheap to carry, and a Krylov search needs its last digits.
         self.carry_rows = CARRY_ROWS[dtype] // (8 if request.back and dtype == FLOAT32 and p > 1000 else 1)
         self.request, self.totals, self.pending = request, Totals(), 0
@@ -62,7 +63,7 @@ class Products:
             self.carry()
             for running in self.sums, self.scatter, self.back:
                 running.fill(0)
-        kernel(*leading, self.scatter, self.axes, self.k, self.part, self.back, target, first)
+        kernel(*leading, self.fetch, self.scatter, self.axes, self.k, self.part, self.back, target, first)
         self.pending += count
         if scores is not None and not self.direct:
             scores[rows] = target
@@ -105,7 +106,7 @@ def _slabs(
     m, p = block.shape
     sample = block.read(slice(0, 2))
     dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
-    inexact = outruns_float64(sample.dtype) and (sample.dtype.kind == "f" or abs(standardiser.origin).max() > 2**52)
+    inexact = needs_care(sample.dtype, standardiser.origin)
     stored = isinstance(getattr(block, "values", None), np.ndarray)
     in_place = stored and _lies_in_rows(sample, dtype)
     # Otherwise, a copy that stays in cache, or is tall enough to repay one Python call for each of a frame's columns.
@@ -121,9 +122,7 @@ def _slabs(
             raw = exact_difference(raw, own.origin[:, None] if own.by_row else own.origin)
         if not _lies_in_rows(raw, dtype):
             raw = _copied(raw, buffer[: len(raw)])
-        step = raw.strides[0] // dtype.itemsize
-        flat = raw.reshape(-1) if step == p else as_strided(raw, [(len(raw) - 1) * step + p], [dtype.itemsize])
-        yield rows, _read_only(flat), step, terms
+        yield rows, *_flat(raw), terms
 
 
 def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
@@ -132,18 +131,19 @@ def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
 
 
 def _copied(raw: Array, target: Array) -> Array:
-    if raw.dtype == target.dtype and raw.flags.aligned:
-        kernels.copy_to_rows(_read_only(raw), target)
+    if min(raw.shape) >= 8 and _lies_in_rows(raw.T, target.dtype):
+        kernels.columns_to_rows(*_flat(raw.T), target)
     else:
         target[...] = raw
     return target
 
 
-def _read_only(values: Array) -> Array:
-    """Numba would compile once for writable input and again for the other kind."""
-    view = values.view()
-    view.flags.writeable = False
-    return view
+def _flat(rows: Array) -> tuple[Array, int]:
+    """The memory that the rows span, and their step. Always read-only, so that Numba compiles for one type."""
+    (count, width), step = rows.shape, rows.strides[0] // rows.itemsize
+    flat = rows.reshape(-1) if step == width else as_strided(rows, [(count - 1) * step + width], [rows.itemsize])
+    flat.flags.writeable = False
+    return flat, step
 
 
 class StagedBlock(DenseBlock):
@@ -156,12 +156,12 @@ class StagedBlock(DenseBlock):
         sums = np.zeros((2, p))
         for rows, raw, step, terms in _slabs(block, standardiser, 8, CARRY_ROWS[precision]):
             count, target = rows.stop - rows.start, self.padded[rows.start :]
-            kernels.load_tile(raw, step, p, 0, count, terms, standardiser.by_row, target, sums)
+            kernels.stage_slab(raw, step, count, p, terms, standardiser.by_row, target, sums)
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
         m, p = self.shape
         products = Products(p, request)
         for rows in row_ranges(m, products.carry_rows):
             tiles = self.padded[rows.start :]
-            products.run(kernels.sweep_staged, (tiles, _read_only(tiles.reshape(-1)), rows.stop - rows.start, p), rows)
+            products.run(kernels.sweep_staged, (tiles, _flat(tiles)[0], rows.stop - rows.start, p), rows)
         return products.finish()

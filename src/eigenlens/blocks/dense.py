@@ -63,8 +63,10 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
 
         return sweep_compiled(block, standardiser, request)
     m, p = block.shape
-    # Each product has a cost of its own in proportion to its result, which a taller tile spreads out.
-    height = max(cached_rows(p), min(8 * p, max(256, m // 12)) if request.scatter else min(64, m // 12))
+    # Each product has a cost of its own in proportion to its result, and each call one of passing the GIL.
+    # A taller tile spreads them out, up to a share of the table that keeps memory low.
+    tall = min(max(8 * p if request.scatter else 64, 4 * cached_rows(p)), m // 14)
+    height = max(cached_rows(p), tall, 256 if request.scatter else 0)
     totals, axes = Totals(), request.axes
     only_scores = not (request.sums or request.scatter or request.back or request.norms is not None)
     if only_scores and m > 8 and request.precision == FLOAT32 and standardiser.fits_float32:
@@ -81,10 +83,11 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
         if request.norms is not None:
             np.einsum("ij,ij->i", tile, tile, out=request.norms[rows])
         if axes is not None:
-            scores = tile @ axes
+            direct = request.scores is not None and request.scores.dtype == tile.dtype
+            scores = np.matmul(tile, axes, out=request.scores[rows] if direct else None)
             if request.back:
                 totals.back += scores.T @ tile
-            if request.scores is not None:
+            if request.scores is not None and not direct:
                 request.scores[rows] = scores
     if request.scatter:
         totals.squares = totals.scatter.diagonal().copy()

@@ -1,10 +1,8 @@
 """Compiled loops over tiles and sparse rows. Buffers are padded to whole vectors and grids by their callers."""
 
-import numpy as np
-
 from eigenlens.arrays import Array
 from eigenlens.blocks import simd
-from eigenlens.blocks.jit import kernel
+from eigenlens.blocks.jit import inlined, inner_kernel, kernel
 from eigenlens.blocks.simd import DOUBLES, GRID_ROWS, VECTOR_BYTES
 
 STRIP_ROWS = 8
@@ -14,7 +12,7 @@ SUM_COLUMNS = 256
 PREFETCH_BYTES = 2**21
 
 
-@kernel
+@inner_kernel
 def _add_product(
     c: Array, rows: int, columns: int, a: Array, a_start: int, a_row: int, a_step: int,
     b: Array, b_start: int, depth: int, upper: bool, upcoming: Array, fetch: Array,
@@ -33,7 +31,7 @@ def _add_product(
     fetch[0] = ahead
 
 
-@kernel
+@inlined
 def _multiply_tile(
     tiles: Array, at: int, rows: int, p: int, upcoming: Array, fetch: Array,
     scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
@@ -48,9 +46,7 @@ def _multiply_tile(
     if len(scatter):
         _add_product(scatter, p, p, tiles, at, one, stride, tiles, at, rows, not whole, upcoming, fetch)
     if k:
-        flat = part.reshape(part.size)
-        for position in range(len(flat)):
-            flat[position] = 0
+        simd.clear(part, part.size)
         for column in range(0, p, SUM_COLUMNS):
             width, from_axes = min(SUM_COLUMNS, p - column), column * axes.shape[1]
             _add_product(part, rows, k, tiles, at + column, stride, one, axes, from_axes, width, whole, upcoming, fetch)
@@ -63,18 +59,18 @@ def _multiply_tile(
 @kernel
 def sweep_staged(
     tiles: Array, flat: Array, count: int, p: int,
-    scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
+    fetch: Array, scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
 ) -> None:  # fmt: skip
     """Multiply rows that are already standardised and padded. `flat` is the same memory."""
-    height, stride, fetch = len(part), tiles.shape[1], np.zeros(3, np.intp)
+    height, stride = len(part), tiles.shape[1]
     for start in range(0, count, height):
         rows = min(height, count - start)
         fetch[0], fetch[1] = (start + height) * stride, (start + 2 * height) * stride
         _multiply_tile(tiles, start * stride, rows, p, flat, fetch, scatter, axes, k, part, back, scores, first + start)
 
 
-@kernel
-def load_tile(
+@inlined
+def _load_tile(
     raw: Array, step: int, p: int, start: int, rows: int, terms: Array, by_row: bool, tile: Array, sums: Array
 ) -> None:
     """Standardise some rows of `raw`, which is flat and has them `step` apart, into the top of `tile`."""
@@ -95,16 +91,23 @@ def load_tile(
 
 
 @kernel
+def stage_slab(
+    raw: Array, step: int, count: int, p: int, terms: Array, by_row: bool, tiles: Array, sums: Array
+) -> None:
+    _load_tile(raw, step, p, 0, count, terms, by_row, tiles, sums)
+
+
+@kernel
 def sweep_slab(
     raw: Array, step: int, count: int, p: int, terms: Array, by_row: bool, tile: Array, sums: Array, norms: Array,
-    scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
+    fetch: Array, scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
 ) -> None:  # fmt: skip
     """Standardise one tile at a time and multiply it while it is in cache."""
-    height, fetch = len(tile), np.zeros(3, np.intp)
+    height = len(tile)
     prefetched = height * p if step == p and height * p * raw.itemsize <= PREFETCH_BYTES else 0
     for start in range(0, count, height):
         rows = min(height, count - start)
-        load_tile(raw, step, p, start, rows, terms, by_row, tile, sums)
+        _load_tile(raw, step, p, start, rows, terms, by_row, tile, sums)
         fetch[0] = (start + rows) * step
         fetch[1] = fetch[0] + prefetched
         _multiply_tile(tile, 0 * p, rows, p, raw, fetch, scatter, axes, k, part, back, scores, first + start)
@@ -113,17 +116,14 @@ def sweep_slab(
 
 
 @kernel
-def copy_to_rows(source: Array, target: Array) -> None:
-    """Copy an array of any layout and type into a C-ordered one, eight columns at a time."""
-    rows, p = source.shape
-    whole = p - p % 8
-    for first in range(0, whole, 8):
-        for i in range(rows):
-            for j in range(8):
-                target[i, first + j] = source[i, first + j]
-    for j in range(whole, p):
-        for i in range(rows):
-            target[i, j] = source[i, j]
+def columns_to_rows(source: Array, step: int, target: Array) -> None:
+    """Copy columns that lie `step` apart in a flat array into a C-ordered one with at least 8 rows and columns."""
+    rows, p = target.shape
+    for first in range(0, p, 8):
+        j = min(first, p - 8)  # the last squares overlap their neighbours
+        for top in range(0, rows, 8):
+            i = min(top, rows - 8)
+            simd.transpose_square(source, j * step + i, step, target, i * p + j, p)
 
 
 @kernel

@@ -190,6 +190,33 @@ def copy_run(_: Any, source: Any, source_start: Any, target: Any, target_start: 
     return _signature(source, source_start, target, target_start, count), generate
 
 
+@intrinsic
+def transpose_square(_: Any, source: Any, start: Any, step: Any, target: Any, target_start: Any, stride: Any) -> Any:
+    """Turn eight runs of eight elements, `step` apart, into eight rows, `stride` apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = _Emitter(context, builder, signature, arguments)
+        source, start, step, target, target_start, stride = emit.arguments
+        runs = [emit.load(emit.at(emit.at(source, start), j, step), 8) for j in range(8)]
+        positions = ir.VectorType(cgutils.int32_t, 8)
+        halves = [positions([first + i // 2 + i % 2 * 8 for i in range(8)]) for first in (0, 4)]
+        for _round in range(3):  # three perfect shuffles make a transpose
+            runs = [builder.shuffle_vector(runs[j], runs[j + 4], half) for j in range(4) for half in halves]
+        for i, row in enumerate(runs):
+            emit.store(row, emit.at(emit.at(target, target_start), i, stride))
+
+    return _signature(source, start, step, target, target_start, stride), generate
+
+
+@intrinsic
+def clear(_: Any, target: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, count = _Emitter(context, builder, signature, arguments).arguments
+        cgutils.memset(builder, target, builder.mul(count, cgutils.intp_t(signature.args[0].dtype.bitwidth // 8)), 0)
+
+    return _signature(target, count), generate
+
+
 wide_grid, narrow_grid = _grid_product(2), _grid_product(1)
 standardise_vector, standardise_scalar = _standardise_strip(DOUBLES, False), _standardise_strip(1, False)
 standardise_vector_by_row, standardise_scalar_by_row = _standardise_strip(DOUBLES, True), _standardise_strip(1, True)

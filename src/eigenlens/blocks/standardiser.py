@@ -69,9 +69,14 @@ def outruns_float64(dtype: np.dtype) -> bool:
     return dtype.itemsize > 8 or (dtype.kind in "iu" and dtype.itemsize == 8)
 
 
+def needs_care(dtype: np.dtype, origin: Array) -> bool:
+    """Whether rounding to float64 before subtracting the origin would cost digits of the difference."""
+    return outruns_float64(dtype) and (dtype.kind == "f" or abs(origin).max(initial=0) > 2**52)
+
+
 def exact_difference(values: Array, origin: Array) -> Array:
     """`values - origin` in the origin's type, keeping the last digits of 64-bit integers and long doubles."""
-    if not outruns_float64(values.dtype):
+    if not needs_care(values.dtype, origin):
         return np.subtract(values, origin, dtype=origin.dtype)
     if values.dtype.kind == "f":
         return (values - origin).astype(np.float64)

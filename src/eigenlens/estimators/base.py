@@ -17,6 +17,7 @@ from eigenlens.model import Decomposition
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.stats.gaussian import Gaussian
+from eigenlens.threads import WORTH_A_THREAD, in_parallel, thread_count
 
 
 class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -91,7 +92,11 @@ class LinearTransformer(Plottable, Transformer):
             raise InputError(f"X has {source.width} columns of scores, but the model has {len(axes)} components.")
         weights = axes * (self._spreads()[:, None] if self.whiten else 1) / standardiser.factor
         rows = source.scores(Standardiser.about(np.zeros(len(axes))), weights.T.astype(axes.dtype))
-        rows += source.like_scores(standardiser.mean.astype(np.promote_types(source.dtype, axes.dtype)))
+        mean = standardiser.mean.astype(np.promote_types(source.dtype, axes.dtype))
+        if isinstance(rows, np.ndarray) and rows.size > WORTH_A_THREAD:
+            in_parallel(lambda part: np.add(part, mean, out=part), np.array_split(rows, thread_count()))
+        else:
+            rows += source.like_scores(mean)
         return rows
 
     def get_covariance(self) -> Array:

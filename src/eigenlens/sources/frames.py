@@ -32,7 +32,7 @@ def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
         frame = frame[names] if is_pandas else frame.select(nw.col(names))
     if 0 in frame.shape:
         return as_source(np.empty(frame.shape))
-    source = DenseSource(_pandas_values(frame) if is_pandas else _joined(list(map(_numbers, frame.iter_columns()))))
+    source = DenseSource(_pandas_values(frame) if is_pandas else _other_values(frame))
     source.names = names
     return source
 
@@ -56,6 +56,12 @@ def _pandas_values(frame: Any) -> Array | Columns:
             return frame.to_numpy()
     columns = (column for _, column in frame.items())
     return _joined([_numbers(nw.from_native(column, series_only=True)) for column in columns])
+
+
+def _other_values(frame: Any) -> Array | Columns:
+    if not _reads_in_place(*frame.shape) and set(frame.schema.values()) <= {nw.Float32(), nw.Float64()}:
+        return frame.to_numpy()
+    return _joined(list(map(_numbers, frame.iter_columns())))
 
 
 def _numbers(column: Any) -> Array:

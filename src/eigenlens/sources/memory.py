@@ -21,7 +21,7 @@ ENTRIES_A_THREAD = 50_000
 # A wide table's moments are taken a stripe at a time, as a thread keeps dozens of numbers for each of its columns.
 STRIPE_COLUMNS = 4096
 # Cells, products in the covariance, and stored sparse values from which the compiled kernels are used.
-_compile_from = [4e6, 1e9, 1e6]
+_compile_from = [2e6, 1e9, 5e5]
 
 
 def repays_compiling(n: int, p: int, entries: int | None = None) -> bool:

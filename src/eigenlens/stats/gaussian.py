@@ -25,10 +25,10 @@ class Gaussian(NamedTuple):
         (k, p), variances = self.axes.shape, self._along_axes
         if not (variances.all() and (self.noise or k == p)):
             return np.full(len(scores), -np.inf)
-        squares = scores * scores
-        distances, log_determinant = squares @ (1 / variances), np.log(variances).sum() + 2 * np.log(self.scale).sum()
+        distances = np.einsum("ij,ij,j->i", scores, scores, 1 / variances)
+        log_determinant = np.log(variances).sum() + 2 * np.log(self.scale).sum()
         if k < p:
-            distances += np.maximum(squared_norms - squares @ np.ones(k), 0) / self.noise
+            distances += np.maximum(squared_norms - np.einsum("ij,ij->i", scores, scores), 0) / self.noise
             log_determinant += (p - k) * np.log(self.noise)
         return -(distances + log_determinant + p * np.log(2 * np.pi)) / 2
 
