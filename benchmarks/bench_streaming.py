@@ -4,6 +4,7 @@ A fit's time is set against the time to read the same file and the time to fit t
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -62,6 +63,9 @@ def times_of(path, rows):
 
     held = np.concatenate(list(slabs(min(rows, 500_000))))
     compute = seconds(lambda: PCA(K, svd_solver="covariance_eigh").fit(held)) * rows / len(held)
+    os.sync()
+    read(path)  # so that the fit and the read both find the file in the page cache
+    PCA(K).fit(scan(path))
     return seconds(lambda: PCA(K).fit(scan(path))), seconds(lambda: read(path)), compute
 
 

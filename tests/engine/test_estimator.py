@@ -1,5 +1,6 @@
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,7 +80,7 @@ def test_small_real_components_of_float32_data_are_not_null():
 @pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csc_array])
 def test_every_solver_takes_a_fraction_and_keeps_the_promise(solver, storage):
     case = Case(planted(np.random.default_rng(4), 600, np.arange(1, 81) ** -0.1) + 1e6, 0.3)
-    assert_keeps_promise(PCA(0.3, svd_solver=solver).fit(storage(case.table))._decomposition, case)
+    assert_keeps_promise(PCA(0.3, svd_solver=solver).fit(storage(case.table)).decomposition_, case)
 
 
 def test_attributes_that_users_set_are_used():
@@ -87,9 +88,18 @@ def test_attributes_that_users_set_are_used():
     scores = model.transform(TABLE)
     model.components_ = -model.components_[:2]
     assert_allclose(model.transform(TABLE), -scores[:, :2])
+    model.mean_[:] = 0
+    assert_allclose(model.transform(TABLE), TABLE @ model.components_.T)
     rebuilt = PCA()
-    rebuilt.components_, rebuilt.mean_ = model.components_, np.zeros(6)
+    rebuilt.components_, rebuilt.mean_ = model.components_, np.zeros(1)
     assert_allclose(rebuilt.transform(TABLE), TABLE @ model.components_.T)
+
+
+def test_a_model_saved_by_joblib_keeps_the_fine_part_of_its_mean(tmp_path):
+    table = (TABLE * 10).astype(np.int64) + 17 * 10**17
+    model = PCA(2).fit(table)
+    joblib.dump(model, tmp_path / "model")
+    assert np.array_equal(joblib.load(tmp_path / "model").transform(table), model.transform(table))
 
 
 def test_in_a_grid_search_with_frames_out():

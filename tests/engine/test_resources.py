@@ -153,6 +153,17 @@ print({"numba", "sklearn"} & set(sys.modules))
     assert python(code) == "set()"
 
 
+def test_a_thread_can_fit_after_the_main_thread_has_ended():
+    code = """
+import threading, numpy as np
+from eigenlens.methods.pca import fit
+table = np.random.default_rng(0).random((20_000, 40))
+fit(table, 2)
+threading.Thread(target=lambda: (threading.main_thread().join(), print(fit(table, 2).n_components))).start()
+"""
+    assert python(code) == "2"
+
+
 def test_the_kernels_work_on_a_plain_processor_with_no_cache_folder():
     code = """
 import numpy as np, numba.core.caching as caching

@@ -126,3 +126,25 @@ def test_a_positive_tol_replaces_the_default():
     model = pca.fit(case.table, 5, tol=1e-11)
     assert model.plan.precision == "float64"
     assert_keeps_promise(model, case, tol=1e-11)
+
+
+@pytest.mark.parametrize(("shape", "spread"), [((40_000, 200), 2e4), ((40_000, 200), 5e5), ((200, 40_000), 3e5)])
+def test_a_dominant_factor_does_not_hide_a_component_in_float32(shape, spread):
+    rng = np.random.default_rng(9)
+    table = planted(rng, shape[0], [spread, 15], shape[1]) + rng.standard_normal(shape)
+    case = Case(table.astype(np.float32), 3)
+    model, scores = pca.fit_with_scores(case.table, 3)
+    assert_keeps_promise(model, case, scores)
+
+
+@pytest.mark.parametrize("rows", [12, 80])
+def test_scores_and_lengths_of_very_long_float32_rows(rows):
+    rng = np.random.default_rng(10)
+    table = (rng.random((rows, 200_000)) / 100 + np.arange(rows)[:, None] % 2).astype(np.float32)
+    model, centred = pca.fit(table, 1), table - table.mean(axis=0, dtype=np.float64)
+    np.testing.assert_allclose(model.transform(table), centred @ model.axes.T, rtol=2e-5)
+    np.testing.assert_allclose(model.transform_with_norms(table)[1], (centred**2).sum(axis=1), rtol=1e-10)
+    table[5, 150_000] = np.nan
+    for call in pca.fit, model.transform:
+        with pytest.raises(ValueError, match="row 5, column 150000 "):
+            call(table)

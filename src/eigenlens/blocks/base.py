@@ -26,6 +26,11 @@ class Request(NamedTuple):
     scores: Any = None  # filled with ZV
     norms: Array | None = None  # filled with each row's squared length
 
+    @property
+    def is_per_row(self) -> bool:
+        """Whether nothing is added up over the rows."""
+        return not (self.sums or self.scatter or self.back)
+
 
 @dataclass
 class Totals:

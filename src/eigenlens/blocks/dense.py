@@ -9,6 +9,9 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 
+# A wide table is taken this many columns at a time where a thread would keep many numbers for each of them.
+STRIPE_COLUMNS = 2048
+
 
 class Columns:
     """A frame's separately stored columns, which read like an array without being copied into one."""
@@ -36,7 +39,24 @@ class DenseBlock(Block):
         return self.values[rows]
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+        (m, p), is_array = self.shape, isinstance(self.values, np.ndarray)
+        if request.is_per_row and p >= 8 * STRIPE_COLUMNS and m >= 32 and is_array and not standardiser.by_row:
+            return self._sweep_stripes(standardiser, request)
         return sweep_dense(self, standardiser, request, self.compiled)
+
+    def _sweep_stripes(self, standardiser: Standardiser, request: Request) -> Totals:
+        """A range of columns at a time, so that its part of the axes stays in cache for all the rows."""
+        results = {name: out for name in ("scores", "norms") if (out := getattr(request, name)) is not None}
+        parts = {name: np.empty(out.shape, out.dtype) for name, out in results.items()}
+        sums = {name: np.zeros(out.shape) for name, out in results.items()}
+        for columns in row_ranges(self.shape[1], STRIPE_COLUMNS):
+            own = request._replace(axes=None if request.axes is None else request.axes[:, columns], **parts)
+            sweep_dense(DenseBlock(self.values[:, columns]), standardiser.for_features(columns), own, self.compiled)
+            for name, part in parts.items():
+                sums[name] += part
+        for name, out in results.items():
+            out[...] = sums[name]
+        return Totals()
 
     def reach(self, origin: Array, columns: Array) -> Array:
         reach = np.zeros(len(columns))
@@ -68,7 +88,7 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
     tall = min(max(8 * p if request.scatter else 64, 4 * cached_rows(p)), m // 14)
     height = max(cached_rows(p), tall, 256 if request.scatter else 0)
     totals, axes = Totals(), request.axes
-    only_scores = not (request.sums or request.scatter or request.back or request.norms is not None)
+    only_scores = request.is_per_row and request.norms is None
     if only_scores and m > 8 and request.precision == FLOAT32 and standardiser.fits_float32:
         standardiser = standardiser.rounded(FLOAT32)
     if axes is not None:

@@ -45,9 +45,10 @@ class Standardiser(NamedTuple):
 
     def for_rows(self, rows: slice) -> "Standardiser":
         """The part that applies to a range of rows."""
-        if not self.by_row:
-            return self
-        return Standardiser(self.origin[rows], self.offset[rows], self.factor[rows], True)
+        return self.for_features(rows) if self.by_row else self
+
+    def for_features(self, features: slice) -> "Standardiser":
+        return Standardiser(self.origin[features], self.offset[features], self.factor[features], self.by_row)
 
     def apply(self, values: Array) -> Array:
         """Dense rows, standardised, as a new array of the standardiser's type. NaN stays NaN."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, Block
-from eigenlens.blocks.dense import Columns, DenseBlock
+from eigenlens.blocks.dense import STRIPE_COLUMNS, Columns, DenseBlock
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
@@ -18,8 +18,6 @@ from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
-# A wide table's moments are taken a stripe at a time, as a thread keeps dozens of numbers for each of its columns.
-STRIPE_COLUMNS = 4096
 # Cells, products in the covariance, and stored sparse values from which the compiled kernels are used.
 _compile_from = [2e6, 1e9, 5e5]
 
@@ -84,7 +82,7 @@ class DenseSource(MemorySource):
 
     def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
         n, p = self.shape
-        if scatter or p < 2 * STRIPE_COLUMNS or not isinstance(self.values, np.ndarray):
+        if scatter or p < 4 * STRIPE_COLUMNS or not isinstance(self.values, np.ndarray):
             return super().moments(scatter, precision)
 
         def of(columns: slice) -> Moments:
@@ -93,7 +91,7 @@ class DenseSource(MemorySource):
             except BadCellError as error:
                 raise BadCellError(error.row, columns.start + int(error.column), error.found) from None
 
-        return Moments.side_by_side(in_parallel(of, even_ranges(p, p // STRIPE_COLUMNS)))
+        return Moments.side_by_side(in_parallel(of, even_ranges(p, p // (2 * STRIPE_COLUMNS))))
 
     def transposed(self) -> Source:
         return DenseSource(self.values[:].T)
