@@ -69,7 +69,7 @@ class DenseBlock(Block):
         return reach
 
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> Block:
-        if not self.compiled or precision == FLOAT64:
+        if not self.compiled:
             return self
         from eigenlens.blocks.compiled import StagedBlock
 

@@ -48,7 +48,7 @@ def _multiplier(matrix: Array) -> Callable[[Array], Array]:
     if not repays_compiling(order, order):
         return lambda block: matmul(matrix, block.T).T
     # BLAS would pack the whole matrix anew for each thin block.
-    operand = Operand(DenseSource(matrix), Standardiser.about(np.zeros(order)))
+    operand = Operand(DenseSource(matrix), Standardiser.about(np.zeros(order))).staged(FLOAT64)
 
     def multiply(block: Array) -> Array:
         product = np.empty((order, len(block)))

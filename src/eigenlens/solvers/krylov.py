@@ -17,7 +17,9 @@ from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
 
 def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: Array | None = None) -> Spectrum | None:
     """None if the step's budget runs out. `start` holds nearly converged vectors from a rougher step."""
-    staged = operand.staged(step.precision)
+    # A dense table is copied in float32 only. A sparse one has little to copy.
+    copied = step.precision == FLOAT32 or operand.source.entries is not None
+    staged = operand.staged(step.precision) if copied else operand
     operator = Operator(
         lambda block: staged.times(block, step.precision), operand.source.shape[1], step.product_cost, step.precision
     )

@@ -69,14 +69,16 @@ def _converge(operator: Operator, search: Search, width: int, start: Array | Non
         spent, steps = spent + width * (operator.cost + 12 * operator.size * basis.used), steps + 1
         check_cost = EIGH_COST * basis.used**3
         # Checking at these intervals balances its cost against the work done after convergence.
-        if not basis.is_full and steps < expected_steps and (spent - checked_at) ** 2 < spent * check_cost:
+        due = steps >= expected_steps or (spent - checked_at) ** 2 >= spent * check_cost
+        if not (due or basis.is_full):
             continue
         spent = checked_at = spent + check_cost
         values, rotation, residuals = basis.ritz_pairs()
         wanted = search.count(values)
         done = int(np.count_nonzero(residuals[:wanted] <= search.tolerance * values[:wanted]))
         pace = (done - last_done) / (steps - last_steps)
-        expected_steps = steps + 0.8 * (wanted - done) / pace if wanted and pace > 0 else np.inf
+        # Pairs converge ever faster, so the present pace overstates the steps left.
+        expected_steps = steps + 0.6 * (wanted - done) / pace if wanted and pace > 0 else np.inf
         last_steps, last_done = steps, done
         if basis.used > width or start is not None:
             k = _converged(values, residuals, wanted, search, EPS[operator.precision])
