@@ -90,6 +90,14 @@ def test_a_result_too_large_for_memory_is_refused():
         plan(Problem(10**6, 10**5, 10**5, FLOAT32, 1e-4, 2**33, 10**8))
 
 
+def test_a_fraction_that_outgrows_memory_is_refused(monkeypatch):
+    table = scipy.sparse.random_array((3000, 2500), density=0.01, rng=0)
+    for module in "sources.base", "solvers.lanczos":
+        monkeypatch.setattr(f"eigenlens.{module}.memory_budget", lambda: 25 * 10**6)
+    with pytest.raises(InputError, match="smaller fraction"):
+        PCA(0.9).fit(table)
+
+
 def blas_threads():
     return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
 

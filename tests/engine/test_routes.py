@@ -95,6 +95,17 @@ def test_a_second_pass_spares_the_svd_for(kind):
     assert_keeps_promise(model, case, scores)
 
 
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("route", ["covariance32", "gram32", "krylov32"])
+def test_a_huge_float32_cell_leaves_the_other_components_their_variance(route):
+    shape, steps = ROUTES[route]
+    case = Case(KINDS["huge first cell"](np.random.default_rng(11), *shape).table.astype(np.float32), 3)
+    model, scores = run(case, steps)
+    assert_keeps_promise(model, case, scores)
+    exact = np.linalg.svd(case.table - case.table.mean(axis=0, dtype=np.float64), compute_uv=False)[:3]
+    np.testing.assert_allclose(model.spreads * np.sqrt(shape[0] - 1), exact, rtol=0.01)
+
+
 def test_krylov_gives_way_when_its_budget_runs_out():
     case = KINDS["noise"](np.random.default_rng(6), 400, 300)
     model, _ = run(case, [Step("krylov", product_cost=1, budget=1), Step("covariance")])

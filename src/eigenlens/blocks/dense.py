@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, cached_rows, row_ranges
+from eigenlens.blocks.base import FLOAT32, Block, Request, Totals, bad_cell, cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 
 # A wide table is taken this many columns at a time where a thread would keep many numbers for each of them.
@@ -47,7 +47,7 @@ class DenseBlock(Block):
     def _sweep_stripes(self, standardiser: Standardiser, request: Request) -> Totals:
         """A range of columns at a time, so that its part of the axes stays in cache for all the rows."""
         results = {name: out for name in ("scores", "norms") if (out := getattr(request, name)) is not None}
-        parts = {name: np.empty(out.shape, out.dtype) for name, out in results.items()}
+        parts: dict[str, Any] = {name: np.empty(out.shape, out.dtype) for name, out in results.items()}
         sums = {name: np.zeros(out.shape) for name, out in results.items()}
         for columns in row_ranges(self.shape[1], STRIPE_COLUMNS):
             own = request._replace(axes=None if request.axes is None else request.axes[:, columns], **parts)

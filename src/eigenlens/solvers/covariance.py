@@ -24,7 +24,7 @@ def covariance(
         # A residual shows that a pair is one, not that it leads: rounding can hide a larger one.
         if k is None or rough.values[k - 1] < 1e-4 * rough.values[0]:
             return rough._replace(errors=np.full(len(rough.values), np.inf))
-        return checked(operand, rough.vectors[:k], keep_scores)
+        return checked(operand, rough.vectors[:k], keep_scores, precision)
     rounding = scatter_rounding(scatter, cancelled, operand.source.shape[0])
     spectrum = eigenpairs(scatter, goal)
     spectrum = spectrum._replace(errors=spectrum.errors + rounding)

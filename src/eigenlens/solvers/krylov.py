@@ -32,7 +32,7 @@ def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: A
         return None
     if step.precision == FLOAT32:
         staged = operand  # lets go of the copy
-    spectrum = checked(operand, ritz.vectors, keep_scores and ritz.complete)
+    spectrum = checked(operand, ritz.vectors, keep_scores and ritz.complete, step.precision)
     if ritz.complete or step.precision == FLOAT32:
         return spectrum
     return _uncover_the_rest(operator, search, step.width, spectrum, goal)

@@ -50,6 +50,6 @@ def climb(
             start = np.array(spectrum.vectors) if step.route == "krylov" and goal.count(spectrum.values) else None
         spectrum = None  # its scores may be large
     raise InputError(
-        "The smallest components asked for cannot be shown to be accurate, and the table is too large for an exact "
-        "SVD. Ask for fewer components, or scale the columns."
+        "The smallest components asked for cannot be found accurately in the memory at hand, and the table is too "
+        "large for an exact SVD. Ask for fewer components or a smaller fraction, or scale the columns."
     )

@@ -10,6 +10,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.solvers.basis import extension, orthonormal_extension, random_extension, remove_span
 from eigenlens.solvers.spectrum import EPS
+from eigenlens.sources.capacity import memory_budget
 from eigenlens.threads import matmul
 
 # Measured: `eigh` of order m takes as long as this many times m^3 operations of a matrix product.
@@ -156,7 +157,10 @@ class _Basis:
         return True
 
     def _room_for(self, k: int) -> int:
-        return min(3 * k + max(12 * min(self.width, 16), 4 * self.width), self.operator.size - self.width)
+        size = self.operator.size
+        # A fraction's k is not known when the route is planned, so memory is checked here.
+        affordable = max(memory_budget() // (2 * size * self.rows.itemsize), 3 * self.width)
+        return min(3 * k + max(12 * min(self.width, 16), 4 * self.width), size - self.width, affordable)
 
     def _reserve(self, room: int) -> None:
         rows, projection, used = self.rows, self.projection, self.used

@@ -12,9 +12,9 @@ from eigenlens.solvers.spectrum import EPS, Spectrum
 from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, matmul, thread_count
 
 
-def checked(operand: Operand, vectors: Array, keep_scores: bool) -> Spectrum:
+def checked(operand: Operand, vectors: Array, keep_scores: bool, found_in: np.dtype) -> Spectrum:
     """The best pairs in the span of `vectors`, with errors from residuals measured on the data."""
-    source, precision = operand.source, operand.checking_precision
+    source, precision = operand.source, FLOAT64 if found_in == FLOAT64 else operand.checking_precision
     scores = np.empty((source.shape[0], len(vectors)), source.dtype) if keep_scores and source.resident else None
     spectrum = rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
     # Going from one side's vectors to the other's can widen an angle by the root of 2.
@@ -35,7 +35,7 @@ def rayleigh_ritz(
     if scores is not None:
         mix_columns(scores, rotation)
     # Rounding within the span does not show in a residual.
-    rounding = EPS[precision] * (16 * np.sqrt(values[0] * values) + 32 * values) + 16 * EPS[FLOAT64] * values[0]
+    rounding = EPS[precision] * (16 * np.sqrt(values[0] * values) + 128 * values) + 16 * EPS[FLOAT64] * values[0]
     residuals = matmul(rotation, residuals)
     # A float32 residual is itself noisy.
     errors = (1.01 if precision == FLOAT64 else 1.5) * np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + rounding
