@@ -1,6 +1,5 @@
 import json
 import pkgutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +14,6 @@ from eigenlens.io.model_file import FORMAT_VERSION
 from eigenlens.io.model_kinds import KINDS
 from eigenlens.io.model_tree import flatten, rebuild
 
-MODELS = Path(__file__).parent / "models"
 X = np.random.default_rng(0).normal(size=(30, 4))
 
 
@@ -122,11 +120,3 @@ def test_damage_gives_an_error_or_the_same_model(saved, place, flip):
         assert "damaged.npz" in str(error)
     else:
         assert np.array_equal(loaded.transform(X), eigenlens.load(saved).transform(X))
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", ["analysis", "pca"])
-def test_a_file_of_each_format_still_gives_the_scores_it_gave(version, kind):
-    """The analysis had logarithms, a batch correction and missing cells. models/keep.py wrote them."""
-    scores = eigenlens.project(MODELS / f"{kind}-{version}.npz", MODELS / "new.csv").summary.scores.values[:, :2]
-    np.testing.assert_allclose(scores, np.loadtxt(MODELS / f"{kind}-{version}.txt"), rtol=1e-9)

@@ -48,14 +48,14 @@ def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
 
 def projected(model: AnalysisModel, prepared: Prepared, options: Options) -> Outcome:
     findings = []
-    if missing := count_missing(prepared.dataset):
-        prepared = prepared._replace(dataset=model.completed(prepared.dataset))
-        findings.append(Finding("new_cells_imputed", {"count": missing}, "problem"))
-    dataset = prepared.dataset
-    table, count = table_of(prepared), len(dataset.sample_ids)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")  # they were matched above
+        if missing := count_missing(prepared.dataset):
+            prepared = prepared._replace(dataset=model.completed(prepared.dataset))
+            findings.append(Finding("new_cells_imputed", {"count": missing}, "problem"))
+        dataset = prepared.dataset
         scores = model.scores(dataset.values)
+    table, count = table_of(prepared), len(dataset.sample_ids)
     if len(model.training_scores):
         done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")
     else:
