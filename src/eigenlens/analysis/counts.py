@@ -1,7 +1,7 @@
 """Equal totals and logarithms, for dense and sparse tables alike. Zeros stay zero, so sparse stays sparse."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,10 @@ CELL_TOTAL, BULK_TOTAL = 1e4, 1e6
 BULK_DEPTH = 1e5
 # Logged expression stays under about 20; raw intensities run to the tens of thousands.
 UNLOGGED_EXPRESSION = 100
+# Typing errors, or a clinical column beside logged genes, reach that too, but in few cells or few features.
+UNLOGGED_SHARE, UNLOGGED_FEATURES = 0.001, 5
+# The total of a smaller panel is no measure of sequencing depth.
+WHOLE_LIBRARY = 500
 # Variances are squares, and must themselves fit in a float.
 LARGEST = 1e140
 
@@ -28,6 +32,51 @@ def row_totals(values: Any) -> Array:
     if isinstance(values, np.ndarray):
         return np.add.reduce(values, axis=1, dtype=np.float64, where=~np.isnan(values))
     return np.asarray(values.sum(axis=1, dtype=np.float64)).ravel()
+
+
+class Treatment(NamedTuple):
+    """Whether to bring the samples to equal totals and to take logarithms."""
+
+    normalize: bool
+    log: bool
+    in_reads: bool  # counts, TPM and their like, whose zeros are by convention logged as ln(1 + x)
+    findings: tuple[Finding, ...]
+
+
+def choose_treatment(dataset: Dataset, normalize: bool | None, log: bool | None) -> Treatment:
+    """What the kind of data calls for, wherever `normalize` or `log` is None."""
+    needs_totals = needs_log = in_reads = dataset.hint == "counts"
+    findings = [Finding("raw_counts")] if in_reads and normalize is None and log is None else []
+    if dataset.hint == "expression":
+        low, high = _range(dataset.values)
+        if low >= 0 and high > UNLOGGED_EXPRESSION:
+            needs_log = _is_often_large(dataset.values)
+            in_reads = needs_log and _has_zeros(dataset.values)
+            needs_totals = in_reads and dataset.values.shape[1] >= WHOLE_LIBRARY and _totals_differ(dataset.values)
+            if log is None and needs_log:
+                findings.append(Finding("unlogged_expression", {"high": high}))
+            elif log is None:
+                findings.append(Finding("looks_unlogged", {"high": high}, "problem"))
+            if normalize is None and needs_totals:
+                findings.append(Finding("uneven_depth"))
+    return Treatment(
+        needs_totals if normalize is None else normalize, needs_log if log is None else log, in_reads, tuple(findings)
+    )
+
+
+def _is_often_large(values: Any) -> bool:
+    large = np.asarray((values > UNLOGGED_EXPRESSION).sum(axis=0))
+    is_common = large.sum() >= UNLOGGED_SHARE * np.count_nonzero(cells(values) > 0)
+    return bool(is_common and np.count_nonzero(large) >= min(UNLOGGED_FEATURES, values.shape[1]))
+
+
+def _has_zeros(values: Any) -> bool:
+    return not isinstance(values, np.ndarray) or bool((values == 0).any())
+
+
+def _totals_differ(values: Any) -> bool:
+    totals = row_totals(values)
+    return bool(totals.max() > 1.01 * totals[totals > 0].min())
 
 
 def choose_total(dataset: Dataset) -> tuple[float, Finding]:
@@ -48,10 +97,10 @@ def normalised(dataset: Dataset, total: float) -> Dataset:
     return replace(dataset, values=values, owns_values=True, row_totals=totals)
 
 
-def choose_log_unit(dataset: Dataset) -> tuple[float, Finding]:
+def choose_log_unit(dataset: Dataset, *, in_reads: bool) -> tuple[float, Finding]:
     """The c of log(1 + x / c), or 0 for a plain logarithm, which only a table without zeros allows."""
     stored = cells(dataset.values)
-    if dataset.hint == "counts":
+    if in_reads:
         return 1.0, Finding("logged_plus_one")
     if stored is dataset.values and not (stored <= 0).any():
         return 0.0, Finding("logged")
@@ -78,11 +127,6 @@ def unlogged(values: Array, unit: float) -> Array:
         return np.exp(values) if unit == 0 else unit * np.expm1(values)
 
 
-def unlogged_warning(dataset: Dataset) -> tuple[Finding, ...]:
-    low, high = _range(dataset.values)
-    return (Finding("looks_unlogged", {"high": high}, "problem"),) if low >= 0 and high > UNLOGGED_EXPRESSION else ()
-
-
 def require_size(dataset: Dataset, *, is_training: bool = True) -> None:
     low, high = _range(dataset.values)
     if max(-low, high) > LARGEST:
@@ -92,6 +136,12 @@ def require_size(dataset: Dataset, *, is_training: bool = True) -> None:
         raise InputError(
             f"{dataset.source}: every value is under {1 / LARGEST:g} in size. Use a smaller unit, or --log."
         )
+
+
+def require_not_negative(dataset: Dataset, *, log: bool) -> None:
+    step, option = ("a logarithm", "--no-log") if log else ("scaling to equal totals", "--no-normalize")
+    because = f"{step} needs values that are not negative. If they are logged or centred already, use {option}."
+    require_sign(dataset, positive=False, because=because)
 
 
 def require_sign(dataset: Dataset, *, positive: bool, because: str) -> None:

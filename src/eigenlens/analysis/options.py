@@ -30,9 +30,9 @@ class Options:
     scale
         Divide each feature by its standard deviation (unit) or the root of that (pareto). The default is auto.
     log
-        Take logarithms. By default only raw counts are logged.
+        Take logarithms. By default raw counts are logged, and expression that is not yet, such as TPM.
     normalize
-        Scale each sample to the same total. By default only raw counts are.
+        Scale each sample to the same total. By default only sequencing data is.
     top_variable
         Keep only this many features, those that vary most.
     exclude_rows

@@ -103,25 +103,18 @@ class Prepared(NamedTuple):
 
 def prepare(dataset: Dataset, options: Options) -> Prepared:
     """Choose and carry out every step. The values may be changed in place where the data set owns them."""
-    is_counts = dataset.hint == "counts"
-    normalize = is_counts if options.normalize is None else options.normalize
-    log = is_counts if options.log is None else options.log
     work = Prepared(
         dataset, Preparation(columns=tuple(dataset.feature_names)), "none", (), np.arange(len(dataset.sample_ids)), 0
     )
     del dataset  # each step's input is freed once the next has its own copy
     work = _without_named_rows(work, options)
     work = _without_empty(work)
-    if is_counts and options.normalize is None and options.log is None:
-        work = work.noting(Finding("raw_counts"))
+    normalize, log, in_reads, reasons = counts.choose_treatment(work.dataset, options.normalize, options.log)
+    work = work.noting(*reasons)
     if log or normalize:
-        step, option = ("a logarithm", "--log") if log else ("scaling to equal totals", "--normalize")
-        because = f"{step} needs values that are not negative. If they are logged or centred already, drop {option}."
-        counts.require_sign(work.dataset, positive=False, because=because)
+        counts.require_not_negative(work.dataset, log=log)
     work = _normalised(work) if normalize else work
-    work = _logged(work) if log else work
-    if options.log is None and work.dataset.hint == "expression":
-        work = work.noting(*counts.unlogged_warning(work.dataset))
+    work = _logged(work, in_reads) if log else work
     counts.require_size(work.dataset)
     work = work if options.batch is None else _corrected(work, options.batch, options)
     work = _most_variable_only(work, options.top_variable)
@@ -213,8 +206,8 @@ def _normalised(work: Prepared) -> Prepared:
     )
 
 
-def _logged(work: Prepared) -> Prepared:
-    unit, finding = counts.choose_log_unit(work.dataset)
+def _logged(work: Prepared, in_reads: bool) -> Prepared:
+    unit, finding = counts.choose_log_unit(work.dataset, in_reads=in_reads)
     return work.noting(finding, dataset=counts.logged(work.dataset, unit), recipe=replace(work.recipe, log_unit=unit))
 
 

@@ -59,9 +59,7 @@ def inspect_rows(
         if not (log or normalize):
             counts.require_size(dataset, is_training=False)
             continue
-        step, option = ("a logarithm", "--log") if log else ("scaling to equal totals", "--normalize")
-        because = f"{step} needs values that are not negative. If they are logged or centred already, drop {option}."
-        counts.require_sign(dataset, positive=False, because=because)
+        counts.require_not_negative(dataset, log=log)
         if normalize:
             sums = counts.row_totals(values)
             empty = empty | left_out["zero_total_samples"].add(places, dataset, (sums == 0) & ~empty)

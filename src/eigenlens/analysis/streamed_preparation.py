@@ -26,27 +26,25 @@ def prepare_stream(
     files: Files, found: Survey, sample: Dataset, options: Options, workers: Workers | None
 ) -> tuple[Prepared, Steps, PreparedScan]:
     """The decisions of `preparation.prepare`, with the sample prepared by them and all the rows as a source."""
-    is_counts = sample.hint == "counts"
-    normalize = is_counts if options.normalize is None else options.normalize
-    log = is_counts if options.log is None else options.log
+    normalize, log, in_reads, reasons = counts.choose_treatment(sample, options.normalize, options.log)
     slots = _slots(files, found, sample, options)
     steps = Steps(sample.source, sample.id_name, Preparation(columns=tuple(sample.feature_names)), np.zeros(0, int))
-    findings, missing_cells, recipe = [], 0, steps.recipe
+    findings, missing_cells, recipe = list(reasons), 0, steps.recipe
     if log or normalize or options.exclude_rows or not 1 / counts.LARGEST < found.sizes[slots].max() < counts.LARGEST:
         seen = inspect_rows(files, steps, found.n, options.exclude_rows, normalize=normalize, log=log)
-        steps, findings, missing_cells = replace(steps, dropped=seen.dropped), seen.findings, seen.missing_cells
+        steps, findings, missing_cells = (
+            replace(steps, dropped=seen.dropped),
+            seen.findings + findings,
+            seen.missing_cells,
+        )
         recipe = replace(recipe, read=seen.filled)
-        if is_counts and options.normalize is None and options.log is None:
-            findings.append(Finding("raw_counts"))
         if normalize:
             total, finding = counts.choose_total(replace(sample, values=seen.totals[:, None]))
             recipe, findings = replace(recipe, total=total), [*findings, finding]
         if log:
             smallest = np.array([seen.smallest * (recipe.total or 1), *[0.0] * seen.has_zeros])
-            unit, finding = counts.choose_log_unit(replace(sample, values=smallest[None]))
+            unit, finding = counts.choose_log_unit(replace(sample, values=smallest[None]), in_reads=in_reads)
             recipe, findings = replace(recipe, log_unit=unit), [*findings, finding]
-    if options.log is None and sample.hint == "expression":
-        findings += counts.unlogged_warning(sample)
     steps = replace(steps, recipe=recipe)
     source = PreparedScan(files, steps, found.n, workers)
     if options.top_variable is not None and options.top_variable < source.width:
