@@ -203,6 +203,27 @@ def test_numeric_ids_join_too(tmp_path):
     assert dataset.labels["kind"].decoded().tolist() == ["z", "x", "y"]
 
 
+@pytest.mark.parametrize("samples_in", ["rows", "columns"])
+@pytest.mark.parametrize("padded", ["data", "sheet"])
+@pytest.mark.parametrize("numbers", [(30, 7, 12, 9), (300, 7, 120, 9)])
+def test_ids_join_after_a_spreadsheet_dropped_their_zeros(tmp_path, samples_in, padded, numbers):
+    ids, in_sheet = ([f"{number:0{3 if padded == file else 1}}" for number in numbers] for file in ("data", "sheet"))
+    names = (ids, ANONYMOUS) if samples_in == "rows" else (ANONYMOUS, ids)
+    sheet = saved(tmp_path, [["id", "kind"], *reversed(list(zip(in_sheet, "wxyz", strict=True)))], "sheet.csv")
+    dataset = load(expression(tmp_path, "id", *names), samples=sheet)
+    assert (dataset.sample_ids, dataset.labels["kind"].decoded().tolist()) == (ids, list("wxyz"))
+    assert finding(dataset, "sheet_zeros") == {"written": in_sheet[-1], "meant": ids[-1]}
+
+
+def test_dropped_zeros_are_not_guessed_at(tmp_path):
+    data = saved(tmp_path, "id,a,b\n007,1.5,2\n07,2,1\n008,4,4\n009,3,1\n010,5,2\n")
+    with pytest.raises(InputError, match=r"1 is not in .*: 7\."):
+        load(data, samples=saved(tmp_path, "id,kind\n7,w\n8,x\n9,y\n10,z\n", "sheet.csv"))
+    data = saved(tmp_path, "id,a,b\n001,1.5,2\n002,2,1\n003,4,4\n")
+    dataset = load(data, samples=saved(tmp_path, "no,id,kind\n1,003,x\n2,001,y\n3,009,z\n", "sheet.csv"))
+    assert dataset.labels["kind"].decoded().tolist() == ["y", None, "x"]
+
+
 def test_what_does_not_match_is_listed(tmp_path):
     data = expression(tmp_path, "", ANONYMOUS, PLAIN)
     dataset = load(data, samples=saved(tmp_path, SHEET[:-1], "sheet.csv"))

@@ -54,10 +54,13 @@ def match_sheet(sheet: Table, data: Table, id_column: str | None, samples_in: Sa
             "by position. Add a column of ids to the data, or name it with --id."
         )
     keys = {name: set(sheet.texts_of(name).tolist()) for name in _possible_ids(sheet)}
+    unpadded = {name: set(map(_unpadded, ids)) for name, ids in keys.items()}
+    unpadded_places = {name: set(map(_unpadded, cells)) for name, cells in places.items()}
+    # Ids that agree only without their leading zeros count half, so that a row counter cannot outvote the real ids.
     # Between equal counts, names are surer than numbers, which can match by chance.
     shared, _, key, place = max(
         (
-            (len(ids & cells), key in sheet.texts, key, place)
+            (max(len(ids & cells), len(unpadded[key] & unpadded_places[place]) / 2), key in sheet.texts, key, place)
             for key, ids in keys.items()
             for place, cells in places.items()
             if (place is None or 2 * len(cells) > data.n_rows or place == id_column or _is_id(place))
@@ -69,6 +72,23 @@ def match_sheet(sheet: Table, data: Table, id_column: str | None, samples_in: Sa
     if shared:
         return Match(key, "rows" if place else "columns", place)
     raise _nothing_matches(sheet, data, keys, places)
+
+
+def _unpadded(name: str) -> str:
+    """The id as a spreadsheet saves it, which takes 007 for the number 7."""
+    return name.lstrip("0") or "0" if name.isdecimal() else name
+
+
+def _respellings(listed_ids: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
+    """The data's spelling of the sheet's ids that differ in leading zeros, where neither file has a rival."""
+
+    def without_rivals(names: Iterable[str]) -> dict[str, str]:
+        numbers = {name: _unpadded(name) for name in names if name.isdecimal()}
+        uses = Counter(numbers.values())
+        return {number: name for name, number in numbers.items() if uses[number] == 1}
+
+    in_sheet, in_data = without_rivals(listed_ids), without_rivals(ids)
+    return {name: in_data[number] for number, name in in_sheet.items() if in_data.get(number, name) != name}
 
 
 def _is_id(name: str) -> bool:
@@ -109,7 +129,8 @@ def joined_labels(sheet: Table, key: str, ids: Sequence[str], source: str) -> tu
         raise InputError(
             f"{sheet.source} lists {listed(repeated)} more than once in column {key}. Keep one row for each."
         )
-    row_of = {name: row for row, name in enumerate(listed_ids) if name}
+    respelt = _respellings(listed_ids, ids)
+    row_of = {respelt.get(name, name): row for row, name in enumerate(listed_ids) if name}
     known = set(ids)
     unused = [name for name in row_of if name not in known]
     unlisted = [name for name in ids if name not in row_of]
@@ -121,6 +142,9 @@ def joined_labels(sheet: Table, key: str, ids: Sequence[str], source: str) -> tu
     labels = {name: _reordered(column_label(sheet, name), rows) for name in sheet.names if name != key}
     labels = {name: label for name, label in labels.items() if not np.isnan(label.values).all()}
     findings = [Finding("sheet_joined", about(list(labels), key=key, samples=len(ids) - len(unlisted)))]
+    if respelt:
+        written, meant = next(iter(respelt.items()))
+        findings.append(Finding("sheet_zeros", {"written": written, "meant": meant}))
     if unlisted:
         findings.append(Finding("sheet_unlisted", about(unlisted), "problem"))
     if unused:
