@@ -133,6 +133,15 @@ def test_a_total_column_is_named_with_its_parts():
     assert finding.params == {"rank": 5, "size": 6, "names": ["c0", "c2", "c5"]}
 
 
+def test_a_nearly_constant_column_is_not_called_a_copy():
+    X = planted(100, 5, [4])
+    X[:, 3] *= 1e-20
+    found = by_code(summarise(X))
+    assert found["columns_negligible"].params == {"names": ["c3"]} and "columns_dependent" not in found
+    assert by_code(summarise(np.column_stack([X, X[:, 0]])))["columns_dependent"].params["names"] == ["c0", "c5"]
+    assert "columns_negligible" not in by_code(summarise(X, scale=True))
+
+
 def test_ties_and_weak_leading_components_are_reported():
     assert by_code(summarise(planted(500, 12, [12, 6, 6])))["near_tie"].params["components"] == ["PC2", "PC3"]
     assert not {"near_tie", "leading_explain_little"} & set(by_code(summarise(planted(500, 12, [12, 6, 3]))))

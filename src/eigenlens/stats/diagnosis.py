@@ -20,9 +20,16 @@ def dominant_column(model: Decomposition) -> tuple[int, float] | None:
     return (column, float(shares[column])) if dwarfs_the_rest and model.axes[0, column] ** 2 >= 0.9 else None
 
 
+def negligible_columns(model: Decomposition) -> Array:
+    """The columns that vary, but by less than the rounding of the others, as the dead units of an embedding do."""
+    spreads = standardised_spreads(model)
+    return np.flatnonzero((spreads > 0) & (spreads < np.finfo(model.axes.dtype).eps * model.total_spread))
+
+
 def dependent_columns(model: Decomposition) -> Array:
     """The columns that take part in an exact linear relation. The model must have every non-null component."""
     outside = 1 - (model.axes[model.spreads > 0].astype(np.float64) ** 2).sum(axis=0)
+    outside[negligible_columns(model)] = 0
     return np.flatnonzero((outside > np.sqrt(np.finfo(model.axes.dtype).eps)) & (model.column_spreads > 0))
 
 

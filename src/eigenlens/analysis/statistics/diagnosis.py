@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.analysis.statistics.table import Table
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
-from eigenlens.stats.diagnosis import dependent_columns, dominant_column, near_ties
+from eigenlens.stats.diagnosis import dependent_columns, dominant_column, near_ties, negligible_columns
 from eigenlens.stats.spectrum import Spectrum
 
 LITTLE = 0.3
@@ -28,9 +28,10 @@ def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator
     if spectrum.is_complete and spectrum.rank < spectrum.size:
         params: dict[str, Any] = {"rank": spectrum.rank, "size": spectrum.size}
         if spectrum.dof >= len(spectrum.column_shares):
-            yield Finding(
-                "columns_dependent", params | {"names": [names[j] for j in dependent_columns(model)]}, "result"
-            )
+            if negligible := [names[j] for j in negligible_columns(model)]:
+                yield Finding("columns_negligible", {"names": negligible}, "result")
+            if dependent := [names[j] for j in dependent_columns(model)]:
+                yield Finding("columns_dependent", params | {"names": dependent}, "result")
         elif table.corrected_batch is None:
             yield Finding("rows_dependent", params)
 
