@@ -166,6 +166,17 @@ def test_the_command_names_every_bad_image_and_writes_nothing(tmp_path, capsys):
     assert "no person's folder: loose.png" in capsys.readouterr().err
 
 
+def test_the_wrong_input_or_command_is_told_the_right_one(tmp_path, capsys):
+    images, who = portraits()
+    np.save(tmp_path / "faces.npy", images)
+    folder, out = str(write_album(tmp_path / "people", images, who)), tmp_path / "out"
+    assert main(["faces", str(tmp_path / "faces.npy"), "-o", str(out)]) == 2
+    assert "Give a folder of images" in capsys.readouterr().err
+    assert main(["faces", folder, "-o", str(out)]) == 0
+    assert main(["project", str(out / "model.npz"), folder, "-o", str(tmp_path / "new")]) == 2
+    assert "faces FOLDER --model" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_the_command_learns_and_then_identifies(lang, tmp_path, capsys):
     (images, who), out = portraits(14), tmp_path / "out"

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,17 @@ from eigenlens.findings import Finding
 from eigenlens.io import model_file
 
 OPTIONS = (*READ_OPTIONS, "exclude_rows", "lang")
+_OWN_COMMANDS = {
+    "FaceModel": "For new images, use eigenlens faces FOLDER --model MODEL.",
+    "Recommender": "For new users, use eigenlens recommend RATINGS --model MODEL.",
+}
 
 
 def run(saved: Any, data: Any, options: Options, progress: Progress = silent) -> tuple[Outcome, AnalysisModel]:
     """`saved` is an analysis's model, a fitted estimator, or the path of either."""
     loaded = model_file.load(saved) if is_path(saved) else saved
+    if (way_out := _OWN_COMMANDS.get(type(loaded).__name__)) and is_path(data) and Path(data).expanduser().is_dir():
+        raise InputError(f"{data} is a folder, and project takes a table. {way_out}")
     model = loaded if isinstance(loaded, AnalysisModel) else _model_of_estimator(loaded)
     prepared = _prepared(model, _matched(model.preparation, data, options, progress), options)
     progress("step_projecting")
@@ -116,7 +123,8 @@ def _model_of_estimator(estimator: Any) -> AnalysisModel:
     """It has no limits and no training scores, and its own `transform` says how many components there are."""
     kind = type(estimator).__name__
     if not hasattr(estimator, "transform"):
-        raise InputError(f"The model is a {kind}, which does not project a table. Give an analysis or an estimator.")
+        way_out = _OWN_COMMANDS.get(kind, "Give an analysis or an estimator.")
+        raise InputError(f"The model is a {kind}, which does not project a table. {way_out}")
     if not hasattr(estimator, "n_features_in_"):
         raise InputError(f"The {kind} has not been fitted. Call fit before saving or projecting.")
     names = getattr(estimator, "feature_names_in_", _made_up(estimator.n_features_in_))

@@ -23,6 +23,7 @@ OTHER_SUFFIXES = {".avif", ".heic", ".heif"}
 FORMATS = ("BMP", "GIF", "JPEG", "PPM", "PNG", "TIFF", "WEBP")
 # The images, and the axes of as many components in float64.
 BYTES_A_PIXEL = 12
+_WANTED = "Give a folder of images, with one folder inside it for each person."
 
 
 class Album(NamedTuple):
@@ -41,7 +42,9 @@ def read_images(path: PathLike, size: tuple[int, int] | None = None) -> Album:
     """One image, or all under a folder. They must agree in size, unless a `size` (width, height) is to be fitted."""
     root = Path(path).expanduser()
     if not root.exists():
-        raise InputError(f"{root} does not exist. Give a folder of images, with one folder inside it for each person.")
+        raise InputError(f"{root} does not exist. {_WANTED}")
+    if not root.is_dir() and root.suffix.lower() in (".npy", ".npz", ".csv", ".zip"):
+        raise InputError(f"{root} is not an image. {_WANTED} In Python, eigenlens.Eigenfaces takes arrays.")
     files, others = _files_in(root) if root.is_dir() else ([root], [])
     if not files:
         raise InputError(f"{root} holds no images. eigenlens reads {', '.join(sorted(SUFFIXES))}.")
