@@ -45,9 +45,13 @@ def test_fractional_counts_lose_their_depth(memory, tmp_path):
     assert ("streamed" in codes) == bool(memory)
 
 
-def test_intensities_and_small_panels_are_logged_but_keep_their_totals():
+def test_intensities_are_left_as_given_and_reported():
+    intensities = estimated_counts() + 5
+    assert "looks_unlogged" in assert_analysed_as(analyze(genes(intensities)), intensities)
+
+
+def test_a_small_panel_is_logged_but_keeps_its_totals():
     counts = estimated_counts()
-    assert_analysed_as(analyze(genes(counts + 5)), np.log(counts + 5))
     assert_analysed_as(analyze(genes(counts[:, :60])), np.log1p(counts[:, :60]))
 
 

@@ -50,8 +50,8 @@ def choose_treatment(dataset: Dataset, normalize: bool | None, log: bool | None)
     if dataset.hint == "expression":
         low, high = _range(dataset.values)
         if low >= 0 and high > UNLOGGED_EXPRESSION:
-            needs_log = _is_often_large(dataset.values)
-            in_reads = needs_log and _has_zeros(dataset.values)
+            # Array intensities have no zeros. Their pipelines differ on the logarithm, so it is left to the user.
+            needs_log = in_reads = _is_often_large(dataset.values) and _has_zeros(dataset.values)
             needs_totals = in_reads and dataset.values.shape[1] >= WHOLE_LIBRARY and _totals_differ(dataset.values)
             if log is None and needs_log:
                 findings.append(Finding("unlogged_expression", {"high": high}))
