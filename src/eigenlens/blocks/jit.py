@@ -1,19 +1,30 @@
 """How kernels are compiled. Importing this loads Numba, which takes about half a second."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _CacheIfRoom(FunctionCache):
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:  # a full disk is no reason for a fit to fail
+            with suppress(OSError):
+                self.flush()  # the index is written first, and may now point to an older version's code
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, without the GIL, and keep the machine code for later processes."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # a read-only install with no writable cache folder
-        return numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # a read-only install with no writable cache folder
+        compiled._cache = _CacheIfRoom(function)  # what cache=True does, which offers no choice of class
+    return compiled
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:

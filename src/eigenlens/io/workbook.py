@@ -31,6 +31,8 @@ def read_workbook(file: IO[bytes], source: str, options: FileOptions, *, is_ods:
         chosen, cells, first_row = "", list[list[Any]](), 0
         for name in [_named_sheet(options.sheet, names, source)] if options.sheet else shown:
             sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:  # only xlsx tells its extent before it is read
+                raise _too_far(source, f"{sheet.width:,} columns and {sheet.height:,} rows")
             raw = sheet.to_python(preserve_errors=True)
             top, left = sheet.start or (0, 0)
             if not cells or _has_numbers(raw):
@@ -92,10 +94,14 @@ def _check_size(file: IO[bytes], source: str) -> None:
                 with archive.open(name) as sheet:
                     letters, rows = _last_cell(sheet)
                 if _column_number(letters) * rows > MAX_WORKBOOK_CELLS:
-                    raise InputError(
-                        f"{source} has a sheet that reaches column {letters.decode()} and row {rows:,}, and the limit "
-                        f"is {MAX_WORKBOOK_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
-                    )
+                    raise _too_far(source, f"column {letters.decode()} and row {rows:,}")
+
+
+def _too_far(source: str, extent: str) -> InputError:
+    return InputError(
+        f"{source} has a sheet that reaches {extent}, and the limit is {MAX_WORKBOOK_CELLS:,} cells. "
+        "Delete stray cells far from the table, or save it as CSV."
+    )
 
 
 def _last_cell(sheet: IO[bytes]) -> tuple[bytes, int]:
