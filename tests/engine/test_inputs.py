@@ -162,7 +162,7 @@ def test_a_bad_column_is_named(library, column, message):
         (np.eye(3), -1, "between 0 and"),
         (np.eye(3), 1.0, "neither a whole number nor a fraction"),
         (np.eye(3), "best", "best"),
-        ([[1.7e308, 0], [-1.7e308, 1], [0, 3]], 1, "Column 0 spans more"),
+        ([[1.7e308, 0], [-1.7e308, 1], [1.7e308, 3]], 1, "Column 0 spans more"),
     ],
 )
 def test_bad_input_is_refused(data, k, message):
