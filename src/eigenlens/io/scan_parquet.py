@@ -28,6 +28,8 @@ GROUP_ALLOWANCE = 2
 FEW_COLUMNS = 64
 SLAB_ROWS, MOST_SLABS = 2**17, 8
 PAGE_BUFFER = 2**16
+# Arrow decodes this many cells at a time, so that it reuses a few buffers that are still in cache when they are copied.
+DECODED_CELLS = 2**17
 
 
 class ParquetFile(ScannedFile):
@@ -58,8 +60,7 @@ class ParquetFile(ScannedFile):
 
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         if not self._are_plain(names):
-            slots = self.slots(names)
-            yield from (Piece(table.n_rows, Held(table.numbers[:, slots])) for table in self.tables(size))
+            yield from (Piece(table.n_rows, Held(table.take_numbers(names)[0])) for table in self.tables(size))
             return
         # The readers take a column of long integers for ids. Here it is a number, and keeps its last digits.
         dtype = self.dtype_of(names) if all(self._is_short(name) for name in names) else np.dtype(np.longdouble)
@@ -160,10 +161,16 @@ def _first_row(file: Any) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(cells, schema=schema)
 
 
-def _row_groups(path: Path, footer: _Footer, groups: list[int], names: list[str], dtype: np.dtype) -> Columns:
+def _row_groups(path: Path, footer: _Footer, groups: list[int], names: list[str], dtype: np.dtype) -> Array:
     with _opened(path, str(path), footer.metadata) as file:
-        table = file.read_row_groups(groups, names, use_threads=False)
-    return Columns([_numbers(_whole(table[name])) for name in names], dtype)
+        rows = sum(file.metadata.row_group(group).num_rows for group in groups)
+        values = np.empty((rows, len(names)), dtype, "F")
+        step = max(DECODED_CELLS // max(rows, 1), 1)
+        for first in range(0, len(names), step):
+            table = file.read_row_groups(groups, names[first : first + step], use_threads=False)
+            for at, name in enumerate(names[first : first + step], first):
+                values[:, at] = _numbers(_whole(table[name]))
+    return values
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
