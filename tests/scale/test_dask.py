@@ -129,3 +129,15 @@ def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
         own.bind(("127.0.0.1", 0))  # held, and not listening
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             analyze(tmp_path / "t.npy", scheduler=f"tcp://127.0.0.1:{own.getsockname()[1]}")
+
+
+def test_partitions_are_lined_up_by_the_names_of_their_columns(tmp_path):
+    pd, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    frame = pd.DataFrame(TABLE[:600, :3], columns=list("abc"))
+    frame[:300].to_csv(tmp_path / "1.csv", index=False)
+    frame[300:][list("cab")].to_csv(tmp_path / "2.csv", index=False)
+    parts, model = dd.read_csv(tmp_path / "*.csv"), PCA(2)
+    np.testing.assert_allclose(model.fit_transform(parts).compute(), PCA(2).fit_transform(frame), atol=1e-8)
+    renamed = dd.from_map(lambda part: part, [frame, frame.rename(columns={"c": "d"})], enforce_metadata=False)
+    with pytest.raises(InputError, match="Give every partition the same columns"):
+        model.fit(renamed)

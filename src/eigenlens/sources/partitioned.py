@@ -139,9 +139,22 @@ def _of_frame(frame: Any, wanted: Sequence[str] | None) -> DaskSource:
     for label, dtype in zip(frame.columns, dtypes, strict=True):
         if dtype.kind not in "fiub":
             raise InputError(f"Column {label!r} holds {dtype}, not numbers. Drop it, or convert it to a number.")
+    frame = frame.map_partitions(partial(_in_order, list(frame.columns)), meta=frame._meta, enforce_metadata=False)
     source = DaskSource(frame, None, len(dtypes), result_dtype(np.result_type(*set(dtypes))))
     source.names = names
     return source
+
+
+def _in_order(labels: list[Any], partition: Any) -> Any:
+    """Dask lets a partition keep the column order of its own file, and lines them up by name only in `compute`."""
+    if not len(partition) or (own := list(partition.columns)) == labels:
+        return partition
+    if set(own) != set(labels) or not len(own) == len(labels) == len(set(labels)):
+        raise InputError(
+            f"A partition of the Dask dataframe has the columns {own}, and the dataframe has {labels}. "
+            "Give every partition the same columns."
+        )
+    return partition[labels]
 
 
 class _Held:
