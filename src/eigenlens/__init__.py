@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from eigenlens.api.entry import project as project
     from eigenlens.api.explain import explain as explain
     from eigenlens.api.recommend import Recommender as Recommender
+    from eigenlens.api.scan import scan as scan
     from eigenlens.estimators.autoencoder import Autoencoder as Autoencoder
     from eigenlens.estimators.faces import Eigenfaces as Eigenfaces
     from eigenlens.estimators.incremental import IncrementalPCA as IncrementalPCA
@@ -24,13 +25,12 @@ if TYPE_CHECKING:
     from eigenlens.estimators.pca import PCA as PCA
     from eigenlens.estimators.probabilistic import ProbabilisticPCA as ProbabilisticPCA
     from eigenlens.estimators.robust import RobustPCA as RobustPCA
-    from eigenlens.io.scan import scan as scan
 
 # Loaded on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "PCA": "estimators.pca",
     "IncrementalPCA": "estimators.incremental",
-    "scan": "io.scan",
+    "scan": "api.scan",
     "KernelPCA": "estimators.kernel",
     "LDA": "estimators.lda",
     "Eigenfaces": "estimators.faces",

@@ -58,6 +58,7 @@ def test_memory_does_not_grow_with_the_rows(suffix, tmp_path):
             np.save(path, table[: 2500 * copies])
         else:
             pa.csv.write_csv(pa.table(list(table.T), list("abcdef")), path)
+        PCA(2).fit(scan(path, memory="8MB"))  # loading the kernels takes memory too, once
         tracemalloc.start()
         PCA(2).fit(scan(path, memory="8MB"))
         peaks.append(tracemalloc.get_traced_memory()[1])
@@ -103,6 +104,47 @@ def test_parts_may_order_their_columns_differently_but_not_lack_one(tmp_path):
     pq.write_table(whole.drop_columns("c"), tmp_path / "part.3.parquet")
     with pytest.raises(InputError, match=r"part\.3\.parquet has no numbers in a column named c"):
         scan(tmp_path)
+
+
+def test_a_column_that_only_later_parts_have_is_not_dropped_in_silence(tmp_path):
+    pq.write_table(pa.table(COLUMNS).drop_columns("a")[:1000], tmp_path / "1.parquet")
+    pq.write_table(pa.table(COLUMNS)[1000:], tmp_path / "2.parquet")
+    with pytest.raises(InputError, match=r"2\.parquet has numbers in a column named a"):
+        scan(tmp_path)
+    assert_is(scan(tmp_path, ignore="a"), TABLE[:, 1:])
+
+
+def test_a_folder_has_the_rows_that_arrow_finds_in_it(tmp_path):
+    folder = tmp_path / "_table"
+    for name in "a.parquet", "site=1/b.parquet", "_temporary/0/a.parquet", "_b.parquet", ".hidden/a.parquet":
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table(COLUMNS), folder / name)
+    assert scan(folder).shape[0] == len(pq.read_table(folder, partitioning=None)) == 2 * len(TABLE)
+
+
+@pytest.mark.parametrize(("name", "write"), [("t.csv", pa.csv.write_csv), ("t.parquet", pq.write_table)])
+def test_ids_are_left_out_with_a_warning_unless_named(name, write, tmp_path, recwarn):
+    path, shuffled = tmp_path / name, np.random.default_rng(0).permutation(4000) * 77
+    write(pa.table({"n": np.arange(4000), **COLUMNS, "user_id": shuffled}), path)
+    assert_is(scan(path, ignore=["n", "user_id"]), TABLE)
+    assert_is(scan(path, columns=["user_id", *COLUMNS]), np.column_stack([shuffled, TABLE]))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="n, user_id: the numbers identify or count the rows"):
+        assert_is(scan(path), TABLE)
+
+
+def test_whole_numbers_and_a_gas_are_not_ids(tmp_path):
+    names = ["count", "NO", "NO2", "refractive_index"]
+    pq.write_table(pa.table([*np.round(TABLE[:, :3].T * 100), TABLE[:, 3]], names), tmp_path / "t.parquet")
+    assert scan(tmp_path / "t.parquet").names == names
+
+
+def test_integers_beside_float32_vectors_keep_their_digits(tmp_path):
+    counts, table = np.round(TABLE[:, 0] * 9).astype(np.int64) + 10**9, TABLE[:, 1:].astype(np.float32)
+    vectors = pa.FixedSizeListArray.from_arrays(table.ravel(), 5)
+    pq.write_table(pa.table({"count": counts, "embedding": vectors}), tmp_path / "t.parquet")
+    model, expected = PCA(3).fit(scan(tmp_path / "t.parquet")), np.cov(np.column_stack([counts, table]).T)
+    np.testing.assert_allclose(model.explained_variance_, np.linalg.eigvalsh(expected)[:-4:-1], rtol=1e-5)
 
 
 def test_parts_without_names_must_be_equally_wide(tmp_path):

@@ -197,3 +197,17 @@ def test_the_command_writes_everything(tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/scores.csv", index_col=0), whole.scores, atol=1e-8)
     assert pd.read_csv(tmp_path / "out/outliers.csv")["outlier"].sum() == whole.outliers["outlier"].sum()
     assert eigenlens.load(tmp_path / "out/model.npz").n_samples == ROWS
+
+
+def test_ids_that_a_scan_leaves_out_still_name_the_rows(tmp_path):
+    path = saved(measurements().assign(sample=np.arange(ROWS) + 500), tmp_path)
+    with pytest.warns(UserWarning, match="sample: the numbers identify"):
+        source = scan(path)
+    pd.testing.assert_frame_equal(analyze(source).scores, analyze(path).scores, rtol=1e-6, atol=1e-7)
+
+
+def test_large_integers_beside_float32_columns(tmp_path):
+    frame = measurements().iloc[:, 1:7].astype("float32")
+    path = saved(frame.assign(force=frame.force.round().astype(int) + 10**9), tmp_path, "t.parquet")
+    whole, pieces = analyze(path).scores, analyze(path, memory=BUDGET).scores
+    pd.testing.assert_frame_equal(pieces, whole, atol=1e-4, check_dtype=False)

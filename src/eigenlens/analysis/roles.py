@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -118,6 +119,21 @@ def id_column(table: Table, chosen: dict[str, Role], reasons: dict[str, Reason])
     return None
 
 
+def numeric_ids(table: Table, beside: list[str]) -> list[str]:
+    """The columns that identify or count the rows. The table holds some of the numeric columns `beside`."""
+    ids = []
+    for name in table.slots:
+        values = table.numbers_of(name)
+        reason = _reason(table, name, values[np.isfinite(values)], has_others=len(beside) > 2)
+        if reason in ("identifier", "counter") and not _is_nitric_oxide(name, beside):
+            ids.append(name)
+    return ids
+
+
+def _is_nitric_oxide(name: str, names: Iterable[str]) -> bool:
+    return name == "NO" and not {"NO2", "NOx", "NOX"}.isdisjoint(names)
+
+
 def _distinct(cells: Array) -> int:
     if cells.dtype != object:
         return len(np.unique(cells[~np.isnan(cells)]))
@@ -175,8 +191,7 @@ def _reason(table: Table, name: str, values: Array, has_others: bool) -> Reason 
         return "year"
     if said.DATE.fullmatch(words) or _are_dates(values, said.TIME.fullmatch(words) is not None):
         return "date"
-    is_nitric_oxide = name == "NO" and not {"NO2", "NOx", "NOX"}.isdisjoint(table.slots)
-    if said.ID.fullmatch(words) and not is_nitric_oxide:
+    if said.ID.fullmatch(words) and not _is_nitric_oxide(name, table.slots):
         return "identifier"
     if has_others and _is_counter(table, name) and not said.QUANTITY.fullmatch(words):
         return "year" if 1900 <= low <= high <= 2100 else "counter"

@@ -48,7 +48,8 @@ CONNECT_SECONDS = 10
 def run(data: Any, options: Options, progress: Progress) -> Outcome:
     reading = read_options(options)
     if isinstance(data, Scan):
-        unused = [name for name in data.files[0].blank.slots if name not in {*data.picked, *data.files[0].row_names}]
+        wanted = {*data.picked, *data.ids, *data.files[0].row_names}
+        unused = [name for name in data.files[0].blank.slots if name not in wanted]
         reading = replace(reading, ignore=(*reading.ignore, *unused))
         files = Files(data.files, data.memory if data.memory and not options.memory else budget_of(options), progress)
     else:

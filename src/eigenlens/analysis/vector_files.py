@@ -15,8 +15,8 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.outputs import PathLike
-from eigenlens.io.scan import Scan, find_files, format_of, scan
-from eigenlens.io.table import listed
+from eigenlens.io.scan import Scan, find_files, format_of, open_files
+from eigenlens.io.table import FileOptions, listed
 from eigenlens.methods.compress_vectors import Vectors
 from eigenlens.sources.inputs import as_source
 
@@ -44,7 +44,8 @@ def read_vectors(data: Any, name: str, columns: list[str] | None = None) -> Read
     if len(paths) == 1 and format_of(paths[0]) is None:
         dataset = load_dataset(paths[0], options)
         return Reading(Vectors.of(dataset.values, paths[0].name), (paths[0].absolute(),), dataset.findings)
-    files = scan(paths)
+    parts = open_files(paths, FileOptions())
+    files = Scan(parts, parts[0].default_columns)
     if files.names is None:
         return _copied(files)
     if columns is None and files.files[0].blank.format == "parquet" and (entries := _vector_column(files)):

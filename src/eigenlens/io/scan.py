@@ -1,4 +1,4 @@
-"""Files as a source: `PCA(10).fit(scan("x.parquet"))`."""
+"""Finding and opening files, and reading them as one source."""
 
 import copy
 import glob
@@ -17,11 +17,9 @@ from eigenlens.io.scan_matrices import H5adFile, NpyFile
 from eigenlens.io.scan_parquet import ParquetFile
 from eigenlens.io.scan_text import TextFile
 from eigenlens.io.table import FileOptions, NoRowsError, listed
-from eigenlens.sources.capacity import byte_count, memory_budget
+from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.inputs import require_columns
 from eigenlens.sources.stream import Piece, StreamSource, piece_bytes
-
-PathLike = str | os.PathLike[str]
 
 _BINARY: dict[bytes, type[ScannedFile]] = {b"\x93NUMPY": NpyFile, b"PAR1\x15": ParquetFile, b"\x89HDF": H5adFile}
 # A task on a cluster costs more to start than one on a thread, so it is this many pieces long.
@@ -29,47 +27,10 @@ REMOTE_PIECES = 8
 _READ_WHOLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%%MatrixMarket")
 
 
-def scan(
-    path: PathLike | Iterable[PathLike],
-    *,
-    columns: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-    memory: int | str | None = None,
-    layer: str | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    header: int | None = None,
-) -> "Scan":
-    """CSV, Parquet, .npy or .h5ad files as one table with samples in rows, read in pieces on each pass.
-
-    Parameters
-    ----------
-    path
-        A file, a pattern such as "part-*.parquet", a folder of Parquet files, or a list of files.
-    columns, ignore
-        The columns to use, or to leave out. By default all that hold numbers, except a stored row index.
-    memory
-        What a fit may use, in bytes or as text such as "2GB". By default half of the machine's or container's.
-    layer
-        The layer of an .h5ad file.
-    delimiter, decimal, encoding, header
-        For text, where they cannot be worked out. `header` is a line number from 1, or 0 for none.
-    """
-    options = FileOptions(sheet=layer, delimiter=delimiter, decimal=decimal, encoding=encoding, header=header)
-    files = open_files(find_files(path), options)
-    ignored = [files[0].blank.find(name, "ignore") for name in ([ignore] if isinstance(ignore, str) else ignore)]
-    if columns is None:
-        columns = [name for name in files[0].numeric if name not in files[0].row_names]
-    else:
-        columns = [
-            files[0].blank.find(name, "columns") for name in ([columns] if isinstance(columns, str) else columns)
-        ]
-    return Scan(files, [name for name in columns if name not in ignored], byte_count(memory, "memory"))
-
-
 class Scan(StreamSource):
     """Some numeric columns of files that follow one another. `names` is None if the files name no columns."""
+
+    ids: Sequence[str] = ()  # numeric columns that were left out unasked, and may still name the rows in an analysis
 
     def __init__(self, files: list[ScannedFile], columns: Sequence[str], memory: int | None = None) -> None:
         self.files, self.memory = files, memory
@@ -139,11 +100,18 @@ def find_files(given: Any) -> list[Path]:
         return [Path(name)]
     pattern = os.path.join(glob.escape(name), "**", "*.parquet") if os.path.isdir(name) else name
     found = [match for match in glob.glob(pattern, recursive=True) if os.path.isfile(match)]
+    if os.path.isdir(name):
+        # As in Arrow and Spark. _temporary holds copies of rows, and _delta_log a table's history.
+        found = [match for match in found if not any(map(_is_private, Path(match).relative_to(name).parts))]
     if not found:
         kind = "Parquet file in" if os.path.isdir(name) else "file that matches" if glob.has_magic(name) else "file"
         raise InputError(f"There is no {kind} {name}. Check its name and the folder you are in.")
     found.sort(key=lambda match: [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", match))])
     return [Path(match) for match in found]
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("_") and "=" not in name
 
 
 def format_of(path: Path) -> type[ScannedFile] | None:

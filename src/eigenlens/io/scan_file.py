@@ -58,6 +58,10 @@ class ScannedFile(ABC):
         """The columns that `pieces` can give."""
         return list(self.blank.slots)
 
+    @property
+    def default_columns(self) -> list[str]:
+        return [name for name in self.numeric if name not in self.row_names]
+
     def dtype_of(self, names: Sequence[str]) -> np.dtype:
         """Of the results for these columns."""
         return self.dtype
