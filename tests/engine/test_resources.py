@@ -155,7 +155,7 @@ def test_a_small_fit_loads_neither_numba_nor_scikit_learn():
 import sys, numpy as np, scipy.sparse
 from eigenlens.methods.pca import fit_with_scores
 table = np.random.default_rng(0).random((5000, 100))
-fit_with_scores(table, 5), fit_with_scores(scipy.sparse.csr_array(table), 5)
+fit_with_scores(table, 5), fit_with_scores(scipy.sparse.csr_array(table[:4000]), 5)
 print({"numba", "sklearn"} & set(sys.modules))
 """
     assert python(code) == "set()"

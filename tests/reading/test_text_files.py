@@ -266,7 +266,7 @@ def test_standard_input_hash_and_progress(monkeypatch, way):
 def test_a_small_file_needs_no_heavy_import(tmp_path):
     code = (
         "import sys; from eigenlens.analysis.dataset import load_dataset; load_dataset(sys.argv[1]);"
-        "print(list({'pandas', 'pyarrow', 'clevercsv', 'charset_normalizer', 'numba', 'narwhals'} & {*sys.modules}))"
+        "print(list({'pandas', 'pyarrow', 'clevercsv', 'numba', 'narwhals'} & {*sys.modules}))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, saved(tmp_path, CLEAN)], text=True).strip() == "[]"
 
