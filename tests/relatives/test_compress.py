@@ -225,14 +225,14 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(method, "QUERIES", (30, 30))
     monkeypatch.setattr(method, "FITTED_CELLS", 20_000)
     monkeypatch.setattr(compress_vectors, "BLOCK_ROWS", 1000)
-    path = npy(embeddings(120_000), tmp_path)
+    path = npy(embeddings(240_000), tmp_path)
     compress(embeddings(200), 0.5)
     tracemalloc.start()
     compress(path, 0.9).write_vectors(path, tmp_path / "short.npy")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < path.stat().st_size / 3
-    assert len(np.load(tmp_path / "short.npy")) == 120_000
+    assert len(np.load(tmp_path / "short.npy")) == 240_000
 
 
 def test_a_saved_model_gives_the_same_bits_and_holds_no_vectors(small, tmp_path):
