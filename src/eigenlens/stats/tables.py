@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.threads import single_threaded_blas
+from eigenlens.threads import matmul, single_threaded_blas
 
 
 def sample_indices(total: int, most: int) -> Array:
@@ -28,7 +28,8 @@ def cross_products(values: Any, standardiser: Standardiser, weights: Array) -> A
     modest_means = values.dtype == np.float64 and np.abs(standardiser.mean * standardiser.factor).max() < 100
     with single_threaded_blas:
         if modest_means or not isinstance(values, np.ndarray):
-            return (weights.T @ values - np.outer(weights.sum(axis=0), standardiser.mean)) * standardiser.factor
+            raw = matmul(weights.T, values) if isinstance(values, np.ndarray) else weights.T @ values
+            return (raw - np.outer(weights.sum(axis=0), standardiser.mean)) * standardiser.factor
         products = np.zeros((weights.shape[1], values.shape[1]))
         for rows, block in _blocks(values, standardiser):
             products += weights[rows].T @ block
