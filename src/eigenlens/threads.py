@@ -6,6 +6,7 @@ cores. How many to use comes from BLAS's own setting, so a limit set by joblib, 
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -97,14 +98,21 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     results: list[Any] = [None] * len(items)
     stop = threading.Event()
     floating_point_errors = np.geterr()
+    # Each thread starts on its own item and then takes the next one free, so a slowed core holds up little.
+    later = deque(range(lanes, len(items)))
+    failures: dict[int, Exception] = {}
 
-    def run(lane: int) -> None:
+    def run(index: int) -> None:
         _task.stop = stop
         try:
             with np.errstate(**floating_point_errors):
-                for index in range(lane, len(items), lanes):
+                while index >= 0:
                     stop_if_cancelled()
                     results[index] = function(items[index])
+                    index = _taken(later)
+        except Exception as error:
+            later.clear()
+            failures[index] = error
         finally:
             _task.stop = None
 
@@ -122,11 +130,20 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
             stop.set()
             wait(others)
             raise
+    if failures:
+        raise failures[min(failures)]  # the first in order, whichever thread met it
     return results
 
 
+def _taken(indices: deque[int]) -> int:
+    try:
+        return indices.popleft()
+    except IndexError:
+        return -1
+
+
 def stop_if_cancelled() -> None:
-    """Long loops call this, so that Ctrl-C or an error in one thread ends the others."""
+    """Long loops call this, so that Ctrl-C in the caller's thread ends the others."""
     stop = getattr(_task, "stop", None)
     if stop is not None and stop.is_set():
         raise CancelledError

@@ -118,6 +118,18 @@ def test_a_callers_thread_limit_holds():
         assert set(blas_threads()) == {1}
 
 
+def test_the_first_failure_in_order_is_the_one_raised():
+    def work(item):
+        if item >= 5:
+            raise InputError(f"item {item}")
+        return item
+
+    assert threads.in_parallel(work, range(5)) == [0, 1, 2, 3, 4]
+    for _ in range(50):
+        with pytest.raises(InputError, match="item 5"):
+            threads.in_parallel(work, range(9))
+
+
 def test_an_interrupt_stops_the_other_threads():
     def work(item):
         if item == 0:

@@ -1,4 +1,4 @@
-"""Tables in host memory, split into one range of rows for each thread."""
+"""Tables in host memory, split into ranges of rows for the threads."""
 
 from collections.abc import Callable
 from functools import cached_property, reduce
@@ -77,7 +77,10 @@ class DenseSource(MemorySource):
     def blocks(self) -> list[Block]:  # type: ignore[override]
         (n, p), values = self.shape, self.values
         part = values.part if isinstance(values, Columns) else values.__getitem__
-        ranges = even_ranges(n, self._threads(n * p // CELLS_A_THREAD))
+        threads = self._threads(n * p // CELLS_A_THREAD)
+        # Several ranges a thread even out cores of unequal speed, where each still repays its own p x p matrix.
+        shares = min(4, n // (threads * max(40 * p, 4_000_000 // p))) if threads > 1 else 1
+        ranges = even_ranges(n, threads * max(shares, 1))
         return [DenseBlock(part(rows), rows.start, repays_compiling(n, p)) for rows in ranges]
 
     def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
