@@ -32,10 +32,14 @@ def study() -> tuple[np.ndarray, pd.DataFrame]:
     if len(sys.argv) == 3:
         table, sheet = (pd.read_csv(path, index_col=0) for path in sys.argv[1:])
         return table.T.to_numpy(), sheet.loc[table.columns].iloc[:, :2].set_axis(["batch", "keep"], axis=1)
-    rng, p = np.random.default_rng(0), 22_283
-    batch, keep = np.arange(57) % 5, rng.integers(3, size=57)
-    noise = rng.normal(size=(57, p)) * rng.uniform(0.2, 0.6, (5, p))[batch]
-    table = 7 + noise + rng.normal(0, 0.3, (5, p))[batch] + rng.normal(0, 0.3, (3, p))[keep]
+    return batches(57, 22_283, 5)
+
+
+def batches(n: int, p: int, count: int, seed: int = 0) -> tuple[np.ndarray, pd.DataFrame]:
+    rng = np.random.default_rng(seed)
+    batch, keep = np.arange(n) % count, rng.integers(3, size=n)
+    noise = rng.normal(size=(n, p)) * rng.uniform(0.2, 0.6, (count, p))[batch]
+    table = 7 + noise + rng.normal(0, 0.3, (count, p))[batch] + rng.normal(0, 0.3, (3, p))[keep]
     return table, pd.DataFrame({"batch": batch, "keep": keep})
 
 

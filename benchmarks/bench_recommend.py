@@ -18,9 +18,13 @@ from eigenlens import Recommender
 def ratings() -> pd.DataFrame:
     if len(sys.argv) == 2:
         return pd.read_csv(sys.argv[1]).iloc[:, :3].set_axis(["user", "item", "rating"], axis=1)
-    rng, shape = np.random.default_rng(0), (610, 9724)
+    return generated_ratings(610, 9724, 100_836)
+
+
+def generated_ratings(n_users: int, n_items: int, count: int, seed: int = 0) -> pd.DataFrame:
+    rng, shape = np.random.default_rng(seed), (n_users, n_items)
     chances = np.outer(rng.lognormal(0, 1.1, shape[0]), rng.lognormal(0, 1.7, shape[1]))
-    cells = rng.choice(chances.size, 100_836, replace=False, p=chances.ravel() / chances.sum())
+    cells = rng.choice(chances.size, count, replace=False, p=chances.ravel() / chances.sum())
     users, items = np.unravel_index(cells, shape)
     left, right = (rng.normal(size=(size, 41)) / np.arange(1, 42) ** 0.25 for size in shape)
     values = 3.5 + 0.4 * (left[users, 0] + right[items, 0]) + 0.25 * np.vecdot(left[users, 1:], right[items, 1:])
