@@ -74,19 +74,26 @@ def new_row_limits(
     `values` are the training rows or a sample of them, and `projected` their scores and norms if already known. The
     axes lean towards the training rows, whose residuals are thus too small, so SPE is calibrated on rows left out.
     """
-    from scipy.special import fdtri, ndtr, stdtrit
+    from scipy.special import ndtr, stdtrit
 
     kept = model.truncate(k)
     n, rank = model.n_samples, int(np.count_nonzero(kept.spreads))
-    t2 = rank * (n * n - 1) / (n * (n - rank)) * fdtri(rank, n - rank, confidence)
+    t2 = new_row_t2_limit(n, rank, confidence)
     if n < 3 or rank >= model.n_features:
-        return Limits(k, float(t2), np.inf, confidence)
+        return Limits(k, t2, np.inf, confidence)
     projected = projected or model.truncate(k + EXTRA_COMPONENTS).transform_with_norms(values)
     moments = _held_out_moments(model, rank, values, *projected)
     # The moments are estimates, so the limit moves out as Student's t does from the normal.
     rows = min(n, values.shape[0])
     tail = max(ndtr(-stdtrit(rows - 1, confidence) * np.sqrt(1 + 1 / rows)), 1e-15)
-    return Limits(k, float(t2), _box_limit(kept, moments, 1 - tail), confidence)
+    return Limits(k, t2, _box_limit(kept, moments, 1 - tail), confidence)
+
+
+def new_row_t2_limit(n: int, k: int, confidence: float) -> float:
+    """For a row that had no part in the mean and covariance of n others, in k dimensions."""
+    from scipy.special import fdtri
+
+    return float(k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, confidence)) if n > k else np.inf
 
 
 def _held_out_moments(model: Decomposition, k: int, values: Any, scores: Array, norms: Array) -> Array:

@@ -15,7 +15,7 @@ from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.stats.blame import Cell, cells_to_blame
 from eigenlens.stats.meaning import strongest
-from eigenlens.stats.outliers import Distances, Limits, distances, training_limits
+from eigenlens.stats.outliers import Distances, Limits, distances_from_scores, training_limits
 from eigenlens.stats.tables import dense
 
 EXPLAINED_ROWS = 20
@@ -35,9 +35,16 @@ def describe_outliers(
     return _describe(model, table, found, limits, seen=not robust)
 
 
-def describe_new_rows(model: Decomposition, table: Table, limits: Limits) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    """Rows that the model has not seen, against its frozen limits. Missing cells must have been imputed."""
-    return _describe(model, table, distances(model.truncate(limits.n_components), table.values), limits, seen=False)
+def describe_new_rows(
+    model: Decomposition, table: Table, limits: Limits, projected: tuple[Array, Array] | None = None
+) -> tuple[OutlierPart, tuple[Finding, ...]]:
+    """Rows that the model has not seen, against its frozen limits. Missing cells must have been imputed.
+
+    `projected` are the rows' scores and norms, if already known.
+    """
+    kept = model.truncate(limits.n_components)
+    found = distances_from_scores(kept, *projected or kept.transform_with_norms(table.values))
+    return _describe(model, table, found, limits, seen=False)
 
 
 def _describe(
