@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import eigenlens
 from eigenlens import PCA, InputError, ProbabilisticPCA
-from eigenlens.methods import probabilistic_posterior
+from eigenlens.methods import probabilistic_em, probabilistic_posterior
 
 
 def planted(n=200, p=8, k=2, noise=0.5, missing=0.15, seed=0):
@@ -130,6 +130,27 @@ def test_the_quick_sums_equal_the_plain_ones(monkeypatch):
     plain = ProbabilisticPCA(2).fit(gappy)
     assert_allclose(quick.loadings_, plain.loadings_, atol=1e-9)
     assert_allclose(densities, plain.score_samples(gappy))
+
+
+@pytest.mark.parametrize(("missing", "noise"), [(0.05, 0.5), (0.5, 0.5), (0.1, 0.01)])
+def test_the_kernels_equal_numpy(monkeypatch, missing, noise):
+    _, gappy, _ = planted(n=700, p=20, k=3, noise=noise, missing=missing)
+    plain = ProbabilisticPCA(3).fit(gappy)
+    filled, densities = plain.impute(gappy), plain.score_samples(gappy)
+    monkeypatch.setattr(probabilistic_posterior, "repays_compiling", lambda *_: True)
+    compiled = ProbabilisticPCA(3).fit(gappy)
+    assert_allclose(compiled.loadings_, plain.loadings_, atol=1e-8)
+    assert_allclose(compiled.impute(gappy), filled, atol=1e-8)
+    assert_allclose(compiled.score_samples(gappy), densities, atol=1e-6)
+
+
+def test_components_within_the_noise_reach_the_same_maximum_in_few_passes(monkeypatch):
+    _, gappy, _ = planted(n=2000, p=40, k=2, missing=0.1)
+    quick = ProbabilisticPCA(5).fit(gappy)
+    monkeypatch.setattr(probabilistic_em, "NEAR", 0)
+    plain = ProbabilisticPCA(5).fit(gappy)
+    assert quick.n_iter_ < plain.n_iter_ / 2
+    assert_allclose(quick.get_covariance(), plain.get_covariance(), atol=1e-5)
 
 
 def test_wide_data_is_imputed_close_to_the_noise():

@@ -1,7 +1,7 @@
 """Probabilistic PCA (Tipping and Bishop 1999), fitted to the cells that were observed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -15,7 +15,14 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.methods.pca import checked_scale, fit
 from eigenlens.methods.probabilistic_em import Estimate, maximise_likelihood
-from eigenlens.methods.probabilistic_posterior import LatentModel, Pattern, Posterior, row_blocks, with_ones
+from eigenlens.methods.probabilistic_posterior import (
+    Cells,
+    LatentModel,
+    Posterior,
+    repays_kernels,
+    row_blocks,
+    with_ones,
+)
 from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.planner import Plan
@@ -23,7 +30,7 @@ from eigenlens.solvers.scaling import Scaling, check_sample_count
 from eigenlens.sources.base import result_dtype
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.stats.tables import sample_indices
-from eigenlens.threads import single_threaded_blas
+from eigenlens.threads import in_parallel, single_threaded_blas
 
 PURPOSE = "Probabilistic PCA"
 # Without noise the likelihood has no maximum. This share of a typical column's spread stands in for none.
@@ -50,10 +57,12 @@ class ProbabilisticModel:
     def impute(self, data: Any) -> Array:
         """A copy in which each missing cell holds its expected value, given the rest of its row."""
         table = self._table(data)
-        filled = table.astype(result_dtype(table.dtype))
-        for rows, observed, posterior in self._posteriors(table, complete_too=False):
-            expected = self.standardiser.undo(posterior.means.T @ self.loadings)
-            filled[rows] = np.where(observed, filled[rows], expected)
+        filled = np.empty(table.shape, result_dtype(table.dtype))
+
+        def fill(rows: Array, observed: Array, posterior: Posterior) -> None:
+            filled[rows] = np.where(observed, table[rows], self.standardiser.undo(posterior.means.T @ self.loadings))
+
+        self._with_posteriors(table, fill)
         return filled
 
     def transform(self, data: Any) -> Array:
@@ -71,8 +80,11 @@ class ProbabilisticModel:
             np.log(self.standardiser.factor) - math.log(self.noise_spread * math.sqrt(2 * math.pi)),
             np.empty(len(table)),
         )
-        for rows, observed, posterior in self._posteriors(table, complete_too=True):
+
+        def fill(rows: Array, observed: Array, posterior: Posterior) -> None:
             result[rows] = posterior.log_likelihoods + observed @ log_factors
+
+        self._with_posteriors(table, fill)
         return result
 
     def sample(self, n: int, seed: Any = 0) -> Array:
@@ -91,13 +103,16 @@ class ProbabilisticModel:
     def _table(self, data: Any) -> Array:
         return dense_table(data, PURPOSE, n_features=self.loadings.shape[1])
 
-    def _posteriors(self, table: Array, complete_too: bool) -> Iterator[tuple[Array, Array, Posterior]]:
-        observed = ~np.isnan(table)
-        for rows, complete in row_blocks(observed, len(self.loadings)):
-            if complete_too or not complete:
-                seen = observed[rows[:1] if complete else rows]
-                values = np.where(seen, self.standardiser.apply(table[rows]), 0) / self.noise_spread
-                yield rows, seen, self._latent.posterior(values, Pattern(seen))
+    def _with_posteriors(self, table: Array, use: Callable[[Array, Array, Posterior], None]) -> None:
+        """`use` gets some row numbers, their observed cells and their posterior."""
+        latent, compiled = self._latent, repays_kernels(*table.shape, len(self.loadings))
+        standardiser = self.standardiser._replace(factor=self.standardiser.factor / self.noise_spread)
+
+        def solve(block: tuple[Array, Array]) -> None:
+            rows, seen = block
+            use(rows, seen, latent.posterior(Cells(_zeroed(standardiser.apply(table[rows]), seen), seen, compiled)))
+
+        in_parallel(solve, [*row_blocks(~np.isnan(table), latent.rank)])
 
 
 def fit_probabilistic(data: Any, n_components: int, *, scale: Any = False, tol: float = 1e-6) -> ProbabilisticModel:
@@ -142,8 +157,8 @@ def choose_rank(data: Any, *, scale: Any = False, largest: int = 10) -> int:
     if min(table.shape) < 3:
         return 1
     table = table[:, sample_indices(table.shape[1], max(CELLS_FOR_CHOOSING // len(table), 400))]
-    values = _observed_scaling(table, checked_scale(scale)).working.apply(table)
-    observed = ~np.isnan(values)
+    observed = ~np.isnan(table)
+    values = _zeroed(_observed_scaling(table, checked_scale(scale)).working.apply(table), observed)
     tenth = np.random.default_rng(0).integers(10, size=values.shape, dtype=np.int8)
     n_folds = int(np.clip(20_000 // np.count_nonzero(observed), 1, 5))
     folds = [observed & (tenth == fold) for fold in range(n_folds)]
@@ -151,17 +166,18 @@ def choose_rank(data: Any, *, scale: Any = False, largest: int = 10) -> int:
     errors: list[float] = []
     with single_threaded_blas:
         for rank in range(1, min(largest, *(_supported_rank(observed & ~hidden, largest) for hidden in folds)) + 1):
-            errors.append(sum(_hidden_error(values, hidden, rank) for hidden in folds))
+            errors.append(sum(_hidden_error(values, observed, hidden, rank) for hidden in folds))
             if rank - np.argmin(errors) > 2 or errors[-1] < 1e-8 * errors[0]:
                 break
     return int(np.argmax(np.array(errors) <= 1.005 * min(errors))) + 1 if errors else 1
 
 
-def _hidden_error(values: Array, hidden: Array, rank: int) -> float:
-    training = np.where(hidden, np.nan, values)
-    estimate, seen = _estimate(training, rank, tol=1e-2), ~np.isnan(training)
+def _hidden_error(values: Array, observed: Array, hidden: Array, rank: int) -> float:
+    seen = observed & ~hidden
+    training = values * seen
+    estimate = _estimate(training, seen, rank, tol=1e-2)
     model = LatentModel(estimate.mean, estimate.loadings, math.sqrt(estimate.noise_variance))
-    expected = with_ones(model.posterior(np.where(seen, values, 0), Pattern(seen)).means).T @ model.with_mean
+    expected = with_ones(model.posterior(Cells(training, seen)).means).T @ model.with_mean
     return float(((expected - values)[hidden] ** 2).sum())
 
 
@@ -183,9 +199,9 @@ def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> 
             "Fit fewer and impute, then run PCA on the filled table."
         )
     (n, p), scaling = table.shape, _observed_scaling(table, scale)
-    varying = scaling.column_spreads > 0
-    rank = _supported_rank(~gaps if varying.all() else ~gaps[:, varying], k)
-    estimate = _estimate(scaling.working.apply(table), rank, tol)
+    observed, varying = ~gaps, scaling.column_spreads > 0
+    rank = _supported_rank(observed if varying.all() else observed[:, varying], k)
+    estimate = _estimate(_zeroed(scaling.working.apply(table), observed), observed, rank, tol)
     standardiser = scaling.standardiser._replace(
         offset=scaling.standardiser.offset + estimate.mean / scaling.working.factor
     )
@@ -220,21 +236,24 @@ def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> 
     return replace(model, decomposition=fit(model.impute(table), k, scale=scale), findings=findings)
 
 
-def _estimate(values: Array, rank: int, tol: float) -> Estimate:
-    """From a standardised table with gaps, starting at the PCA of that table with zeros in them."""
-    gaps, p = np.isnan(values), values.shape[1]
-    filled, share_seen = np.where(gaps, 0, values), 1 - gaps.mean(axis=0)
-    variances = np.einsum("ij,ij->j", filled, filled) / (len(values) * share_seen)
+def _estimate(values: Array, observed: Array, rank: int, tol: float) -> Estimate:
+    """From a standardised table with zeros in its gaps, starting at its PCA."""
+    p, share_seen = values.shape[1], observed.mean(axis=0)
+    variances = np.einsum("ij,ij->j", values, values) / (len(values) * share_seen)
     if not (rank and variances.any()):
         return Estimate(np.zeros(p), np.zeros((rank, p)), float(variances @ share_seen / share_seen.sum()) or 1.0)
     floor = _least_noise(np.sqrt(variances)) ** 2
-    rough = fit(filled, rank, tol=1e-3)
-    del filled
+    rough = fit(values, rank, tol=1e-3)
     noise = max(rough.residual_variance / (p - rank), floor)
     sizes = np.sqrt(np.maximum(rough.eigenvalues - noise, noise / 10))
     loadings = sizes[:, None] * rough.axes * (variances > 0)
     restraint = rank / (len(values) * np.maximum(variances, noise))
-    return maximise_likelihood(values, Estimate(np.zeros(p), loadings, noise), restraint, floor, tol)
+    return maximise_likelihood(values, observed, Estimate(np.zeros(p), loadings, noise), restraint, floor, tol)
+
+
+def _zeroed(values: Array, observed: Array) -> Array:
+    np.copyto(values, 0, where=~observed)
+    return values
 
 
 def _supported_rank(observed: Array, most: int) -> int:

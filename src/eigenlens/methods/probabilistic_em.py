@@ -2,27 +2,30 @@
 
 Plain EM crawls in two ways. When the noise is small it barely moves the size of the loadings; parameter expansion
 (Liu, Rubin and Wu 1998) cures that. When eigenvalues are close it turns the axes at the pace of power iteration;
-quasi-Newton steps, with the EM step as their preconditioner (Jamshidian and Jennrich 1997), cure that.
+quasi-Newton steps cure that. Their preconditioner is the EM step (Jamshidian and Jennrich 1997), plus what
+`Curvature` knows that it misses.
 
 The plain likelihood also lets a feature with few observed cells take huge loadings, and fill its gaps with absurd
 values. So each missing cell counts as a very faint observation of its column's mean, with precision `restraint`.
 """
 
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
+from eigenlens.methods.probabilistic_curvature import Curvature
 from eigenlens.methods.probabilistic_posterior import (
+    Cells,
     LatentModel,
-    Pattern,
-    add_inverse,
     inverse_cholesky,
     packed_diagonal,
-    packed_products,
     packed_times,
+    repays_kernels,
     row_blocks,
     solve_with,
     unpacked,
@@ -32,6 +35,8 @@ from eigenlens.threads import in_parallel, thread_count
 
 MAX_PASSES = 10_000
 REMEMBERED_STEPS = 12
+NEAR = 0.05  # after a longer EM step, the curvature would soon be out of date
+SLOW = 0.15  # where a pass leaves more than this of the EM step, measuring the curvature repays its cost of a pass
 # Where the data hardly determines a component, the likelihood levels off long before the steps vanish.
 # A gain this small is a move of a twentieth of a standard error.
 LEVEL_STEPS, LEVEL_GAIN = 50, 1e-3
@@ -64,16 +69,13 @@ class _Move(NamedTuple):
 
 
 class _Likelihood:
-    def __init__(self, values: Array, k: int, restraint: Array, noise_floor: float) -> None:
-        observed = ~np.isnan(values)
+    def __init__(self, values: Array, observed: Array, k: int, restraint: Array, noise_floor: float) -> None:
         self.k, self.restraint, self.log_floor, self.passes = k, restraint, np.log(noise_floor), 0
         self.n_rows, self.n_cells = len(values), np.count_nonzero(observed)
-        self.has_gaps, blocks = ~observed.all(axis=0), []
-        for rows, complete in row_blocks(observed, k):
-            seen = observed[rows[:1] if complete else rows]
-            blocks.append((np.where(seen, values[rows], 0), Pattern(seen)))
-        workers = min(thread_count(), len(blocks)) if values.size > 100_000 else 1
-        self.shares = [blocks[worker::workers] for worker in range(workers)]
+        self.has_gaps, compiled = ~observed.all(axis=0), repays_kernels(*values.shape, k)
+        self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
+        workers = min(thread_count(), len(self.blocks)) if values.size > 100_000 else 1
+        self.shares = [self.blocks[worker::workers] for worker in range(workers)]
 
     def split(self, vector: Array) -> tuple[Array, Array, float]:
         matrix = vector[:-1].reshape(self.k + 1, -1)
@@ -91,7 +93,7 @@ class _Likelihood:
         turn[:k, :k] = _principal_turn(loadings)
         model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise), noise * self.restraint)
         parts = in_parallel(lambda share: _expected_sums(model, share), self.shares)
-        seen, cross, pooled, (log_likelihood, misfit) = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
+        seen, cross, pooled, (log_likelihood, misfit) = map(sum, zip(*parts, strict=True))
 
         log_likelihood -= self.n_cells * log_noise / 2
         unseen = np.where(self.has_gaps, model.faint, 0) * (pooled[:, None] - seen)
@@ -117,6 +119,18 @@ class _Likelihood:
             turn[:k, :k],
         )
 
+    def curvature(self, point: _Point) -> Curvature:
+        loadings, mean, log_noise = self.split(point.position)
+        model = LatentModel(mean, point.turn @ loadings, np.exp(log_noise / 2))
+        return Curvature.at(model, self.blocks, self.n_cells / (self.n_rows * len(mean)))
+
+    def missed_step(self, point: _Point, curvature: Curvature | None, gradient: Array) -> Array | float:
+        (loadings, mean, log_noise), turn = self.split(point.position), point.turn
+        if curvature is None or log_noise <= self.log_floor:  # without noise there are no rivals
+            return 0.0
+        step = curvature.missed_step(turn @ self.split(gradient)[0], turn @ loadings, np.exp(log_noise))
+        return np.append(turn.T @ step, np.zeros(len(mean) + 1))
+
     def relative_size(self, step: Array, point: _Point) -> float:
         """The largest change in a component relative to its own spread, in the mean, or in the noise."""
         (loadings, _, log_noise), (d_loadings, d_mean, d_log_noise) = self.split(point.position), self.split(step)
@@ -130,20 +144,30 @@ class _Likelihood:
         return float(np.sqrt(max(changes.max(), d_mean @ d_mean / variances[0], d_log_noise**2)))
 
 
-def maximise_likelihood(values: Array, start: Estimate, restraint: Array, noise_floor: float, tol: float) -> Estimate:
-    """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`, or the ground is level."""
-    likelihood = _Likelihood(values, len(start.loadings), restraint, noise_floor)
+def maximise_likelihood(
+    values: Array, observed: Array, start: Estimate, restraint: Array, noise_floor: float, tol: float
+) -> Estimate:
+    """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`, or the ground is level.
+
+    `values` is 0 in the gaps.
+    """
+    likelihood = _Likelihood(values, observed, len(start.loadings), restraint, noise_floor)
     point = likelihood.at(np.concatenate([start.loadings.ravel(), start.mean, [np.log(start.noise_variance)]]))
     history: deque[_Move] = deque(maxlen=REMEMBERED_STEPS)
     heights = deque([-np.inf], maxlen=LEVEL_STEPS)
+    curvature, due, plain = None, 0, np.inf
     while likelihood.passes < MAX_PASSES:
         heights.append(point.log_likelihood)
-        direction = _quasi_newton_step(point, history)
-        change = max(likelihood.relative_size(step, point) for step in (point.em_step, direction))
+        before, plain = plain, likelihood.relative_size(point.em_step, point)
+        if likelihood.passes >= due and before * SLOW < plain < NEAR:
+            curvature, due = likelihood.curvature(point), 3 * likelihood.passes + 3
+        direction = _quasi_newton_step(point, history, partial(likelihood.missed_step, point, curvature))
+        stride = likelihood.relative_size(direction, point)
+        change = max(plain, stride)
         if change <= tol or (len(heights) == LEVEL_STEPS and heights[-1] - heights[0] < LEVEL_GAIN):
             loadings, mean, log_noise = likelihood.split(point.position + point.em_step)
             return Estimate(mean, _principal_turn(loadings) @ loadings, np.exp(log_noise), likelihood.passes, change)
-        following = _line_search(likelihood, point, direction)
+        following = _line_search(likelihood, point, direction, stride)
         if following is None:  # an EM step never loses likelihood
             history.clear()
             following = likelihood.at(point.position + point.em_step)
@@ -158,8 +182,8 @@ def maximise_likelihood(values: Array, start: Estimate, restraint: Array, noise_
     )
 
 
-def _quasi_newton_step(point: _Point, history: deque[_Move]) -> Array:
-    """The two loops of L-BFGS. The preconditioner is known only through the EM steps, which is all they need."""
+def _quasi_newton_step(point: _Point, history: deque[_Move], missed: Callable[[Array], Array | float]) -> Array:
+    """The two loops of L-BFGS. EM's part of the preconditioner is known only by its steps, which is all they need."""
     gradient, direction, weights = point.gradient.copy(), point.em_step.copy(), []
     for past in reversed(history):
         curvature = past.position @ past.gradient
@@ -167,17 +191,19 @@ def _quasi_newton_step(point: _Point, history: deque[_Move]) -> Array:
         gradient -= weight * past.gradient
         direction -= weight * past.em_step
         weights.append((weight, curvature))
+    direction += missed(gradient)
     for past, (weight, curvature) in zip(history, reversed(weights), strict=True):
         direction += (weight - past.gradient @ direction / curvature) * past.position
     return direction
 
 
-def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _Point | None:
+def _line_search(likelihood: _Likelihood, point: _Point, direction: Array, stride: float) -> _Point | None:
+    """`stride` is the relative size of `direction`."""
     slope = point.gradient @ direction
     if not slope > 0:
         return None
     rounding = 1e-13 * (abs(point.log_likelihood) + likelihood.n_cells)
-    length = min(1.0, 3 / likelihood.relative_size(direction, point))
+    length = min(1.0, 3 / stride)
     for _ in range(3):
         best = likelihood.at(point.position + length * direction)
         if best.log_likelihood >= point.log_likelihood - rounding:
@@ -186,7 +212,7 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _P
     else:
         return None
     # Still as steep as at the start: this is the way out of a saddle, so stride.
-    while best.gradient @ direction > 0.9 * slope and likelihood.relative_size(length * direction, point) < 1:
+    while best.gradient @ direction > 0.9 * slope and length * stride < 1:
         length *= 4
         further = likelihood.at(point.position + length * direction)
         if not further.log_likelihood > best.log_likelihood:
@@ -195,24 +221,21 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array) -> _P
     return best
 
 
-def _expected_sums(model: LatentModel, blocks: list[tuple[Array, Pattern]]) -> tuple[Array, Array, Array, Array]:
+def _expected_sums(model: LatentModel, blocks: list[Cells]) -> tuple[Array, Array, Array, Array]:
     """With z the latent position and a trailing 1: the sums of zz' and zx for each feature, and of zz' overall."""
     k, n_features = model.rank, len(model.faint)
-    moments, cross = np.zeros(((k + 1) * (k + 2) // 2, n_features)), np.zeros((k + 1, n_features))
+    moments, cross = np.zeros(model.if_observed.shape, order="F"), np.zeros((k + 1, n_features))
     pooled, totals = np.zeros(len(moments)), np.zeros(2)
-    for values, pattern in blocks:
-        posterior = model.posterior(values, pattern)
-        latent = with_ones(posterior.means)
-        second = packed_products(latent)
-        add_inverse(second, posterior.whitener)
-        summed = second.sum(axis=1)
-        moments += pattern.by_feature(second, summed)
-        cross += latent @ values
+    for cells in blocks:
+        posterior, values = model.posterior(cells, with_moments=True), cells.values
+        summed = posterior.moments @ np.ones(len(values))
+        moments += cells.by_feature(posterior.moments, summed)
+        cross += with_ones(posterior.means) @ values
         pooled += summed
         uncertainty = summed[packed_diagonal(k)].sum() - np.vdot(posterior.means, posterior.means)
         misfit = posterior.squared_residuals.sum() + k * len(values) - uncertainty
         totals += posterior.log_likelihoods.sum(), misfit
-    return moments, cross, pooled, totals
+    return np.ascontiguousarray(moments), cross, pooled, totals
 
 
 def _principal_turn(loadings: Array) -> Array:
