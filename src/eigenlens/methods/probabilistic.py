@@ -105,7 +105,7 @@ class ProbabilisticModel:
 
     def _with_posteriors(self, table: Array, use: Callable[[Array, Array, Posterior], None]) -> None:
         """`use` gets some row numbers, their observed cells and their posterior."""
-        latent, compiled = self._latent, repays_kernels(*table.shape, len(self.loadings))
+        latent, compiled = self._latent, repays_kernels(table, len(self.loadings))
         standardiser = self.standardiser._replace(factor=self.standardiser.factor / self.noise_spread)
 
         def solve(block: tuple[Array, Array]) -> None:

@@ -72,7 +72,7 @@ class _Likelihood:
     def __init__(self, values: Array, observed: Array, k: int, restraint: Array, noise_floor: float) -> None:
         self.k, self.restraint, self.log_floor, self.passes = k, restraint, np.log(noise_floor), 0
         self.n_rows, self.n_cells = len(values), np.count_nonzero(observed)
-        self.has_gaps, compiled = ~observed.all(axis=0), repays_kernels(*values.shape, k)
+        self.has_gaps, compiled = ~observed.all(axis=0), repays_kernels(values, k)
         self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
         workers = min(thread_count(), len(self.blocks)) if values.size > 100_000 else 1
         self.shares = [self.blocks[worker::workers] for worker in range(workers)]

@@ -142,9 +142,9 @@ def row_blocks(observed: Array, k: int) -> Iterator[tuple[Array, Array]]:
             yield rows[part], observed[rows[:1] if complete else rows[part]]
 
 
-def repays_kernels(n: int, p: int, k: int) -> bool:
+def repays_kernels(table: Array, k: int) -> bool:
     """A pass costs about as much as a plain fit of this many cells."""
-    return repays_compiling(n * (p + k * k) * k, 1)
+    return repays_compiling((table.size + len(table) * k * k) * k, 1)
 
 
 def with_ones(vectors: Array) -> Array:
