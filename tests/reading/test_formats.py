@@ -84,6 +84,56 @@ def test_ods(tmp_path):
     assert_is_the_table(load(tmp_path / "book.ods"))
 
 
+def ods(path, *sheets):
+    """Each sheet is rows of (repeats, cells), and each cell (repeats, number or None)."""
+
+    def cell(repeats, value):
+        filled = "" if value is None else f' office:value-type="float" office:value="{value}"'
+        return f'<table:table-cell table:number-columns-repeated="{repeats}"{filled}/>'
+
+    def row(repeats, cells):
+        inside = "".join(cell(*each) for each in cells)
+        return f'<table:table-row table:number-rows-repeated="{repeats}">{inside}</table:table-row>'
+
+    tables = "".join(
+        f'<table:table table:name="s{at}">{"".join(row(*each) for each in rows)}</table:table>'
+        for at, rows in enumerate(sheets)
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f"<office:spreadsheet>{tables}</office:spreadsheet>")
+    return path
+
+
+STRAY = [(1, [(1, 1)]), (9_998, [(1024, None)]), (1, [(2_999, None), (1, 1)])]
+
+
+@pytest.mark.parametrize(
+    ("sheets", "extent"),
+    [
+        ([[(1_000_000, [(1024, 1)])]], "1,024 columns and 1,000,000 rows"),
+        ([[(1, [(1, 1)]), (99_998, [(9, None)]), (1, [(999, None), (1, 1)])]], "1,000 columns and 100,000 rows"),
+        ([STRAY, STRAY], "3,000 columns and 10,000 rows beside 30,000,000 cells"),
+    ],
+)
+def test_a_vast_ods_sheet_is_refused_before_it_is_loaded(sheets, extent, tmp_path, monkeypatch):
+    monkeypatch.setattr("python_calamine.CalamineWorkbook", None)
+    with pytest.raises(InputError, match=extent):
+        load(ods(tmp_path / "book.ods", *sheets))
+
+
+def test_the_empty_cells_that_pad_an_ods_sheet_do_not_count(tmp_path):
+    rows = [(1, [(1, a), (1, b), (16_382, None)]) for a, b in VALUES[:, :2].tolist()]
+    dataset = load(ods(tmp_path / "book.ods", [*rows, (1_048_000, [(16_384, None)])]))
+    np.testing.assert_array_equal(dataset.values, VALUES[:, :2])
+
+
+def test_a_detection_limit_leaves_the_callers_frame_as_it_was():
+    frame = pytest.importorskip("pandas").DataFrame({"a": np.float32([1, 2, 4]), "b": ["<4", "0.5", "123456789"]})
+    assert load(frame).values.tolist() == [[1, 2], [2, 0.5], [4, 123456789]] and frame.b[0] == "<4"
+
+
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
 def test_frames(library):
     module = pytest.importorskip(library)

@@ -135,11 +135,36 @@ def test_the_usual_spellings_of_a_missing_value(tmp_path, spelling):
     assert not [found for found in dataset.findings if found.level == "problem"]
 
 
-@pytest.mark.parametrize("text", ["n.d.", "<0.5", "#DIV/0!", "about 19", "inf", "1_9", "1e999"])
+@pytest.mark.parametrize("text", ["n.d.", ">ULOQ", "#DIV/0!", "about 19", "inf", "1_9", "1e999"])
 def test_text_among_numbers_is_missing_and_reported_by_place(tmp_path, text):
     dataset = load(saved(tmp_path, "Title\n\n" + CLEAN.replace(",19,", f",{text},")))
     assert np.argwhere(np.isnan(dataset.values)).tolist() == [[4, 0]]
     assert finding(dataset, "cells_on_lines") == {"count": 1, "names": [8], "column": "depth", "texts": [text]}
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "value"),
+    [
+        *((text, "below", 0.25) for text in ("<0.5", "< 0.5", "<=.5", "≤0.5", "＜０.５", "<5e-1", '"<0,5"')),
+        *((text, "below", 0.25) for text in ("<0.5 mg/L", "<LOD (0.5)")),
+        ("<-80", "below", -80),
+        *((text, "above", 2000) for text in (">2000", "≥ 2000", '">2,000"')),
+        *((text, "undetected", 0) for text in ("<LOD", "< LLOQ", "BDL", "not detected", "未检出", "trace")),
+    ],
+)
+def test_a_detection_limit_is_a_low_or_high_value_and_not_a_gap(tmp_path, text, kind, value):
+    dataset, expected = load(saved(tmp_path, CLEAN.replace(",19,", f",{text},"))), VALUES.copy()
+    expected[4, 0] = value
+    np.testing.assert_array_equal(dataset.values, expected)
+    assert [found.code for found in dataset.findings if found.level == "problem"] == [f"cells_{kind}"]
+    assert finding(dataset, f"cells_{kind}").items() >= {"names": ["depth"], "cells": 1, "value": value}.items()
+
+
+def test_detection_limits_with_samples_in_columns_and_in_a_label(tmp_path):
+    path = saved(tmp_path, "metal;a;b;c\nPb;<0,2;1,5;2\nZn;3;>9;4,5\n")
+    assert load(path, samples_in="columns").values.tolist() == [[0.1, 3], [1.5, 9], [2, 4.5]]
+    dataset = load(saved(tmp_path, "stage,a,b\n1,1.5,2\n>3,2,4\n2,3,1\n1,0,0\n"), label=["stage"])
+    assert not [found for found in dataset.findings if found.code.startswith("cells_")]
 
 
 def test_a_first_or_last_row_with_no_readings_is_still_a_sample(tmp_path):

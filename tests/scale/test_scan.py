@@ -13,6 +13,7 @@ from engine.cases import Case, assert_keeps_promise, planted
 from scale import storage
 
 from eigenlens import PCA, InputError, scan
+from eigenlens.analysis.dataset import load_dataset
 from eigenlens.io import scan_parquet
 from eigenlens.io.scan import Scan
 from eigenlens.sources.capacity import byte_count
@@ -131,6 +132,30 @@ def test_ids_are_left_out_with_a_warning_unless_named(name, write, tmp_path, rec
     assert not recwarn
     with pytest.warns(UserWarning, match="n, user_id: the numbers identify or count the rows"):
         assert_is(scan(path), TABLE)
+
+
+@pytest.mark.parametrize(("name", "write"), [("t.csv", pa.csv.write_csv), ("t.parquet", pq.write_table)])
+def test_text_that_spells_numbers_is_used_as_it_is_in_memory(name, write, tmp_path):
+    path, codes = tmp_path / name, np.arange(4000) % 3
+    texts = {"b": list(map(repr, TABLE[:, 1].tolist())), "e": [f"{cell} mm" for cell in TABLE[:, 4].tolist()]}
+    write(pa.table({"site": ["north"] * 4000, **COLUMNS, **texts, "zip": [f"0{code}" for code in codes]}), path)
+    with pytest.warns(UserWarning, match="e: the text spells numbers"):
+        source = scan(path, memory="1MB")
+    assert source.names == load_dataset(path).feature_names == list("abcdef")
+    assert_is(source, TABLE)
+    assert_is(scan(path, columns=["e", "zip", "a"]), np.column_stack([TABLE[:, 4], codes, TABLE[:, 0]]))
+    with pytest.raises(InputError, match="no numbers in a column named site"):
+        scan(path, columns=["site", "a"])
+
+
+def test_parts_may_store_a_column_as_text_but_a_word_in_it_is_named(tmp_path):
+    whole, texts = pa.table({**COLUMNS, "flag": TABLE[:, 0] > 9}), list(map(repr, TABLE[1000:, 0].tolist()))
+    pq.write_table(whole[:1000], tmp_path / "1.parquet")
+    pq.write_table(whole[1000:].set_column(0, "a", [texts]), tmp_path / "2.parquet")
+    assert_is(scan(tmp_path), np.column_stack([TABLE, TABLE[:, 0] > 9]))
+    pq.write_table(whole[1000:].set_column(0, "a", [[*texts[:-1], "<0.1"]]), tmp_path / "2.parquet")
+    with pytest.raises(InputError, match=r"row 2999: '<0\.1' in column a"):
+        PCA(1).fit(scan(tmp_path, memory="1MB"))
 
 
 def test_whole_numbers_and_a_gas_are_not_ids(tmp_path):

@@ -38,14 +38,19 @@ def saved(frame, folder, name="t.csv"):
     return folder / name
 
 
+def on_the_data(result):
+    """The findings, but for the figures of those that rest on the sample."""
+    findings = [found for found in result.summary.data.findings if not found.code.startswith("streamed")]
+    return {(found.code, "" if found.code.startswith("scale_") else str(found)) for found in findings}
+
+
 def assert_same_analysis(path, whole=None, **options):
     whole, pieces = whole or analyze(path, **options), analyze(path, memory=BUDGET, **options)
     expected, found = whole.to_dict(), pieces.to_dict()
     assert "streamed" in [finding.code for finding in pieces.findings]
     for key in "n_samples", "features", "labels", "missing_cells", "scale", "n_components":
         assert found[key] == expected[key], key
-    on_data = [{f.code for f in result.summary.data.findings} - {"streamed"} for result in (whole, pieces)]
-    assert on_data[0] == on_data[1]
+    assert on_the_data(pieces) == on_the_data(whole)
     for name in "scores", "loadings", "variance":
         pd.testing.assert_frame_equal(getattr(pieces, name), getattr(whole, name), rtol=1e-6, atol=1e-7)
     pd.testing.assert_frame_equal(pieces.outliers.iloc[:, :3], whole.outliers.iloc[:, :3], rtol=1e-6, atol=1e-7)
@@ -152,16 +157,132 @@ def test_it_streams_by_itself_when_the_machine_or_container_is_too_small(tmp_pat
     assert steps[-1][1:] == (ROWS, ROWS)
 
 
-@pytest.mark.parametrize(
-    ("cell", "message"),
-    [(np.nan, r"missing cells \(1, such as mass of sample s2345"), (np.inf, "missing cells"), (-999, "-999 in mass")],
-)
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
-def test_one_missing_cell_outside_the_sample_is_refused(cell, message, name, tmp_path):
+def test_numbers_in_text_and_detection_limits(name, tmp_path):
     frame = measurements()
-    frame.loc[2345, "mass"] = cell
-    with pytest.raises(InputError, match=message):
-        analyze(saved(frame, tmp_path, name), memory=BUDGET)
+    low, high = frame.mass.quantile([0.1, 0.999]).round(2)
+    frame["mass"] = [f"<{low}" if cell < low else f">{high}" if cell > high else repr(cell) for cell in frame.mass]
+    frame["speed"] = [f"{cell} km/h" for cell in frame.speed]
+    frame.loc[2345, "mass"] = "<LOD"
+    _, pieces = assert_same_analysis(saved(frame, tmp_path, name), log=True)
+    assert {"cells_below", "cells_above", "cells_undetected", "read_unit_in_cells"} <= {f.code for f in pieces.findings}
+
+
+def assert_near(pieces, whole, within):
+    """In the components that are kept, and in the total variance."""
+    found, expected = (result.summary.variance.eigenvalues for result in (pieces, whole))
+    np.testing.assert_allclose(found[:2], expected[:2], rtol=within)
+    np.testing.assert_allclose(found.sum(), expected.sum(), rtol=within)
+    assert np.abs(pieces.loadings - whole.loadings).max(axis=None) < 2 * within
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_every_kind_of_missing_cell_outside_the_sample_is_estimated_and_reported(name, tmp_path):
+    frame = measurements().astype({"width": str})
+    frame.loc[[2345, 1234], "mass"], frame.loc[[2346, 99], "speed"], frame.loc[2347, "force"] = np.nan, np.inf, -999
+    frame.loc[[2348, 1500, 1501], "width"] = "n.d.", "broken", "-9999"
+    path = saved(frame, tmp_path, name)
+    whole, pieces = analyze(path, k=2), analyze(path, k=2, memory=BUDGET)
+    assert pieces.summary.data.missing_cells == 8 and not pieces.scores.isna().any(axis=None)
+    assert {code for code, _ in on_the_data(pieces) ^ on_the_data(whole)} <= {"cells_imputed"}
+    (params,) = (found.params for found in pieces.findings if found.code == "cells_imputed")
+    assert (params["count"], params["rows"]) == (8, 8)
+    assert_near(pieces, whole, 0.003)
+    pd.testing.assert_frame_equal(pieces.project(path).scores, pieces.scores, atol=1e-9)
+
+
+@pytest.mark.parametrize("scale", ["none", "unit"])
+def test_many_missing_cells_leave_the_variances_of_the_complete_table(scale, tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed_survey, "ENOUGH_SAMPLED", 5000)  # the error rests on the model of the sample
+    rng = np.random.default_rng(0)
+    complete = pd.DataFrame(planted(rng, 20_000, [3, 2, *[1] * 6]), columns=list("abcdefgh")).assign(constant=7.0)
+    path = saved(complete.mask(rng.random(complete.shape) < 0.2), tmp_path, "t.parquet")
+    pieces = analyze(path, k=2, scale=scale, memory="1MB")
+    # Expected values in the gaps would move these eigenvalues by 6% to 12%.
+    assert_near(pieces, analyze(complete, k=2, scale=scale), 0.04)
+    assert "constant_features" in {found.code for found in pieces.findings}
+    pd.testing.assert_frame_equal(analyze(path, k=2, scale=scale, memory="1MB").scores, pieces.scores, check_exact=True)
+
+
+def test_a_column_with_few_values_is_not_taken_for_empty(tmp_path):
+    frame = measurements().assign(rare=np.nan)
+    frame.loc[[1234, 2345], "rare"] = 1.5, 2.5
+    assert "rare" in analyze(saved(frame, tmp_path), memory=BUDGET).summary.data.features
+
+
+def sheet_of(frame):
+    """Shuffled, without two of the samples, and with one that the data lacks."""
+    sheet = frame[["sample", "site"]].assign(age=np.arange(ROWS) / 7).drop([5, 2345]).sample(frac=1, random_state=0)
+    return pd.concat([sheet, pd.DataFrame({"sample": ["lost"], "site": "east", "age": 1})])
+
+
+def test_a_sample_sheet_is_joined_to_every_row(tmp_path):
+    frame = measurements()
+    path, sheet = saved(frame.drop(columns="site"), tmp_path), saved(sheet_of(frame), tmp_path, "sheet.csv")
+    whole, pieces = assert_same_analysis(path, samples=sheet, exclude_rows="s7")
+    assert {"sheet_unlisted", "sheet_unused"} <= {found.code for found in pieces.findings}
+    shown = pieces.summary.scores
+    labels = pd.DataFrame({label.name: label.decoded() for label in shown.labels}, shown.ids)
+    pd.testing.assert_frame_equal(labels, whole.labels.loc[labels.index], check_names=False, check_dtype=False)
+    assert "s2777" in shown.ids and "site" in pieces.summary.association.labels
+
+
+def assert_same_projection(model, path, **options):
+    whole, pieces = (eigenlens.project(model, path, **options, **more) for more in ({}, {"memory": BUDGET}))
+    assert "streamed" in {found.code for found in pieces.findings} and len(pieces.summary.scores.ids) < 700
+    assert {str(found) for found in pieces.findings if found.code != "streamed"} == set(map(str, whole.findings))
+    assert set(pieces.tables) == set(whole.tables) - {"labels"}
+    for name in pieces.tables:
+        found, expected = (getattr(r, name).drop(columns="explanation", errors="ignore") for r in (pieces, whole))
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-6, atol=1e-8)
+    for key in "n_samples", "missing_cells", "features", "labels":
+        assert pieces.to_dict()[key] == whole.to_dict()[key]
+    return pieces
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("t.csv", {}),
+        ("t.parquet", {"normalize": True, "log": True, "top_variable": 4}),
+        ("t.csv", {"batch": "batch", "keep": "site"}),
+        ("t.parquet", {"method": "lda", "label": "site"}),
+        ("t.parquet", {"method": "robust"}),
+    ],
+)
+def test_projection(name, options, tmp_path):
+    frame = measurements()
+    model = analyze(frame[::10], **options)
+    frame.iloc[[3, 2000], 1:7] = np.nan
+    frame.loc[[17, 2345], "mass"] = 50 if "method" in options else np.nan
+    assert_same_projection(model, saved(frame.iloc[:, ::-1], tmp_path, name), exclude_rows="s1,s2999")
+
+
+def test_projection_with_batches_from_a_sheet(tmp_path):
+    frame = measurements()
+    path, model = saved(frame.drop(columns="batch"), tmp_path), analyze(frame[::10], batch="batch")
+    assert_same_projection(model, path, samples=frame[["sample", "batch"]][::-1])
+
+
+def test_projection_by_position_and_by_an_estimator(tmp_path):
+    frame = measurements().drop(columns="batch")
+    values = frame.iloc[:, 1:7].to_numpy()
+    np.save(tmp_path / "t.npy", values)
+    assert_same_projection(analyze(frame[::10]), tmp_path / "t.npy")
+    assert_same_projection(analyze(values[::10], top_variable=3), saved(frame, tmp_path))
+    model = eigenlens.PCA(2, whiten=True).fit(frame.iloc[:, 1:7])
+    np.testing.assert_allclose(
+        assert_same_projection(model, tmp_path / "t.csv").scores, model.transform(frame.iloc[:, 1:7])
+    )
+
+
+def test_a_file_with_features_in_rows_is_still_projected_whole(tmp_path, monkeypatch):
+    frame = measurements()[:50].iloc[:, :7]
+    frame.set_index("sample").T.to_csv(tmp_path / "t.csv")
+    model = analyze(frame)
+    monkeypatch.setattr(streamed, "memory_budget", lambda: 2000)
+    assert streamed.should_stream(tmp_path / "t.csv", Options())
+    np.testing.assert_allclose(model.project(tmp_path / "t.csv").scores, model.scores, atol=1e-9)
 
 
 def test_a_negative_cell_under_a_logarithm_is_named(tmp_path):
@@ -179,7 +300,6 @@ def test_a_negative_cell_under_a_logarithm_is_named(tmp_path):
         {"k": "cv"},
         {"bootstrap": 20},
         {"supplementary_rows": "s1"},
-        {"samples": "sheet.csv"},
         {"samples_in": "columns"},
     ],
 )
@@ -197,6 +317,10 @@ def test_the_command_writes_everything(tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/scores.csv", index_col=0), whole.scores, atol=1e-8)
     assert pd.read_csv(tmp_path / "out/outliers.csv")["outlier"].sum() == whole.outliers["outlier"].sum()
     assert eigenlens.load(tmp_path / "out/model.npz").n_samples == ROWS
+    command[3:] = ["project", tmp_path / "out/model.npz", path, "--memory", BUDGET, "--json", "-o", tmp_path / "new"]
+    summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert summary["n_samples"] == ROWS and "streamed" in [found["code"] for found in summary["findings"]]
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "new/scores.csv", index_col=0), whole.scores, atol=1e-8)
 
 
 def test_ids_that_a_scan_leaves_out_still_name_the_rows(tmp_path):

@@ -1,6 +1,6 @@
 """From whatever the user has to numbers with samples in rows, with their ids, names and labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,22 @@ import numpy as np
 from eigenlens.analysis import column_words as said
 from eigenlens.analysis.known_features import locate_features, row_names
 from eigenlens.analysis.label_types import cells_label, column_label, spelling_findings
-from eigenlens.analysis.missing_cells import finite_values, odd_cell_findings, without_missing_codes
+from eigenlens.analysis.missing_cells import OddCells, coded_columns, finite_values, without_codes
 from eigenlens.analysis.orientation import find_orientation
 from eigenlens.analysis.overrides import Overrides, resolve_overrides
 from eigenlens.analysis.roles import Role, Roles, assign_roles, feature_roles
-from eigenlens.analysis.sample_sheet import joined_labels, match_sheet, read_sheet
+from eigenlens.analysis.sample_sheet import Match, joined_labels, match_sheet, read_sheet
 from eigenlens.analysis.table_kind import feature_rows, kind_of_data
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.byte_stream import Progress
 from eigenlens.io.reading import read_table
-from eigenlens.io.retyping import as_numbers
+from eigenlens.io.retyping import Spelling, as_numbers
 from eigenlens.io.table import FileOptions, Hint, SamplesIn, Table, about, listed, made_unique
 from eigenlens.stats.labels import Label
+
+Join = Callable[[Match], tuple[dict[str, Label], list[Finding]]]
 
 _OTHER_WAY: dict[SamplesIn, SamplesIn] = {"rows": "columns", "columns": "rows"}
 
@@ -78,11 +80,11 @@ def load_dataset(data: Any, options: ReadOptions | None = None, progress: Progre
     return dataset_of(table, options, None if options.samples is None else read_sheet(options.samples, table))
 
 
-def dataset_of(table: Table, options: ReadOptions, sheet: Table | None = None) -> Dataset:
-    """The table is used up: its array may become the dataset's."""
+def dataset_of(table: Table, options: ReadOptions, sheet: Table | None = None, join: Join | None = None) -> Dataset:
+    """The table is used up: its array may become the dataset's. `join` serves where it is a sample of the rows."""
     given = resolve_overrides(table, sheet, options)
     chosen = dict(given.columns)
-    table = as_numbers(table, {name: table.texts[name] for name in given.named("measurement") if name in table.texts})
+    table = as_numbers(table, dict.fromkeys(given.named("measurement"), Spelling()))
     samples_in = _OTHER_WAY[options.samples_in] if options.samples_in and table.is_transposed else options.samples_in
     roles = match = None
     if options.features is not None:
@@ -107,7 +109,7 @@ def dataset_of(table: Table, options: ReadOptions, sheet: Table | None = None) -
         dataset = _from_columns(table, roles or feature_roles(table, chosen, listed_samples), given, options.features)
         ids = dataset.sample_ids
     if sheet and match:
-        dataset = _with_labels(dataset, *joined_labels(sheet, match.key, ids, table.source))
+        dataset = _with_labels(dataset, *join(match) if join else joined_labels(sheet, match.key, ids, table.source))
         dataset = replace(dataset, paths=(*dataset.paths, *sheet.paths))
     dataset = _checked(dataset, table, given)
     return replace(dataset, samples_in=_OTHER_WAY[samples_in] if table.is_transposed else samples_in)
@@ -129,7 +131,9 @@ def _from_rows(table: Table, roles: Roles, features: Sequence[str] | None) -> Da
     labels = {name: column_label(table, name, is_category=kinds.get(name)) for name in roles.named("label")}
     amounts = [name for name, label in labels.items() if not label.is_category and name not in roles.categories]
     supplementary = {name: labels[name].values for name in amounts}
-    findings += odd_cell_findings([cell for cell in table.odd_cells if roles.of[cell.column] == "measurement"])
+    odd = OddCells()
+    table = odd.read(table, names)
+    findings += odd.findings
     findings += [Finding("read_row_skipped", {"name": name}) for name in table.column_facts]
 
     values, owned = table.take_numbers(names)
@@ -155,7 +159,9 @@ def _from_columns(table: Table, roles: Roles, given: Overrides, features: Sequen
         findings.append(Finding("read_repeated_names", about(repeated), "problem"))
     symbols = [name for name in table.texts if name != roles.id and said.SYMBOL.fullmatch(said.words(name))]
     shown = [cell or name for cell, name in zip(table.texts[symbols[0]], names, strict=True)] if symbols else None
-    findings += odd_cell_findings([cell for cell in table.odd_cells if roles.of[cell.column] == "measurement"])
+    odd = OddCells()
+    table = odd.read(table, samples)
+    findings += odd.findings
 
     numbers, owned = table.take_numbers(samples)
     if features is not None and list(features) != names:
@@ -195,8 +201,9 @@ def _checked(dataset: Dataset, table: Table, given: Overrides) -> Dataset:
     names, ids = dataset.feature_names, dataset.sample_ids
     values, owned, findings = finite_values(dataset.values, dataset.owns_values, ids, names, table.source)
     if not table.is_matrix:
-        values, owned, coded = without_missing_codes(values, owned, names, given.named("measurement"))
-        findings += coded
+        coded, on_codes = coded_columns(values, names, given.named("measurement"))
+        values, owned = without_codes(values, owned, coded)
+        findings += on_codes
     labels = {name: label for name, label in dataset.labels.items() if name not in given.ignored_labels}
     findings += spelling_findings(labels.values())
     return replace(

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from eigenlens.analysis.roles import Role, Roles, assign_roles, feature_roles
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.retyping import as_numbers
+from eigenlens.io.retyping import Spelling, as_numbers
 from eigenlens.io.table import SamplesIn, Table, about, listed, made_unique
 
 _MOST_EXTRA_LABELS = 20
@@ -41,7 +41,7 @@ def locate_features(
         )
     if place is not None:
         return table, "columns", feature_roles(table, chosen | {place: "id"}, set())
-    table = as_numbers(table, {name: cells for name, cells in table.texts.items() if name in wanted})
+    table = as_numbers(table, dict.fromkeys(wanted.intersection(table.texts), Spelling()))
     return table, "rows", _roles(table, wanted, chosen)
 
 

@@ -1,7 +1,8 @@
-"""Cells that look filled but hold no reading: text among numbers, infinities and codes such as -999."""
+"""Cells that hold no plain reading: detection limits, text among numbers, infinities and codes such as -999."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,63 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.table import OddCell, about
+from eigenlens.io.cells import limit_reading
+from eigenlens.io.table import LISTED_NAMES, OddCell, Table, about
 
-_REPORTED_COLUMNS = 5
+_REPORTED_COLUMNS = _REPORTED_TEXTS = 5
 _CHECKED_CELLS = 2**17
 _MISSING_CODES = (-999, -9999)
 
 
-def odd_cell_findings(cells: Sequence[OddCell]) -> list[Finding]:
-    by_column = defaultdict(list)
-    for cell in cells:
-        by_column[cell.column].append(cell)
-    findings = []
-    for column, found in list(by_column.items())[:_REPORTED_COLUMNS]:
-        places = [cell.line or cell.row + 1 for cell in found]
-        params = about(places, column=column, texts=list(dict.fromkeys(cell.text[:40] for cell in found))[:5])
-        findings.append(Finding("cells_on_lines" if found[0].line else "cells_in_rows", params, "problem"))
-    if others := list(by_column)[_REPORTED_COLUMNS:]:
-        count = sum(len(by_column[column]) for column in others)
-        findings.append(Finding("cells_elsewhere", about(others, cells=count), "problem"))
-    return findings
+class OddCells:
+    """Reads the text among a table's numbers, and keeps account of it over any number of batches of rows."""
+
+    def __init__(self) -> None:
+        self._missing: Counter[str] = Counter()
+        self._first: dict[str, list[OddCell]] = defaultdict(list)
+        self._limits: dict[str, Counter[str]] = defaultdict(Counter)
+        self._examples: dict[str, dict[str, Any]] = {}
+
+    def read(self, table: Table, names: Iterable[str], start: int = 0) -> Table:
+        """The table with numbers for the detection limits in these columns. `start` rows came before it."""
+        wanted = set(names) if table.odd_cells else ()
+        readings = {text: limit_reading(text, table.decimal) for text in {cell.text for cell in table.odd_cells}}
+        for cell in table.odd_cells:
+            if cell.column not in wanted:
+                continue
+            if (reading := readings[cell.text]) is None:
+                self._missing[cell.column] += 1
+                if self._missing[cell.column] <= LISTED_NAMES + 1:
+                    self._first[cell.column].append(cell._replace(row=start + cell.row))
+                continue
+            kind, value = reading
+            self._limits[kind][cell.column] += 1
+            self._examples.setdefault(kind, {"text": cell.text[:40], "value": value})
+            table = table if table.owns_numbers else replace(table, numbers=table.numbers.copy(), owns_numbers=True)
+            table.numbers[cell.row, table.slots[cell.column]] = value
+            if cell.column in table.integers:
+                table.integers[cell.column][cell.row] = value
+        return table
+
+    @property
+    def findings(self) -> list[Finding]:
+        findings = [
+            Finding(f"cells_{kind}", about(list(columns), cells=columns.total(), **self._examples[kind]), "problem")
+            for kind, columns in self._limits.items()
+        ]
+        for column, found in list(self._first.items())[:_REPORTED_COLUMNS]:
+            texts = list(dict.fromkeys(cell.text[:40] for cell in found))[:_REPORTED_TEXTS]
+            params = about([cell.line or cell.row + 1 for cell in found], column=column, texts=texts)
+            code = "cells_on_lines" if found[0].line else "cells_in_rows"
+            findings.append(Finding(code, params | {"count": self._missing[column]}, "problem"))
+        if others := list(self._first)[_REPORTED_COLUMNS:]:
+            count = sum(self._missing[column] for column in others)
+            findings.append(Finding("cells_elsewhere", about(others, cells=count), "problem"))
+        return findings
 
 
 def finite_values(
-    values: Any, owned: bool, ids: list[str], names: list[str], source: str
+    values: Any, owned: bool, ids: Sequence[str], names: Sequence[str], source: str
 ) -> tuple[Any, bool, list[Finding]]:
     """Infinities become missing cells, as they do in a text file."""
     if not isinstance(values, np.ndarray):
@@ -55,19 +89,22 @@ def finite_values(
     return values, True, [Finding("cells_infinite", params, "problem")]
 
 
-def without_missing_codes(
-    values: Array, owned: bool, names: list[str], kept: Sequence[str]
-) -> tuple[Array, bool, list[Finding]]:
-    """-999 is a missing cell in a column whose other values come nowhere near it."""
+def coded_columns(values: Array, names: Sequence[str], kept: Sequence[str]) -> tuple[list[int], list[Finding]]:
+    """-999 is a missing cell in a column whose other values come nowhere near it. Its three lowest values tell."""
     lowest = np.fmin.reduce(values, axis=0)
     coded = []
-    for column in np.flatnonzero(np.isin(lowest, _MISSING_CODES)):
-        is_code = np.isin(values[:, column], _MISSING_CODES)
-        if names[column] not in kept and not is_code.all() and not (values[~is_code, column] < -100).any():
-            values, owned = values if owned else values.copy(), True
-            values[is_code, column] = np.nan
+    for column in np.flatnonzero(np.isin(lowest, _MISSING_CODES)).tolist():
+        others = values[~np.isin(values[:, column], _MISSING_CODES), column]
+        if names[column] not in kept and len(others) and not (others < -100).any():
             coded.append(column)
     if not coded:
-        return values, owned, []
+        return [], []
     params = about([names[column] for column in coded], code=int(lowest[coded[0]]))
-    return values, owned, [Finding("cells_coded", params, "problem")]
+    return coded, [Finding("cells_coded", params, "problem")]
+
+
+def without_codes(values: Array, owned: bool, coded: Sequence[int]) -> tuple[Array, bool]:
+    for column in coded:
+        values, owned = values if owned else values.copy(), True
+        values[np.isin(values[:, column], _MISSING_CODES), column] = np.nan
+    return values, owned

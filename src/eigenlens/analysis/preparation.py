@@ -1,19 +1,21 @@
 """What is done to the values before the fit: chosen once from the training data, then frozen for new rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.analysis import counts
+from eigenlens.analysis import census, counts
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.design import design, label_named, with_kinds
 from eigenlens.analysis.options import Options
 from eigenlens.analysis.scaling import Scale, choose_scale
-from eigenlens.analysis.selection import left_out, missing_mask, most_variable, rows_named, take_columns, take_rows
+from eigenlens.analysis.selection import left_out, missing_mask, most_variable, take_columns, take_rows
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.findings import Finding
+from eigenlens.findings import Finding, Level
 from eigenlens.stats.combat import Correction, fit_combat
 
 MAX_DENSE_CELLS = 500_000_000
@@ -42,7 +44,7 @@ class Preparation:
         return (self.correction.batch_name, *self.correction.kept) if self.correction else ()
 
     def apply(self, dataset: Dataset) -> Dataset:
-        """Prepare new samples, whose columns are `features` and which `usable_rows` has passed."""
+        """Prepare new samples, whose columns are `features` and which `prepare_new` would keep."""
         if self.log_unit == 0 and not isinstance(dataset.values, np.ndarray):
             dataset = dense(dataset, "a plain logarithm")
         if self.total is not None or self.log_unit is not None:
@@ -96,51 +98,72 @@ class Prepared(NamedTuple):
     uncorrected: Any = None  # the values of `dataset` before a batch correction
     corrected: Dataset | None = None  # after it, before the most variable features were picked
     supplementary: Dataset | None = None  # prepared, but not for the fit
+    dropped: Array = np.zeros(0, np.intp)  # rising places of the rows that were left out
+    with_gaps: frozenset[str] = frozenset()  # the features that still have missing cells
 
     def noting(self, *findings: Finding, **changes: Any) -> "Prepared":
         return self._replace(findings=(*self.findings, *findings), **changes)
 
 
-def prepare(dataset: Dataset, options: Options) -> Prepared:
+class EveryRow:
+    """Where the choices look for all the rows. Here they are those in hand; for large files those are a sample."""
+
+    places: Array | None = None  # of the sample
+    may_have_gaps = True
+
+    def batches(self, work: Prepared) -> census.Batches:
+        """As the steps taken so far leave them."""
+        return [(work.rows, work.dataset)]
+
+
+IN_HAND = EveryRow()
+
+
+def prepare(dataset: Dataset, options: Options, every: EveryRow = IN_HAND) -> Prepared:
     """Choose and carry out every step. The values may be changed in place where the data set owns them."""
-    work = Prepared(
-        dataset, Preparation(columns=tuple(dataset.feature_names)), "none", (), np.arange(len(dataset.sample_ids)), 0
-    )
+    work = _as_read(dataset, every)
     del dataset  # each step's input is freed once the next has its own copy
-    work = _without_named_rows(work, options)
-    work = _without_empty(work)
-    normalize, log, in_reads, reasons = counts.choose_treatment(work.dataset, options.normalize, options.log)
-    work = work.noting(*reasons)
-    if log or normalize:
-        counts.require_not_negative(work.dataset, log=log)
-    work = _normalised(work) if normalize else work
-    work = _logged(work, in_reads) if log else work
+    work = _without_named_rows(work, options, every)
+    work = _without_empty(work, every)
+    treatment = counts.choose_treatment(work.dataset, options.normalize, options.log)
+    work = work.noting(*treatment.findings)
+    if treatment.normalize or treatment.log:
+        found = census.levels(every.batches(work), normalize=treatment.normalize, log=treatment.log)
+        if treatment.normalize:
+            work = _enough(_without_rows(work, found.zero_totals, "zero_total_samples"))
+            work = _normalised(work, found)
+        work = _logged(work, found, treatment.in_reads) if treatment.log else work
     counts.require_size(work.dataset)
     work = work if options.batch is None else _corrected(work, options.batch, options)
-    work = _most_variable_only(work, options.top_variable)
-    scale, reason = choose_scale(work.dataset, options.scale, logged=log)
+    work = _most_variable_only(work, options.top_variable, every)
+    scale, reason = choose_scale(work.dataset, options.scale, logged=treatment.log)
     if aside := work.supplementary:
         aside = aside if work.recipe.read is None else take_columns(aside, work.recipe.read)
-        aside, _, findings = usable_rows(aside, work.recipe)
-        work = work.noting(*findings, supplementary=work.recipe.apply(aside))
+        new = prepare_new(aside, work.recipe)
+        work = work.noting(*new.findings, supplementary=new.dataset)
     return work.noting(reason, scale=scale)
 
 
-def usable_rows(dataset: Dataset, recipe: Preparation) -> tuple[Dataset, Array, tuple[Finding, ...]]:
-    """The new samples that have a place on the model's axes, their positions, and findings on the others."""
-    ids, missing = dataset.sample_ids, missing_mask(dataset.values)
-    empty = np.zeros(len(ids), bool)
-    if missing is not None:
-        empty = np.asarray((missing if recipe.fitted is None else missing[:, recipe.fitted]).all(axis=1))
-    zero = np.zeros_like(empty) if recipe.total is None else (counts.row_totals(dataset.values) == 0) & ~empty
-    rows = np.flatnonzero(~(empty | zero))
-    if not len(rows):
+def prepare_new(
+    dataset: Dataset, recipe: Preparation, excluded: Sequence[str] = (), every: EveryRow = IN_HAND
+) -> Prepared:
+    """The new samples that have a place on a model's axes, after its steps."""
+    work = _as_read(dataset, every)
+    named = census.rows_named(every.batches(work), excluded, "--exclude-rows")
+    work = _without_rows(work, named, "rows_excluded", "note")
+    empty, zero_totals, missing_cells = census.LeftOut(), census.LeftOut(), 0
+    for places, batch in every.batches(work) if every.may_have_gaps or recipe.total is not None else ():
+        is_empty: Any = np.False_
+        if (missing := missing_mask(batch.values)) is not None:
+            missing_cells += int(np.count_nonzero(missing))
+            is_empty = (missing if recipe.fitted is None else missing[:, recipe.fitted]).all(axis=1)
+            empty.add(places, batch.sample_ids, is_empty)
+        if recipe.total is not None:
+            zero_totals.add(places, batch.sample_ids, (counts.row_totals(batch.values) == 0) & ~is_empty)
+    work = _without_rows(_without_rows(work, empty, "empty_samples"), zero_totals, "zero_total_samples")
+    if not len(work.rows):
         raise InputError(f"{dataset.source}: none of the samples to project has a value in the model's columns.")
-    return (
-        take_rows(dataset, rows),
-        rows,
-        left_out("empty_samples", ids, empty) + left_out("zero_total_samples", ids, zero),
-    )
+    return work._replace(dataset=recipe.apply(work.dataset), recipe=recipe, missing_cells=missing_cells)
 
 
 def dense(dataset: Dataset, purpose: str) -> Dataset:
@@ -156,58 +179,67 @@ def dense(dataset: Dataset, purpose: str) -> Dataset:
     return replace(dataset, values=dataset.values.toarray(), owns_values=True)
 
 
-def _without_named_rows(work: Prepared, options: Options) -> Prepared:
-    dataset = work.dataset
-    excluded = rows_named(dataset, options.exclude_rows, "--exclude-rows")
-    aside = rows_named(dataset, options.supplementary_rows, "--supplementary-rows") & ~excluded
-    work = work.noting(
-        *left_out("rows_excluded", dataset.sample_ids, excluded, "note"),
-        *left_out("rows_supplementary", dataset.sample_ids, aside, "note"),
-        supplementary=replace(take_rows(dataset, np.flatnonzero(aside)), owns_values=False) if aside.any() else None,
-    )
-    return _without_rows(work, excluded | aside)
+def _as_read(dataset: Dataset, every: EveryRow) -> Prepared:
+    rows = np.arange(len(dataset.sample_ids)) if every.places is None else every.places
+    return Prepared(dataset, Preparation(columns=tuple(dataset.feature_names)), "none", (), rows, 0)
 
 
-def _without_empty(work: Prepared) -> Prepared:
-    missing = missing_mask(work.dataset.values)
-    if missing is None:
+def _without_named_rows(work: Prepared, options: Options, every: EveryRow) -> Prepared:
+    excluded = census.rows_named(every.batches(work), options.exclude_rows, "--exclude-rows")
+    aside = census.rows_named(every.batches(work), options.supplementary_rows, "--supplementary-rows", excluded.places)
+    if len(aside.places):
+        work = work._replace(supplementary=replace(take_rows(work.dataset, aside.places), owns_values=False))
+    work = _without_rows(work, excluded, "rows_excluded", "note")
+    return _enough(_without_rows(work, aside, "rows_supplementary", "note"))
+
+
+def _without_empty(work: Prepared, every: EveryRow) -> Prepared:
+    names = work.dataset.feature_names
+    gaps = census.Gaps(len(names), every.batches(work) if every.may_have_gaps else ())
+    if not gaps.count:
         return work
-    work = _without_rows(work, missing.all(axis=1), "empty_samples")
-    if (empty := np.asarray(missing.all(axis=0))).any():
+    work = _enough(_without_rows(work, gaps.empty, "empty_samples"))
+    if (empty := gaps.per_feature == gaps.n).any():
         read = np.flatnonzero(~empty)
-        findings = left_out("empty_features", work.dataset.feature_names, empty)
+        findings = left_out("empty_features", names, empty)
         work = work.noting(*findings, dataset=take_columns(work.dataset, read), recipe=replace(work.recipe, read=read))
-    return work._replace(missing_cells=int(np.count_nonzero(missing)))
+    with_gaps = frozenset(compress(names, (gaps.per_feature > len(gaps.empty.places)) & ~empty))
+    return work._replace(missing_cells=gaps.count, with_gaps=with_gaps)
 
 
-def _without_rows(work: Prepared, dropped: Any, code: str | None = None) -> Prepared:
-    dataset, kept = work.dataset, np.flatnonzero(~dropped)
-    if len(kept) < 2:
-        raise InputError(
-            f"{dataset.source} has {'only one' if len(kept) else 'no'} sample with values to analyse, and PCA needs "
-            "at least two. Check --samples-in, and which samples are empty or excluded."
-        )
-    if len(kept) == len(dropped):
+def _without_rows(work: Prepared, gone: census.LeftOut, code: str, level: Level = "problem") -> Prepared:
+    if not len(places := gone.places):
         return work
+    kept = np.flatnonzero(~np.isin(work.rows, places))
     return work.noting(
-        *(left_out(code, dataset.sample_ids, dropped) if code else ()),
-        dataset=take_rows(dataset, kept),
+        *gone.findings(code, level),
+        dataset=take_rows(work.dataset, kept),
         rows=work.rows[kept],
+        dropped=np.union1d(work.dropped, places),
         uncorrected=None if work.uncorrected is None else work.uncorrected[kept],
         corrected=work.corrected and take_rows(work.corrected, kept),
     )
 
 
-def _normalised(work: Prepared) -> Prepared:
-    work = _without_rows(work, counts.row_totals(work.dataset.values) == 0, "zero_total_samples")
-    total, finding = counts.choose_total(work.dataset)
+def _enough(work: Prepared) -> Prepared:
+    if len(work.rows) < 2:
+        raise InputError(
+            f"{work.dataset.source} has {'only one' if len(work.rows) else 'no'} sample with values to analyse, and "
+            "PCA needs at least two. Check --samples-in, and which samples are empty or excluded."
+        )
+    return work
+
+
+def _normalised(work: Prepared, found: census.Levels) -> Prepared:
+    total, finding = counts.choose_total(census.standing_for(work.dataset, found.totals))
     return work.noting(
         finding, dataset=counts.normalised(work.dataset, total), recipe=replace(work.recipe, total=total)
     )
 
 
-def _logged(work: Prepared, in_reads: bool) -> Prepared:
-    unit, finding = counts.choose_log_unit(work.dataset, in_reads=in_reads)
+def _logged(work: Prepared, found: census.Levels, in_reads: bool) -> Prepared:
+    lowest = np.array([found.least * ((work.recipe.total or 1) / found.total_beside), *[0] * found.has_zeros])
+    unit, finding = counts.choose_log_unit(census.standing_for(work.dataset, lowest), in_reads=in_reads)
     return work.noting(finding, dataset=counts.logged(work.dataset, unit), recipe=replace(work.recipe, log_unit=unit))
 
 
@@ -236,8 +268,8 @@ def _corrected(work: Prepared, column: str, options: Options) -> Prepared:
     )
 
 
-def _most_variable_only(work: Prepared, count: int | None) -> Prepared:
-    top, findings = most_variable(work.dataset.values, count)
+def _most_variable_only(work: Prepared, count: int | None, every: EveryRow) -> Prepared:
+    top, findings = most_variable(work.dataset.values, count, (batch.values for _, batch in every.batches(work)))
     if top is None:
         return work
     recipe = work.recipe
@@ -246,7 +278,14 @@ def _most_variable_only(work: Prepared, count: int | None) -> Prepared:
         recipe = replace(recipe, fitted=top)
     else:
         recipe = replace(recipe, read=top if recipe.read is None else recipe.read[top])
-    uncorrected = None if work.uncorrected is None else work.uncorrected[:, top]
-    work = work.noting(*findings, dataset=take_columns(work.dataset, top), recipe=recipe, uncorrected=uncorrected)
-    missing = missing_mask(work.dataset.values)
-    return work if missing is None else _without_rows(work, missing.all(axis=1), "empty_in_top_samples")
+    dataset, uncorrected = take_columns(work.dataset, top), work.uncorrected
+    work = work.noting(
+        *findings,
+        dataset=dataset,
+        recipe=recipe,
+        uncorrected=None if uncorrected is None else uncorrected[:, top],
+        with_gaps=work.with_gaps.intersection(dataset.feature_names),
+    )
+    if len(work.with_gaps) < len(top):
+        return work
+    return _enough(_without_rows(work, census.Gaps(len(top), every.batches(work)).empty, "empty_in_top_samples"))

@@ -1,7 +1,10 @@
 """New samples on a saved model's components."""
 
+import pkgutil
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +17,11 @@ from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import AnalysisModel, Outcome
 from eigenlens.analysis.pipeline import READ_OPTIONS, read, with_command
-from eigenlens.analysis.preparation import Preparation, Prepared, usable_rows
+from eigenlens.analysis.preparation import Preparation, Prepared, prepare_new
 from eigenlens.analysis.progress import Progress, silent
-from eigenlens.analysis.selection import left_out, rows_named, take_columns, take_rows
+from eigenlens.analysis.selection import take_columns
 from eigenlens.analysis.statistics import describe_new_rows
+from eigenlens.analysis.streamed import should_stream
 from eigenlens.analysis.summary import ScoresPart, Summary, VariancePart
 from eigenlens.analysis.tables import sample_table, summary_tables
 from eigenlens.arrays import Array
@@ -25,7 +29,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import model_file
 
-OPTIONS = (*READ_OPTIONS, "exclude_rows", "lang")
+OPTIONS = (*READ_OPTIONS, "exclude_rows", "memory", "lang")
 _OWN_COMMANDS = {
     "FaceModel": "For new images, use eigenlens faces FOLDER --model MODEL.",
     "Recommender": "For new users, use eigenlens recommend RATINGS --model MODEL.",
@@ -38,31 +42,36 @@ def run(saved: Any, data: Any, options: Options, progress: Progress = silent) ->
     if (way_out := _OWN_COMMANDS.get(type(loaded).__name__)) and is_path(data) and Path(data).expanduser().is_dir():
         raise InputError(f"{data} is a folder, and project takes a table. {way_out}")
     model = loaded if isinstance(loaded, AnalysisModel) else _model_of_estimator(loaded)
-    prepared = _prepared(model, _matched(model.preparation, data, options, progress), options)
-    progress("step_projecting")
-    outcome = projected(model, prepared, options)
-    return with_command(outcome, command_text("project", {"model": saved, "data": data}, options)), model
+    command = command_text("project", {"model": saved, "data": data}, options)
+    options = _checked(options, model.preparation)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")  # they are matched here
+        outcome = None
+        if should_stream(data, options):
+            outcome = pkgutil.resolve_name("eigenlens.analysis.streamed_projection:run")(model, data, options, progress)
+        if outcome is None:
+            dataset = matched(model.preparation, data, partial(read, data, options, progress))
+            prepared = prepare_new(dataset, model.preparation, options.exclude_rows)
+            progress("step_projecting")
+            outcome = projected(model, prepared, options, len(prepared.rows), count_missing(prepared.dataset))
+    return with_command(outcome, command), model
 
 
 def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
-    dataset = _matched(model.preparation, data, options, silent)
-    prepared = _prepared(model, dataset, options)
+    dataset = matched(model.preparation, data, partial(read, data, _checked(options, model.preparation), silent))
+    prepared = prepare_new(dataset, model.preparation, options.exclude_rows)
     found = model.scores(model.completed(prepared.dataset).values)[:, : model.n_scores or None]
     scores = np.full((len(dataset.sample_ids), found.shape[1]), np.nan, found.dtype)
     scores[prepared.rows] = found
     return scores
 
 
-def projected(model: AnalysisModel, prepared: Prepared, options: Options) -> Outcome:
-    findings = []
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X does not have valid feature names")  # they were matched above
-        if missing := count_missing(prepared.dataset):
-            prepared = prepared._replace(dataset=model.completed(prepared.dataset))
-            findings.append(Finding("new_cells_imputed", {"count": missing}, "problem"))
-        dataset = prepared.dataset
-        scores = model.scores(dataset.values)
-    table, count = table_of(prepared), len(dataset.sample_ids)
+def projected(model: AnalysisModel, prepared: Prepared, options: Options, count: int, missing: int) -> Outcome:
+    """The prepared rows may be a sample of `count` rows, of whose cells `missing` have to be estimated."""
+    dataset = model.completed(prepared.dataset)
+    prepared, scores = prepared._replace(dataset=dataset, scale=model.scale), model.scores(dataset.values)
+    findings = [Finding("new_cells_imputed", {"count": missing}, "problem")] if missing else []
+    table = table_of(prepared)
     if len(model.training_scores):
         done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")
     else:
@@ -92,27 +101,23 @@ def projected(model: AnalysisModel, prepared: Prepared, options: Options) -> Out
     )
 
 
-def _matched(recipe: Preparation, data: Any, options: Options, progress: Progress) -> Dataset:
+def matched(recipe: Preparation, data: Any, reader: Callable[[Sequence[str]], Dataset]) -> Dataset:
     """The data with the columns that the preparation starts from: by name where both sides have names."""
+    is_array = hasattr(data, "ndim") and not hasattr(data, "columns") and data.shape[-1] == len(recipe.columns)
+    if recipe.read is not None and (is_array or is_unnamed(recipe)):
+        # Positions count among all the training columns, the unused ones too.
+        return take_columns(reader(recipe.columns), recipe.read)
+    return reader(recipe.features)
+
+
+def is_unnamed(recipe: Preparation) -> bool:
+    return recipe.columns == _made_up(len(recipe.columns))
+
+
+def _checked(options: Options, recipe: Preparation) -> Options:
     if others := [name for name in options.chosen() if name not in OPTIONS]:
         raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
-    options = replace(options, label=(*options.label, *recipe.labels))
-    is_array = hasattr(data, "ndim") and not hasattr(data, "columns") and data.shape[-1] == len(recipe.columns)
-    if recipe.read is not None and (is_array or recipe.columns == _made_up(len(recipe.columns))):
-        # Positions count among all the training columns, the unused ones too.
-        return take_columns(read(data, options, progress, recipe.columns), recipe.read)
-    return read(data, options, progress, recipe.features)
-
-
-def _prepared(model: AnalysisModel, dataset: Dataset, options: Options) -> Prepared:
-    excluded = rows_named(dataset, options.exclude_rows, "--exclude-rows")
-    findings = left_out("rows_excluded", dataset.sample_ids, excluded, "note")
-    rows = np.flatnonzero(~excluded)
-    dataset = take_rows(dataset, rows)
-    missing = count_missing(dataset)
-    dataset, usable, reasons = usable_rows(dataset, model.preparation)
-    dataset = model.preparation.apply(dataset)
-    return Prepared(dataset, model.preparation, model.scale, (*findings, *reasons), rows[usable], missing)
+    return replace(options, label=(*options.label, *recipe.labels))
 
 
 def _made_up(count: int) -> tuple[str, ...]:

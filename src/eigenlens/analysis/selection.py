@@ -1,8 +1,7 @@
 """Taking some of a data set's samples or features, and leaving out those that hold nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Level
 from eigenlens.io.table import about
 from eigenlens.stats.tables import column_squares
+
+_CELLS_AT_ONCE = 1_000_000
 
 
 def take_rows(dataset: Dataset, rows: Array) -> Dataset:
@@ -44,27 +44,6 @@ def take_columns(dataset: Dataset, columns: Array) -> Dataset:
     )
 
 
-def rows_named(dataset: Dataset, ids: Sequence[str], option: str) -> Array:
-    """One boolean per sample. Ids may come joined by commas, and numbers as ranges such as 5-9."""
-    named = np.zeros(len(dataset.sample_ids), bool)
-    if not ids:
-        return named
-    position = {name: row for row, name in enumerate(dataset.sample_ids)}
-    for given in ids:
-        for part in [given] if given in position else filter(None, map(str.strip, given.split(","))):
-            first, _, last = part.partition("-")
-            is_range = part not in position and first.isdecimal() and last.isdecimal() and int(first) <= int(last)
-            for name in map(str, range(int(first), int(last) + 1)) if is_range else [part]:
-                if name not in position:
-                    like = get_close_matches(name, dataset.sample_ids[:10_000], 3) or dataset.sample_ids[:3]
-                    raise InputError(
-                        f"{option} names {name}, and {dataset.source} has no sample with that id. "
-                        f"Its ids include {', '.join(like)}."
-                    )
-                named[position[name]] = True
-    return named
-
-
 def missing_mask(values: Any) -> Array | None:
     """Where cells are missing, or None if none is."""
     if not isinstance(values, np.ndarray):
@@ -73,19 +52,48 @@ def missing_mask(values: Any) -> Array | None:
     return np.isnan(values) if values.size and np.isnan(values.max()) else None
 
 
-def most_variable(values: Any, count: int | None) -> tuple[Array | None, tuple[Finding, ...]]:
-    """Rising positions of the `count` features of largest variance, or None if that is all of them."""
-    n, p = values.shape
+def most_variable(
+    values: Any, count: int | None, parts: Iterable[Any] | None = None
+) -> tuple[Array | None, tuple[Finding, ...]]:
+    """Rising positions of the `count` features of largest variance, or None if that is all of them.
+
+    `parts` hold all the rows, where `values` may be a sample.
+    """
+    p = values.shape[1]
     if count is None or count >= p:
         return None, ()
-    if isinstance(values, np.ndarray):
-        width = max(1, 1_000_000 // n)
-        parts = (values[:, start : start + width].astype(np.float64) for start in range(0, p, width))
-        variances = np.concatenate([np.nanvar(part, axis=0) for part in parts])
-    else:
-        variances = column_squares(values, Standardiser.about(values.sum(axis=0, dtype=np.float64) / n))
-    top = np.sort(np.argsort(-variances, kind="stable")[:count])
+    top = np.sort(np.argsort(-_variances(parts or [values]), kind="stable")[:count])
     return top, (Finding("top_variable", {"count": count, "total": p}),)
+
+
+def _variances(parts: Iterable[Any]) -> Array:
+    """Of each feature's observed cells. Parts are joined by Chan's rule."""
+    count: Any = 0
+    mean: Any = 0.0
+    squares: Any = 0.0
+    for values in parts:
+        more, own_mean, own_squares = _moments(values)
+        share = more / np.maximum(count + more, 1)
+        squares = squares + own_squares + (own_mean - mean) ** 2 * (count * share)
+        count, mean = count + more, mean + (own_mean - mean) * share
+    return squares / np.maximum(count, 1)
+
+
+def _moments(values: Any) -> Any:
+    n, p = values.shape
+    if not isinstance(values, np.ndarray):
+        mean = values.sum(axis=0, dtype=np.float64) / n
+        return n, mean, column_squares(values, Standardiser.about(mean))
+    moments, width = np.empty((3, p)), max(1, _CELLS_AT_ONCE // n)
+    for start in range(0, p, width):
+        part = values[:, start : start + width].astype(np.float64)
+        missing = np.isnan(part)
+        part[missing], count = 0, n - missing.sum(axis=0)
+        mean = part.sum(axis=0) / np.maximum(count, 1)
+        part -= mean
+        part[missing] = 0
+        moments[:, start : start + width] = count, mean, np.einsum("ij,ij->j", part, part)
+    return moments
 
 
 def left_out(code: str, names: Sequence[str], dropped: Array, level: Level = "problem") -> tuple[Finding, ...]:

@@ -4,19 +4,20 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.outcome import Columns
+from eigenlens.analysis.census import Gaps
+from eigenlens.analysis.outcome import AnalysisModel, Columns
+from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics.outliers import EXPLAINED_ROWS
-from eigenlens.analysis.streamed_source import Steps
-from eigenlens.analysis.streamed_survey import Files, Keeper, Rows
+from eigenlens.analysis.streamed_survey import Keeper, Rows
+from eigenlens.analysis.streamed_table import StreamedTable, kept_rows
 from eigenlens.analysis.summary import OutlierPart
 from eigenlens.analysis.tables import by_component, named_rows
-from eigenlens.arrays import Array
 from eigenlens.findings import Language
-from eigenlens.model import Decomposition
 from eigenlens.stats.outliers import Distances, distances_from_scores
 
 ROWS_WRITTEN_AT_ONCE = 50_000
@@ -25,38 +26,40 @@ ROWS_WRITTEN_AT_ONCE = 50_000
 class Scored:
     """`farthest` holds the rows of largest T2 and of largest SPE, among which the worst lie whatever the limits."""
 
-    def __init__(self, files: Files, steps: Steps, shown: Decomposition, k: int, n_scores: int) -> None:
-        self._header = steps.id_name or "id"
-        self._blocks, *measures = (self._temporary_file() for _ in range(3))
+    def __init__(self, table: StreamedTable, work: Prepared, model: AnalysisModel) -> None:
+        self.model, self.gaps = model, Gaps(len(work.dataset.feature_names))
+        self._header = work.dataset.id_name or "id"
+        self._blocks, *measures = (self._temporary_file() for _ in range(3 if model.limits else 1))
         self._offsets: list[int] = []
-        keepers, kept = [Keeper(EXPLAINED_ROWS) for _ in measures], shown.truncate(k)
-        for start, table in files.batches("step_scoring"):
-            places = np.arange(start, start + table.n_rows)
-            dataset, rows = steps.prepared(table, places), steps.usable(places)
-            if not len(rows):
+        keepers = [Keeper(EXPLAINED_ROWS) for _ in measures]
+        for start, batch in table.files.batches("step_scoring"):
+            places = np.arange(start, start + batch.n_rows)
+            if not len(rows := kept_rows(work, places)):
                 continue
-            scores, norms = scores_with_norms(shown, dataset.values)
-            for distance, file, keeper in zip(
-                distances_from_scores(kept, scores, norms), measures, keepers, strict=True
-            ):
+            dataset = table.prepared(work, batch, places)
+            self.gaps.add(places[rows], dataset)
+            tables, distances = _measured(model, model.completed(dataset).values)
+            for distance, file, keeper in zip(distances, measures, keepers, strict=True):
                 file.write(distance.tobytes())
-                keys = np.full(table.n_rows, np.inf)
+                keys = np.full(batch.n_rows, np.inf)
                 keys[rows] = -distance
-                keeper.offer(start, table, keys)
+                keeper.offer(start, batch, keys)
             self._offsets.append(self._blocks.tell())
-            pickle.dump((dataset.sample_ids, scores[:, :n_scores]), self._blocks)
+            pickle.dump((dataset.sample_ids, tables), self._blocks)
         for file in measures:
             file.flush()
-        self.distances = Distances(*(np.asarray(np.memmap(file, np.float64, "r")) for file in measures))
+        self.table_names = list(tables)
+        mapped = [np.asarray(np.memmap(file, np.float64, "r")) for file in measures]
+        self.distances = Distances(*mapped) if mapped else None
         self.farthest: list[Rows] = [keeper.kept() for keeper in keepers]
 
-    def score_table(self) -> Iterator[Columns]:
-        for _, ids, scores in self._read():
-            yield named_rows(self._header, ids, by_component(scores))
+    def table(self, name: str) -> Iterator[Columns]:
+        for _, ids, parts in self._read(name):
+            yield named_rows(self._header, ids, {key: _joined([part[key] for part in parts]) for key in parts[0]})
 
     def outlier_table(self, outliers: OutlierPart, lang: Language) -> Iterator[Columns]:
         """`outliers` is of all the rows."""
-        for rows, ids, _ in self._read():
+        for rows, ids, _ in self._read("scores"):
             explanations = [""] * len(ids)
             for worst in outliers.worst:
                 if rows.start <= worst.row < rows.stop:
@@ -64,16 +67,16 @@ class Scored:
             columns = {"t2": outliers.t2[rows], "spe": outliers.spe[rows], "outlier": outliers.flagged[rows]}
             yield named_rows(self._header, ids, {**columns, "explanation": explanations})
 
-    def _read(self) -> Iterator[tuple[slice, list[str], Array]]:
-        start, ids, scores = 0, [], []
+    def _read(self, name: str) -> Iterator[tuple[slice, list[str], list[Columns]]]:
+        start, ids, parts = 0, [], []
         for offset in self._offsets:
             self._blocks.seek(offset)
-            more_ids, more_scores = pickle.load(self._blocks)  # our own file, which has no name for others to open
+            more_ids, tables = pickle.load(self._blocks)  # our own file, which has no name for others to open
             ids += more_ids
-            scores.append(more_scores)
+            parts.append(tables[name])
             if len(ids) >= ROWS_WRITTEN_AT_ONCE or offset == self._offsets[-1]:
-                yield slice(start, start + len(ids)), ids, np.concatenate(scores)
-                start, ids, scores = start + len(ids), [], []
+                yield slice(start, start + len(ids)), ids, parts
+                start, ids, parts = start + len(ids), [], []
 
     def _temporary_file(self) -> Any:
         file = tempfile.TemporaryFile()  # noqa: SIM115 - the tables are written, or asked for, later
@@ -81,7 +84,20 @@ class Scored:
         return file
 
 
-def scores_with_norms(model: Decomposition, values: Any) -> tuple[Array, Array]:
-    scores, norms = model.transform_with_norms(values)
-    scores[:, model.spreads == 0] = 0  # such an axis is arbitrary
-    return scores, norms
+def _measured(model: AnalysisModel, values: Any) -> tuple[dict[str, Columns], tuple[Any, ...]]:
+    """The rows' tables by name, and their distances if the model has limits for them."""
+    projector, distances = model.projector, tuple[Any, ...]()
+    if model.limits:
+        scores, norms = projector.transform_with_norms(values)
+        scores[:, projector.spreads == 0] = 0  # such an axis is arbitrary
+        distances = distances_from_scores(projector.truncate(model.limits.n_components), scores, norms)
+    else:
+        scores = model.scores(values)
+    tables = {"scores": by_component(scores[:, : model.n_scores or None], model.prefix)}
+    if hasattr(projector, "predictions"):
+        tables["predictions"] = projector.predictions(values)
+    return tables, distances
+
+
+def _joined(parts: list[Any]) -> Any:
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else list(chain.from_iterable(parts))

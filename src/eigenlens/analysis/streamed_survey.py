@@ -110,20 +110,24 @@ def survey(files: Files) -> Survey:
     fewest = np.clip(8 * SAMPLED_CELLS / max(row_bytes, 1), FEWEST_SAMPLED, ENOUGH_SAMPLED)
     keeper, rng = Keeper(int(np.clip(size, fewest, MOST_SAMPLED))), np.random.default_rng(0)
     sizes, lows = np.zeros(len(first.slots)), np.full((1, len(first.slots)), np.inf)
+    is_unseen = np.ones(len(first.slots), bool)
     findings: dict[str, Finding] = {}
     n = 0
     for start, table in files.batches("step_surveying"):
         keys, values, n = rng.random(table.n_rows), table.numbers, start + table.n_rows
         keys[: max(FIRST_ROWS - start, 0)] = -1
-        keeper.offer(start, table, keys)
         findings = {finding.code: finding for finding in table.findings} | findings
         if isinstance(values, np.ndarray):
             lowest = np.fmin.reduce(values)
             sizes = np.maximum(sizes, np.maximum(values.max(axis=0), -lowest))
-            may_be_codes = not table.is_matrix and ((lowest < -100) & (lowest == np.round(lowest))).any()
-            lows = _three_lowest(np.vstack([lows, _three_lowest(values) if may_be_codes else lowest]))
+            lows = lows if table.is_matrix else with_lows(lows, values, lowest)
+            # A column with few values must not look empty in the sample.
+            if (is_new := is_unseen & ~np.isnan(lowest)).any():
+                keys[np.isnan(values[:, is_new]).argmin(axis=0)] = -1
+                is_unseen &= ~is_new
         else:
             sizes = np.maximum(sizes, abs(values.data).max(initial=0))
+        keeper.offer(start, table, keys)
     places, table = keeper.kept()
     table = replace(
         table,
@@ -133,6 +137,12 @@ def survey(files: Files) -> Survey:
         owns_numbers=False,
     )
     return Survey(n, Rows(places, table), sizes, lows)
+
+
+def with_lows(lows: Array, values: Array, lowest: Array) -> Array:
+    """`Survey.lows` after more rows, whose columns reach down to `lowest`."""
+    may_be_codes = ((lowest < -100) & (lowest == np.round(lowest))).any()
+    return _three_lowest(np.vstack([lows, _three_lowest(values) if may_be_codes else lowest]))
 
 
 def _three_lowest(values: Array) -> Array:

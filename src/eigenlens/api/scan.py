@@ -41,7 +41,7 @@ def scan(
     path
         A file, a pattern such as "part-*.parquet", a folder of Parquet files, or a list of files.
     columns, ignore
-        The columns to use, or to leave out. By default all that hold numbers, except a stored row index and ids.
+        The columns to use, or to leave out. By default all that hold or spell numbers, except a row index and ids.
     memory
         What a fit may use, in bytes or as text such as "2GB". By default half of the machine's or container's.
     layer
@@ -58,13 +58,17 @@ def scan(
     if columns is not None:
         named = [files[0].blank.find(name, "columns") for name in ([columns] if isinstance(columns, str) else columns)]
         return Scan(files, [name for name in named if name not in ignored], budget)
-    source = Scan(files, [name for name in files[0].default_columns if name not in ignored], budget)
+    first = files[0]
+    usable = {*first.numeric, *first.spellings} - first.row_names - ignored
+    source = Scan(files, [name for name in first.blank.names if name in usable], budget)
     _require_no_others(files, {*source.picked, *ignored})
-    ids = _ids_among(files[0], source.picked)
+    ids = _ids_among(first, source.picked)
     if 0 < len(ids) < source.width:
         warnings.warn(Finding("scan_ids", about(ids)).message(language(None)), UserWarning, stacklevel=2)
         source = source.with_columns([name for name in source.picked if name not in ids])
         source.ids = ids
+    if spelt := [name for name in source.picked if name in first.spellings]:
+        warnings.warn(Finding("scan_text", about(spelt)).message(language(None)), UserWarning, stacklevel=2)
     return source
 
 
@@ -83,7 +87,7 @@ def _ids_among(file: ScannedFile, names: list[str]) -> list[str]:
         return []
     likely = [name for at, name in enumerate(names) if at < 2 or column_words.ID.fullmatch(column_words.words(name))]
     try:
-        head = next(piece for piece in file.pieces(likely, 8 * HEAD_ROWS * len(likely)) if piece.rows).load()
+        head = next(piece for piece in file.pieces_of(likely, 8 * HEAD_ROWS * len(likely)) if piece.rows).load()
     except (InputError, StopIteration):
         return []  # the first pass says what is wrong
     numbers = head[:HEAD_ROWS].astype(np.float64)

@@ -18,6 +18,7 @@ def project(
     exclude_rows: tuple[str, ...] = (),
     samples: Path | None = None,
     reading: Reading = Reading(),  # noqa: B008
+    memory: str | None = None,
     lang: Lang = None,
     json: Json = False,
     figures: Figures = None,
@@ -32,7 +33,7 @@ def project(
         The new samples. Their columns are matched to the model's by name.
     """
     lang = language(lang)
-    options = Options(exclude_rows=exclude_rows, samples=samples, lang=lang, **vars(reading))
+    options = Options(exclude_rows=exclude_rows, samples=samples, memory=memory, lang=lang, **vars(reading))
     folder, inputs = out or default_folder(data, "projected"), [model, *input_paths(data, options)]
     with steps(lang) as progress:
         progress("step_starting")

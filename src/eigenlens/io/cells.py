@@ -5,6 +5,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Literal
+
+Limit = Literal["below", "above", "undetected"]
 
 # Larger integers are ids, which a float would round.
 LARGEST_EXACT = 2**53
@@ -33,11 +36,16 @@ MISSING = frozenset({cell.casefold() for cell in MISSING_TEXT}) | {
     )
 }
 
+# Not n.d., which stands for "not determined" as often as for "not detected".
+_UNDETECTED = re.compile(
+    r"[<≤＜]=? ?([a-z. ]*|检出限)|b\.?d\.?l?\.?|b?l?lo[dq]|trace|tr\.?|not detected|未检出", re.IGNORECASE
+)
 _NO_READING = re.compile(
-    r"[<>≤≥＜＞].{0,20}|n\.? ?[dqnbm]\.?|n/[df]|b\.?d\.?l?\.?|b?l?lo[dq]|trace|tr\.?|not detected|undetermined|filtered"
-    r"|未检出|未测|#[a-z/0]+[!?]|[+-]?inf(inity)?",
+    rf"[<>≤≥＜＞].{{0,20}}|{_UNDETECTED.pattern}|n\.? ?[dqnbm]\.?|n/[df]|undetermined|filtered|未测|#[a-z/0]+[!?]"
+    r"|[+-]?inf(inity)?",
     re.IGNORECASE,
 )
+_LIMIT = re.compile(r"([<≤>≥])=?[a-z (]*([+-]?[\d.,][\d., ']*(?:e[+-]?\d+)?)\D*", re.IGNORECASE)
 _AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–\xa0\u202f\u2009’", "--   '")
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = {
@@ -63,6 +71,14 @@ def is_missing(cell: str) -> bool:
 def is_no_reading(cell: str) -> bool:
     """Text that stands in for a number, such as n.d., <0.5 or #DIV/0!."""
     return _NO_READING.fullmatch(cell.strip()) is not None
+
+
+def limit_reading(cell: str, decimal: str) -> tuple[Limit, float] | None:
+    """What a cell beyond the range of an instrument counts as. It is not missing: it is known to be low, or high."""
+    text = cell.translate(_AS_ASCII).strip()
+    if (match := _LIMIT.fullmatch(text)) and (limit := parse_number(match[2], decimal)) is not None:
+        return ("below", min(limit, limit / 2)) if match[1] in "<≤" else ("above", limit)
+    return ("undetected", 0.0) if _UNDETECTED.fullmatch(text) else None
 
 
 def parse_number(cell: str, decimal: str = ".") -> float | None:

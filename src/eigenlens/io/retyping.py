@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,41 +19,76 @@ _MOST_LEVELS = 10
 _TRUTH = {"": ""} | dict.fromkeys(["True", "TRUE", "true"], "1") | dict.fromkeys(["False", "FALSE", "false"], "0")
 
 
+class Spelling(NamedTuple):
+    """How a column of text writes its numbers. Some of its rows settle that for all the others."""
+
+    unit: str = ""
+    is_truth: bool = False
+    decimal: str | None = None
+
+
 def retyped(table: Table) -> Table:
     if table.is_matrix or not table.n_rows:
         return table
     table = _without_empty_columns(_mostly_words_as_text(table))
-    converted, findings, truths = {}, [], []
+    spellings = find_spellings(table)
+    return as_numbers(table, spellings).noting(*spelling_findings(spellings))
+
+
+def find_spellings(table: Table) -> dict[str, Spelling]:
+    """The columns of text that hold numbers."""
+    spellings = {}
     for name, cells in table.texts.items():
         sample = cells[:: len(cells) // _SAMPLED_CELLS + 1].tolist()
         if name == table.index_name or (name in table.unnamed and name == table.names[0]):
             continue
         if not table.slots and set(sample) - {""} and set(sample) <= _TRUTH.keys():
-            converted[name] = text_array(_TRUTH.get(cell, cell) for cell in cells)
-            truths.append(name)
+            spellings[name] = Spelling(is_truth=True)
         elif _is_stored_as_text(sample, may_be_codes=bool(table.slots)):
-            converted[name] = cells
-            findings.append(Finding("read_numbers_as_text", {"name": name}))
+            spellings[name] = Spelling(decimal=decimal_evidence(cells)[0])
         elif unit := _shared_unit(sample):
-            converted[name] = text_array(cell.removeprefix(unit).removesuffix(unit) for cell in cells)
-            findings.append(Finding("read_unit_in_cells", {"name": name, "unit": unit}))
-    findings += [Finding("read_truth_values", about(truths))] if truths else []
-    return as_numbers(table, converted).noting(*findings)
+            spellings[name] = Spelling(unit, decimal=decimal_evidence(_without_unit(cells, unit))[0])
+    return spellings
 
 
-def as_numbers(table: Table, columns: dict[str, Array]) -> Table:
-    """The table with some of its text columns read as numbers from the given cells."""
-    if not columns:
+def spelling_findings(spellings: Mapping[str, Spelling]) -> list[Finding]:
+    findings = [
+        Finding("read_unit_in_cells", {"name": name, "unit": unit})
+        if unit
+        else Finding("read_numbers_as_text", {"name": name})
+        for name, (unit, is_truth, _) in spellings.items()
+        if not is_truth
+    ]
+    truths = [name for name, spelling in spellings.items() if spelling.is_truth]
+    return [*findings, Finding("read_truth_values", about(truths))] if truths else findings
+
+
+def as_numbers(table: Table, spellings: Mapping[str, Spelling]) -> Table:
+    """The table with those of these columns that are text read as numbers."""
+    if table.texts.keys().isdisjoint(spellings):
         return table
-    texts = {name: cells for name, cells in table.texts.items() if name not in columns}
-    result = replace(table, texts=texts)
-    numbers = np.empty((table.n_rows, len(result.slots)), table.numbers.dtype)
+    result = replace(table, texts={name: cells for name, cells in table.texts.items() if name not in spellings})
+    # Float32 would round what was written out, so beside float32 columns those numbers are kept as integers are.
+    numbers, exact = np.empty((table.n_rows, len(result.slots)), table.numbers.dtype), dict(table.integers)
     numbers[:, [result.slots[name] for name in table.slots]] = table.numbers
     odd_cells = list(table.odd_cells)
-    for name, cells in columns.items():
-        numbers[:, result.slots[name]] = column = numbers_in(cells, decimal_evidence(cells)[0] or table.decimal)
+    for name, cells in table.texts.items():
+        if (spelling := spellings.get(name)) is None:
+            continue
+        if spelling.is_truth:
+            cells = text_array(_TRUTH.get(cell, cell) for cell in cells)
+        elif spelling.unit:
+            cells = text_array(_without_unit(cells, spelling.unit))
+        decimal = spelling.decimal or decimal_evidence(cells)[0] or table.decimal
+        numbers[:, result.slots[name]] = column = numbers_in(cells, decimal)
         odd_cells += odd_cells_in(name, cells, column)
-    return replace(result, numbers=numbers, odd_cells=odd_cells, owns_numbers=True)
+        if numbers.dtype != column.dtype:
+            exact[name] = column
+    return replace(result, numbers=numbers, integers=exact, odd_cells=odd_cells, owns_numbers=True)
+
+
+def _without_unit(cells: Array, unit: str) -> Iterator[str]:
+    return (cell.removeprefix(unit).removesuffix(unit) for cell in cells)
 
 
 def _is_stored_as_text(sample: list[str], may_be_codes: bool) -> bool:

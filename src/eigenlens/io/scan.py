@@ -49,7 +49,7 @@ class Scan(StreamSource):
     def pieces(self) -> Iterator[Piece]:
         size = piece_bytes(self.width, self.memory or memory_budget()) * (REMOTE_PIECES if self.workers else 1)
         for file in self.files:
-            yield from file.pieces(self.picked, size)
+            yield from file.pieces_of(self.picked, size)
 
     def require_unchanged(self) -> None:
         for file in self.files:
@@ -69,8 +69,7 @@ class Scan(StreamSource):
                 "Check the file, and the delimiter if it is text."
             )
         for file in self.files:
-            numeric = set(file.numeric)
-            if wrong := [name for name in columns if name not in numeric]:
+            if wrong := file.without_numbers(columns):
                 raise InputError(
                     f"{file.source} has no numbers in a column named {listed(wrong)}. Every file needs the same "
                     "numeric columns: correct it, or name the ones to use with columns=[...]."

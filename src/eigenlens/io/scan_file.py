@@ -2,16 +2,21 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.io.cells import cell_kind
+from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
 from eigenlens.io.table import FileOptions, Table
-from eigenlens.sources.stream import Piece
+from eigenlens.sources.stream import PIECE_BYTES, Piece
 
 
 class ScannedFile(ABC):
@@ -37,6 +42,47 @@ class ScannedFile(ABC):
     @abstractmethod
     def tables(self, size: int) -> Iterator[Table]:
         """Every column, text included."""
+
+    def head(self) -> Table:
+        """The first rows of the text columns, at least."""
+        return self.blank
+
+    @cached_property
+    def spellings(self) -> dict[str, Spelling]:
+        """The text columns whose first rows spell numbers."""
+        return find_spellings(self.head()) if self.blank.texts and not self.blank.is_matrix else {}
+
+    def without_numbers(self, names: Sequence[str]) -> list[str]:
+        """Those that `pieces_of` cannot give. Codes stored as text count as numbers, if they are asked for."""
+        numeric = set(self.numeric)
+        if not (others := [name for name in names if name not in numeric and name not in self.spellings]):
+            return []
+        texts = self.head().texts
+        return [name for name in others if "n" not in map(cell_kind, texts.get(name, ()))]
+
+    def pieces_of(self, names: Sequence[str], size: int) -> Iterator[Piece]:
+        """Like `pieces`, for columns that may be text."""
+        return self.pieces(names, size) if set(self.numeric).issuperset(names) else self._pieces_of_tables(names, size)
+
+    def _pieces_of_tables(self, names: Sequence[str], size: int) -> Iterator[Piece]:
+        wanted, start = set(names), 0
+        # Parquet's booleans are text in its tables.
+        spellings = {name: self.spellings.get(name, Spelling(is_truth=True)) for name in wanted & {*self.blank.texts}}
+
+        def numbers(table: Table) -> Array:
+            nonlocal start
+            table = as_numbers(table, spellings)
+            for cell in table.odd_cells:
+                if cell.column in wanted:
+                    place = f"line {cell.line}" if cell.line else f"row {start + cell.row}"
+                    raise InputError(
+                        f"{self.source}, {place}: {cell.text!r} in column {cell.column} is not a number. "
+                        "Correct the cell, or leave the column out."
+                    )
+            start += table.n_rows
+            return replace(table, owns_numbers=False).take_numbers(names)[0]
+
+        return gathered(map(numbers, self.tables(size)), size)
 
     def checked_tables(self, size: int) -> Iterator[Table]:
         self.require_unchanged()
@@ -94,6 +140,22 @@ class Held:
 
     def __call__(self) -> Any:
         return self.values
+
+
+def gathered(parts: Iterable[Array], size: int) -> Iterator[Piece]:
+    """A parser's batches are sized for its own cache, and would be too short to repay a sweep."""
+    held: list[Array] = []
+    for part in parts:
+        held.append(part)
+        if sum(earlier.nbytes for earlier in held) >= min(size // 2, 2 * PIECE_BYTES):
+            yield _joined(held)
+            held = []
+    if held:
+        yield _joined(held)
+
+
+def _joined(parts: list[Array]) -> Piece:
+    return Piece(sum(map(len, parts)), Held(parts[0]) if len(parts) == 1 else partial(np.concatenate, parts))
 
 
 def even_pieces(rows: int, height: int, load: Callable[[int, int], Callable[[], Any]]) -> Iterator[Piece]:

@@ -16,7 +16,7 @@ from eigenlens.blocks.dense import Columns
 from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.columnar import arrow_batches, numbers_of_batch
 from eigenlens.io.scan_file import Held, ScannedFile
-from eigenlens.io.table import FileOptions, Table
+from eigenlens.io.table import FileOptions, Table, text_array
 from eigenlens.sources.base import result_dtype
 from eigenlens.sources.stream import Piece
 from eigenlens.threads import even_ranges, in_parallel, thread_count
@@ -30,6 +30,7 @@ SLAB_ROWS, MOST_SLABS = 2**17, 8
 PAGE_BUFFER = 2**16
 # Arrow decodes this many cells at a time, so that it reuses a few buffers that are still in cache when they are copied.
 DECODED_CELLS = 2**17
+HEAD_ROWS = 5000
 
 
 class ParquetFile(ScannedFile):
@@ -60,7 +61,7 @@ class ParquetFile(ScannedFile):
 
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         if not self._are_plain(names):
-            yield from (Piece(table.n_rows, Held(table.take_numbers(names)[0])) for table in self.tables(size))
+            yield from self._pieces_of_tables(names, size)
             return
         # The readers take a column of long integers for ids. Here it is a number, and keeps its last digits.
         dtype = self.dtype_of(names) if all(self._is_short(name) for name in names) else np.dtype(np.longdouble)
@@ -81,6 +82,12 @@ class ParquetFile(ScannedFile):
         height = max(size // (16 * len(self.blank.names)), 1)
         batches = (batch for groups, _ in self._runs_of_groups(height) for batch in self._batches(groups, None, height))
         return (replace(table, format="parquet") for table in arrow_batches(batches, self.source))
+
+    def head(self) -> Table:
+        with _opened(self.path, self.source, self._metadata) as file:
+            names = [field.name for field in file.schema_arrow if "string" in str(field.type)]
+            texts = next(arrow_batches(file.iter_batches(HEAD_ROWS, None, names), self.source)).texts if names else {}
+        return replace(self.blank, texts={name: texts.get(name, text_array(())) for name in self.blank.texts})
 
     def _are_plain(self, names: Sequence[str]) -> bool:
         return all(name in self._plain for name in names)

@@ -3,6 +3,7 @@
 import datetime
 import re
 import zipfile
+from collections.abc import Iterator
 from typing import IO, Any
 
 from eigenlens.errors import InputError
@@ -16,6 +17,11 @@ from eigenlens.io.table import FileOptions, Table, listed
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+_ODS_START = re.compile(rb"<table:table(-row)?([\s/][^>]*)?>")
+_ODS_ROWS, _ODS_COLUMNS = (
+    re.compile(rb"number-%s-repeated\s*=\s*[\"'](\d{1,18})" % way) for way in (b"rows", b"columns")
+)
+_ODS_FILLED = re.compile(rb".*office:(?:\w+-)?value[^>]*", re.DOTALL)
 
 
 def read_workbook(file: IO[bytes], source: str, options: FileOptions, *, is_ods: bool) -> Table:
@@ -31,7 +37,7 @@ def read_workbook(file: IO[bytes], source: str, options: FileOptions, *, is_ods:
         chosen, cells, first_row = "", list[list[Any]](), 0
         for name in [_named_sheet(options.sheet, names, source)] if options.sheet else shown:
             sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
-            if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:  # only xlsx tells its extent before it is read
+            if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:  # xls tells its extent only once it is read
                 raise _too_far(source, f"{sheet.width:,} columns and {sheet.height:,} rows")
             raw = sheet.to_python(preserve_errors=True)
             top, left = sheet.start or (0, 0)
@@ -95,6 +101,44 @@ def _check_size(file: IO[bytes], source: str) -> None:
                     letters, rows = _last_cell(sheet)
                 if _column_number(letters) * rows > MAX_WORKBOOK_CELLS:
                     raise _too_far(source, f"column {letters.decode()} and row {rows:,}")
+            elif name == "content.xml":
+                with archive.open(name) as content:
+                    _check_ods_extent(content, source)
+
+
+def _check_ods_extent(content: IO[bytes], source: str) -> None:
+    """A few bytes can repeat a cell or a row millions of times. All the sheets are loaded together."""
+    earlier = width = height = row = column = 0
+    for text in _whole_tags(content):
+        position = 0
+        for start in [*_ODS_START.finditer(text), None]:
+            cells = text[position : start and start.start()]
+            if filled := _ODS_FILLED.match(cells):
+                width, height = max(width, column + _ods_width(filled[0])), row
+                if earlier + width * height > MAX_WORKBOOK_CELLS:
+                    beside = f" beside {earlier:,} cells on other sheets" if earlier else ""
+                    raise _too_far(source, f"{width:,} columns and {height:,} rows{beside}")
+            if start is None:
+                column += _ods_width(cells)
+            elif start[1]:
+                repeats = _ODS_ROWS.search(start[0])
+                position, column, row = start.end(), 0, row + (int(repeats[1]) if repeats else 1)
+            else:
+                position, earlier, width, height, row = start.end(), earlier + width * height, 0, 0, 0
+
+
+def _ods_width(cells: bytes) -> int:
+    written = cells.count(b"<table:table-cell") + cells.count(b"<table:covered-table-cell")
+    return written + sum(int(repeats) - 1 for repeats in _ODS_COLUMNS.findall(cells))
+
+
+def _whole_tags(xml: IO[bytes]) -> Iterator[bytes]:
+    carried = b""
+    while chunk := xml.read(2**22):
+        text = carried + chunk
+        end = text.rfind(b">") + 1 or len(text)
+        yield text[:end]
+        carried = text[end:]
 
 
 def _too_far(source: str, extent: str) -> InputError:

@@ -1,0 +1,116 @@
+"""From the outcome of a sample of the rows to that of all of them."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.assembly import table_of
+from eigenlens.analysis.dataset import Dataset
+from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
+from eigenlens.analysis.preparation import Prepared
+from eigenlens.analysis.statistics import Table as StatisticsTable
+from eigenlens.analysis.statistics.outliers import describe_outliers
+from eigenlens.analysis.streamed_scores import Scored
+from eigenlens.analysis.streamed_survey import Rows
+from eigenlens.analysis.streamed_table import StreamedTable, kept_rows
+from eigenlens.analysis.summary import OutlierPart, Summary
+from eigenlens.arrays import Array
+from eigenlens.findings import Finding, Language
+from eigenlens.model import Decomposition
+
+# These have a line for each row of the sample only.
+OF_THE_SAMPLE = ("labels", "row_cos2", "row_contributions", "reconstruction", "imputed")
+
+
+def of_every_row(
+    outcome: Outcome,
+    table: StreamedTable,
+    work: Prepared,
+    scored: Scored,
+    lang: Language,
+    fitted: Decomposition | None = None,
+) -> Outcome:
+    """With the scores and outliers of all rows. `fitted` has every component, where it was fitted to these rows."""
+    summary = outcome.summary
+    summary = replace(summary, data=replace(summary.data, n_samples=scored.gaps.n))
+    tables: dict[str, Table] = {name: partial(scored.table, name) for name in scored.table_names}
+    if scored.distances:
+        summary, outliers = _with_outliers(summary, table, work, scored, fitted)
+        tables["outliers"] = partial(scored.outlier_table, outliers, lang)
+    return replace(
+        outcome,
+        summary=summary,
+        tables={**outcome.tables, **tables},
+        details={name: detail for name, detail in outcome.details.items() if name not in OF_THE_SAMPLE},
+        rows=None,
+        inputs=work.dataset.paths,
+    )
+
+
+def _with_outliers(
+    summary: Summary, table: StreamedTable, work: Prepared, scored: Scored, fitted: Decomposition | None
+) -> tuple[Summary, OutlierPart]:
+    """The summary, in whose plots the worst rows join the sample, and the outliers among all rows."""
+    model: AnalysisModel = scored.model
+    assert model.limits is not None and scored.distances is not None
+    drawn = Rows.join([table.sample, *scored.farthest])
+    drawn = drawn.take(np.unique(drawn.places, return_index=True)[1])
+    dataset = model.completed(table.prepared(work, drawn.table, drawn.places, list(work.dataset.labels)))
+    places = drawn.places[kept_rows(work, drawn.places)]
+    rows = places - np.searchsorted(work.dropped, places)
+    outliers, findings = describe_outliers(
+        fitted or model.projector,
+        model.limits.n_components,
+        _looked_up(work, dataset, rows),
+        scored.distances,
+        None if fitted else model.limits,
+    )
+    scores = replace(
+        summary.scores,
+        ids=tuple(dataset.sample_ids),
+        values=model.scores(dataset.values).astype(summary.scores.values.dtype),
+        labels=tuple(dataset.labels[name] for name in work.dataset.labels),
+    )
+    findings = _with_outlier_findings(summary, findings)
+    return replace(summary, scores=scores, outliers=_of_rows(outliers, rows), findings=findings), outliers
+
+
+def _looked_up(prepared: Prepared, drawn: Dataset, rows: Array) -> StatisticsTable:
+    """The rows in hand, as a table that takes their numbers among all the rows."""
+    parts = {"values": drawn.values, "ids": drawn.sample_ids, "row_totals": drawn.row_totals}
+    by_row: dict[str, Any] = {name: _ByRow(rows, items) for name, items in parts.items() if items is not None}
+    if prepared.recipe.changes_values:
+        by_row["undo"] = lambda row, *cell: prepared.recipe.undo(drawn, int(rows.searchsorted(row)), *cell)
+    return replace(table_of(prepared), **by_row)
+
+
+def _of_rows(outliers: OutlierPart, rows: Array) -> OutlierPart:
+    return replace(
+        outliers,
+        t2=outliers.t2[rows],
+        spe=outliers.spe[rows],
+        flagged=outliers.flagged[rows],
+        worst=tuple(replace(worst, row=int(np.searchsorted(rows, worst.row))) for worst in outliers.worst),
+        explain=None,
+        whole_counts=outliers.counts,
+    )
+
+
+def _with_outlier_findings(summary: Summary, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """Those on all the rows, where those on the sample stood."""
+    is_old = [finding.code.startswith("outliers_") for finding in summary.findings]
+    others = [finding for finding, old in zip(summary.findings, is_old, strict=True) if not old]
+    place = [*is_old, True].index(True)
+    return (*others[:place], *findings, *others[place:])
+
+
+class _ByRow:
+    """Something of the few rows in hand, looked up by their place among all the rows."""
+
+    def __init__(self, rows: Array, items: Any) -> None:
+        self.rows, self.items = rows, items
+
+    def __getitem__(self, rows: Any) -> Any:
+        return self.items[np.searchsorted(self.rows, rows)]
