@@ -11,7 +11,8 @@ from eigenlens import PCA, InputError
 from eigenlens.blocks import on_device
 from eigenlens.blocks.base import FLOAT16
 from eigenlens.blocks.device import Device
-from eigenlens.solvers import planner
+from eigenlens.methods import pca
+from eigenlens.solvers import planner, subspace
 
 torch = pytest.importorskip("torch")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -67,9 +68,34 @@ def test_float16_gives_way_where_its_residuals_are_too_large(where, kind, tensor
     assert_keeps_promise(PCA(case.k).fit(torch.tensor(case.table, device=where))._decomposition, case)
 
 
+@pytest.mark.parametrize("later", [1e6, 1e-9])
+def test_float16_columns_are_scaled_again_where_the_first_rows_mislead(where, later, tensor_cores):
+    table = planted(np.random.default_rng(0), 40_000, 1 / np.arange(1, 81))
+    table[: on_device.SAMPLE_ROWS, 0] = table[:: len(table) // 100, 0] = table[::2, 0] = 0
+    table[:, 0] *= later
+    case = Case(table.astype(np.float32), 3, scale=True)
+    model = PCA(3, scale=True).fit(torch.tensor(case.table, device=where))
+    assert model.plan_.precision == "float16"
+    assert_keeps_promise(model._decomposition, case)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_large_matrix_is_iterated_on_where_it_lies(where, kind, monkeypatch):
+    monkeypatch.setattr(subspace, "SUBSPACE_ORDER", 0)
+    monkeypatch.setattr(pca, "SMALL_CELLS", 0)
+    solved, solve = [], subspace.all_eigenpairs
+    monkeypatch.setattr(subspace, "all_eigenpairs", lambda *given: solved.append(1) or solve(*given))
+    case = KINDS[kind](np.random.default_rng(0), 500, 240)
+    assert_keeps_promise(PCA(case.k, scale=case.scale).fit(torch.tensor(case.table, device=where))._decomposition, case)
+    assert not solved or kind not in ("plain", "noise", "repeated eigenvalues", "mostly zeros")
+
+
 def test_wrong_float16_products_are_caught(where, tensor_cores, monkeypatch):
-    product = Device.half_product
-    monkeypatch.setattr(Device, "half_product", lambda *given: product(*given).bfloat16().float())
+    def rounded(products):
+        return products.bfloat16().float() if products.dtype == torch.float32 else products
+
+    product = Device.product
+    monkeypatch.setattr(Device, "product", lambda *given: rounded(product(*given)))
     case = Case(planted(np.random.default_rng(0), 6000, 1 / np.arange(1, 91)).astype(np.float32), 5)
     model = PCA(5).fit(torch.tensor(case.table, device=where))
     assert (model.plan_.precision, model.plan_.reason.code) == ("float64", "route_inexact")

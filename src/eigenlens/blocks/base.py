@@ -34,11 +34,11 @@ class Request(NamedTuple):
 
 @dataclass
 class Totals:
-    """What a sweep added up, in float64 on the host. Whatever was not asked for stays 0."""
+    """What a sweep added up, in float64. Whatever was not asked for stays 0."""
 
     sums: Any = 0.0
     squares: Any = 0.0
-    scatter: Any = 0.0  # Z'Z
+    scatter: Any = 0.0  # Z'Z, which alone stays on a device
     back: Any = 0.0  # (ZV)'Z
     cancelled: Any = 0.0  # per column, the sum of squares that implicit centring took off the scatter
 

@@ -1,18 +1,21 @@
 """An array library and one of its devices: torch, CuPy, or anything else that follows the array API."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import array_api_compat
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, row_ranges
 from eigenlens.errors import InputError, import_extra
+from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 # A tile must outlast the launch of its kernels on an accelerator, and stay near the cache on a CPU.
-ACCELERATOR_TILE_CELLS, CPU_TILE_CELLS = 2**26, 2**19
-TALLEST_TILE = 2**16
+FEWEST_TILE_CELLS, MOST_TILE_CELLS, CPU_TILE_CELLS = 2**24, 2**28, 2**19
+UPLOAD_CELLS = 2**23
 
 
 class Device(NamedTuple):
@@ -52,9 +55,33 @@ class Device(NamedTuple):
                 return FLOAT16
         return FLOAT32
 
-    def tile_rows(self, columns: int) -> int:
-        cells = ACCELERATOR_TILE_CELLS if self.is_accelerator else CPU_TILE_CELLS
-        return min(TALLEST_TILE, 1 << max(cells // columns, 16).bit_length() - 1)
+    @property
+    def free_bytes(self) -> int:
+        """What torch could still allocate on a CUDA device. 0 on any other."""
+        if not (self.is_torch and self.where.type == "cuda"):
+            return 0
+        cuda = sys.modules["torch"].cuda
+        return cuda.mem_get_info(self.where)[0] + cuda.memory_reserved(self.where) - cuda.memory_allocated(self.where)
+
+    def current(self) -> AbstractContextManager[Any]:
+        """Triton and CuPy work on the current device, whatever their operands'."""
+        if not self.is_accelerator:
+            return nullcontext()
+        return sys.modules["torch"].cuda.device(self.where) if self.is_torch else self.where
+
+    def tile_rows(self, m: int, p: int) -> int:
+        cells = min(max(m * p // 16, FEWEST_TILE_CELLS), MOST_TILE_CELLS) if self.is_accelerator else CPU_TILE_CELLS
+        return max(cells // p, 16)
+
+    def is_short(self, array: Any) -> bool:
+        """Whether float32 holds its values, and is the type of its results."""
+        return bool(self.xp.isdtype(array.dtype, "real floating") and array.dtype != self.xp.float64)
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+        return self.xp.empty(shape, dtype=self.type_of(dtype), device=self.where)
+
+    def zeros(self, shape: tuple[int, ...], dtype: np.dtype = FLOAT64) -> Any:
+        return self.xp.zeros(shape, dtype=self.type_of(dtype), device=self.where)
 
     def type_of(self, dtype: np.dtype) -> Any:
         return getattr(self.xp, dtype.name)
@@ -69,6 +96,19 @@ class Device(NamedTuple):
                 return self.xp.asarray(values)
         return self.xp.asarray(values, device=self.where)
 
+    def upload(self, rows: Array, dtype: np.dtype) -> Any:
+        """`put` for a large tile. Pieces go through page-locked memory, each while the next is copied into it."""
+        if not (self.is_torch and self.where.type == "cuda"):
+            return self.put(rows, dtype)
+        torch, tile = sys.modules["torch"], self.empty(rows.shape, dtype)
+        for piece in row_ranges(len(rows), max(1, UPLOAD_CELLS // rows.shape[1])):
+            locked = torch.empty(tile[piece].shape, dtype=tile.dtype, device="cpu", pin_memory=True)
+            source, target = rows[piece], locked.numpy()
+            shares = even_ranges(len(source), min(thread_count(), 1 + source.size // 2**19))
+            in_parallel(partial(_copy, source, target), shares)
+            tile[piece].copy_(locked, non_blocking=True)
+        return tile
+
     def fetch(self, array: Any) -> Array:
         """A new or shared NumPy array."""
         if self.is_torch:
@@ -78,17 +118,21 @@ class Device(NamedTuple):
     def cast(self, array: Any, dtype: np.dtype) -> Any:
         return self.xp.astype(array, self.type_of(dtype), copy=False)
 
-    def keeps_float32(self) -> bool:
-        """Whether float32 products keep all their digits. TF32 and autocast drop some, and are not ours to reset."""
+    def honoured(self, precision: np.dtype) -> np.dtype:
+        """Float32 only if its products keep all their digits. TF32 and autocast drop some, and are the caller's."""
+        if precision == FLOAT64:
+            return FLOAT64
         cells = self.put(np.full((256, 256), 1 + 2.0**-20), FLOAT32)
         product = cells @ self.put(np.eye(256), FLOAT32)
-        return bool(product.dtype == cells.dtype and self.xp.all(product == cells))
+        return FLOAT32 if product.dtype == cells.dtype and self.xp.all(product == cells) else FLOAT64
 
-    def half_product(self, left: Any, right: Any) -> Any:
-        """The float32 product of two float16 torch matrices."""
+    def product(self, left: Any, right: Any) -> Any:
+        """Of two stacks of matrices. That of float16 ones is in float32."""
+        if not (self.is_torch and left.dtype == self.xp.float16):
+            return left @ right
         if self.where.type == "cuda":
-            return sys.modules["torch"].mm(left, right, out_dtype=self.xp.float32)
-        return left.float() @ right.float()
+            return sys.modules["torch"].bmm(left, right, out_dtype=self.xp.float32)
+        return (left.double() @ right.double()).float()
 
     def r_factor(self, matrix: Any) -> Any:
         if self.is_torch:
@@ -106,3 +150,7 @@ class Device(NamedTuple):
                 "Move the data to the CPU or to a CUDA device."
             )
         return self
+
+
+def _copy(source: Array, target: Array, rows: slice) -> None:
+    target[rows] = source[rows]

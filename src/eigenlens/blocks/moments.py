@@ -1,17 +1,18 @@
 """Count, mean and centred scatter of a block, and Chan's rule for joining two."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dger
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.scatter import add_outer, set_diagonal
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 
 # Spreads within this factor of 1 can be squared and summed, twice over in float64. Device blocks scale each
-# tile into float16's range themselves.
+# column into float16's range themselves.
 SAFE_SPREAD = {FLOAT16: 1e12, FLOAT32: 1e12, FLOAT64: 1e40}
 
 
@@ -25,7 +26,7 @@ class Moments:
     unit: Array  # a power of two; 1 unless the column's squares would overflow or vanish
     squares: Array
     cancelled: Array  # what centring took off `squares`; it sets the size of the rounding error
-    scatter: Array | None
+    scatter: Any  # a Scatter, or None
 
     @classmethod
     def of(cls, block: Block, scatter: bool = True, precision: np.dtype = FLOAT64) -> "Moments":
@@ -51,7 +52,7 @@ class Moments:
         matrix = None
         if scatter:
             matrix = add_outer(totals.scatter, -m, offset)
-            np.fill_diagonal(matrix, squares)  # summed in float64, whatever the precision
+            set_diagonal(matrix, squares)  # summed in float64, whatever the precision
         return cls(m, origin, offset * unit, unit, squares, cancelled + totals.cancelled, matrix)
 
     @classmethod
@@ -97,11 +98,6 @@ class Moments:
         scatter = None if self.scatter is None else self.scatter * ratio * ratio[:, None]
         squares, cancelled = self.squares * ratio * ratio, self.cancelled * ratio * ratio
         return Moments(self.count, self.origin, self.offset, unit, squares, cancelled, scatter)
-
-
-def add_outer(matrix: Array, weight: float, vector: Array) -> Array:
-    """Add `weight * outer(vector, vector)` to a C-ordered float64 matrix, in place."""
-    return dger(weight, vector, vector, a=matrix.T, overwrite_a=True).T
 
 
 def _typical_row(block: Block) -> Array:

@@ -1,4 +1,4 @@
-"""Dense rows that are swept on a device, a tile at a time. Only totals come back to the host."""
+"""Dense rows that are swept on a device, a tile at a time. Only vectors come back to the host."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +8,15 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, row_ranges
 from eigenlens.blocks.device import Device
-from eigenlens.blocks.standardiser import Standardiser, outruns_float64
+from eigenlens.blocks.scatter import DeviceMatrix
+from eigenlens.blocks.standardiser import Standardiser
 
-# Float32 sums run over no more rows than this before they are added up in float64.
-CARRY_ROWS = 4096
+# Products are summed over runs of no more rows than this. Tensor cores round their sums towards zero, so the error
+# grows with the run; and separate runs keep a GPU busy where the result is small.
+RUN_ROWS = 4096
 # Z'Z is symmetric, so only panels on and above its diagonal are formed. Narrower ones would starve a GPU.
 PANEL_COLUMNS, MOST_PANELS = 256, 8
+SAMPLE_ROWS = 1024
 
 
 class DeviceBlock(Block):
@@ -29,35 +32,28 @@ class DeviceBlock(Block):
             taken = self._raw(slice(*rows.indices(self.shape[0])))
         else:
             taken = device.xp.take(self.values, device.put(rows), axis=0)
-        is_short = device.xp.isdtype(taken.dtype, "real floating") and taken.dtype != device.xp.float64
-        return device.fetch(device.cast(taken, FLOAT32) if is_short else taken)  # NumPy has no bfloat16
+        return device.fetch(device.cast(taken, FLOAT32) if device.is_short(taken) else taken)  # NumPy has no bfloat16
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
-        device, xp = self.device, self.device.xp
-        precision = self._precision(standardiser, request.precision)
-        half = request.precision == FLOAT16 and precision == FLOAT32
-        axes = None if request.axes is None else device.put(request.axes.T, precision)
-        total = Totals()
-        scatter = _Scatter(device, self.shape[1]) if request.scatter else None
-        for rows, tile in self._tiles(standardiser, precision):
-            if request.sums or half:
-                tile_squares = _column_sums(device, tile * tile)
-                total.sums, total.squares = total.sums + _column_sums(device, tile), total.squares + tile_squares
-            if scatter:
-                scatter.add(tile, tile_squares if half else None)
-            if axes is not None:
-                scores = tile @ axes
-                if request.back:
-                    total.back += xp.sum(device.cast(_runs(xp, scores).mT @ _runs(xp, tile), FLOAT64), axis=0)
+        device, totals = self.device, Totals()
+        precision = request.precision if standardiser.fits_float32 else FLOAT64
+        if precision == FLOAT16:
+            return self._sums_and_half_scatter(standardiser)
+        if request.sums or request.scatter:
+            totals = self._sums(standardiser, device.honoured(precision), request.scatter)
+        if request.axes is not None:
+            for rows, scores, back in self._products(standardiser, precision, request.axes, request.back):
+                totals.back += back
                 if isinstance(request.scores, np.ndarray):
                     request.scores[rows] = device.fetch(scores)
                 elif request.scores is not None:
-                    request.scores[rows, :] = xp.astype(scores, request.scores.dtype, copy=False)
-            if request.norms is not None:
-                request.norms[rows] = device.fetch(xp.sum(tile * tile, axis=1))
-        parts = total.sums, total.squares, total.back
-        sums, squares, back = (part if type(part) is float else device.fetch(part) for part in parts)
-        return Totals(sums, squares, scatter.fetched() if scatter else 0.0, back)
+                    request.scores[rows, :] = device.xp.astype(scores, request.scores.dtype, copy=False)
+            if request.back:
+                totals.back = device.fetch(totals.back)
+        if request.norms is not None:
+            for rows, tile in self._tiles(standardiser, precision):
+                request.norms[rows] = device.fetch(device.xp.sum(tile * tile, axis=1))
+        return totals
 
     def reach(self, origin: Array, columns: Array) -> Array:
         device, xp = self.device, self.device.xp
@@ -76,28 +72,96 @@ class DeviceBlock(Block):
             factor = device.r_factor(tile if factor is None else device.xp.concat([factor, tile]))
         return device.fetch(factor)
 
+    def _sums(self, standardiser: Standardiser, precision: np.dtype, scatter: bool, weights: Any = None) -> Totals:
+        """The columns' sums and squares, and Z'Z if asked. Float16 tiles are Z times the columns' `weights`."""
+        device, xp, p = self.device, self.device.xp, self.shape[1]
+        matrix = device.zeros((p, p) if scatter else (0, 0))
+        panels = list(row_ranges(matrix.shape[0], PANEL_COLUMNS * -(-p // (PANEL_COLUMNS * MOST_PANELS))))
+        sums, has_exact_diagonal = device.zeros((2, p)), scatter and precision == FLOAT64
+        for tile, tile_sums in self._summed_tiles(standardiser, precision, weights, not has_exact_diagonal):
+            sums += tile_sums
+            runs = _runs(xp, tile)
+            for panel in panels:
+                products = device.product(runs[:, :, panel].mT, runs[:, :, panel.start :])
+                total = xp.sum(products, axis=0) if runs.shape[0] > 1 else products[0, ...]
+                matrix[panel, panel.start :] += total
+        if has_exact_diagonal:
+            sums[1, :] = xp.linalg.diagonal(matrix)
+        totals = Totals(*device.fetch(sums))
+        if scatter:
+            matrix = xp.triu(matrix)
+            matrix += xp.triu(matrix, k=1).T
+            if weights is not None:
+                matrix /= weights
+                matrix /= weights[:, None]
+            totals.scatter = DeviceMatrix(matrix, device)
+        return totals
+
+    def _sums_and_half_scatter(self, standardiser: Standardiser) -> Totals:
+        """Each column is brought into float16's range by its size in the first rows, or else by its true size."""
+        device, xp, m = self.device, self.device.xp, self.shape[0]
+        _, sample = next(self._tiles(standardiser, FLOAT32, slice(0, min(m, SAMPLE_ROWS))))
+        guessed = device.fetch(xp.max(xp.abs(sample), axis=0))
+        guessed = np.where(guessed > 0, guessed, guessed.max())
+        totals = self._sums(standardiser, FLOAT16, True, device.put(_reciprocal_powers(guessed), FLOAT32))
+        sizes = np.sqrt(totals.squares / m)
+        vanished = (sizes > 0) & (sizes * _reciprocal_powers(guessed) < 2**-12)
+        if np.isfinite(sizes).all() and (vanished.any() or not xp.all(xp.isfinite(totals.scatter.cells))):
+            # No cell exceeds its column's root mean square by more than the root of the row count.
+            weights = _reciprocal_powers(sizes * max(1, m**0.5 / 2**15))
+            totals = self._sums(standardiser, FLOAT16, True, device.put(weights, FLOAT32))
+        return totals
+
+    def _summed_tiles(
+        self, standardiser: Standardiser, precision: np.dtype, weights: Any, squares: bool
+    ) -> Iterator[tuple[Any, Any]]:
+        """Standardised rows, with a float64 row of their columns' sums, and one of their `squares` if asked."""
+        device, xp = self.device, self.device.xp
+        for _, tile in self._tiles(standardiser, FLOAT32 if precision == FLOAT16 else precision):
+            runs = _runs(xp, tile)
+            parts = [xp.sum(runs, axis=1), xp.sum(runs * runs, axis=1)] if squares else [xp.sum(runs, axis=1)]
+            sums = device.cast(xp.stack(parts), FLOAT64)
+            yield tile if weights is None else device.cast(tile * weights, precision), xp.sum(sums, axis=1)
+
+    def _products(
+        self, standardiser: Standardiser, precision: np.dtype, axes: Array, back: bool
+    ) -> Iterator[tuple[slice, Any, Any]]:
+        """For each tile, ZV, and (ZV)'Z in float64 or else 0."""
+        device, xp, precision = self.device, self.device.xp, self.device.honoured(precision)
+        columns = device.put(axes, precision).T
+        for rows, tile in self._tiles(standardiser, precision):
+            scores = tile @ columns
+            parts = device.cast(_runs(xp, scores).mT @ _runs(xp, tile), FLOAT64) if back else None
+            yield rows, scores, 0.0 if parts is None else xp.sum(parts, axis=0)
+
     def _raw(self, rows: slice) -> Any:
         return self.values[rows, :]
 
-    def _precision(self, standardiser: Standardiser, asked: np.dtype) -> np.dtype:
-        """Float32 only where it was asked for, has the range, and is what the device really computes in."""
-        if asked == FLOAT64 or not standardiser.fits_float32:
-            return FLOAT64
-        return FLOAT32 if asked == FLOAT16 or self.device.keeps_float32() else FLOAT64
+    def _tile_ranges(self) -> Iterator[slice]:
+        """Each is a whole number of runs, or shorter than one."""
+        count, height = self.shape[0], self.device.tile_rows(*self.shape)
+        height = height - height % RUN_ROWS or height
+        whole = count if height <= RUN_ROWS else count - count % RUN_ROWS
+        yield from row_ranges(whole, height)
+        if whole < count:
+            yield slice(whole, count)
 
-    def _tiles(self, standardiser: Standardiser, precision: np.dtype) -> Iterator[tuple[slice, Any]]:
-        """Standardised rows."""
+    def _tiles(
+        self, standardiser: Standardiser, precision: np.dtype, first: slice | None = None
+    ) -> Iterator[tuple[slice, Any]]:
+        """Standardised rows: all of them, or only the `first`."""
         device, xp = self.device, self.device.xp
-        stored = self._raw(slice(0, 1)).dtype
-        is_long = stored in (xp.int64, xp.uint64)
-        working = precision if xp.isdtype(stored, "real floating") and stored != xp.float64 else FLOAT64
+        corner = self._raw(slice(0, 1))
+        working = precision if device.is_short(corner) else FLOAT64
         high, low, factor, _ = standardiser.rounded(working)
         has_low, has_factor = low.any(), (factor != 1).any()
-        terms = [device.put(term, working) for term in (high, low, factor)]
-        for rows in _tile_ranges(self.shape[0], device.tile_rows(self.shape[1])):
-            shift, rest, weight = (term[rows, None] for term in terms) if standardiser.by_row else terms
+        terms = device.put(np.array([high, low, factor]))
+        for rows in [first] if first else self._tile_ranges():
+            shift, rest, weight = (
+                terms[term, rows, None] if standardiser.by_row else terms[term, :] for term in range(3)
+            )
             raw = self._raw(rows)
-            if is_long:  # as `exact_difference` does on the host
+            if corner.dtype in (xp.int64, xp.uint64):  # as `exact_difference` does on the host
                 low_bits = raw & 0x7FF
                 tile = (device.cast(raw ^ low_bits, FLOAT64) - shift) + device.cast(low_bits, FLOAT64)
             else:
@@ -109,71 +173,11 @@ class DeviceBlock(Block):
             yield rows, device.cast(tile, precision)
 
 
-class UploadedBlock(DeviceBlock):
-    """A host block whose tiles are sent to the device as they are needed."""
-
-    def __init__(self, host: Block, device: Device) -> None:
-        self.host, self.device, self.first_row, self.shape = host, device, host.first_row, host.shape
-
-    def read(self, rows: slice | Array) -> Array:
-        return self.host.read(rows)
-
-    def _raw(self, rows: slice) -> Any:
-        values = self.host.read(rows)
-        return self.device.put(values, FLOAT32 if values.dtype.kind == "f" and values.itemsize <= 4 else FLOAT64)
-
-    def _tiles(self, standardiser: Standardiser, precision: np.dtype) -> Iterator[tuple[slice, Any]]:
-        if not outruns_float64(self.host.read(slice(0, 1)).dtype):
-            return super()._tiles(standardiser, precision)
-        ranges = _tile_ranges(self.shape[0], self.device.tile_rows(self.shape[1]))
-        return (
-            (rows, self.device.put(standardiser.for_rows(rows).apply(self.read(rows)), precision)) for rows in ranges
-        )
-
-
-class _Scatter:
-    """Z'Z in float64 on the device, as panels of its upper triangle."""
-
-    def __init__(self, device: Device, p: int) -> None:
-        self.device, self.p = device, p
-        self.panels = list(row_ranges(p, PANEL_COLUMNS * -(-p // (PANEL_COLUMNS * MOST_PANELS))))
-        self.totals: list[Any] = [0.0] * len(self.panels)
-
-    def add(self, tile: Any, squares: Any = None) -> None:
-        """Given the tile's column `squares`, its products are formed in float16."""
-        device, xp = self.device, self.device.xp
-        if squares is not None:
-            # Over its root mean square, no cell can exceed the root of the tile's height, so none overflows.
-            sizes = device.cast(xp.sqrt(squares / tile.shape[0]), FLOAT32)
-            tile = device.cast(tile / xp.where(sizes > 0, sizes, xp.ones_like(sizes)), FLOAT16)
-            sizes = device.cast(sizes, FLOAT64)
-        for number, panel in enumerate(self.panels):
-            left, right = tile[:, panel].T, tile[:, panel.start :]
-            if squares is None:
-                self.totals[number] += device.cast(left @ right, FLOAT64)
-            else:
-                self.totals[number] += device.half_product(left, right) * sizes[panel, None] * sizes[panel.start :]
-
-    def fetched(self) -> Array:
-        matrix = np.empty((self.p, self.p))
-        for panel, total in zip(self.panels, self.totals, strict=True):
-            matrix[panel, panel.start :] = self.device.fetch(total)
-            matrix[panel.start :, panel] = matrix[panel, panel.start :].T
-        return matrix
-
-
-def _tile_ranges(count: int, height: int) -> Iterator[slice]:
-    """Each is a whole number of runs of CARRY_ROWS, or shorter than one."""
-    whole = count if height <= CARRY_ROWS else count - count % CARRY_ROWS
-    yield from row_ranges(whole, height)
-    if whole < count:
-        yield slice(whole, count)
-
-
 def _runs(xp: Any, tile: Any) -> Any:
-    height = min(tile.shape[0], CARRY_ROWS)
+    height = min(tile.shape[0], RUN_ROWS)
     return xp.reshape(tile, (tile.shape[0] // height, height, tile.shape[1]))
 
 
-def _column_sums(device: Device, tile: Any) -> Any:
-    return device.xp.sum(device.cast(device.xp.sum(_runs(device.xp, tile), axis=1), FLOAT64), axis=0)
+def _reciprocal_powers(sizes: Array) -> Array:
+    """The powers of two that take these sizes to just under 1. Multiplying by them rounds nothing."""
+    return np.ldexp(1.0, -np.frexp(sizes)[1].clip(-120, 120))

@@ -165,14 +165,13 @@ def _cholesky_root(moments: Moments) -> Array | None:
 
     Such shares do not add up over batches, so the promise holds whatever rows come later.
     """
-    assert moments.scatter is not None
-    varying = np.flatnonzero(moments.squares)
-    root = np.zeros_like(moments.scatter)
+    scatter, varying = np.asarray(moments.scatter), np.flatnonzero(moments.squares)
+    root = np.zeros_like(scatter)
     if not len(varying):
         return root
     part = np.s_[:, :] if len(varying) == len(root) else np.ix_(varying, varying)
     lengths = np.sqrt(moments.squares[varying])
-    correlation = moments.scatter[part] / lengths / lengths[:, None]
+    correlation = scatter[part] / lengths / lengths[:, None]
     cancelled = float((moments.cancelled[varying] / lengths**2).sum())
     margin = scatter_rounding(correlation, cancelled, moments.count) / SCATTER_TOLERANCE
     shifted = correlation.copy()

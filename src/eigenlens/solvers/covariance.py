@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
+from eigenlens.blocks.scatter import Scatter, frobenius_norm
 from eigenlens.solvers.eigen import dense_eigenpairs, eigenpairs, lapack_threads
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.ritz import checked
@@ -13,7 +13,7 @@ from eigenlens.threads import matmul
 
 
 def covariance(
-    operand: Operand, goal: Goal, precision: np.dtype, keep_scores: bool, known: tuple[Array, float] | None = None
+    operand: Operand, goal: Goal, precision: np.dtype, keep_scores: bool, known: tuple[Scatter, float] | None = None
 ) -> Spectrum:
     """`known` is what `operand.scatter` would return, if the pass that found the mean formed it as well."""
     scatter, cancelled = known or operand.scatter(precision)
@@ -35,9 +35,9 @@ def covariance(
     return _refined(operand, spectrum._replace(errors=np.full(len(scatter), rounding)), goal)
 
 
-def scatter_rounding(scatter: Array, cancelled: float, rows: int) -> float:
+def scatter_rounding(scatter: Scatter, cancelled: float, rows: int) -> float:
     """A bound on what rounding, in forming and decomposing a float64 scatter matrix, does to an eigenpair."""
-    return EPS[FLOAT64] * (24 + np.sqrt(rows) / 4) * (float(np.linalg.norm(scatter)) + cancelled)
+    return EPS[FLOAT64] * (24 + np.sqrt(rows) / 4) * (frobenius_norm(scatter) + cancelled)
 
 
 def _refined(operand: Operand, spectrum: Spectrum, goal: Goal) -> Spectrum:

@@ -8,10 +8,12 @@ import scipy.linalg
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
+from eigenlens.blocks.scatter import DeviceMatrix, Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.solvers.lanczos import Operator, Search, lanczos
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.spectrum import Goal, Spectrum
+from eigenlens.solvers.subspace import all_eigenpairs, device_eigenpairs
 from eigenlens.sources.memory import DenseSource, repays_compiling
 from eigenlens.threads import matmul, single_threaded_blas, threaded_blas
 
@@ -27,8 +29,10 @@ def leading_eigenpairs(matrix: Array, k: int) -> tuple[Array, Array]:
     return spectrum.values[:k], np.ascontiguousarray(spectrum.vectors[:k])
 
 
-def eigenpairs(matrix: Array, goal: Goal) -> Spectrum:
+def eigenpairs(matrix: Scatter, goal: Goal) -> Spectrum:
     """At least the pairs that the goal wants. The errors leave out rounding, which the caller knows more about."""
+    if isinstance(matrix, DeviceMatrix):
+        return device_eigenpairs(matrix, goal)
     order = len(matrix)
     fewest = goal.wanted
     if isinstance(fewest, float):  # by Cauchy-Schwarz
@@ -58,8 +62,10 @@ def _multiplier(matrix: Array) -> Callable[[Array], Array]:
     return multiply
 
 
-def dense_eigenpairs(matrix: Array, k: int) -> Spectrum:
+def dense_eigenpairs(matrix: Scatter, k: int) -> Spectrum:
     """At least k pairs, by LAPACK."""
+    if isinstance(matrix, DeviceMatrix):
+        return all_eigenpairs(matrix)
     order = len(matrix)
     with lapack_threads(order):
         values = vectors = np.empty(0)

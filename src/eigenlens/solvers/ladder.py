@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.blocks.scatter import Scatter
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.solvers.covariance import covariance
@@ -20,7 +20,7 @@ def climb(
     steps: list[Step],
     reason: Finding,
     keep_scores: bool,
-    scatter: tuple[Array, float] | None = None,
+    scatter: tuple[Scatter, float] | None = None,
 ) -> tuple[Spectrum, Plan]:
     """The wanted non-null components. `scatter` is the first step's, where the pass for the mean formed it."""
     transposed = steps[0].transposed

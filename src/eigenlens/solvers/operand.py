@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, Block, Request, stacked_r
+from eigenlens.blocks.scatter import Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.sources.base import Source
 
@@ -29,10 +30,10 @@ class Operand:
     def staged(self, precision: np.dtype) -> "Operand":
         return Operand(self.source.staged(self.standardiser, precision), self.standardiser)
 
-    def scatter(self, precision: np.dtype) -> tuple[Array, float]:
+    def scatter(self, precision: np.dtype) -> tuple[Scatter, float]:
         """Z'Z, and the sum of squares that cancelled in forming it."""
 
-        def of(block: Block, standardiser: Standardiser) -> tuple[Array, float]:
+        def of(block: Block, standardiser: Standardiser) -> tuple[Scatter, float]:
             totals = block.sweep(standardiser, Request(precision, scatter=True))
             return totals.scatter, float(np.sum(totals.cancelled))
 

@@ -77,12 +77,16 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
     if fits and problem.solver == "covariance_eigh":
         return exact, Finding("route_asked", {"solver": "covariance_eigh"})
 
-    if fits and problem.rough is not None and (order <= WIDEST_IN_ONE_PASS or 8 * k + 200 >= order):
-        return _device_steps(problem, k, exact)
-
     single = _may_use_float32(problem)
     # Float32 halves the scatter's cost, but its result must be checked in a second pass.
     single_scatter = single and problem.entries is None and order >= (4 * k + 64) * problem.dtype.itemsize // 4
+    rough = exact[0]._replace(precision=FLOAT32 if problem.rough is None else problem.rough)
+    direct = [rough, *exact] if single_scatter else exact
+    by_shape = Finding("route_wide" if wide else "route_tall", shape)
+    why_direct = Finding("route_tensor_cores") if direct[0].precision == FLOAT16 else by_shape
+    # Products are cheap on a device, and the many small steps of an iteration are not.
+    if fits and problem.rough is not None and order <= WIDEST_IN_ONE_PASS:
+        return direct, why_direct
     direct_cost = _direct_cost(problem, order, k, single_scatter)
     steps = _krylov_steps(problem, order, k, wide, single, direct_cost if fits else None)
     expected = (5 * k + 130) * (steps[0].product_cost + 12 * order * (2 * k + 64)) + 8 * k * (problem.entries or n * p)
@@ -97,19 +101,7 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
         return steps + exact, Finding("route_few", shape)
     if problem.resident and n * p > SMALL_CELLS and expected < direct_cost and 8 * k + 200 < order:
         return steps + exact, Finding("route_sparse" if problem.entries is not None else "route_few", shape)
-    rough = [exact[0]._replace(precision=FLOAT32)] if single_scatter else []
-    return rough + exact, Finding("route_wide" if wide else "route_tall", shape)
-
-
-def _device_steps(problem: Problem, k: int, exact: list[Step]) -> tuple[list[Step], Finding]:
-    """Products are cheap on a device, and the many small steps of an iteration are not."""
-    n, p = shape = problem.n, problem.p
-    reason = Finding("route_wide" if exact[0].transposed else "route_tall", {"n": n, "p": p})
-    # A rough scatter has to be checked in a second pass, which costs 4k products a cell against its own p.
-    if problem.rough is None or problem.dtype != FLOAT32 or not _may_use_float32(problem) or min(shape) < 4 * k + 64:
-        return exact, reason
-    rough = exact[0]._replace(precision=problem.rough)
-    return [rough, *exact], Finding("route_tensor_cores") if problem.rough == FLOAT16 else reason
+    return direct, why_direct
 
 
 def _may_use_float32(problem: Problem) -> bool:

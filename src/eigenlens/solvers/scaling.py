@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.moments import Moments
+from eigenlens.blocks.scatter import Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 
@@ -50,7 +51,7 @@ class Scaling(NamedTuple):
         """The standardiser that the solvers use."""
         return self.standardiser._replace(factor=self.standardiser.factor / self.size)
 
-    def scatter(self, moments: Moments) -> tuple[Array, float]:
+    def scatter(self, moments: Moments) -> tuple[Scatter, float]:
         """Z'Z and what cancelled in it, made by scaling the moments' matrix in place, never the data."""
         assert moments.scatter is not None
         matrix, weights = moments.scatter, np.where(self.column_spreads > 0, moments.unit * self.working.factor, 0)

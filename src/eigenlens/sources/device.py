@@ -1,7 +1,7 @@
 """Arrays that lie on a device, and host data that is sent through one."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -9,13 +9,15 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.dense import DenseBlock
 from eigenlens.blocks.device import Device
-from eigenlens.blocks.on_device import DeviceBlock, UploadedBlock
+from eigenlens.blocks.fused import block_for
 from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.blocks.uploaded import UploadedBlock
 from eigenlens.errors import InputError
 from eigenlens.sources.base import Result, Source
 from eigenlens.sources.inputs import check_layout
-from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.memory import DenseSource, MemorySource
 from eigenlens.sources.stream import StreamSource
 
 
@@ -26,10 +28,8 @@ class DeviceSource(Source):
     device: Device
 
     def __init__(self, values: Any, device: Device) -> None:
-        xp = device.xp
-        self.block, self.device = DeviceBlock(values, device), device
-        is_short = xp.isdtype(values.dtype, "real floating") and values.dtype != xp.float64
-        self.shape, self.dtype = self.block.shape, FLOAT32 if is_short else FLOAT64
+        self.block, self.device = block_for(values, device), device
+        self.shape, self.dtype = self.block.shape, FLOAT32 if device.is_short(values) else FLOAT64
 
     @classmethod
     def of(cls, values: Any) -> "DeviceSource":
@@ -54,7 +54,7 @@ class DeviceSource(Source):
     def scores(self, standardiser: Standardiser, axes: Array) -> Any:
         device, dtype = self.device, np.promote_types(self.dtype, axes.dtype)
         xp = device.xp
-        scores = xp.empty((self.shape[0], len(axes)), dtype=device.type_of(dtype), device=device.where)
+        scores = device.empty((self.shape[0], len(axes)), dtype)
         with np.errstate(invalid="ignore", over="ignore"):
             self.block.sweep(standardiser, Request(dtype, axes=axes, scores=scores))
             if not (len(axes) and xp.all(xp.isfinite(scores[:, 0]))):
@@ -84,15 +84,22 @@ class ThroughDevice(Source):
         return self.host.counted
 
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        if isinstance(self.host, DenseSource):
+            return function(self._whole)
         one_at_a_time = Lock()  # the reading threads would each hold their own tiles on the device
 
         def on_device(block: Block) -> Result:
             with one_at_a_time:
                 return function(UploadedBlock(block, self.device))
 
-        if isinstance(self.host, MemorySource):
-            return reduce(merge, map(on_device, self.host.blocks))
         return self.host.fold(on_device, merge)
+
+    @cached_property
+    def _whole(self) -> UploadedBlock:
+        """A table in memory is sent only once if there is room. The tiles, and so the results, are the same."""
+        assert isinstance(self.host, DenseSource)
+        size = self.shape[0] * self.shape[1] * self.dtype.itemsize
+        return UploadedBlock(DenseBlock(self.host.values), self.device, keep=2 * size < self.device.free_bytes)
 
     def gathered(self) -> Source:
         return ThroughDevice(self.host.gathered(), self.device)

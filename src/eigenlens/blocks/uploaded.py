@@ -1,0 +1,44 @@
+"""Host rows whose arithmetic is done on a device."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block
+from eigenlens.blocks.device import Device
+from eigenlens.blocks.on_device import DeviceBlock
+from eigenlens.blocks.standardiser import Standardiser, outruns_float64
+
+
+class UploadedBlock(DeviceBlock):
+    """Tiles are sent to the device as they are needed. With `keep`, they stay there for later passes."""
+
+    def __init__(self, host: Block, device: Device, keep: bool = False) -> None:
+        self.host, self.device, self.first_row, self.shape = host, device, host.first_row, host.shape
+        self.stored = host.read(slice(0, 1)).dtype
+        self.kept: dict[tuple[int, int], Any] | None = {} if keep else None
+
+    def read(self, rows: slice | Array) -> Array:
+        return self.host.read(rows)
+
+    def _raw(self, rows: slice) -> Any:
+        place = rows.start, rows.stop
+        if self.kept and place in self.kept:
+            return self.kept[place]
+        is_short = self.stored.kind == "f" and self.stored.itemsize <= 4
+        raw = self.device.upload(self.host.read(rows), FLOAT32 if is_short else FLOAT64)
+        if self.kept is not None:
+            self.kept[place] = raw
+        return raw
+
+    def _tiles(
+        self, standardiser: Standardiser, precision: np.dtype, first: slice | None = None
+    ) -> Iterator[tuple[slice, Any]]:
+        if not outruns_float64(self.stored):
+            return super()._tiles(standardiser, precision, first)
+        return (
+            (rows, self.device.upload(standardiser.for_rows(rows).apply(self.read(rows)), precision))
+            for rows in ([first] if first else self._tile_ranges())
+        )
