@@ -1,5 +1,6 @@
 """`--method lda --label COL`."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from eigenlens.analysis.assembly import model_of
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.incomplete import completed
+from eigenlens.analysis.lda_batches import corrected_blindly, corrected_by_fold
 from eigenlens.analysis.lda_summary import DiscriminantPart
 from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import Outcome, Table
@@ -23,8 +25,9 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.lda import Discriminant, Fit, fit_discriminant
-from eigenlens.methods.lda_validation import FOLDS, cross_validate
+from eigenlens.methods.lda_validation import cross_validate, folds_by_subject
 from eigenlens.methods.pca import fit_with_scores
+from eigenlens.methods.probabilistic import ProbabilisticModel
 from eigenlens.stats.meaning import strongest
 from eigenlens.stats.tables import sample_indices
 
@@ -33,27 +36,35 @@ ROWS_A_FEATURE = 5
 # With this many rows an accuracy has a standard error under 0.004.
 ROWS_FOR_VALIDATION = 20_000
 MOST_CLASSES = 1000
+FEWEST_SUBJECTS = 4
+SUBJECT_NAME = re.compile(
+    r"(subject|subj|patient|participant|donor|individual|person|animal|mouse|rat|受试者|被试|患者|病人|供体|个体)"
+    r"[\W_]*(id|no|number|code|name|编号|号)?",
+    re.IGNORECASE,
+)
 
 
 def run(prepared: Prepared, options: Options) -> Outcome:
     refuse_options_of_pca(options)
     name, codes, classes, findings = _classes(prepared.dataset, options)
+    prepared, correction = corrected_blindly(prepared)
     prepared, imputer = completed(prepared)
-    dataset, units = prepared.dataset, 1 / standardiser_of(prepared).factor
+    dataset = prepared.dataset
     freedom = int(np.count_nonzero(codes >= 0)) - len(classes)
-    shrinkage = _shrinkage(options.shrinkage, freedom < ROWS_A_FEATURE * len(units))
+    shrinkage = _shrinkage(options.shrinkage, freedom < ROWS_A_FEATURE * len(dataset.feature_names))
 
     def fit(values: Any, codes: Array, classes: Array) -> Fit:
         priors = np.full(len(classes), 1 / len(classes)) if options.priors == "equal" else None
+        units = 1 / standardiser_of(prepared._replace(dataset=replace(dataset, values=values))).factor
         return fit_discriminant(values, codes, classes, priors=priors, shrinkage=shrinkage, units=units)
 
     fitted = fit(dataset.values, codes, classes)
     model = _without_nulls(fitted.model, name)
-    part = _compared(prepared, options, name, codes, model, lambda *training: fit(*training).model)
+    part = _compared(prepared, name, codes, model, lambda *training: fit(*training).model, imputer)
     variance = VariancePart(eigenvalues=model.separations, ratio=model.ratio, n_components=_kept(options.k, model))
     findings += [*_on_accuracy(part), *_on_covariance(fitted, dataset, options, shrinkage, freedom)]
-    if name in options.keep:
-        findings.append(Finding("lda_label_kept", {"label": name}, "problem"))
+    if part.subject:
+        findings.append(Finding("lda_folds_by_subject", {"label": part.subject, "count": part.n_subjects}))
     findings.append(Finding("lda_shares"))
 
     scores, meaning = model.transform(dataset.values), _meaning(model, fitted.within.spreads, dataset)
@@ -62,6 +73,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
         prepared, options, scores, variance, "LD", model.plan, findings, name, meaning=meaning, discriminant=part
     )
     saved = model_of(prepared, options, model, variance, summary.scores, imputer=imputer)
+    saved = replace(saved, preparation=replace(prepared.recipe, correction=correction))
     outcome = outcome_of(prepared, options, summary, saved)
     tables: dict[str, Table] = {
         "scalings": feature_table(dataset, by_component(model.axes.T, "LD")),
@@ -126,13 +138,25 @@ def _kept(k: int | float | None, model: Discriminant) -> int:
 
 
 def _compared(
-    prepared: Prepared, options: Options, name: str, codes: Array, model: Discriminant, fit: Any
+    prepared: Prepared,
+    name: str,
+    codes: Array,
+    model: Discriminant,
+    fit: Any,
+    imputer: ProbabilisticModel | None,
 ) -> DiscriminantPart:
     values, c = prepared.dataset.values, len(model.classes)
     labelled = np.flatnonzero(codes >= 0)
     rows = labelled[sample_indices(len(labelled), ROWS_FOR_VALIDATION)]
     components, scores = fit_with_scores(values, min(2, *values.shape), scale=prepared.scale)
-    validation = cross_validate(values[rows], codes[rows], fit, prepared.scale, options.priors == "equal")
+    subject, subjects = _subjects(prepared.dataset, name, rows)
+    if prepared.recipe.correction:
+        table = corrected_by_fold(prepared, rows, len(imputer.loadings) if imputer else 1)
+    else:
+        tested = values[rows]
+        table = lambda training: tested  # noqa: E731
+    folds = folds_by_subject(codes[rows], subjects)
+    validation = cross_validate(table, values.shape[1], codes[rows], folds, fit, prepared.scale)
     confusion = None
     if validation is not None:
         confusion = np.bincount(codes[rows] * c + validation.predicted, minlength=c * c).reshape(c, c)
@@ -141,13 +165,25 @@ def _compared(
         classes=tuple(model.classes.tolist()),
         counts=np.bincount(codes[labelled]),
         priors=model.priors,
-        folds=FOLDS,
+        folds=int(folds.max()) + 1,
+        subject=subject,
+        n_subjects=len(np.unique(subjects)),
         confusion=confusion,
         lda_accuracy=np.empty(0) if validation is None else validation.lda[: len(model.axes)],
         pca_accuracy=np.empty(0) if validation is None else validation.pca,
         pca_scores=scores,
         pca_ratio=components.variance_ratio,
     )
+
+
+def _subjects(dataset: Dataset, classes: str, rows: Array) -> tuple[str | None, Array]:
+    """The label that says which of the rows are replicates, if any does, and a number for each row's subject."""
+    for name, label in dataset.labels.items():
+        if name != classes and SUBJECT_NAME.fullmatch(name):
+            subjects = np.unique(label.values[rows], return_inverse=True, equal_nan=False)[1]
+            if FEWEST_SUBJECTS <= subjects.max() + 1 < len(rows):
+                return name, subjects
+    return None, np.arange(len(rows))
 
 
 def _on_accuracy(part: DiscriminantPart) -> list[Finding]:
@@ -157,9 +193,10 @@ def _on_accuracy(part: DiscriminantPart) -> list[Finding]:
 
     def margin(*shares: float) -> float:
         """Two standard errors of the difference."""
-        return 2 * (sum(share * (1 - share) for share in shares) / rows) ** 0.5
+        return 2 * (sum(share * (1 - share) for share in shares) / part.n_subjects) ** 0.5
 
-    params = {"label": part.label, "accuracy": part.accuracy, "baseline": part.baseline, "rows": rows, "folds": FOLDS}
+    params = {"label": part.label, "accuracy": part.accuracy, "baseline": part.baseline}
+    params |= {"rows": rows, "folds": part.folds}
     if part.accuracy <= part.baseline + margin(part.baseline):
         return [Finding("lda_no_better_than_guessing", params, "problem")]
     # The two dimensions of a score plot, unless one already shows a gap that two do not.

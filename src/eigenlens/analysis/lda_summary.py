@@ -15,6 +15,8 @@ class DiscriminantPart:
     counts: Array
     priors: Array
     folds: int
+    subject: str | None  # the label whose replicates were held out together
+    n_subjects: int  # among the rows tested; without such a label each row is one
     confusion: Array | None  # true x predicted, of held-out rows
     lda_accuracy: Array  # with 1, 2, ... dimensions
     pca_accuracy: Array
