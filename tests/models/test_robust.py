@@ -59,6 +59,29 @@ def test_clean_rows_are_flagged_at_about_the_nominal_rate(n, p):
     assert 0.02 < model.is_outlier(gaussian(2000, p, seed=1)).mean() < 0.09
 
 
+@pytest.mark.parametrize(("n", "p", "k"), [(30, 6, 2), (40, 12, 5)])
+def test_the_rate_holds_in_small_tables(n, p, k):
+    spreads = np.r_[np.linspace(6, 4, k), np.ones(p - k)]
+    tables = np.random.default_rng(0).normal(size=(100, n + 100, p)) * spreads
+    models = [RobustPCA(k).fit(X[:n]) for X in tables]
+    nominal = 1 - 0.975**2
+    assert np.mean([model.outliers_ for model in models]) == pytest.approx(nominal, abs=0.012)
+    new = [model.is_outlier(X[n:]) for model, X in zip(models, tables, strict=True)]
+    assert np.mean(new) == pytest.approx(nominal, abs=0.02)
+
+
+def test_outliers_do_not_steer_the_estimates_of_missing_cells():
+    rng = np.random.default_rng(0)
+    plane = 2 * rng.normal(size=(2, 10))
+    truth = rng.normal(size=(120, 2)) @ plane + 0.3 * rng.normal(size=(120, 10))
+    truth[:18] += 1e4 * rng.normal(size=(18, 10))
+    hidden = rng.random(truth.shape) < 0.1
+    analysis = eigenlens.analyze(np.where(hidden, np.nan, truth), method="robust", k=2, scale="none")
+    errors = (np.asarray(analysis.imputed)[:, -10:].astype(float) - truth)[18:][hidden[18:]]
+    assert errors.std() < 0.45
+    assert subspace_angles(analysis.model.projector.axes[:2].T, plane.T).max() < 0.05
+
+
 def test_the_order_of_rows_units_and_means_do_not_matter():
     X = gaussian(200, 6)
     X[:10] += 20

@@ -14,7 +14,7 @@ from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
 from eigenlens.analysis.preparation import Prepared, dense
-from eigenlens.analysis.selection import left_out
+from eigenlens.analysis.selection import left_out, missing_mask
 from eigenlens.analysis.statistics import category_table, choose, describe, describe_batch, fit_and_choose
 from eigenlens.analysis.statistics.components import components_to_compute
 from eigenlens.analysis.streamed import placed
@@ -23,6 +23,7 @@ from eigenlens.analysis.tables import by_component, sample_table, summary_tables
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.robust import fit_robust
 from eigenlens.model import Decomposition
 from eigenlens.stats.meaning import row_contributions, row_cos2
 from eigenlens.stats.outliers import Limits
@@ -52,13 +53,11 @@ def run(prepared: Prepared, options: Options) -> Outcome:
 
 
 def run_robust(prepared: Prepared, options: Options) -> Outcome:
-    from eigenlens.methods.robust import fit_robust
-
     if isinstance(options.k, str):
         raise InputError(f"-k {options.k} is a rule for ordinary PCA. With --method robust give a number or a share.")
     if options.bootstrap:
         raise InputError("--bootstrap refits ordinary PCA, so it cannot judge --method robust. Drop one of the two.")
-    prepared, imputer = completed(prepared._replace(dataset=dense(prepared.dataset, "robust PCA")), options.k)
+    prepared, imputer = _completed_robustly(prepared._replace(dataset=dense(prepared.dataset, "robust PCA")), options.k)
     values = prepared.dataset.values
     robust = fit_robust(values, options.k, scale=prepared.scale)
     k = robust.decomposition.n_components
@@ -67,6 +66,21 @@ def run_robust(prepared: Prepared, options: Options) -> Outcome:
     limits = Limits(k, robust.score_cutoff**2, robust.orthogonal_cutoff**2, robust.confidence)
     new_limits = replace(limits, t2=robust.new_score_cutoff**2, spe=robust.new_orthogonal_cutoff**2)
     return described(prepared, options, Fit(model, variance, robust.findings, limits, new_limits), imputer)
+
+
+def _completed_robustly(prepared: Prepared, k: int | float | None) -> tuple[Prepared, ProbabilisticModel | None]:
+    """Missing cells estimated from the regular rows alone, since outliers would otherwise steer the estimates."""
+    values = prepared.dataset.values
+    if (missing := missing_mask(values)) is None:
+        return prepared, None
+    filled = np.where(missing, np.nanmedian(values, axis=0), values)
+    # Medians are a rough filling, behind which milder outliers hide until the second round.
+    for _ in range(2):
+        regular = ~fit_robust(filled, k, scale=prepared.scale).is_outlier(filled, new=False)
+        regular |= (~missing[:, missing[regular].all(axis=0)]).any(axis=1)  # the only rows that have some feature
+        whole, imputer = completed(prepared, k, regular)
+        filled = whole.dataset.values
+    return whole, imputer
 
 
 def described(prepared: Prepared, options: Options, fit: Fit, imputer: ProbabilisticModel | None = None) -> Outcome:

@@ -6,20 +6,20 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri, fdtri, ndtri
+from scipy.special import chdtri, ndtri, stdtrit
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.pca import checked_count, checked_scale, fit
-from eigenlens.methods.robust_mcd import REJOIN, consistency, regular_rows, smallest, univariate_mcd
+from eigenlens.methods.robust_mcd import REGULAR, REJOIN, consistency, regular_rows, smallest, univariate_mcd
 from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.scaling import Scaling, check_sample_count
 from eigenlens.sources.base import result_dtype
 from eigenlens.stats.dense_table import dense_table
-from eigenlens.stats.outliers import new_row_limits
+from eigenlens.stats.outliers import new_row_limits, new_row_t2_limit
 from eigenlens.stats.tables import sample_indices
 from eigenlens.threads import in_parallel, matmul, single_threaded_blas
 
@@ -29,6 +29,8 @@ ROWS_FOR_DIRECTIONS = 5000
 DEFAULT_SHARE, DEFAULT_MOST = 0.8, 10
 FARTHEST = 1e100  # in typical spreads: a cell beyond it is as good as infinitely far, and its square would overflow
 BLOCK_CELLS = 2**17
+GROSS = 0.9995
+MAD_EFFICIENCY = 0.368  # of the standard deviation's, for normal data
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +94,12 @@ def fit_robust(
         rank = int(np.count_nonzero(robust.spreads))
         score_cutoff = math.sqrt(chdtri(rank, 1 - confidence))
         cutoff = max(_orthogonal_cutoff(away, confidence), rounding)
-        held_out = new_row_limits(subspace, subspace.n_components, values[near], confidence=confidence).spe
+        # Without the regular rows' own tail, which `near` cuts off, the limit for new rows would be too tight.
+        tail = near | ((away <= _orthogonal_cutoff(away, GROSS)) & (within <= score_cutoff))
+        held_out = new_row_limits(subspace, subspace.n_components, values[tail], confidence=confidence).spe
     new_cutoff = max(cutoff, math.sqrt(held_out)) if math.isfinite(held_out) else cutoff
     m = int(np.count_nonzero(near))
-    new_score_cutoff = math.sqrt(rank * (m * m - 1) / (m * (m - rank)) * fdtri(rank, m - rank, confidence))
+    new_score_cutoff = math.sqrt(new_row_t2_limit(m, rank, confidence))
     flagged = int(np.count_nonzero((within > score_cutoff) | (away > cutoff)))
     params = {"h": h, "n": n, "count": flagged, "confidence": confidence}
     findings = [Finding("robust_fitted", params, "result")]
@@ -188,7 +192,7 @@ def _refitted(
     away = away / np.sqrt(np.where(fitted, 1 - leverage, 1 + np.minimum(leverage, leverage[fitted].max())))
     # A tighter cutoff than the one for flagging: an outlier let in here would pull the axes.
     location, spread = univariate_mcd(away[None] ** (2 / 3), share)
-    near = away <= max((location[0] + spread[0] * ndtri(REJOIN)) ** 1.5, rounding)
+    near = away <= max((location[0] + spread[0] * _quantile(len(away), REJOIN)) ** 1.5, rounding)
     if np.count_nonzero(near) <= k + 1 or not np.ptp(values[near], axis=0).any():
         return subspace, fitted
     if k == p:  # every row is near, so a refit would only let the outliers in
@@ -209,7 +213,7 @@ def _within_subspace(values: Array, subspace: Decomposition, near: Array, core: 
         regular = scores
     inner = fit(regular, rank, tol=1e-8)
     axes, spreads = subspace.axes.copy(), np.zeros(subspace.n_components)
-    axes[:rank], spreads[:rank] = inner.axes @ axes[:rank], inner.spreads * math.sqrt(consistency(REJOIN, rank))
+    axes[:rank], spreads[:rank] = inner.axes @ axes[:rank], inner.spreads * math.sqrt(consistency(REGULAR, rank))
     orient(axes)
     rest = math.sqrt(subspace.residual_variance)
     return replace(
@@ -246,7 +250,12 @@ def _orthogonal_cutoff(away: Array, confidence: float) -> float:
     """Distances to the power 2/3 are close to normal (Wilson and Hilferty). By median and MAD, as in rrcov."""
     powers = away ** (2 / 3)
     median = np.median(powers)
-    return float(median + np.median(np.abs(powers - median)) / ndtri(0.75) * ndtri(confidence)) ** 1.5
+    return float(median + np.median(np.abs(powers - median)) / ndtri(0.75) * _quantile(len(away), confidence)) ** 1.5
+
+
+def _quantile(n: int, confidence: float) -> float:
+    """The normal quantile, widened as Student's t is, since the median and MAD of n values are only estimates."""
+    return float(stdtrit(MAD_EFFICIENCY * (n - 1), confidence) * math.sqrt(1 + math.pi / (2 * n)) * n / (n - 1))
 
 
 def _in_original_units(model: Decomposition, scaling: Scaling, dtype: np.dtype) -> Decomposition:

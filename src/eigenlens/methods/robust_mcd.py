@@ -7,9 +7,12 @@ from scipy.special import chdtr, chdtri
 
 from eigenlens.arrays import Array
 from eigenlens.solvers.eigen import leading_eigenpairs
+from eigenlens.stats.outliers import new_row_t2_limit
 
 # Rows within this quantile of the tightest subset's distances rejoin it, which wins back efficiency.
 REJOIN = 0.975
+# The final fit takes more of the tail: a row left out of a small fit seems farther than it is, and would be flagged.
+REGULAR = 0.99
 ROWS_FOR_STARTS = 2000
 # A variance this far below the largest is rounding error: the rows lie exactly in a plane.
 FLAT = 1e-13
@@ -89,10 +92,15 @@ def regular_rows(rows: Array, h: int, start: Array) -> Array:
     starts = [rows[start], *(sample[smallest(key, half)] for key in (lengths, signs.squared_distances(centred)))]
     candidates = [_concentrate(sample, Scatter.of(subset), h * len(sample) // n) for subset in starts]
     best = _concentrate(rows, min(candidates, key=lambda scatter: scatter.log_volume), h)
-    distances, limit = best.squared_distances(rows), chdtri(k, 1 - REJOIN)
-    regular = (distances <= consistency(h / n, k) * limit) | smallest(distances, h)
-    # In a small sample the tightest subset is too tight by chance, so the rows left out are judged once more.
-    return regular | (Scatter.of(rows[regular]).squared_distances(rows) <= consistency(REJOIN, k) * limit)
+    distances = best.squared_distances(rows)
+    regular = (distances <= consistency(h / n, k) * chdtri(k, 1 - REJOIN)) | smallest(distances, h)
+    # In a small sample the tightest subset is too tight by chance, so the rows left out are judged again, as new rows.
+    while True:
+        limit = consistency(REGULAR, k) * new_row_t2_limit(int(np.count_nonzero(regular)), k, REGULAR)
+        rejoining = ~regular & (Scatter.of(rows[regular]).squared_distances(rows) <= limit)
+        if not rejoining.any():
+            return regular
+        regular |= rejoining
 
 
 def _concentrate(rows: Array, scatter: Scatter, h: int) -> Scatter:
