@@ -68,6 +68,15 @@ def test_the_rate_of_strangers_let_in_holds_for_people_never_seen(orl):
     assert np.mean(rates) == pytest.approx(0.1, abs=0.07)
 
 
+def test_the_rate_of_strangers_let_in_holds_with_few_people():
+    rng, rates = np.random.default_rng(0), []
+    for _ in range(150):
+        images = np.repeat(rng.standard_normal((6, 4)), 2, axis=0) + rng.standard_normal((12, 4))
+        model = Eigenfaces(4, false_accept=0.3).fit(images, np.arange(12) // 2)
+        rates.append(model.identify(2**0.5 * rng.standard_normal((100, 4))).known.mean())
+    assert np.mean(rates) == pytest.approx(0.3, abs=0.05)
+
+
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.integers(1, 7), st.integers(2, 4), st.integers(1, 9), st.sampled_from(["euclidean", "cosine"]))
 def test_predictions_are_nearest_neighbours_on_an_exact_svd(people, shots, k, metric):

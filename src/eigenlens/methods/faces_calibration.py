@@ -7,7 +7,7 @@ So each fold makes its own, from the images' coordinates rather than their pixel
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ from eigenlens.methods.lda import folds_of
 from eigenlens.methods.pca import fit_with_scores
 
 FOLDS = 5
-# The more people are known, the nearer a stranger is to one of them, so few may be held out at once.
-STRANGER_FOLDS = 20
+STRANGER_FOLDS = 7
 # Off the eigenfaces by this many times what 99% of strangers are, an image is taken not to be a face.
 NOT_A_FACE = 1.25
 
@@ -37,6 +36,7 @@ class Calibration:
     unknown: Array  # the same distances, with the image's person held out altogether
     threshold: float  # either is inf where it could not be measured
     residual_limit: float
+    present: float = 1.0  # the share of the people that a held-out stranger could be taken for
 
     @property
     def false_reject(self) -> float:
@@ -44,7 +44,7 @@ class Calibration:
 
     @property
     def false_accept(self) -> float:
-        return _share(self.unknown <= self.threshold)
+        return float(_among_all(_share(self.unknown <= self.threshold), self.present))
 
 
 def calibrate(
@@ -64,7 +64,9 @@ def calibrate(
     # Where the eigenfaces span every pixel, a residual is only rounding.
     spans_all = not len(squares) or squares.max() <= 1e-9 * np.mean(coordinates**2)
     limit = np.inf if spans_all else NOT_A_FACE * float(np.quantile(squares, 0.99)) ** 0.5
-    return Calibration(trials, chosen, distances, _threshold(chosen.known, distances, false_accept), limit)
+    present = 1 - float(np.sum((np.bincount(people % STRANGER_FOLDS) / len(people)) ** 2)) or 1.0
+    threshold = _threshold(chosen.known, distances, false_accept, present)
+    return Calibration(trials, chosen, distances, threshold, limit, present)
 
 
 def _trials(coordinates: Array, codes: Array, recipes: Sequence[Recipe]) -> tuple[Trial, ...]:
@@ -94,17 +96,24 @@ def _folds(coordinates: Array, folds: Array, k: int) -> Iterator[tuple[Array, Ar
             yield held, scores[:, : real.n_components], *real.transform_with_norms(coordinates[held])
 
 
-def _threshold(known: Array, unknown: Array, false_accept: float | None) -> float:
+def _threshold(known: Array, unknown: Array, false_accept: float | None, present: float) -> float:
     """At the rate asked for, or else where the two kinds of error are equally common."""
     if not len(unknown):
         return float(known.max()) if len(known) else np.inf
     if false_accept is not None or not len(known):
-        return float(np.quantile(unknown, 0.05 if false_accept is None else false_accept))
+        level = 1 - (1 - (false_accept or 0.05)) ** present
+        # With this method a further distance falls below the quantile at the stated rate, however few there are.
+        return float(np.quantile(unknown, level, method="weibull"))
     both = np.unique(np.concatenate([known, unknown]))
     candidates = np.append((both[:-1] + both[1:]) / 2, both[-1])
     rejected = 1 - np.searchsorted(np.sort(known), candidates, "right") / len(known)
-    accepted = np.searchsorted(np.sort(unknown), candidates, "right") / len(unknown)
+    accepted = _among_all(np.searchsorted(np.sort(unknown), candidates, "right") / len(unknown), present)
     return float(candidates[np.argmin(np.maximum(rejected, accepted))])
+
+
+def _among_all(accepted: Any, present: float) -> Any:
+    """The share of strangers let in once all the people are known: each is one more chance of a match."""
+    return 1 - (1 - accepted) ** (1 / present)
 
 
 def _share(flags: Array) -> float:
