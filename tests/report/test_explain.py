@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shared_data import dataset, reference
 
-from eigenlens import InputError, example_path, explain
+from eigenlens import InputError, analyze, example_path, explain
 from eigenlens.cli import main
 from eigenlens.report.explain import derivation
 from eigenlens.report.explain.formulas import formula, fraction
@@ -78,7 +78,27 @@ def test_a_large_sparse_table_shows_a_corner(monkeypatch):
 
 def test_incomplete_rows_and_a_dominant_column_are_mentioned():
     text = " ".join(str(explain(example_path(), lang="en")).split())
-    assert "2 rows have a missing cell" in text and "n = 342" in text and "body_mass_g alone has 100.0%" in text
+    assert "2 samples have no measurement" in text and "n = 342" in text and "body_mass_g alone has 100.0%" in text
+    assert "One row has a missing cell" in str(explain([*POINTS, (1, np.nan)], lang="en"))
+
+
+def test_counts_are_prepared_as_the_analysis_prepares_them(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    reads = rng.poisson(rng.lognormal(3, 1, (30, 1)) * rng.uniform(1, 5, 6))
+    path = tmp_path / "counts.csv"
+    lines = (f"ENSG{j:011}," + ",".join(map(str, row)) for j, row in enumerate(reads))
+    path.write_text("\n".join(["gene,a,b,c,d,e,f", *lines]))
+    logged = np.log1p(reads / reads.sum(axis=0) * 1e4)
+    expected = np.linalg.eigvalsh(np.cov(logged))[::-1][:3]
+    np.testing.assert_allclose(explain(path).values.eigenvalues[:3], expected)
+    np.testing.assert_allclose(analyze(path).summary.variance.eigenvalues[:3], expected)
+    assert not main(["explain", str(path), "--no-log", "--no-normalize", "-o", str(tmp_path)])
+    assert f"{np.linalg.eigvalsh(np.cov(reads))[-1]:.4f}" in capsys.readouterr().out
+
+
+def test_auto_scaling_gives_the_figures_of_the_analysis():
+    eigenvalues = explain(example_path(), scale="auto").values.eigenvalues
+    np.testing.assert_allclose(eigenvalues, analyze(example_path()).summary.variance.eigenvalues)
 
 
 def test_a_share_of_the_variance_sets_the_number_kept():
@@ -91,7 +111,7 @@ def test_a_share_of_the_variance_sets_the_number_kept():
         (POINTS, {"k": 3}, "at most 2 components"),
         (POINTS, {"k": "elbow"}, "as a number"),
         ([(1, np.nan), (np.nan, 2), (3.5, 4)], {}, "no missing cell"),
-        (np.array(POINTS) * 1e200, {}, "Change its units"),
+        (np.array(POINTS) * 1e100, {}, "Change its units"),
     ],
 )
 def test_refusals(data, options, cause):

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.dataset import Dataset, ReadOptions, load_dataset
+from eigenlens.analysis.dataset import Dataset, load_dataset
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options
-from eigenlens.analysis.selection import missing_mask, take_columns, take_rows
+from eigenlens.analysis.pipeline import READ_OPTIONS, read_options
+from eigenlens.analysis.preparation import prepare
+from eigenlens.analysis.selection import missing_mask, take_rows
 from eigenlens.api.entry import input_paths
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language, phrase
@@ -20,7 +22,6 @@ from eigenlens.report.explain.narration import narrate
 from eigenlens.report.page import render_page
 from eigenlens.report.plain import sections_text
 
-READ_OPTIONS = ReadOptions.__dataclass_fields__.keys() & Options.__dataclass_fields__.keys()
 DOMINANT_SHARE = 0.9
 
 
@@ -65,28 +66,34 @@ def explain(
     k: int | float | str | None = None,
     *,
     scale: bool | str = False,
+    log: bool | None = None,
+    normalize: bool | None = None,
     lang: Language | None = None,
     **reading: Any,
 ) -> Explanation:
     """Derive PCA on a file, frame, array or list of rows.
 
     `k` is the number of components to keep, or a share of the variance. The data is centred, and scaled only if
-    `scale` is True, "unit" or "pareto". `reading` takes the options of `analyze` that say how to read a table.
+    `scale` is True, "unit", "pareto" or "auto". `log`, `normalize` and the options in `reading`, which say how to read
+    a table, are those of `analyze`: counts are brought to equal totals and logged by default.
     """
     k = reading.pop("n_components", k)
-    if unknown := sorted(reading.keys() - READ_OPTIONS):
+    if unknown := sorted(reading.keys() - set(READ_OPTIONS)):
         raise TypeError(
-            f"explain has no option {unknown[0]!r}. It has k, scale, lang, {', '.join(sorted(READ_OPTIONS))}."
+            f"explain has no option {unknown[0]!r}. "
+            f"It has k, scale, log, normalize, lang, {', '.join(sorted(READ_OPTIONS))}."
         )
-    options = Options.from_keywords({"k": k, "scale": scale, "lang": lang, **reading})
-    if isinstance(options.k, str) or options.scale == "auto":
-        raise InputError("explain makes no choices of its own. Give k as a number, and scale as none, unit or pareto.")
-    dataset = load_dataset(data, ReadOptions(**{name: getattr(options, name) for name in READ_OPTIONS}))
-    complete, findings = _complete_rows(dataset)
-    names = complete.display_names or complete.feature_names
-    values = derive(complete.values, complete.sample_ids, names, options.k, options.scale)
+    options = Options(k=k, scale=scale, log=log, normalize=normalize, lang=lang, **reading)  # type: ignore[arg-type]
+    if isinstance(options.k, str):
+        raise InputError(f"-k {options.k} is a rule, which explain does not apply. Give k as a number or a share.")
+    prepared = prepare(load_dataset(data, read_options(options)), options)
+    dataset, incomplete = _complete_rows(prepared.dataset)
+    # The centring step tells of a scaling that was asked for.
+    findings = [found for found in prepared.findings if not found.code.startswith("scale_asked")] + incomplete
+    names = dataset.display_names or dataset.feature_names
+    values = derive(dataset.values, dataset.sample_ids, names, options.k, prepared.scale)
     shares = (values.model.column_spreads / values.model.scale / values.model.total_spread) ** 2
-    if options.scale == "none" and len(names) > 1 and shares.max() > DOMINANT_SHARE:
+    if prepared.scale == "none" and len(names) > 1 and shares.max() > DOMINANT_SHARE:
         findings.append(Finding("column_dominates", {"feature": names[shares.argmax()], "share": float(shares.max())}))
     name = Path(dataset.source).name if isinstance(data, PathLike) else ""
     return Explanation(values, [*dataset.findings, *findings], name, language(options.lang), input_paths(data, options))
@@ -94,20 +101,14 @@ def explain(
 
 def _complete_rows(dataset: Dataset) -> tuple[Dataset, list[Finding]]:
     """Estimating missing cells would be a second method to explain."""
-    missing, findings = missing_mask(dataset.values), []
+    missing = missing_mask(dataset.values)
     if missing is None:
         return dataset, []
-    empty = missing.all(axis=0)
-    if empty.any() and not empty.all():
-        names = [dataset.feature_names[j] for j in np.flatnonzero(empty)]
-        findings.append(Finding("empty_features", {"count": len(names), "names": names}))
-        dataset, missing = take_columns(dataset, np.flatnonzero(~empty)), missing[:, ~empty]
     rows = np.flatnonzero(~missing.any(axis=1))
     if len(rows) < 2:
         raise InputError(
             f"{dataset.source} has {len(rows)} rows with no missing cell, and explain needs at least 2. "
             "Leave out the emptiest columns with --ignore, or run the analysis, which estimates missing cells."
         )
-    if len(rows) < len(missing):
-        findings.append(Finding("explain_incomplete_rows", {"count": len(missing) - len(rows), "kept": len(rows)}))
-    return take_rows(dataset, rows), findings
+    finding = Finding("explain_incomplete_rows", {"count": len(missing) - len(rows), "kept": len(rows)})
+    return take_rows(dataset, rows), [finding]

@@ -18,7 +18,9 @@ def explain(
     *,
     out: Annotated[Path | None, Parameter(name=["--out", "-o"])] = None,
     k: Annotated[str | None, Parameter(name="-k")] = None,
-    scale: Literal["none", "unit", "pareto"] = "none",
+    scale: Literal["none", "unit", "pareto", "auto"] = "none",
+    log: bool | None = None,
+    normalize: bool | None = None,
     reading: Reading = Reading(),  # noqa: B008
     lang: Lang = None,
 ) -> None:
@@ -33,13 +35,18 @@ def explain(
     k
         Components to keep: a number, or a share of the variance such as 0.9.
     scale
-        Divide each feature by its standard deviation (unit) or the root of that (pareto). The default is none.
+        Divide each feature by its standard deviation (unit) or the root of that (pareto), or choose as
+        eigenlens DATA does (auto). The default is none.
+    log
+        Take logarithms. By default where eigenlens DATA does, as for raw counts.
+    normalize
+        Scale each sample to the same total. By default where eigenlens DATA does.
     """
     from eigenlens.api import explain as api
     from eigenlens.cli.terminal import show_written
     from eigenlens.io.outputs import output_folder
 
-    explanation = api.explain(data, k, scale=scale, lang=lang, **vars(reading))
+    explanation = api.explain(data, k, scale=scale, log=log, normalize=normalize, lang=lang, **vars(reading))
     out = out or default_folder(data)
     folder, name = (out.parent, out.name) if out.suffix.lower() == ".html" else (out, PAGE)
     with output_folder(folder, [data]) as outputs:
