@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.model import Decomposition
-from eigenlens.stats.tables import dense, per_total_spread, sample_indices
+from eigenlens.stats.tables import dense, over_stack, per_total_spread, sample_indices
 
 EXTRA_COMPONENTS = 10
 MOST_ROWS = 200
@@ -41,7 +41,7 @@ def held_out_spe(model: Decomposition, k: int, rows: Any, scores: Array, norms: 
     scatter = -c * coordinates[:, :, None] * coordinates[:, None, :]
     scatter[:, np.arange(m), np.arange(m)] += (n - 1) * shares
     scatter[:, m, m] += np.minimum(along, (n - 1) * shares[-1])
-    dropped = np.linalg.eigh(scatter)[1][:, :, : m + 1 - min(k, n - 2)]
+    dropped = over_stack(lambda part: np.linalg.eigh(part)[1], scatter)[:, :, : m + 1 - min(k, n - 2)]
     residuals = c * np.einsum("rij,rj->ri", dropped, np.einsum("rij,ri->rj", dropped, coordinates))
     return (residuals**2).sum(axis=1) * _rescaling(model, rows, coordinates, residuals)
 

@@ -34,7 +34,10 @@ class Rotation(NamedTuple):
 
 def variable_correlations(model: Decomposition) -> Array:
     """Each variable's correlation with each component; 0 for a constant one."""
-    return np.clip(_ratio(model.axes.T * model.spreads, standardised_spreads(model)[:, None]), -1, 1)
+    spreads = standardised_spreads(model)
+    correlations = model.axes * model.spreads[:, None].astype(np.float64)
+    correlations /= np.where(spreads > 0, spreads, np.inf)
+    return np.clip(correlations, -1, 1, out=correlations).T
 
 
 def variable_cos2(model: Decomposition) -> Array:
@@ -44,7 +47,7 @@ def variable_cos2(model: Decomposition) -> Array:
 
 def variable_contributions(model: Decomposition) -> Array:
     """The share of each component that each variable supplies."""
-    return model.axes.T.astype(np.float64) ** 2
+    return np.square(model.axes.T, dtype=np.float64)
 
 
 def row_cos2(scores: Array, norms: Array) -> Array:

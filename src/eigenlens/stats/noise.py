@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.stats.spectrum import Spectrum
+from eigenlens.stats.tables import over_stack
 from eigenlens.threads import single_threaded_blas
 
 TRACY_WIDOM_50 = -1.2686
@@ -54,12 +55,13 @@ def _simulated_shares(weights: Array, dof: int, draws: int) -> Array:
     """Draws x components. Bartlett's triangle stands in for a tall table, so the cost does not grow with its rows."""
     rng = np.random.default_rng(0)
     p, size = len(weights), min(dof, len(weights))
-    tables = np.triu(rng.standard_normal((draws, size, p)), 1)
+    tables = rng.standard_normal((draws, size, p))
+    tables *= np.arange(size)[:, None] < np.arange(p)
     diagonal = np.arange(size)
     tables[:, diagonal, diagonal] = np.sqrt(rng.chisquare(dof - diagonal, (draws, size)))
     # Each column gets exactly its observed variance, as it would keep under shuffling.
     tables *= np.sqrt(weights / np.einsum("dij,dij->dj", tables, tables))[:, None, :]
-    return np.linalg.eigvalsh(tables @ tables.transpose(0, 2, 1))[:, ::-1]
+    return over_stack(lambda part: np.linalg.eigvalsh(part @ part.transpose(0, 2, 1)), tables)[:, ::-1]
 
 
 def _largest_share(weights: Array, dof: int) -> Array:

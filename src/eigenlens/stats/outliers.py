@@ -10,6 +10,7 @@ from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.model import Decomposition
 from eigenlens.stats.held_out import EXTRA_COMPONENTS, held_out_spe, rows_to_hold_out
 from eigenlens.stats.tables import sample_indices
+from eigenlens.threads import in_parallel
 
 CONFIDENCE = 0.99
 # In robust standard deviations of the cube root of SPE, which is close to normal for a chi-square.
@@ -45,10 +46,13 @@ def distances_from_scores(model: Decomposition, scores: Array, norms: Array) -> 
     kept = scores[:, : model.n_components]
     weights = np.divide(1, model.spreads.astype(np.float64) ** 2, out=np.zeros(kept.shape[1]), where=model.spreads > 0)
     t2, spe, both = np.empty(len(kept)), np.empty(len(kept)), np.stack([weights, model.spreads > 0])
-    for rows in row_ranges(len(kept), cached_rows(kept.shape[1])):
-        t2[rows], spe[rows] = both @ np.square(kept[rows]).T
-    np.subtract(norms, spe, out=spe)
-    spe[spe < _rounding(model) * norms] = 0
+
+    def fill(rows: slice) -> None:
+        t2[rows], within = both @ np.square(kept[rows]).T
+        beyond = norms[rows] - within
+        spe[rows] = np.where(beyond < _rounding(model) * norms[rows], 0, beyond)
+
+    in_parallel(fill, [*row_ranges(len(kept), 4 * cached_rows(kept.shape[1]))])
     return Distances(t2, spe)
 
 

@@ -1,6 +1,6 @@
 """The few things that the statistics do to a table in memory, dense or sparse."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.threads import matmul, single_threaded_blas
+from eigenlens.threads import in_parallel, matmul, single_threaded_blas, thread_count
+
+STACKED_CELLS = 20_000  # their eigenproblems take about a millisecond
 
 
 def sample_indices(total: int, most: int) -> Array:
@@ -16,6 +18,12 @@ def sample_indices(total: int, most: int) -> Array:
     if total <= most:
         return np.arange(total)
     return np.sort(np.random.default_rng(0).choice(total, most, replace=False, shuffle=False))
+
+
+def over_stack(function: Callable[[Array], Array], matrices: Array) -> Array:
+    """`function` of a stack of small eigenproblems, which LAPACK alone would solve on one thread."""
+    count = thread_count() if matrices.size > STACKED_CELLS else 1
+    return np.concatenate(in_parallel(function, np.array_split(matrices, count)))
 
 
 def dense(values: Any) -> Array:

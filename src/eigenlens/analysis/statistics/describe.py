@@ -1,5 +1,6 @@
 """Everything that is said about a fit once the number of components is settled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.stats.held_out import EXTRA_COMPONENTS
 from eigenlens.stats.outliers import Limits, distances_from_scores, new_row_limits
-from eigenlens.threads import single_threaded_blas
+from eigenlens.threads import WORTH_A_THREAD, in_parallel, single_threaded_blas
 
 FEWEST_SHOWN = 3
 MOST_SHOWN = 10
@@ -61,10 +62,16 @@ def describe(
     # Waking BLAS's threads costs more than these thin products take.
     with single_threaded_blas:
         distances = distances_from_scores(model.truncate(k), scores, norms)
-        outliers, on_outliers = describe_outliers(model, k, table, distances, limits)
-        association, on_labels, notes = describe_labels(scores, table, model, norms)
-        meaning, on_meaning = describe_meaning(shown, k, table, scores, fit_scale(scale), varimax, bootstrap)
-        limits = limits or new_row_limits(model, k, table.values, (all_scores, norms))
+        jobs: list[Callable[[], Any]] = [
+            lambda: describe_outliers(model, k, table, distances, limits),
+            lambda: describe_labels(scores, table, model, norms),
+            lambda: describe_meaning(shown, k, table, scores, fit_scale(scale), varimax, bootstrap),
+            lambda: limits or new_row_limits(model, k, table.values, (all_scores, norms)),
+        ]
+        # The refits of a bootstrap make better use of the threads themselves.
+        side_by_side = table.values.size >= WORTH_A_THREAD and not bootstrap
+        parts = in_parallel(lambda job: job(), jobs) if side_by_side else [job() for job in jobs]
+    (outliers, on_outliers), (association, on_labels, notes), (meaning, on_meaning), new_limits = parts
     if n < model.n_samples:
         notes += (Finding("statistics_from_sample", {"rows": n, "total": model.n_samples}),)
     return Statistics(
@@ -73,7 +80,7 @@ def describe(
         meaning=meaning,
         association=association,
         outliers=outliers,
-        limits=limits,
+        limits=new_limits,
         # Within a level, this is the order of the headlines.
         findings=(*on_labels, *on_meaning, *on_outliers, *diagnose(model, k, table, fit_scale(scale))),
         notes=notes,
