@@ -104,7 +104,7 @@ class LDA(ClassifierMixin, Transformer):
     def predict(self, X: Any) -> Array:
         """Each row's likeliest class."""
         scores, _ = self._scores(X)
-        return self.classes_[self._model.decisions(scores).argmax(axis=1)]
+        return self._model.classify(scores)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, which stays exact where that rounds to 0."""
@@ -113,7 +113,8 @@ class LDA(ClassifierMixin, Transformer):
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's posterior probability, in the order of `classes_`."""
-        return np.exp(self.predict_log_proba(X))
+        scores, dtype = self._scores(X)
+        return self._model.posteriors(scores).astype(dtype, copy=False)
 
     def _scores(self, X: Any) -> tuple[Array, np.dtype]:
         source = self._new_rows(X)
@@ -181,6 +182,10 @@ def classes_of(y: Any, n: int, kind: str) -> tuple[Array, Array]:
     labels = column_or_1d(y, warn=True)
     if len(labels) != n:
         raise InputError(f"X has {n:,} rows and y has {len(labels):,} labels. Give one label for each row.")
+    if labels.dtype.kind == "O" and set(map(type, texts := labels.tolist())) == {str}:
+        # Sorting every label would take longer than the fit.
+        places = {text: place for place, text in enumerate(sorted(set(texts)))}
+        return np.array([*places], object), np.fromiter(map(places.__getitem__, texts), np.intp, n)
     if labels.dtype.kind in "fO":
         missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else [_is_missing(label) for label in labels]
         if np.any(missing):

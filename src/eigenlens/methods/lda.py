@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -17,12 +18,13 @@ from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
-from eigenlens.threads import single_threaded_blas
+from eigenlens.threads import in_parallel, matmul, single_threaded_blas
 
 # A discriminant this much weaker than the first is rounding.
 NULL_RATIO = 1e-12
 # Of the smaller of the covariance and the table: it, its scaled copy, its axes and the workspace.
 COPIES = 4
+CACHED_DECISIONS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,23 +50,62 @@ class Discriminant:
 
     def decisions(self, scores: Array) -> Array:
         """Each class's log posterior, less a constant of the row, from the leading discriminants given."""
-        centroids = self.centroids[:, : scores.shape[1]]
-        with np.errstate(divide="ignore"):
-            return scores @ centroids.T + (np.log(self.priors) - np.sum(centroids**2, axis=1) / 2)
+        centroids, intercepts = self._planes(scores)
+        decisions = matmul(scores, centroids.T)
+        decisions += intercepts
+        return decisions
 
     def log_posteriors(self, scores: Array) -> Array:
-        decisions = self.decisions(scores)
-        decisions -= decisions.max(axis=1, keepdims=True)
-        return decisions - np.log(np.exp(decisions).sum(axis=1, keepdims=True))
+        def normalise(decisions: Array) -> Array:
+            return decisions - np.log(np.exp(decisions).sum(axis=0))
+
+        return self._from_shortfalls(scores, normalise)
+
+    def posteriors(self, scores: Array) -> Array:
+        def normalise(decisions: Array) -> Array:
+            np.exp(decisions, out=decisions)
+            decisions *= 1 / decisions.sum(axis=0)
+            return decisions
+
+        return self._from_shortfalls(scores, normalise)
 
     def classify(self, scores: Array) -> Array:
-        return self.classes[self.decisions(scores).argmax(axis=1)]
+        (centroids, intercepts), best = self._planes(scores), np.empty(len(scores), np.intp)
+
+        def fill(rows: slice) -> None:
+            decisions = scores[rows] @ centroids.T
+            decisions += intercepts
+            decisions.argmax(axis=1, out=best[rows])
+
+        in_parallel(fill, self._cached_ranges(len(scores)))
+        return self.classes[best]
 
     def predictions(self, data: Any) -> dict[str, Any]:
         """A table of each row's likeliest class and the probability of every class."""
-        posteriors = np.exp(self.log_posteriors(self.transform(data)))
+        posteriors = self.posteriors(self.transform(data))
         chances = {f"p_{name}": column for name, column in zip(self.classes.tolist(), posteriors.T, strict=True)}
         return {"predicted": self.classes[posteriors.argmax(axis=1)].tolist(), **chances}
+
+    def _planes(self, scores: Array) -> tuple[Array, Array]:
+        centroids = self.centroids[:, : scores.shape[1]]
+        with np.errstate(divide="ignore"):
+            return centroids, np.log(self.priors) - np.vecdot(centroids, centroids) / 2
+
+    def _from_shortfalls(self, scores: Array, function: Callable[[Array], Array]) -> Array:
+        """`function` gets each decision less its row's best, as classes x rows: NumPy is slow along short rows."""
+        (centroids, intercepts), result = self._planes(scores), np.empty((len(scores), len(self.classes)))
+
+        def fill(rows: slice) -> None:
+            decisions = centroids @ scores[rows].T
+            decisions += intercepts[:, None]
+            decisions -= decisions.max(axis=0)
+            result[rows] = function(decisions).T
+
+        in_parallel(fill, self._cached_ranges(len(scores)))
+        return result
+
+    def _cached_ranges(self, n: int) -> list[slice]:
+        return [*row_ranges(n, max(CACHED_DECISIONS // len(self.classes), 64))]
 
 
 class Fit(NamedTuple):
@@ -88,7 +129,8 @@ def fit_discriminant(
     """`codes` index `classes`, each of which has a row. A row whose code is negative is left out."""
     source = as_source(data)
     values = _resident(source)
-    order = np.argsort(codes, kind="stable")
+    # NumPy sorts 16-bit integers in linear time.
+    order = np.argsort(codes.astype(np.int16) if len(classes) < 2**15 else codes, kind="stable")
     members = np.split(order, np.searchsorted(codes[order], np.arange(len(classes))))[1:]
     counts = np.array([len(rows) for rows in members])
     n, p, c = int(counts.sum()), source.shape[1], len(classes)
