@@ -108,11 +108,12 @@ def _gamma_for(name: str, rows: Any) -> float:
     rows = linear.prepared(rows)
     squares = squared_lengths(rows)
     if name == "rbf":
-        sums = squares + squares[:, None]
-        squares = sums - 2 * linear.tile(rows, rows)
+        pairs = np.tri(len(squares), k=-1, dtype=bool)
+        sums = (squares + squares[:, None])[pairs]
+        squares = sums - 2 * linear.tile(rows, rows)[pairs]
         squares = squares[squares > 1e-12 * sums]
     # Three digits, so that the figure that is shown repeats the run exactly.
-    return float(f"{1 / np.median(squares[squares > 0]):.3g}") if squares.any() else 1.0
+    return float(f"{1 / np.median(squares[squares > 0], overwrite_input=True):.3g}") if squares.any() else 1.0
 
 
 def _fitted(values: Any, kernel: Kernel, options: Options) -> tuple[KernelModel, Array]:

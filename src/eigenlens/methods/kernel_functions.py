@@ -106,13 +106,20 @@ class Kernel:
             return
         gamma = float(self.gamma)  # a NumPy scalar would widen float32 rows
         own, other = -gamma * squared_lengths(left), -gamma * squared_lengths(right)
-        if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
-            # Two more columns let one product give the whole exponent.
+        if (
+            isinstance(left, np.ndarray)
+            and isinstance(right, np.ndarray)
+            and left.shape[1] < TILE // 2
+            and len(left) > 8
+        ):
+            # Two more columns let one product give the whole exponent, for less than three more passes over it cost.
             widened = np.column_stack([2 * gamma * left, own, np.ones_like(own)])
             np.matmul(widened, np.column_stack([right, np.ones_like(other), other]).T, out=out)
         else:
-            _products(2 * gamma * left, right, out)
-            out += own[:, None] + other
+            _products(left, right, out)
+            out *= 2 * gamma
+            out += own[:, None]
+            out += other
 
     def _bend(self, out: Array) -> None:
         if self.name == "sigmoid":

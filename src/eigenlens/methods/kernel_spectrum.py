@@ -25,6 +25,7 @@ NEGATIVE_RATIO = {FLOAT32: 5e-3, FLOAT64: 1e-5}
 DENSE_COPIES = 4
 MOST_PASSES = 2000
 FLOAT32_PASSES = 100
+WIDE_BLOCKS_ORDER = 5000  # measured
 
 
 class KernelSpectrum(NamedTuple):
@@ -78,7 +79,7 @@ def rbf_spectrum_in_float32(kernel: Kernel, rows: Array, k: int, memory: int) ->
     noise = 8 * EPS[FLOAT32] * n**0.5 * (reach + (not kernel.less_one))
     operator = Operator(deflated(matrix.times, np.full((1, n), n**-0.5, FLOAT32)), n, 4 * n * n, FLOAT32)
     search = Search(partial(_wanted, k, 2 * noise / promise), promise / 10, FLOAT32_PASSES * 64.0 * n * n)
-    ritz = lanczos(operator, search, _width(k))
+    ritz = lanczos(operator, search, _width(k, matrix))
     if ritz is None or len(ritz.values) < k or 32 * EPS[FLOAT32] * ritz.values[0] > promise * ritz.values[-1]:
         return None
     means = matrix.times(np.full((1, n), 1 / n))[0].astype(FLOAT64)
@@ -92,8 +93,9 @@ def _wanted(k: int, floor: float, found: Array) -> int | None:
     return None if above == len(found) < k else above
 
 
-def _width(k: int) -> int:
-    return 8 if k < 8 else 16
+def _width(k: int, matrix: KernelMatrix) -> int:
+    """Wider blocks need more vectors in all, which only a costly pass over the matrix repays."""
+    return 8 if k < 8 or (matrix.is_kept and matrix.size < WIDE_BLOCKS_ORDER) else 16
 
 
 def _reason(matrix: KernelMatrix) -> Finding:
@@ -110,7 +112,7 @@ def _by_krylov(
     values, known = np.empty(0), np.full((1, n), n**-0.5)
     while (left := k - len(values)) > 0:
         search = Search(partial(_wanted, left, floor), tolerance, budget)
-        ritz = lanczos(Operator(deflated(matrix.times, known), n, 4 * n * n), search, _width(k))
+        ritz = lanczos(Operator(deflated(matrix.times, known), n, 4 * n * n), search, _width(k, matrix))
         if ritz is None:
             return None
         if not len(ritz.values):  # nothing positive is left, so what the trace lacks is negative
