@@ -70,7 +70,7 @@ STUDIES = (
     Study(jobs.faces, Shape(40, 400, 10), Shape(300, 2_500, 40), time=100),
     Study(jobs.recommend, Shape(2_000, 200, 0), Shape(30_000, 3_000, 0)),
     Study(jobs.combat, Shape(20, 500, 2), Shape(60, 4_000, 4), "p"),
-    Study(jobs.combat, None, Shape(300, 2_000, 4), "k", time=1, memory=1, first=1),
+    Study(jobs.combat, None, Shape(300, 2_000, 4), "k", first=1),
     Study(jobs.compress, Shape(1_000, 32, 0), Shape(10_000, 192, 0)),
     Study(jobs.explain, Shape(6, 3, 2), Shape(300, 6, 2)),
     Study(jobs.report, SMALL, USUAL),

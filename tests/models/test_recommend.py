@@ -96,7 +96,7 @@ def test_order_units_blanks_and_repeats_do_not_matter(seed, unit):
 def test_compiled_and_plain_products_agree(monkeypatch):
     users, items, ratings, _ = planted()
     plain = Recommender(regularization=3).fit(users, items, ratings).predict(users, items)
-    monkeypatch.setattr(recommend_als, "RATINGS_WORTH_COMPILING", 0)
+    monkeypatch.setattr(recommend_als, "repays_compiling", lambda *_: True)
     monkeypatch.setattr(recommend_als, "RATINGS_A_BLOCK", 700)
     assert_allclose(Recommender(regularization=3).fit(users, items, ratings).predict(users, items), plain, atol=1e-3)
 

@@ -5,17 +5,19 @@ product of the factors. A few conjugate-gradient steps from the last answer stan
 sweep costs ratings x factors, with no factors x factors matrix for each row.
 """
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from eigenlens.arrays import Array
+from eigenlens.sources.memory import repays_compiling
 from eigenlens.threads import in_parallel, matmul, single_threaded_blas
 
 RATINGS_A_BLOCK = 50_000
 ROWS_A_BLOCK = 4096
-RATINGS_WORTH_COMPILING = 30_000
+ENTRIES_A_RATING = 17  # measured: compiling saves a rating as much time as it does this many cells of a sparse PCA
 WATCHED_PAIRS = 4000
 MAX_SWEEPS = 200
 # A sweep that moves the predictions by less than this share of the noise that the penalty implies is the last.
@@ -47,7 +49,7 @@ class Factors(NamedTuple):
         predictions = np.empty(len(users))
         for start in range(0, len(users), ROWS_A_BLOCK):
             part = slice(start, start + ROWS_A_BLOCK)
-            left, right = self.users[users[part]], self.items[items[part]]
+            left, right = self.users.take(users[part], axis=0), self.items.take(items[part], axis=0)
             predictions[part] = left[:, 0] + right[:, 0] + _row_dots(left[:, 1:], right[:, 1:])
         return predictions
 
@@ -71,7 +73,7 @@ class _Side:
         self.weights = weights.astype(np.float32)[:, None]
         self.column_shares = (np.bincount(ratings.indices, minlength=ratings.shape[1]) / ratings.nnz).astype(np.float32)
         self.counts = np.diff(ratings.indptr)
-        self.compiled = ratings.nnz >= RATINGS_WORTH_COMPILING
+        self.compiled = repays_compiling(*ratings.shape, ENTRIES_A_RATING * ratings.nnz)
         by_ratings = np.searchsorted(ratings.indptr, range(0, ratings.nnz, RATINGS_A_BLOCK))
         edges = sorted({*by_ratings.tolist(), *range(0, len(weights), ROWS_A_BLOCK), len(weights)})
         self.blocks = [(rows, ratings[rows]) for rows in map(slice, edges, edges[1:])]
@@ -114,7 +116,7 @@ class _Side:
 
             add_gradients(ratings.indptr, ratings.indices, targets, vectors, features, totals)
             return totals
-        fitted = _row_dots(np.repeat(vectors, np.diff(ratings.indptr), axis=0), features[ratings.indices])
+        fitted = _row_dots(np.repeat(vectors, np.diff(ratings.indptr), axis=0), features.take(ratings.indices, axis=0))
         return totals + _with_data(ratings, fitted - targets if len(targets) else fitted) @ features
 
 
@@ -135,9 +137,9 @@ class Completion:
         """The model with no factors."""
         pattern = _with_data(self.ratings, np.ones(self.ratings.nnz, np.float32))
         user_sums, item_sums = self.ratings.sum(axis=1), self.ratings.sum(axis=0)
-        users = np.zeros(len(user_sums), np.float32)
+        users, transposed = np.zeros(len(user_sums), np.float32), pattern.T
         for _ in range(MAX_SWEEPS):
-            items = ((item_sums - pattern.T @ users) / (self.by_item.counts + penalty)).astype(np.float32)
+            items = ((item_sums - transposed @ users) / (self.by_item.counts + penalty)).astype(np.float32)
             updated = ((user_sums - pattern @ items) / (self.by_user.counts + penalty)).astype(np.float32)
             change, users = np.std(updated - users), updated
             if change < 1e-3:
@@ -187,7 +189,9 @@ class Completion:
 
 
 def _with_data(pattern: csr_array, data: Array) -> csr_array:
-    return csr_array((data, pattern.indices, pattern.indptr), shape=pattern.shape)
+    matrix = copy(pattern)  # the constructor's checks take longer than a small product
+    matrix.data = data
+    return matrix
 
 
 def _row_dots(left: Array, right: Array) -> Array:
