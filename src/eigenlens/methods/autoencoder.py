@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import row_ranges
+from eigenlens.blocks.base import Block, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -21,11 +21,12 @@ from eigenlens.model import Decomposition
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
+from eigenlens.threads import in_parallel, single_threaded_blas
 
 HIDDEN = (128, 64, 64)
 FEWEST_ROWS = 10
 MOST_HELD_OUT = 2000  # in each of the two sets
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS = 2**16  # a layer's values stay in cache
 MORE_COMPONENTS = 30
 WORTHWHILE = 0.05  # of PCA's error; a smaller gain does not repay the loss of loadings
 ROUNDING = 1e-10  # of the variance: what float32 training cannot tell from no error
@@ -230,11 +231,15 @@ def _mapped(data: Any, function: Callable[[Array], Array], p: int, width: int, d
     if source.shape[1] != p:
         raise InputError(f"The data has {source.shape[1]} columns, but the model takes {p}.")
     result = np.empty((source.shape[0], width), dtype or source.dtype)
-    with source.naming_bad_cells():
-        for block in source.blocks:
-            for rows in row_ranges(block.shape[0], max(1, BLOCK_CELLS // max(p, width, *HIDDEN))):
-                values = block.read(rows)
-                if not np.isfinite(values).all():
-                    block.reach(np.zeros(p), np.arange(p))  # raises, naming the cell
-                result[block.rows][rows] = function(values)
+    height = max(BLOCK_CELLS // max(p, width, *HIDDEN), 128)
+
+    def fill(tile: tuple[Block, slice]) -> None:
+        block, rows = tile
+        values = block.read(rows)
+        if not np.isfinite(values).all():
+            block.reach(np.zeros(p), np.arange(p))  # raises, naming the cell
+        result[block.rows][rows] = function(values)
+
+    with single_threaded_blas, source.naming_bad_cells():
+        in_parallel(fill, [(block, rows) for block in source.blocks for rows in row_ranges(block.shape[0], height)])
     return result

@@ -45,4 +45,7 @@ class Coder(NamedTuple):
 def silu(values: Array) -> Array:
     """x times its logistic function, in a form that cannot overflow."""
     half = values / 2
-    return half + half * np.tanh(half)
+    result = np.tanh(half)
+    result *= half
+    result += half
+    return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,8 +54,8 @@ def train(
 
     n_weights = sum(part.size for part in (*encoder.parts, *decoder.parts))
     with torch.inference_mode(False), torch.enable_grad(), _threads(torch, n_weights):
-        coders = [coder.converted(lambda part: tensor(part).clone().requires_grad_()) for coder in (encoder, decoder)]
-        optimiser = torch.optim.Adam(_groups(coders, schedule.learning_rate), fused=device.type in ("cpu", "cuda"))
+        coders = [coder.converted(lambda part: tensor(part.copy()).requires_grad_()) for coder in (encoder, decoder)]
+        optimiser = _Adam(torch, [part for coder in coders for part in coder.parts])
         batches, checked = _batches(len(rows), schedule.batch_size, rng), tensor(stopping)
         best, steps, errors = [encoder, decoder], [0], [error(checked, checked).item()]
         to_beat, waited, stalls = errors[0], 0, 0
@@ -65,9 +66,8 @@ def train(
             noise = min(errors) ** 0.5
             for _ in range(count):
                 batch = rows[next(batches)]
-                optimiser.zero_grad()
-                error(tensor(batch + noise * rng.standard_normal(batch.shape, np.float32)), tensor(batch)).backward()
-                optimiser.step()
+                loss = error(tensor(batch + noise * rng.standard_normal(batch.shape, np.float32)), tensor(batch))
+                optimiser.descend(loss, schedule.learning_rate * SLOWDOWN**stalls)
             with torch.no_grad():
                 latest = error(checked, checked).item()
             if not np.isfinite(latest):
@@ -79,19 +79,32 @@ def train(
             to_beat, waited = (latest, 0) if latest < to_beat * (1 - GAIN) else (to_beat, waited + 1)
             if waited == CHECKS_OF_PATIENCE:
                 waited, stalls = 0, stalls + 1
-                for group in optimiser.param_groups:
-                    group["lr"] *= SLOWDOWN
     return Trained(best[0], best[1], np.array(steps), np.array(errors), device.type, stalls > SLOWDOWNS)
 
 
-def _groups(coders: list[Coder], rate: float) -> list[dict[str, Any]]:
-    """Adam moves every weight about equally far, so a layer with very many inputs must learn more slowly."""
-    parts = [part for coder in coders for part in coder.parts]
-    rates = [rate * (min(1, 128 / len(part)) if part.ndim == 2 else 1) for part in parts]
-    return [
-        {"params": [part for part, own in zip(parts, rates, strict=True) if own == shared], "lr": shared}
-        for shared in dict.fromkeys(rates)
-    ]
+class _Adam:
+    """On PyTorch's function of that name. Its class imports the compiler, which takes a second, and slows each step."""
+
+    def __init__(self, torch: Any, parts: list[Any]) -> None:
+        self.torch, self.parts, self.update = torch, parts, import_module("torch.optim.adam").adam
+        # Adam moves every weight about equally far, so a layer with very many inputs must learn more slowly.
+        paces = [min(1, 128 / len(part)) if part.ndim == 2 else 1 for part in parts]
+        self.groups = {pace: [i for i, own in enumerate(paces) if own == pace] for pace in paces}
+        self.means, self.squares = ([torch.zeros_like(part) for part in parts] for _ in range(2))
+        self.fused = parts[0].device.type in ("cpu", "cuda")
+        self.counts = [torch.zeros((), dtype=part.dtype, device=part.device if self.fused else "cpu") for part in parts]
+
+    def descend(self, loss: Any, rate: float) -> None:
+        # The fused step pairs the numbers by their place in memory, so all must be laid out alike.
+        found = [gradient.contiguous() for gradient in self.torch.autograd.grad(loss, self.parts)]
+        state = self.parts, found, self.means, self.squares, self.counts
+        with self.torch.no_grad():
+            for pace, members in self.groups.items():
+                parts, gradients, means, squares, counts = ([each[i] for i in members] for each in state)
+                self.update(
+                    parts, gradients, means, squares, [], counts, fused=self.fused, lr=rate * pace,
+                    beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False,
+                )  # fmt: skip
 
 
 def _batches(n: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
