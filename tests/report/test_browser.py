@@ -147,6 +147,13 @@ def test_names_show_as_typed(show, awkward, awkward_names):
     assert "</script><b>" in page.locator("td").all_text_contents()
 
 
+def test_a_link_to_a_step_stays_inside_the_notebooks_frame(show):
+    page = show(f"<body data-ready>{eigenlens.explain(np.diag([1.0, 2, 4]), lang='en')._repr_html_()}")
+    page.frame_locator("iframe").get_by_role("link", name="9.").click()
+    frame = page.frames[1]
+    assert frame.url == "about:srcdoc#section-9" and frame.evaluate("scrollY") > 0
+
+
 def test_bladder_in_chinese_on_a_phone(show):
     sheet = dataset("bladder_samples.csv")
     analysis = eigenlens.analyze(dataset("bladder_expression.csv.gz"), samples=sheet, batch="batch", keep="cancer")
@@ -154,6 +161,8 @@ def test_bladder_in_chinese_on_a_phone(show):
     assert "批次校正" in page.locator("h2").all_text_contents()
     across, up = units_per_pixel(page.locator(f"{SCORES} .chart"))
     assert across == pytest.approx(up, rel=1e-6)
+    shrinking = "(all) => all.map((svg) => svg.getBoundingClientRect().width / svg.getAttribute('width'))"
+    assert min(page.locator(".chart svg").evaluate_all(shrinking)) > 0.95  # or its text would be too small
     for figure in page.locator("figure:has([name=pair])").all():
         names = figure.locator(".role-mark.mark-text").last.locator("text")
         boxes = names.evaluate_all("texts => texts.map((text) => text.getBoundingClientRect().toJSON())")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import eigenlens
 from eigenlens import InputError
+from eigenlens.report.bundle import VEGA_LITE
 from eigenlens.report.charts.loadings import peaks_kept
 from eigenlens.report.charts.placement import name_boxes
 from eigenlens.report.charts.scores import score_chart
@@ -59,7 +60,8 @@ def test_notebooks_get_a_chart_and_a_picture(penguins):
     shown = chart._repr_mimebundle_()
     as_version_5 = vl_convert.vegalite_to_svg(shown["application/vnd.vegalite.v5+json"], "5.20")
     assert {"PC1 (68.8%)", "Gentoo"} <= texts(shown["image/svg+xml"]) & texts(as_version_5)
-    assert penguins.plot.scree().to_altair().properties(title="Penguins").to_dict()["title"] == "Penguins"
+    restyled = chart.to_altair().properties(title="Penguins").to_dict()
+    assert {"Penguins", "Gentoo"} <= texts(vl_convert.vegalite_to_svg(restyled, VEGA_LITE, allowed_base_urls=[]))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides the fonts through fontconfig")

@@ -169,6 +169,10 @@ class Summary:
     autoencoder: "AutoencoderModel | None" = None
     training: ScoresPart | None = None  # for `project`: the model's own rows, while `scores` has the new ones
 
+    def __repr__(self) -> str:
+        """Short, since the parts hold every sample's id."""
+        return f"<eigenlens summary: {', '.join(name for name, part in vars(self).items() if part is not None)}>"
+
     @property
     def all_findings(self) -> tuple[Finding, ...]:
         """Every finding once: problems, then results, then notes."""

@@ -54,7 +54,9 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         # In a frame, since the page's styles and scripts must not reach the notebook's own.
-        return f'<iframe srcdoc="{escape(self.html())}" width="100%" height="720" style="border: 0"></iframe>'
+        # Without a base of its own, a link to a step would load the notebook's address into the frame.
+        page = self.html().replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe srcdoc="{escape(page)}" width="100%" height="720" style="border: 0"></iframe>'
 
     def _title(self, lang: Language) -> str:
         title = phrase("explain_title", lang)

@@ -32,7 +32,10 @@ class Chart:
         """An Altair chart, to restyle or to combine with others."""
         import altair
 
-        return altair.LayerChart.from_dict(self.to_dict())
+        spec = self.to_dict()
+        for layer in spec["layer"]:
+            layer.pop("params", None)  # the zoom: Altair would give it to every layer, which Vega refuses
+        return altair.LayerChart.from_dict(spec)
 
     def to_bytes(self, format: str = "png", *, ppi: float = PRINT_PPI) -> bytes:
         """The figure as "png", "svg" or "pdf"."""

@@ -29,6 +29,9 @@ class Plots:
         self._subject = Subject(summary, lang)
         self._summary, self._lang = summary, lang
 
+    def __repr__(self) -> str:
+        return f"<eigenlens plots: {', '.join(f'.{name}()' for name in dir(self) if not name.startswith('_'))}>"
+
     def scree(self) -> Chart:
         """Each component's share of the variance, and the noise level."""
         return Chart(scree_chart(self._summary.variance, self._lang))

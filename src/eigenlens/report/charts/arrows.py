@@ -24,7 +24,7 @@ from eigenlens.report.charts.style import (
 )
 from eigenlens.report.cloud import Cloud
 
-SIDE = 390  # pixels. Fixed, since the names are placed for it
+SIDE, NARROW = 390, (270, 270)  # pixels. Fixed, since the names are placed for them
 LEGEND_COLUMNS = 4
 MOST_ARROWS = 16
 ARROWS_EACH_WAY = 3
@@ -63,7 +63,7 @@ def biplot_chart(cloud: Cloud, meaning: MeaningPart, x: int = 0, y: int = 1, col
             legend["columns"] = LEGEND_COLUMNS
     names = [meaning.names[i] for i in features]
     layers = [*zero_lines(), points, *frame.arrows(tips, INK), *frame.names(names, tips)]
-    return chart(layers, SIDE, SIDE, fluid=False, legends_below=True, datasets={"points": cloud.points})
+    return chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
 
 
 def circle_chart(cloud: Cloud, meaning: MeaningPart, correlations: Array, x: int = 0, y: int = 1) -> Spec:
@@ -83,7 +83,7 @@ def circle_chart(cloud: Cloud, meaning: MeaningPart, correlations: Array, x: int
     }
     names = frame.names([*(meaning.names[i] for i in features), *extra_names], np.concatenate([tips, extra_tips]))
     layers = [*zero_lines(), circle, *frame.arrows(tips, BLUE), *frame.arrows(extra_tips, RED, DASH), *names]
-    return chart(layers, SIDE, SIDE, fluid=False)
+    return chart(layers, SIDE, SIDE, narrow=NARROW)
 
 
 class Frame:
@@ -109,10 +109,12 @@ class Frame:
         data = inline(x=x, y=y, x2=x2, y2=y2, angle=np.degrees(np.arctan2(x - x2, y2 - y)))
         shaft = {"type": "rule", "color": colour, "strokeWidth": 1.2, "strokeDash": list(dash)}
         head = {"type": "point", "color": colour, "opacity": 1, "shape": _HEAD, "size": 70, "filled": True}
+        sides = {"x": "width", "y": "height", "x2": "width", "y2": "height"}
+        fitted = calculations(**{end: f"datum.{end} * {side} / {SIDE}" for end, side in sides.items()})
         return [
-            {"data": data, "mark": shaft, "encoding": segments()},
-            {"data": data, "mark": {**head, **at("x", "y", "angle")}},
+            {"data": data, "transform": fitted, "mark": shaft, "encoding": segments()},
+            {"data": data, "transform": fitted, "mark": {**head, **at("x", "y", "angle")}},
         ]
 
     def names(self, names: Sequence[str], tips: Array) -> list[Spec]:
-        return name_layers(names, self.pixels(tips), (SIDE, SIDE), self.hub)
+        return name_layers(names, self.pixels(tips), (SIDE, SIDE), NARROW, self.hub)

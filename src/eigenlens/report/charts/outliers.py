@@ -8,7 +8,7 @@ from eigenlens.report.charts.placement import name_layers
 from eigenlens.report.charts.style import BLUE, RED, Spec, category, chart, guide, inline, quantity, tooltip
 from eigenlens.report.cloud import Cloud
 
-SIZE = (420, 320)  # pixels. Fixed, since the names are placed for it
+SIZE, NARROW = (420, 320), (210, 300)  # pixels. Fixed, since the names are placed for them
 NAMED_ROWS = 5
 STRETCHED = 5  # an axis that runs this many times past its limit is drawn on a square-root scale
 
@@ -47,5 +47,5 @@ def outlier_chart(cloud: Cloud, outliers: OutlierPart) -> Spec:
     }
     distances = inline(id=cloud.drawn_ids, x=axes[0][1][rows], y=axes[1][1][rows], state=state)["values"]
     anchors = np.column_stack([fractions[0], 1 - fractions[1]]) * SIZE
-    names = name_layers([row.id for row in named], anchors[: len(named)], SIZE, points=anchors)
-    return chart([points, *limits, *names], *SIZE, fluid=False, datasets={"distances": distances})
+    names = name_layers([row.id for row in named], anchors[: len(named)], SIZE, NARROW, points=anchors)
+    return chart([points, *limits, *names], *SIZE, narrow=NARROW, datasets={"distances": distances})

@@ -1,11 +1,12 @@
 """Places for names near their points, such that no two names collide. Everything here is in pixels."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Spec, inline, shortened, text_width
+from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Size, Spec, records, shortened, text_width
 
 LINE_HEIGHT = FONT_SIZE + 3
 TOUCHING = 8  # a name farther from its point is tied to it by a line
@@ -46,24 +47,32 @@ def name_boxes(
 def name_layers(
     names: Sequence[str],
     anchors: Array,
-    size: tuple[float, float],
+    size: Size,
+    narrow: Size,
     hub: Array | None = None,
     points: Array | None = None,
 ) -> list[Spec]:
-    """The names, legible over points, and their tie lines."""
+    """The names, legible over points, and their tie lines. They are placed for both of the chart's sizes."""
     names = list(map(shortened, names))
-    boxes = name_boxes(names, anchors, size, hub, points)
-    centres, halves = boxes[:, :2], boxes[:, 2:]
-    nearest = anchors.clip(centres - halves, centres + halves)
-    tied = np.hypot(*(nearest - anchors).T) > TOUCHING
-    ties = inline(x=anchors[tied, 0], y=anchors[tied, 1], x2=nearest[tied, 0], y2=nearest[tied, 1])
-    texts = inline(name=names, x=centres[:, 0], y=centres[:, 1])
+    ties: Spec = {"values": []}
+    texts: Spec = {"values": []}
+    for fitted in size, narrow:
+        factor, width = np.divide(fitted, size), [fitted[0]] * len(names)
+        tips = anchors * factor
+        boxes = name_boxes(names, tips, fitted, *(None if part is None else part * factor for part in (hub, points)))
+        centres, halves = boxes[:, :2], boxes[:, 2:]
+        nearest = tips.clip(centres - halves, centres + halves)
+        lines = records(x=tips[:, 0], y=tips[:, 1], x2=nearest[:, 0], y2=nearest[:, 1], width=width)
+        ties["values"] += compress(lines, np.hypot(*(nearest - tips).T) > TOUCHING)
+        texts["values"] += records(name=names, x=centres[:, 0], y=centres[:, 1], width=width)
+    for_this_size = [{"filter": f"datum.width == (width == {narrow[0]} ? width : {size[0]})"}]
     text = {"type": "text", **at("x", "y"), "text": {"expr": "datum.name"}, "color": INK}
-    return [
+    layers = [
         {"data": ties, "mark": {"type": "rule", "color": MUTED, "strokeWidth": 0.6}, "encoding": segments()},
         {"data": texts, "mark": {**text, "stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.9}},
         {"data": texts, "mark": text},
     ]
+    return [{**layer, "transform": for_this_size} for layer in layers]
 
 
 def at(*channels: str) -> Spec:

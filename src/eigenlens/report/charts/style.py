@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Spec = dict[str, Any]
+Size = tuple[int, int]  # width and height in pixels
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222", "#D9C927")
@@ -43,9 +44,15 @@ _CONFIG: Spec = {
 
 
 def chart(
-    layers: Sequence[Spec], width: int, height: int, *, fluid: bool = True, legends_below: bool = False, **extra: Any
+    layers: Sequence[Spec],
+    width: int,
+    height: int,
+    *,
+    narrow: Size | None = None,
+    legends_below: bool = False,
+    **extra: Any,
 ) -> Spec:
-    """A whole chart. On a narrow page a fluid one is laid out afresh, and any other is shrunk as a picture."""
+    """A whole chart. It takes the width of the page, unless it has a `narrow` size: then it has only the two."""
     return {
         "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
         "width": width,
@@ -53,7 +60,7 @@ def chart(
         "background": "white",
         "layer": [{"encoding": {}, **layer} for layer in layers],
         "config": {**_CONFIG, "legend": {**_CONFIG["legend"], "orient": "bottom"}} if legends_below else _CONFIG,
-        "usermeta": {"fluid": fluid},
+        "usermeta": {"narrow": narrow and list(narrow)},
         **extra,
     }
 

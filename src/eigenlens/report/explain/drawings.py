@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
-from eigenlens.report.charts.arrows import SIDE, Frame
+from eigenlens.report.charts.arrows import NARROW, SIDE, Frame
 from eigenlens.report.charts.basic import bar_chart
 from eigenlens.report.charts.style import (
     BLUE,
@@ -60,7 +60,7 @@ class Drawings:
         )
         layers = [*self._projection(), *self._plane(), *self._gauge()]
         slider = Setting("range", "angle", self._say("explain_turn"), 0, (-90, 90))
-        spec = chart(layers, SIDE, SIDE, fluid=False, params=params)
+        spec = chart(layers, SIDE, SIDE, narrow=NARROW, params=params)
         best = np.degrees(np.arctan2(*self._model.axes[0][::-1]))
         return Figure.varying(lambda: spec, [slider], self._say("explain_figure_turning", angle=(best + 90) % 180 - 90))
 
@@ -111,10 +111,10 @@ class Drawings:
         ]
         marks = [
             {**bar, "x": 0, "x2": split, "color": BLUE},
-            {**bar, "x": split, "x2": SIDE, "color": RED},
+            {**bar, "x": split, "x2": "width", "color": RED},
             {**text, "x": 0, "align": "left", "color": BLUE, "text": {"expr": readings[0]}},
-            {**text, "x": SIDE, "align": "right", "color": RED, "text": {"expr": readings[1]}},
-            {**text, "x": SIDE, "y": 8, "align": "right", "text": {"expr": readings[2]}},
+            {**text, "x": "width", "align": "right", "color": RED, "text": {"expr": readings[1]}},
+            {**text, "x": "width", "y": 8, "align": "right", "text": {"expr": readings[2]}},
         ]
         return [{"data": one, "mark": mark} for mark in marks]
 
@@ -128,7 +128,7 @@ class Drawings:
         return {"data": inline(x=rows[:, 0].tolist(), y=rows[:, 1].tolist()), "mark": mark, "encoding": encoding}
 
     def _figure(self, layers: list[Spec], name: str, **extra: list[Spec]) -> Figure:
-        spec = chart(layers, SIDE, SIDE, fluid=False, legends_below=False, **extra)
+        spec = chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=False, **extra)
         return Figure(spec, self._say(f"explain_figure_{name}"), half=True)
 
     def _say(self, code: str, **params: object) -> str:

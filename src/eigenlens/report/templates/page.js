@@ -46,7 +46,10 @@ function fitTo(width, spec) {
       legend.columns = Math.max(1, Math.floor((width - 70) / (widest + 26)));
     }
   }
-  if (!spec.usermeta.fluid) return spec;
+  if (spec.usermeta.narrow) {
+    if (width < spec.width + 10) [spec.width, spec.height] = spec.usermeta.narrow;
+    return spec;
+  }
   if (spec.datasets.points) spec.height = Math.min(spec.height, Math.round(0.85 * width));
   spec.width = Math.min(width - LEAST_MARGIN, spec.width * 1.1);
   return spec;
@@ -57,7 +60,7 @@ async function draw(chart) {
   chart.width = box.clientWidth;
   const spec = fitTo(chart.width, chosenSpec(chart));
   // Hovering misses its point on a canvas that is shrunk as a picture.
-  const many = spec.usermeta.fluid && Object.values(spec.datasets).some((rows) => rows.length > MOST_SVG_POINTS);
+  const many = !spec.usermeta.narrow && Object.values(spec.datasets).some((rows) => rows.length > MOST_SVG_POINTS);
   box.view?.finalize();
   box.style.minHeight = `${box.offsetHeight}px`; // or the page would jump while the box is empty
   delete box.dataset.drawn;
@@ -65,7 +68,7 @@ async function draw(chart) {
   box.view = (await vegaEmbed(box, spec, options)).view;
   // Vega's own fitting would cut off a legend that is taller than the plot.
   const excess = box.querySelector("svg, canvas").getAttribute("width") / (many ? devicePixelRatio : 1) - chart.width;
-  if (spec.usermeta.fluid && excess > 0) await box.view.width(Math.max(spec.width - excess, 100)).runAsync();
+  if (!spec.usermeta.narrow && excess > 0) await box.view.width(Math.max(spec.width - excess, 100)).runAsync();
   box.style.minHeight = "";
   box.dataset.drawn = "";
 }
