@@ -52,3 +52,19 @@ def test_replicates_of_a_subject_are_held_out_together():
         X = rng.standard_normal((20, 50))[subjects] + 0.2 * rng.standard_normal((60, 50))
         accuracies.append(lda(table(X, group=subjects % 2, patient_id=subjects)).summary.discriminant.accuracy)
     assert np.mean(accuracies) == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_label_that_overlaps_with_the_classes_is_not_tested_against_discriminants_of_noise():
+    X = np.random.default_rng(0).standard_normal((N, 200))
+    analysis = lda(table(X, group=CLASSES, stage=np.arange(N) % 4, site=np.arange(N) // 20))
+    assert analysis.summary.association.labels == ("site",)
+
+
+@pytest.mark.parametrize(("signal", "code"), [(0, "combat_kept_unsupported"), (2, "label_separates")])
+def test_keeping_a_label_does_not_make_it_significant(signal, code):
+    data = batched(1, BATCHES["lopsided"], signal, p=400)
+    summary = eigenlens.analyze(data, batch="batch", keep="group", samples_in="rows").summary
+    row = summary.association.labels.index("group")
+    assert summary.association.r_squared[row, 0] > 0.5
+    assert (summary.association.p_values[row, 0] < 0.05) == bool(signal)
+    assert [found.code for found in summary.findings if found.params.get("label") == "group"] == [code]

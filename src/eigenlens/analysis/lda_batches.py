@@ -11,19 +11,15 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.design import design
+from eigenlens.analysis.kept_labels import batch_codes, kept_effects, undone
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.selection import missing_mask, most_variable
+from eigenlens.analysis.statistics.labels import SIGNIFICANT
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.probabilistic import fit_probabilistic
-from eigenlens.stats.association import benjamini_hochberg
 from eigenlens.stats.combat import Correction, fit_combat
-from eigenlens.stats.combat_design import codes_of, kept_columns, labels_of
-from eigenlens.stats.combat_estimates import regress
-
-FALSE_DISCOVERIES = 0.05
 
 
 def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Correction | None]:
@@ -31,12 +27,12 @@ def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Correction | None]:
     told = prepared.recipe.correction
     if told is None or prepared.corrected is None or not told.kept:
         return prepared, told
-    raw, batch, kept = _undone(told, prepared.corrected)
+    raw, batch, kept = undone(told, prepared.corrected)
     blind = _fit(told, _without_real_effects(raw, batch, kept), batch)
     columns = slice(None) if prepared.recipe.fitted is None else prepared.recipe.fitted
 
     def again(dataset: Dataset) -> Dataset:
-        values, batch, _ = _undone(_of_columns(told, columns), dataset)
+        values, batch, _ = undone(_of_columns(told, columns), dataset)
         return replace(dataset, values=_of_columns(blind, columns).apply(values, batch))
 
     changed = prepared._replace(
@@ -54,7 +50,7 @@ def corrected_by_fold(prepared: Prepared, rows: Array, rank: int) -> Callable[[A
     """From a mask of those `rows` that train, to all of them as the training ones would have them prepared."""
     told, width = prepared.recipe.correction, prepared.dataset.values.shape[1]
     assert told is not None and prepared.corrected is not None
-    raw, batch, kept = (part[rows] for part in _undone(told, prepared.corrected))
+    raw, batch, kept = (part[rows] for part in undone(told, prepared.corrected))
 
     def table(training: Array) -> Array:
         values, seen = raw.copy(), np.isin(batch, list(set(batch[training])))
@@ -73,16 +69,10 @@ def corrected_by_fold(prepared: Prepared, rows: Array, rank: int) -> Callable[[A
 
 def _without_real_effects(values: Array, batch: Array, kept: Array) -> Array:
     """Less the effects of the kept labels, in the features that show them beyond chance."""
-    from scipy.special import betainc
-
     if not kept.size:
         return values
-    codes = np.unique(batch, return_inverse=True)[1]
-    full, bare = regress(values, codes, kept, None), regress(values, codes, kept[:, :0], None)
-    freedom = full.counts.sum(axis=0) - np.count_nonzero(full.counts, axis=0) - kept.shape[1]
-    chance = betainc(np.maximum(freedom, 1) / 2, kept.shape[1] / 2, np.minimum(full.spread / bare.spread, 1) ** 2)
-    is_real = benjamini_hochberg(np.where(full.is_estimable, chance, 1)) < FALSE_DISCOVERIES
-    return values - (kept - kept.mean(axis=0)) @ (full.effects * is_real)
+    effects, p_values = kept_effects(values, batch, kept, np.ones(kept.shape[1], bool))
+    return values - (kept - kept.mean(axis=0)) @ (effects * (p_values < SIGNIFICANT))
 
 
 def _fit(told: Correction, values: Array, batch: Array) -> Correction:
@@ -93,25 +83,11 @@ def _fit(told: Correction, values: Array, batch: Array) -> Correction:
 def _with_whole_shifts(correction: Correction, values: Array, batch: Array) -> Correction:
     """A shrunk shift leaves a held-out row opposed to the rest of its batch, which can tell what class they lack."""
     shifts = np.zeros_like(correction.shifts)
-    codes = _codes(correction, batch)
+    codes = batch_codes(correction, batch)
     for code in range(len(shifts)):
         cells = values[codes == code] - correction.centre
         shifts[code] = np.nansum(cells, axis=0) / np.maximum(np.isfinite(cells).sum(axis=0), 1)
     return replace(correction, shifts=shifts)
-
-
-def _codes(correction: Correction, batch: Array) -> Array:
-    name = correction.batch_name
-    return codes_of(labels_of(batch, name, len(batch)), correction.batches, name)
-
-
-def _undone(correction: Correction, dataset: Dataset) -> tuple[Array, Array, Array]:
-    """The values before their correction, each row's batch, and the kept labels as columns."""
-    batch, keep = design(dataset, correction.batch_name, correction.kept)
-    codes, kept = _codes(correction, batch), kept_columns(correction.covariates, keep, len(batch))
-    # Written as a change, so that a feature that was left uncorrected keeps every bit.
-    change = (dataset.values - correction.centre - kept @ correction.effects) * (1 / correction.stretches - 1)[codes]
-    return dataset.values + change + correction.shifts[codes], batch, kept
 
 
 def _of_columns(correction: Correction, columns: Array | slice) -> Correction:

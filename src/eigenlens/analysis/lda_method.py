@@ -18,6 +18,7 @@ from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.principal import outcome_of
 from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
 from eigenlens.analysis.selection import left_out
+from eigenlens.analysis.statistics.labels import NOTABLE, SIGNIFICANT
 from eigenlens.analysis.statistics.meaning import TOP_FEATURES
 from eigenlens.analysis.summary import MeaningPart, TopFeatures, VariancePart
 from eigenlens.analysis.tables import by_component, feature_table, sample_table
@@ -28,6 +29,7 @@ from eigenlens.methods.lda import Discriminant, Fit, fit_discriminant
 from eigenlens.methods.lda_validation import cross_validate, folds_by_subject
 from eigenlens.methods.pca import fit_with_scores
 from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.stats.association import associate, is_testable
 from eigenlens.stats.meaning import strongest
 from eigenlens.stats.tables import sample_indices
 
@@ -36,6 +38,7 @@ ROWS_A_FEATURE = 5
 # With this many rows an accuracy has a standard error under 0.004.
 ROWS_FOR_VALIDATION = 20_000
 MOST_CLASSES = 1000
+MOST_COMPARED_CLASSES = 20
 FEWEST_SUBJECTS = 4
 SUBJECT_NAME = re.compile(
     r"(subject|subj|patient|participant|donor|individual|person|animal|mouse|rat|受试者|被试|患者|病人|供体|个体)"
@@ -55,7 +58,9 @@ def run(prepared: Prepared, options: Options) -> Outcome:
 
     def fit(values: Any, codes: Array, classes: Array) -> Fit:
         priors = np.full(len(classes), 1 / len(classes)) if options.priors == "equal" else None
-        units = 1 / standardiser_of(prepared._replace(dataset=replace(dataset, values=values))).factor
+        units = None
+        if shrinkage not in (0, "auto"):  # only a given amount depends on the features' units
+            units = 1 / standardiser_of(prepared._replace(dataset=replace(dataset, values=values))).factor
         return fit_discriminant(values, codes, classes, priors=priors, shrinkage=shrinkage, units=units)
 
     fitted = fit(dataset.values, codes, classes)
@@ -68,9 +73,12 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     findings.append(Finding("lda_shares"))
 
     scores, meaning = model.transform(dataset.values), _meaning(model, fitted.within.spreads, dataset)
-    # The discriminants were made to follow the classes, so a test of one against the other would mean nothing.
+    # The discriminants were made to follow the classes, so a test of them, or of a label like them, would mean nothing.
+    if alike := _labels_like_classes(dataset, name, codes):
+        findings.append(Finding("lda_labels_alike", {"names": alike, "label": name}))
+    untested = [name, *alike]
     summary = summary_of_scores(
-        prepared, options, scores, variance, "LD", model.plan, findings, name, meaning=meaning, discriminant=part
+        prepared, options, scores, variance, "LD", model.plan, findings, untested, meaning=meaning, discriminant=part
     )
     saved = model_of(prepared, options, model, variance, summary.scores, imputer=imputer)
     saved = replace(saved, preparation=replace(prepared.recipe, correction=correction))
@@ -108,6 +116,19 @@ def _classes(dataset: Dataset, options: Options) -> tuple[str, Array, Array, lis
     findings += left_out("lda_unlabelled", dataset.sample_ids, ~known_rows)
     findings += left_out("lda_lone_classes", classes.tolist(), np.bincount(inverse) == 1)
     return name, codes, classes, findings
+
+
+def _labels_like_classes(dataset: Dataset, classes: str, codes: Array) -> list[str]:
+    """The other labels that account for a notable share of who is in one of the largest classes."""
+    rows = np.flatnonzero(codes >= 0)
+    rows = rows[sample_indices(len(rows), ROWS_FOR_VALIDATION)]
+    labels = [label.take(rows) for name, label in dataset.labels.items() if name != classes]
+    labels = list(filter(is_testable, labels))
+    counts = np.bincount(codes[rows])
+    members = codes[rows, None] == strongest(counts, MOST_COMPARED_CLASSES)
+    tests = associate(members.astype(np.float64), labels)
+    is_alike = (tests.corrected < SIGNIFICANT) & (tests.r_squared >= NOTABLE)
+    return [label.name for label, row in zip(labels, is_alike, strict=True) if row.any()]
 
 
 def _shrinkage(given: str | None, few_rows: bool) -> float | str:

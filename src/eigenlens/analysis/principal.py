@@ -10,6 +10,7 @@ from eigenlens.analysis.assembly import data_part, methods_part, model_of, table
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.extension import extended, has_remainder
 from eigenlens.analysis.incomplete import completed
+from eigenlens.analysis.kept_labels import with_kept_labels_tested
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
@@ -57,6 +58,9 @@ def run_robust(prepared: Prepared, options: Options) -> Outcome:
         raise InputError(f"-k {options.k} is a rule for ordinary PCA. With --method robust give a number or a share.")
     if options.bootstrap:
         raise InputError("--bootstrap refits ordinary PCA, so it cannot judge --method robust. Drop one of the two.")
+    n, p = prepared.dataset.values.shape
+    if isinstance(options.k, int) and options.k > (most := min(n - 1, p)):
+        raise InputError(f"-k is {options.k}, but {n:,} samples of {p:,} features give at most {most}. Ask for fewer.")
     prepared, imputer = _completed_robustly(prepared._replace(dataset=dense(prepared.dataset, "robust PCA")), options.k)
     values = prepared.dataset.values
     robust = fit_robust(values, options.k, scale=prepared.scale)
@@ -132,7 +136,7 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
 
 def outcome_of(prepared: Prepared, options: Options, summary: Summary, model: AnalysisModel) -> Outcome:
     """With every table that the summary and the preparation give."""
-    dataset = prepared.dataset
+    dataset, summary = prepared.dataset, with_kept_labels_tested(summary, prepared)
     tables, details = summary_tables(summary, dataset, model.n_scores, language(options.lang))
     if corrected := prepared.corrected:
         tables["corrected"] = lambda: [values_table(corrected, corrected.values)]

@@ -44,11 +44,11 @@ def summary_of_scores(
     prefix: str,
     plan: Plan,
     findings: Sequence[Finding],
-    untested: str | None = None,
+    untested: Sequence[str] = (),
     **parts: Any,
 ) -> Summary:
     table = table_of(prepared)
-    tested = tuple(label for label in table.labels if label.name != untested)
+    tested = tuple(label for label in table.labels if label.name not in untested)
     scores_part, association, on_labels = describe_scores(scores, replace(table, labels=tested), prefix)
     findings = [*findings, *on_labels]
     if prepared.recipe.correction:

@@ -47,10 +47,10 @@ def cross_validate(
     lda, pca, predicted = np.zeros(discriminants), np.zeros(dimensions), np.empty_like(codes)
     for fold in np.unique(folds):
         held = folds == fold
-        values = table(~held)
-        train, test, truth = values[~held], values[held], codes[held]
         classes, train_codes = np.unique(codes[~held], return_inverse=True)
         try:
+            values = table(~held)
+            train, test, truth = values[~held], values[held], codes[held]
             model = fit(train, train_codes, classes)
             components, train_scores = fit_with_scores(train, dimensions, scale=scale)
         except InputError:  # what is left of the classes has no spread
