@@ -90,6 +90,13 @@ class Block(ABC):
             yield rows, standardiser.for_rows(rows).apply(self.read(rows))
 
 
+def carried(total: Any, part: Array) -> Array:
+    """A float64 total, which starts as 0, with a part added. It takes over a first part that is not a view."""
+    if isinstance(total, np.ndarray):
+        return np.add(total, part, out=total)
+    return part.astype(FLOAT64, order="C", copy=part.base is not None)
+
+
 def stacked_r(upper: Array, lower: Array) -> Array:
     """R of the QR factorisation of one matrix on top of another."""
     return np.asarray(np.linalg.qr(np.concatenate([upper, lower]), mode="r"))

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from eigenlens.arrays import Array
 from eigenlens.blocks import kernels
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, row_ranges
-from eigenlens.blocks.dense import DenseBlock
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, carried, row_ranges
+from eigenlens.blocks.dense import Columns, DenseBlock
 from eigenlens.blocks.standardiser import Standardiser, exact_difference, needs_care
 
 CACHE_LINE = 64
@@ -72,9 +72,9 @@ class Products:
         totals, p = self.totals, self.p
         totals.sums, totals.squares = totals.sums + self.sums[0], totals.squares + self.sums[1]
         if self.request.scatter:
-            totals.scatter = _add(totals.scatter, self.scatter[:p, :p])
+            totals.scatter = carried(totals.scatter, self.scatter[:p, :p])
         if self.request.back:
-            totals.back = _add(totals.back, self.back[: self.k, :p])
+            totals.back = carried(totals.back, self.back[: self.k, :p])
         self.pending = 0
 
     def finish(self) -> Totals:
@@ -82,10 +82,6 @@ class Products:
         if self.request.scatter:
             kernels.mirror_upper(self.totals.scatter)
         return self.totals
-
-
-def _add(total: Any, part: Array) -> Array:
-    return np.add(total, part, out=total) if isinstance(total, np.ndarray) else part.astype(FLOAT64, order="C")
 
 
 def sweep_compiled(block: Block, standardiser: Standardiser, request: Request) -> Totals:
@@ -107,21 +103,28 @@ def _slabs(
     sample = block.read(slice(0, 2))
     dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
     inexact = needs_care(sample.dtype, standardiser.origin)
-    stored = isinstance(getattr(block, "values", None), np.ndarray)
-    in_place = stored and _lies_in_rows(sample, dtype)
+    values = getattr(block, "values", None)
+    in_place = isinstance(values, np.ndarray) and _lies_in_rows(sample, dtype)
+    starts = values.starts if isinstance(values, Columns) and values.dtype == dtype and p >= 8 else None
+    stored = isinstance(values, np.ndarray) or starts is not None
     # Otherwise, a copy that stays in cache, or is tall enough to repay one Python call for each of a frame's columns.
     wanted = 2**26 // p if in_place else max(2**16 // p, min(m // 32, 256 if stored else 4096))
     height = max(1, min(wanted, most_rows) // tile_rows) * tile_rows
     buffer = aligned_zeros(0 if in_place else min(height, m), p, dtype)
     for rows in row_ranges(m, height):
-        raw, own = block.read(rows), standardiser.for_rows(rows)
+        count, own = rows.stop - rows.start, standardiser.for_rows(rows)
+        if starts is None or count < 8:
+            raw = block.read(rows)
+        else:
+            raw = buffer[:count]
+            kernels.columns_to_rows(_flat(values.columns[0][None, rows])[0], starts, raw)  # type: ignore[union-attr]
         if own.by_row or not rows.start:
             terms = np.array(own[:3])
             terms[0] *= not inexact
         if inexact:
             raw = exact_difference(raw, own.origin[:, None] if own.by_row else own.origin)
         if not _lies_in_rows(raw, dtype):
-            raw = _copied(raw, buffer[: len(raw)])
+            raw = _copied(raw, buffer[:count])
         yield rows, *_flat(raw), terms
 
 
@@ -132,7 +135,8 @@ def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
 
 def _copied(raw: Array, target: Array) -> Array:
     if min(raw.shape) >= 8 and _lies_in_rows(raw.T, target.dtype):
-        kernels.columns_to_rows(*_flat(raw.T), target)
+        flat, step = _flat(raw.T)
+        kernels.columns_to_rows(flat, step * np.arange(raw.shape[1]), target)
     else:
         target[...] = raw
     return target

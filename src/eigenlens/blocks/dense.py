@@ -1,12 +1,13 @@
 """Dense rows in host memory."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, Block, Request, Totals, bad_cell, cached_rows, row_ranges
+from eigenlens.blocks.base import FLOAT32, Block, Request, Totals, bad_cell, cached_rows, carried, row_ranges
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 
 # A wide table is taken this many columns at a time where a thread would keep many numbers for each of them.
@@ -23,6 +24,16 @@ class Columns:
     def __getitem__(self, rows: slice | Array) -> Array:
         stacked = np.concatenate([column[rows] for column in self.columns], dtype=self.dtype)
         return stacked.reshape(self.shape[1], -1).T
+
+    @cached_property
+    def starts(self) -> Array | None:
+        """How many cells each column lies from the first, if all are runs of this type."""
+        if not all(
+            column.dtype == self.dtype and column.flags.forc and column.flags.aligned for column in self.columns
+        ):
+            return None
+        addresses = np.array([column.__array_interface__["data"][0] for column in self.columns], np.intp)
+        return (addresses - addresses[0]) // self.dtype.itemsize
 
     def part(self, rows: slice) -> "Columns":
         return Columns([column[rows] for column in self.columns], self.dtype)
@@ -88,25 +99,25 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
     tall = min(max(8 * p if request.scatter else 64, 4 * cached_rows(p)), m // 14)
     height = max(cached_rows(p), tall, 256 if request.scatter else 0)
     totals, axes = Totals(), request.axes
-    only_scores = request.is_per_row and request.norms is None
-    if only_scores and m > 8 and request.precision == FLOAT32 and standardiser.fits_float32:
+    single = request.precision == FLOAT32 and request.norms is None and m > 8 and standardiser.fits_float32
+    if single and (request.is_per_row or block.read(slice(0, 1)).dtype == FLOAT32):
         standardiser = standardiser.rounded(FLOAT32)
     if axes is not None:
         axes = axes.T.astype(standardiser.origin.dtype, copy=False)
     for rows, tile in block.tiles(standardiser, height):
         if request.sums:
-            totals.sums += np.ones(len(tile)) @ tile
+            totals.sums = carried(totals.sums, np.ones(len(tile), tile.dtype) @ tile)
         if request.scatter:
-            totals.scatter += tile.T @ tile
+            totals.scatter = carried(totals.scatter, tile.T @ tile)
         elif request.sums:
-            totals.squares += np.einsum("ij,ij->j", tile, tile)
+            totals.squares = carried(totals.squares, np.einsum("ij,ij->j", tile, tile))
         if request.norms is not None:
             np.einsum("ij,ij->i", tile, tile, out=request.norms[rows])
         if axes is not None:
             direct = request.scores is not None and request.scores.dtype == tile.dtype
             scores = np.matmul(tile, axes, out=request.scores[rows] if direct else None)
             if request.back:
-                totals.back += scores.T @ tile
+                totals.back = carried(totals.back, scores.T @ tile)
             if request.scores is not None and not direct:
                 request.scores[rows] = scores
     if request.scatter:

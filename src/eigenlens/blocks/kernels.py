@@ -116,14 +116,14 @@ def sweep_slab(
 
 
 @kernel
-def columns_to_rows(source: Array, step: int, target: Array) -> None:
-    """Copy columns that lie `step` apart in a flat array into a C-ordered one with at least 8 rows and columns."""
+def columns_to_rows(source: Array, starts: Array, target: Array) -> None:
+    """Copy columns that begin `starts` cells from `source` into a C-ordered array of at least 8 rows and columns."""
     rows, p = target.shape
     for first in range(0, p, 8):
         j = min(first, p - 8)  # the last squares overlap their neighbours
         for top in range(0, rows, 8):
             i = min(top, rows - 8)
-            simd.transpose_square(source, j * step + i, step, target, i * p + j, p)
+            simd.transpose_square(source, starts, j, i, target, i * p + j, p)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request, Totals
 from eigenlens.blocks.scatter import add_outer, set_diagonal
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
@@ -45,12 +45,17 @@ class Moments:
                 unit[doubtful] = _unit_for(block.reach(origin, doubtful), safe=1)
                 if (unit != 1).any():
                     totals = block.sweep(Standardiser(origin, zeros, 1 / unit), request)
+        return cls.of_totals(m, origin, unit, totals)
+
+    @classmethod
+    def of_totals(cls, m: int, origin: Array, unit: Array, totals: Totals) -> "Moments":
+        """From the totals of m rows about `origin`, whose scatter matrix it takes over."""
         offset = totals.sums / m
         cancelled = totals.sums * offset
         squares = totals.squares - cancelled
         squares[squares < 1e-13 * cancelled] = 0
         matrix = None
-        if scatter:
+        if not isinstance(totals.scatter, float):
             matrix = add_outer(totals.scatter, -m, offset)
             set_diagonal(matrix, squares)  # summed in float64, whatever the precision
         return cls(m, origin, offset * unit, unit, squares, cancelled + totals.cancelled, matrix)

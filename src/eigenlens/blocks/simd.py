@@ -191,21 +191,22 @@ def copy_run(_: Any, source: Any, source_start: Any, target: Any, target_start: 
 
 
 @intrinsic
-def transpose_square(_: Any, source: Any, start: Any, step: Any, target: Any, target_start: Any, stride: Any) -> Any:
-    """Turn eight runs of eight elements, `step` apart, into eight rows, `stride` apart."""
+def transpose_square(_: Any, source: Any, starts: Any, first: Any, row: Any, target: Any, at: Any, stride: Any) -> Any:
+    """Turn eight elements from `row` on, of the eight runs at `starts[first:]`, into eight rows, `stride` apart."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         emit = _Emitter(context, builder, signature, arguments)
-        source, start, step, target, target_start, stride = emit.arguments
-        runs = [emit.load(emit.at(emit.at(source, start), j, step), 8) for j in range(8)]
+        source, starts, first, row, target, at, stride = emit.arguments
+        source, starts = emit.at(source, row), emit.at(starts, first)
+        runs = [emit.load(emit.at(source, builder.load(emit.at(starts, j))), 8) for j in range(8)]
         positions = ir.VectorType(cgutils.int32_t, 8)
-        halves = [positions([first + i // 2 + i % 2 * 8 for i in range(8)]) for first in (0, 4)]
+        halves = [positions([half + i // 2 + i % 2 * 8 for i in range(8)]) for half in (0, 4)]
         for _round in range(3):  # three perfect shuffles make a transpose
             runs = [builder.shuffle_vector(runs[j], runs[j + 4], half) for j in range(4) for half in halves]
-        for i, row in enumerate(runs):
-            emit.store(row, emit.at(emit.at(target, target_start), i, stride))
+        for i, turned in enumerate(runs):
+            emit.store(turned, emit.at(emit.at(target, at), i, stride))
 
-    return _signature(source, start, step, target, target_start, stride), generate
+    return _signature(source, starts, first, row, target, at, stride), generate
 
 
 @intrinsic

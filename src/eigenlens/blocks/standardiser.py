@@ -6,6 +6,8 @@ import numpy as np
 
 from eigenlens.arrays import Array
 
+NARROW_COLUMNS, ROWS_AS_ONE = 64, 64
+
 
 class Standardiser(NamedTuple):
     """z = ((x - origin) - offset) * factor, with one float64 entry per feature in each array.
@@ -75,10 +77,23 @@ def needs_care(dtype: np.dtype, origin: Array) -> bool:
     return outruns_float64(dtype) and (dtype.kind == "f" or abs(origin).max(initial=0) > 2**52)
 
 
+def _difference(values: Array, origin: Array) -> Array:
+    is_narrow = values.ndim == 2 and values.shape[1:] == origin.shape and len(origin) <= NARROW_COLUMNS
+    if not (is_narrow and len(values) >= 16 * ROWS_AS_ONE and values.flags.c_contiguous):
+        return np.subtract(values, origin, dtype=origin.dtype)
+    # NumPy's loop starts anew for each row, so short rows are joined into long ones.
+    difference, whole = np.empty(values.shape, origin.dtype), len(values) - len(values) % ROWS_AS_ONE
+    repeated = origin[None].repeat(ROWS_AS_ONE, 0).ravel()
+    joined = values[:whole].reshape(-1, len(repeated))
+    np.subtract(joined, repeated, out=difference[:whole].reshape(joined.shape), dtype=origin.dtype)
+    np.subtract(values[whole:], origin, out=difference[whole:], dtype=origin.dtype)
+    return difference
+
+
 def exact_difference(values: Array, origin: Array) -> Array:
     """`values - origin` in the origin's type, keeping the last digits of 64-bit integers and long doubles."""
     if not needs_care(values.dtype, origin):
-        return np.subtract(values, origin, dtype=origin.dtype)
+        return _difference(values, origin)
     if values.dtype.kind == "f":
         return (values - origin).astype(np.float64)
     low_bits = values & 0x7FF  # what is left has at most 53 significant bits

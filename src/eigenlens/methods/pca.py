@@ -1,6 +1,7 @@
 """Principal component analysis of any source, within the accuracy promise."""
 
 import math
+from contextlib import nullcontext
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,17 +10,24 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.moments import Moments
-from eigenlens.blocks.standardiser import exact_difference
 from eigenlens.errors import InputError
-from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
+from eigenlens.solvers.centred_copy import CentredCopy
 from eigenlens.solvers.conventions import settled
 from eigenlens.solvers.ladder import climb
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.planner import SMALL_CELLS, Plan, Problem, Step, is_tiny, plan, streams_in_one_pass
+from eigenlens.solvers.planner import (
+    ASKED_SOLVERS,
+    SMALL_CELLS,
+    Plan,
+    Problem,
+    Step,
+    is_tiny,
+    plan,
+    streams_in_one_pass,
+)
 from eigenlens.solvers.scaling import Scaling, check_sample_count
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, MACHINE_TOLERANCE, Goal, Spectrum
-from eigenlens.solvers.svd import spectrum_of_factor
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
@@ -71,12 +79,18 @@ def decompose(
     n, p = source.shape
     check_sample_count(n)
     wanted = checked_count(n_components, n, p)
-    if center and steps is None and is_tiny(n, p) and (result := _decompose_tiny(source, wanted, scale, keep_scores)):
-        return result
-    tolerance, memory = tolerance_for(tol, n * p, source.dtype), source.workspace
+    tolerance = tolerance_for(tol, n * p, source.dtype)
+    is_small = is_tiny(n, p) or (p <= n and n * p <= SMALL_CELLS and solver not in ASKED_SOLVERS)
+    if is_small and center and steps is None and isinstance(source, DenseSource):
+        with nullcontext() if is_tiny(n, p) else single_threaded_blas:
+            if copy := CentredCopy.of(source, scale):
+                goal = goal_for(wanted, copy.scaling, center, tolerance, source.dtype)
+                spectrum, route = copy.solved(goal)
+                model, _ = assembled(spectrum, copy.scaling, goal, route, source.dtype)
+                return model, copy.scores(model.standardiser, model.axes) if keep_scores else None
     rough = source.device.rough_precision if source.device else None
     planned, reason = plan(
-        Problem(n, p, wanted, source.dtype, tolerance, memory, source.entries, source.resident, solver, rough)
+        Problem(n, p, wanted, source.dtype, tolerance, source.workspace, source.entries, source.resident, solver, rough)
     )
     steps = steps or planned
     with single_threaded_blas, source.naming_bad_cells():
@@ -158,32 +172,3 @@ def tolerance_for(tol: float, cells: int, dtype: np.dtype) -> float:
     if cells <= SMALL_CELLS:
         return MACHINE_TOLERANCE[dtype]
     return min(max(tol, 1e-13), 0.1) if tol > 0 else DEFAULT_TOLERANCE[dtype]
-
-
-def _decompose_tiny(
-    source: Source, wanted: int | float, scale: str | None, keep_scores: bool
-) -> tuple[Decomposition, Any] | None:
-    """One SVD of a centred copy, since passes and threads would cost more than the arithmetic.
-
-    Returns None, for the general path, at anything unusual: a bad cell, a constant column, an extreme size.
-    """
-    if not isinstance(source, DenseSource):
-        return None
-    n, p = source.shape
-    ones = np.ones(n)
-    with np.errstate(all="ignore"):
-        origin = ones.dot(source.values).astype(float, copy=False) / n
-        centred = exact_difference(source.values, origin)
-        offset = ones.dot(centred) / n
-        centred -= offset
-        squares = ones.dot(centred * centred)
-    if not 1e-80 < squares[squares.argmin()] <= squares[squares.argmax()] < 1e80:
-        return None
-    scaling = Scaling.of(origin, offset, np.sqrt(squares / (n - 1)), n, scale)
-    if scale:
-        centred *= scaling.standardiser.factor
-    goal = goal_for(wanted, scaling, True, 0.0, source.dtype)
-    spectrum = spectrum_of_factor(centred if scaling.size == 1 else centred / scaling.size)
-    route = Plan("svd", "float64", Finding("route_tiny", {"n": n, "p": p}))
-    model, _ = assembled(spectrum.first(goal.count(spectrum.values) or p), scaling, goal, route, source.dtype)
-    return model, centred.dot(model.axes.T).astype(source.dtype, copy=False) if keep_scores else None

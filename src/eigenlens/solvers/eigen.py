@@ -4,13 +4,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
-import scipy.linalg
+from scipy.linalg.lapack import dsyevr, dsyevr_lwork
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.scatter import DeviceMatrix, Scatter
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.solvers.lanczos import Operator, Search, lanczos
+from eigenlens.solvers.lanczos import Operator, Search, expected_vectors, lanczos
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.spectrum import Goal, Spectrum
 from eigenlens.solvers.subspace import all_eigenpairs, device_eigenpairs
@@ -37,8 +37,8 @@ def eigenpairs(matrix: Scatter, goal: Goal) -> Spectrum:
     fewest = goal.wanted
     if isinstance(fewest, float):  # by Cauchy-Schwarz
         fewest = int((fewest * goal.total / np.linalg.norm(matrix)) ** 2)
-    # Lanczos needs about 5k + 60 vectors, and may spend what LAPACK would.
-    if order >= LANCZOS_ORDER and 5 * fewest + 60 <= order // 2:
+    # Lanczos may spend what LAPACK would.
+    if order >= LANCZOS_ORDER and expected_vectors(fewest, 8) <= order // 2:
         width = 16 if order >= 1000 and (fewest >= 16 or isinstance(goal.wanted, float)) else 8
         operator = Operator(_multiplier(matrix), order, 3 * order**2)
         ritz = lanczos(operator, Search(goal.count, goal.tolerance / 10, budget=7 * order**3), width)
@@ -68,10 +68,12 @@ def dense_eigenpairs(matrix: Scatter, k: int) -> Spectrum:
         return all_eigenpairs(matrix)
     order = len(matrix)
     with lapack_threads(order):
-        values = vectors = np.empty(0)
-        if order > 64 and k <= order // 6:
-            values, vectors = scipy.linalg.eigh(matrix, subset_by_index=(order - k, order - 1), check_finite=False)
-        if len(values) < k:  # the subset driver can come back short where eigenvalues repeat
+        found = failed = 0
+        if k <= order // 7:
+            work = int(dsyevr_lwork(order)[0])
+            values, vectors, found, _, failed = dsyevr(matrix.T, range="I", il=order - k + 1, iu=order, lwork=work)
+            values = values[:k]
+        if failed or found != k:  # the subset driver can come back short where eigenvalues repeat
             values, vectors = np.linalg.eigh(matrix)
     return Spectrum(values[::-1], vectors.T[::-1], np.zeros(len(values)))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,25 +18,24 @@ from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
 
 def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: Array | None = None) -> Spectrum | None:
     """None if the step's budget runs out. `start` holds nearly converged vectors from a rougher step."""
-    # A dense table is copied in float32 only. A sparse one has little to copy.
-    copied = step.precision == FLOAT32 or operand.source.entries is not None
-    staged = operand.staged(step.precision) if copied else operand
-    operator = Operator(
-        lambda block: staged.times(block, step.precision), operand.source.shape[1], step.product_cost, step.precision
-    )
     search = Search(goal.count, goal.tolerance / 4, step.budget)
-    if start is not None and 8 * len(start) <= operator.size:
-        ritz = lanczos(operator, search, len(start), start)
-    else:
-        ritz = lanczos(operator, search, step.width)
+    if start is not None and 8 * len(start) > operand.source.width:
+        start = None
+    # The operator may hold a copy of the table, so it lives no longer than its search.
+    ritz = lanczos(_operator(operand, step), search, step.width if start is None else len(start), start)
     if ritz is None:
         return None
-    if step.precision == FLOAT32:
-        staged = operand  # lets go of the copy
     spectrum = checked(operand, ritz.vectors, keep_scores and ritz.complete, step.precision)
     if ritz.complete or step.precision == FLOAT32:
         return spectrum
-    return _uncover_the_rest(operator, search, step.width, spectrum, goal)
+    return _uncover_the_rest(_operator(operand, step), search, step.width, spectrum, goal)
+
+
+def _operator(operand: Operand, step: Step) -> Operator:
+    staged = operand.staged(step.precision) if operand.source.repays_staging(step.precision) else operand
+    return Operator(
+        partial(staged.times, precision=step.precision), operand.source.width, step.product_cost, step.precision
+    )
 
 
 def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spectrum, goal: Goal) -> Spectrum | None:

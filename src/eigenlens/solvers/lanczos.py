@@ -41,6 +41,11 @@ class Search:
     floor: float = -np.inf  # (50 eps sigma_1)^2 for a deflated Z'Z: values at or below it are noise
 
 
+def expected_vectors(k: int, width: int) -> int:
+    """Measured: about how many vectors a search for k pairs takes, on a spectrum that falls as a power law."""
+    return 5 * k + 8 * width
+
+
 def lanczos(operator: Operator, search: Search, width: int, start: Array | None = None) -> Ritz | None:
     """The leading eigenpairs, or None if the budget or the space runs out first."""
     while True:

@@ -19,11 +19,6 @@ class Operand:
     source: Source
     standardiser: Standardiser
 
-    @property
-    def checking_precision(self) -> np.dtype:
-        """In which a residual can be trusted. Sparse float32 sums run too long for that."""
-        return self.source.dtype if self.source.entries is None else FLOAT64
-
     def transposed(self) -> "Operand":
         return Operand(self.source.transposed(), self.standardiser._replace(by_row=True))
 

@@ -10,11 +10,13 @@ import numpy as np
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.solvers.lanczos import expected_vectors
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
 from eigenlens.sources.memory import repays_compiling
 
 SMALL_CELLS = 500_000  # up to here, results are to machine precision
 TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest route
+ASKED_SOLVERS = "full", "covariance_eigh"  # the others leave the route to the planner
 WIDEST_IN_ONE_PASS = 5_000  # beyond it, a streamed covariance costs more than the passes of a Krylov search
 
 
@@ -61,6 +63,10 @@ def streams_in_one_pass(p: int, memory: int) -> bool:
     return p <= WIDEST_IN_ONE_PASS and 16 * 8 * p * p <= memory
 
 
+def exact_steps(wide: bool) -> list[Step]:
+    return [Step("gram" if wide else "covariance", FLOAT64, wide), Step("svd", FLOAT64, wide)]
+
+
 def plan(problem: Problem) -> tuple[list[Step], Finding]:
     """The steps, each more exact than the last, and the reason for the first."""
     n, p = problem.n, problem.p
@@ -68,14 +74,12 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
     order = n if wide else p
     k = problem.wanted if isinstance(problem.wanted, int) else min(order // 10, 200)
     shape = {"n": n, "p": p}
-    exact = [Step("gram" if wide else "covariance", FLOAT64, wide), Step("svd", FLOAT64, wide)]
+    exact = exact_steps(wide)
     fits = 6 * 8 * order**2 <= problem.memory
     if is_tiny(n, p):
         return exact[1:], Finding("route_tiny", shape)
-    if fits and problem.solver == "full":
-        return exact[1:], Finding("route_asked", {"solver": "full"})
-    if fits and problem.solver == "covariance_eigh":
-        return exact, Finding("route_asked", {"solver": "covariance_eigh"})
+    if fits and problem.solver in ASKED_SOLVERS:
+        return exact[1:] if problem.solver == "full" else exact, Finding("route_asked", {"solver": problem.solver})
 
     single = _may_use_float32(problem)
     # Float32 halves the scatter's cost, but its result must be checked in a second pass.
@@ -89,7 +93,8 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
         return direct, why_direct
     direct_cost = _direct_cost(problem, order, k, single_scatter)
     steps = _krylov_steps(problem, order, k, wide, single, direct_cost if fits else None)
-    expected = (5 * k + 130) * (steps[0].product_cost + 12 * order * (2 * k + 64)) + 8 * k * (problem.entries or n * p)
+    expected = expected_vectors(k, 16) * (steps[0].product_cost + 12 * order * (2 * k + 64))
+    expected += 8 * k * (problem.entries or n * p)
     if not fits:
         if 8 * (4 * k + 200) * order > problem.memory:
             raise InputError(
@@ -105,11 +110,13 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
 
 
 def _may_use_float32(problem: Problem) -> bool:
+    is_single_and_dense = problem.dtype == FLOAT32 and problem.entries is None and problem.rough is None
     return (
         problem.resident
         and (problem.rough is None or problem.dtype == FLOAT32)
         and problem.tolerance >= DEFAULT_TOLERANCE[problem.dtype if problem.entries is None else FLOAT32]
-        and repays_compiling(problem.n, problem.p, problem.entries)
+        # Without the compiled kernels, only what is dense and float32 already is quicker so.
+        and (is_single_and_dense or repays_compiling(problem.n, problem.p, problem.entries))
     )
 
 
@@ -117,7 +124,7 @@ def _direct_cost(problem: Problem, order: int, k: int, single: bool) -> float:
     scatter = problem.n * problem.p * order / (2 if single else 1)
     if problem.entries is not None:
         scatter = min(scatter, 500 * problem.entries**2 * order / (problem.n * problem.p))
-    return scatter + order**2 * (1000 + min(6 * order, 4 * (5 * k + 130)))
+    return scatter + order**2 * (1000 + min(6 * order, 4 * expected_vectors(k, 16)))
 
 
 def _krylov_steps(problem: Problem, order: int, k: int, wide: bool, single: bool, budget: float | None) -> list[Step]:

@@ -14,7 +14,7 @@ from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, matmul, 
 
 def checked(operand: Operand, vectors: Array, keep_scores: bool, found_in: np.dtype) -> Spectrum:
     """The best pairs in the span of `vectors`, with errors from residuals measured on the data."""
-    source, precision = operand.source, FLOAT64 if found_in == FLOAT64 else operand.checking_precision
+    source, precision = operand.source, FLOAT64 if found_in == FLOAT64 else operand.source.checking_precision
     scores = np.empty((source.shape[0], len(vectors)), source.dtype) if keep_scores and source.resident else None
     spectrum = rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
     # Going from one side's vectors to the other's can widen an angle by the root of 2.

@@ -46,6 +46,11 @@ class Source(ABC):
         """The bytes that a solver may plan on."""
         return memory_budget() if self.memory is None else max(self.memory, LEAST_WORKSPACE)
 
+    @property
+    def checking_precision(self) -> np.dtype:
+        """In which a residual can be trusted. Sparse float32 sums run too long for that."""
+        return self.dtype if self.entries is None else FLOAT64
+
     @abstractmethod
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """One pass: `function` of each block that has rows, merged in the order of the rows."""
@@ -69,6 +74,10 @@ class Source(ABC):
     def transposed(self) -> "Source":
         """The same table with its columns as rows. Only a resident source is asked."""
         raise NotImplementedError
+
+    def repays_staging(self, precision: np.dtype) -> bool:
+        """A dense table is copied in float32 only. A sparse one has little to copy."""
+        return precision == FLOAT32 or self.entries is not None
 
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> "Source":
         """A source that is quicker to sweep many times with this standardiser, perhaps a copy."""

@@ -59,9 +59,12 @@ def _pandas_values(frame: Any) -> Array | Columns:
 
 
 def _other_values(frame: Any) -> Array | Columns:
-    if not _reads_in_place(*frame.shape) and set(frame.schema.values()) <= {nw.Float32(), nw.Float64()}:
+    native, schema = frame.to_native(), frame.schema
+    if not all(dtype.is_float() or dtype.is_integer() for dtype in schema.values()):
+        return _joined(list(map(_numbers, frame.iter_columns())))
+    if not _reads_in_place(*frame.shape) and all(dtype.is_float() for dtype in schema.values()):
         return frame.to_numpy()
-    return _joined(list(map(_numbers, frame.iter_columns())))
+    return _joined([native[name].to_numpy() for name in schema])  # wrapping a column takes ten times as long
 
 
 def _numbers(column: Any) -> Array:
