@@ -22,6 +22,13 @@ def assert_analysed_as(analysis, expected):
     return {finding.code for finding in analysis.findings}
 
 
+@pytest.mark.parametrize("highest", [1, 4])
+def test_mutations_and_copy_numbers_are_not_taken_for_reads(highest):
+    calls = np.random.default_rng(0).binomial(highest, 0.08 * highest, (60, 25))
+    calls[0] = 0
+    assert "raw_counts" not in assert_analysed_as(analyze(genes(calls)), calls)
+
+
 def test_tpm_is_logged_and_projected_alike():
     counts = estimated_counts()
     tpm = (counts / counts.sum(axis=1, keepdims=True) * 1e6).round(2)

@@ -20,6 +20,8 @@ _UNASSIGNED = re.compile(
 )
 _LABEL_ROWS = 5
 _FEWEST_COUNTED_GENES = 20
+# Mutations, genotypes, copy numbers and staining scores are whole numbers under genes' names too, but small ones.
+_HIGHEST_CALL = 4
 FEWEST_UNNAMED_GENES = 500
 _CHECKED_CELLS = 2**17
 
@@ -72,6 +74,8 @@ def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name
         return "pixels"
     if table.hint or header.startswith("probe") or said.GENE_HEADER.fullmatch(header) or said.are_genes(features):
         is_counts = len(features) >= _FEWEST_COUNTED_GENES and table.format != "geo" and _are_counts(values)
+        if is_counts and isinstance(values, np.ndarray) and np.fmax.reduce(values, None) <= _HIGHEST_CALL:
+            return None
         return "counts" if is_counts else "expression"
     if header.startswith(("metabolite", "compound", "lipid", "代谢物")):
         return "metabolites"
