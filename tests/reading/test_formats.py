@@ -129,6 +129,16 @@ def test_the_empty_cells_that_pad_an_ods_sheet_do_not_count(tmp_path):
     np.testing.assert_array_equal(dataset.values, VALUES[:, :2])
 
 
+@pytest.mark.parametrize("text_at", [0, 2, 4])
+def test_a_long_frame_with_labels_among_its_numbers(text_at):
+    values = np.random.default_rng(0).normal(size=(12_000, 3)).round(1) * 10
+    frame = pytest.importorskip("pandas").DataFrame(values, columns=list("abc")).assign(year=2001)
+    frame["b"] = frame.b.round().astype("Int64")
+    frame.insert(text_at, "site", "north")
+    frame.loc[5, "b"] = values[5, 1] = np.nan
+    np.testing.assert_allclose(load(frame).values, values)
+
+
 def test_a_detection_limit_leaves_the_callers_frame_as_it_was():
     frame = pytest.importorskip("pandas").DataFrame({"a": np.float32([1, 2, 4]), "b": ["<4", "0.5", "123456789"]})
     assert load(frame).values.tolist() == [[1, 2], [2, 0.5], [4, 123456789]] and frame.b[0] == "<4"

@@ -1,5 +1,6 @@
 """Files of many blocks, where Arrow reads the middle. The blocks are made small to keep the files small."""
 
+import csv
 import gzip
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from reading_cases import as_text, finding, load, saved
 
 from eigenlens import InputError
-from eigenlens.io import delimited, limits, text_stream
+from eigenlens.io import delimited, delimited_blocks, limits, text_stream
 
 N = 1500
 VALUES = np.random.default_rng(0).normal(size=(N, 3)).round(4)
@@ -23,7 +24,13 @@ def small_blocks():
         patch.setattr(text_stream, "HEAD_BYTES", 2000)
         patch.setattr(text_stream, "TAIL_BYTES", 300)
         patch.setattr(delimited, "BLOCK_BYTES", 3000)
-        patch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
+        yield
+
+
+@pytest.fixture(params=[400, 1], ids=["by column", "as one column"], scope="module")
+def either_parser(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited_blocks, "WIDE", request.param)
         yield
 
 
@@ -34,25 +41,30 @@ def table():
     ]
 
 
-def test_arrow_reads_all_but_the_ends_of_a_clean_file(tmp_path, monkeypatch):
-    by_cell = []
-    original = delimited.DelimitedText._by_cell
+@pytest.mark.usefixtures("either_parser")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
+def test_arrow_reads_all_but_the_ends_of_a_clean_file(quoting, tmp_path, monkeypatch):
+    by_cell, original = [], delimited._by_cell
     monkeypatch.setattr(
-        delimited.DelimitedText,
-        "_by_cell",
-        lambda self, rows, **end: by_cell.append(rows) or original(self, rows, **end),
+        delimited, "_by_cell", lambda layout, rows, **end: by_cell.append(rows) or original(layout, rows, **end)
     )
-    np.testing.assert_array_equal(load(saved(tmp_path, table())).values, VALUES)
+    rows, expected = table(), VALUES.copy()
+    rows[700][3:], expected[699, 2] = ["", ""], np.nan
+    dataset = load(saved(tmp_path, as_text(rows, quoting=quoting)))
+    np.testing.assert_array_equal(dataset.values, expected)
+    assert dataset.sample_ids == [row[0] for row in rows[1:]]
+    assert dataset.labels["site"].decoded().tolist() == [row[3] or None for row in rows[1:]]
     assert len(by_cell) == 2
     assert sum(map(len, by_cell)) < N / 10
 
 
-@settings(max_examples=25)
+@pytest.mark.usefixtures("either_parser")
+@settings(max_examples=20)
 @given(
     delimiter=st.sampled_from(",;\t "),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "gb18030"]),
-    gaps=st.dictionaries(st.integers(0, N - 1), st.sampled_from(["NA", "n.d.", "inf", "null"]), max_size=4),
+    gaps=st.dictionaries(st.integers(0, N - 1), st.sampled_from(["NA", "n.d.", "inf", "null", ""]), max_size=4),
     label=st.sampled_from(["北京大学", 'a "b", c', "two\nlines"]),
     row=st.integers(0, N - 1),
 )
@@ -60,7 +72,7 @@ def test_anything_unusual_may_lie_anywhere(tmp_path_factory, delimiter, line_end
     rows, expected = table(), VALUES.copy()
     rows[row + 1][3] = label
     for at, spelling in gaps.items():
-        rows[at + 1][2], expected[at, 1] = spelling, np.nan
+        rows[at + 1][2], expected[at, 1] = spelling or "NA" * (delimiter == " "), np.nan
     text = as_text(rows, delimiter=delimiter) + "\nSource: a survey\n"
     text = text.replace(".", ",").replace("n,d,", "n.d.") if delimiter == ";" else text
     dataset = load(saved(tmp_path_factory.getbasetemp(), text.replace("\n", line_end).encode(encoding)))
@@ -79,14 +91,16 @@ def test_a_late_decimal_is_not_rounded_and_a_late_label_is_text(tmp_path):
     assert dataset.labels["remark"].levels == ("checked",)
 
 
+@pytest.mark.usefixtures("either_parser")
 def test_a_late_ragged_row_is_named_by_its_line(tmp_path):
     rows = table()
-    rows[1000].pop()
+    rows[1001].append(rows[1000].pop())
     rows.insert(500, [])
     with pytest.raises(InputError, match="line 1002: the row has 4 cells"):
         load(saved(tmp_path, rows))
 
 
+@pytest.mark.usefixtures("either_parser")
 def test_a_lone_quote_does_not_join_blocks(tmp_path):
     dataset = load(saved(tmp_path, as_text(table()).replace("s700,", 's700 5" disk,')))
     np.testing.assert_array_equal(dataset.values, VALUES)

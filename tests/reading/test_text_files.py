@@ -135,7 +135,7 @@ def test_the_usual_spellings_of_a_missing_value(tmp_path, spelling):
     assert not [found for found in dataset.findings if found.level == "problem"]
 
 
-@pytest.mark.parametrize("text", ["n.d.", ">ULOQ", "#DIV/0!", "about 19", "inf", "1_9", "1e999"])
+@pytest.mark.parametrize("text", ["n.d.", ">ULOQ", ">5k", "#DIV/0!", "about 19", "inf", "1_9", "1e999"])
 def test_text_among_numbers_is_missing_and_reported_by_place(tmp_path, text):
     dataset = load(saved(tmp_path, "Title\n\n" + CLEAN.replace(",19,", f",{text},")))
     assert np.argwhere(np.isnan(dataset.values)).tolist() == [[4, 0]]

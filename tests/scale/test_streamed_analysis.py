@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 from engine.cases import planted
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import eigenlens
 from eigenlens import InputError, analyze, scan
 from eigenlens.analysis import pipeline, streamed, streamed_survey
 from eigenlens.analysis.options import Options
+from eigenlens.analysis.selection import most_variable
 
 pd = pytest.importorskip("pandas")
 ROWS, BUDGET = 3000, "200KB"
@@ -126,9 +129,7 @@ def test_raw_counts_of_single_cells(tmp_path):
     kind = rng.integers(0, 3, ROWS)
     counts = rng.poisson(rng.gamma(0.4, 2, (3, 60))[kind]).astype(np.float32)
     counts[77] = 0
-    obs = pd.DataFrame(
-        {"kind": pd.Categorical(kind.astype(str)), "depth": counts.sum(axis=1)}, map("c{}".format, range(ROWS))
-    )
+    obs = pd.DataFrame({"kind": pd.Categorical(kind.astype(str)), "depth": counts.sum(axis=1)}, map(str, range(ROWS)))
     anndata.AnnData(scipy.sparse.csr_matrix(counts), obs).write_h5ad(tmp_path / "t.h5ad")
     _, pieces = assert_same_analysis(tmp_path / "t.h5ad", top_variable=30)
     assert {"raw_counts", "zero_total_samples"} <= {finding.code for finding in pieces.findings}
@@ -204,6 +205,22 @@ def test_many_missing_cells_leave_the_variances_of_the_complete_table(scale, tmp
     pd.testing.assert_frame_equal(analyze(path, k=2, scale=scale, memory="1MB").scores, pieces.scores, check_exact=True)
 
 
+def test_a_code_that_is_said_to_be_a_reading_stays_one(tmp_path):
+    frame = measurements()
+    frame.loc[2345, "mass"] = -999
+    assert_same_analysis(saved(frame, tmp_path), measure="MASS,speed")
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(seed=st.integers(0, 999), cuts=st.sets(st.integers(1, 39), max_size=6), mean=st.sampled_from([0, 1e9]))
+def test_the_most_variable_features_do_not_depend_on_the_batches(seed, cuts, mean):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(40, 9)) + np.arange(40)[:, None] * rng.random(9) / 9 + mean
+    values[2:][rng.random((38, 9)) < 0.4] = np.nan
+    top, _ = most_variable(values[:2], 4, np.split(values, sorted(cuts)))
+    assert top.tolist() == sorted(np.argsort(-np.nanvar(values, axis=0))[:4])
+
+
 def test_a_column_with_few_values_is_not_taken_for_empty(tmp_path):
     frame = measurements().assign(rare=np.nan)
     frame.loc[[1234, 2345], "rare"] = 1.5, 2.5
@@ -225,6 +242,13 @@ def test_a_sample_sheet_is_joined_to_every_row(tmp_path):
     labels = pd.DataFrame({label.name: label.decoded() for label in shown.labels}, shown.ids)
     pd.testing.assert_frame_equal(labels, whole.labels.loc[labels.index], check_names=False, check_dtype=False)
     assert "s2777" in shown.ids and "site" in pieces.summary.association.labels
+
+
+def test_a_sheet_of_rows_that_the_sample_missed(tmp_path):
+    path = saved(measurements(), tmp_path)
+    sampled = analyze(path, memory=BUDGET).summary.scores.ids
+    missed = sorted(set(measurements()["sample"]) - set(sampled))[::1000]
+    assert_same_analysis(path, samples=pd.DataFrame({"sample": missed, "checked": "yes"}))
 
 
 def assert_same_projection(model, path, **options):

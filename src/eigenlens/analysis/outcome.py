@@ -65,7 +65,14 @@ class AnalysisModel:
 
     def scores(self, prepared_values: Any) -> Array:
         """Of complete rows that `preparation` has been applied to."""
-        scores = np.asarray(self.projector.transform(prepared_values))
+        return self._without_null_axes(np.asarray(self.projector.transform(prepared_values)))
+
+    def scores_with_norms(self, prepared_values: Any) -> tuple[Array, Array]:
+        """In float64, with each row's squared length. Only for a model with `limits`."""
+        scores, norms = self.projector.transform_with_norms(prepared_values)
+        return self._without_null_axes(scores), norms
+
+    def _without_null_axes(self, scores: Array) -> Array:
         if isinstance(self.projector, Decomposition):
             scores[:, self.projector.spreads == 0] = 0  # such an axis is arbitrary
         return scores

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+
 from eigenlens.analysis.annotation import annotated
 from eigenlens.analysis.assembly import command_text
 from eigenlens.analysis.dataset import Dataset, ReadOptions, load_dataset
@@ -56,7 +58,8 @@ def read(data: Any, options: Options, progress: Progress, features: Sequence[str
     progress("step_preparing")
     if (index := own_index(data, dataset.id_name, dataset.samples_in)) is not None and dataset.id_name is None:
         # Rows go by the numbers that the caller sees, not by a count from 1.
-        ids = made_unique(list(map(str, index)))[0]
+        is_from_zero = index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
+        ids = ["0", *dataset.sample_ids[:-1]] if is_from_zero else made_unique(list(map(str, index.tolist())))[0]
         dataset = replace(dataset, sample_ids=ids) if len(ids) == len(dataset.sample_ids) else dataset
     return dataset
 

@@ -58,6 +58,8 @@ def run(saved: Any, data: Any, options: Options, progress: Progress = silent) ->
 
 
 def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
+    if options.memory is not None:
+        raise InputError("transform loads the data whole. To stay within memory=, use eigenlens.project.")
     dataset = matched(model.preparation, data, partial(read, data, _checked(options, model.preparation), silent))
     prepared = prepare_new(dataset, model.preparation, options.exclude_rows)
     found = model.scores(model.completed(prepared.dataset).values)[:, : model.n_scores or None]
@@ -69,14 +71,19 @@ def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
 def projected(model: AnalysisModel, prepared: Prepared, options: Options, count: int, missing: int) -> Outcome:
     """The prepared rows may be a sample of `count` rows, of whose cells `missing` have to be estimated."""
     dataset = model.completed(prepared.dataset)
-    prepared, scores = prepared._replace(dataset=dataset, scale=model.scale), model.scores(dataset.values)
+    prepared = prepared._replace(dataset=dataset, scale=model.scale)
     findings = [Finding("new_cells_imputed", {"count": missing}, "problem")] if missing else []
     table = table_of(prepared)
     if len(model.training_scores):
         done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")
     else:
         done = Finding("projected_by_estimator", {"count": count, "kind": type(model.projector).__name__}, "result")
-    outliers, on_outliers = describe_new_rows(model.projector, table, model.limits) if model.limits else (None, ())
+    if model.limits:
+        scores, norms = model.scores_with_norms(dataset.values)
+        outliers, on_outliers = describe_new_rows(model.projector, table, model.limits, (scores, norms))
+        scores = scores.astype(np.promote_types(dataset.values.dtype, model.projector.axes.dtype), copy=False)
+    else:
+        scores, outliers, on_outliers = model.scores(dataset.values), None, ()
     summary = Summary(
         data=data_part(prepared, findings),
         variance=VariancePart(

@@ -22,7 +22,7 @@ Reason = Literal["counter", "identifier", "year", "date", "code", "unnamed_code"
 _QUANTITIES: tuple[Reason, ...] = ("rank", "total", "beside_series")
 # Below this many rows, 1, 2, 3... is as likely a measurement in a worked example as a row number.
 _SHORTEST_COUNTER = 8
-_SAMPLED_ROWS = 5_000
+_SAMPLED_ROWS, _SAMPLED_CURVES = 5_000, 500
 # In a wide table only the columns at either end are checked: a gene called RUN or CLASS is a gene.
 _EDGE_COLUMNS = 100
 _MOST_LEVELS = 1_000
@@ -253,7 +253,8 @@ def _is_one_signal(table: Table, series: list[str], rows: Array) -> bool:
     if len(series) >= _EDGE_COLUMNS or said.are_wavelengths(series) or said.are_pixels(series):
         return True
     curves = rows[:, [table.slots[name] for name in series]]
-    curves = curves[np.isfinite(curves).all(axis=1)] / 4
+    curves = curves[np.isfinite(curves).all(axis=1)]
+    curves = curves[:: len(curves) // _SAMPLED_CURVES + 1] / 4
     if len(curves) < 3:
         return False
     curves -= np.median(curves, axis=0)

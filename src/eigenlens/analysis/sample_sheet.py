@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -72,6 +72,18 @@ def match_sheet(sheet: Table, data: Table, id_column: str | None, samples_in: Sa
     if shared:
         return Match(key, "rows" if place else "columns", place)
     raise _nothing_matches(sheet, data, keys, places)
+
+
+def listed_rows_finder(sheet: Table) -> Callable[[Table], list[int]]:
+    """A function that gives the rows of a table which the sheet may list."""
+    keys = (set(sheet.texts_of(name).tolist()) - {""} for name in _possible_ids(sheet))
+    ids = {_unpadded(name) for key in keys if 2 * len(key) > sheet.n_rows for name in key}
+
+    def rows(data: Table) -> list[int]:
+        columns = (data.texts_of(name).tolist() for name in _possible_ids(data))
+        return sorted({row for cells in columns for row, cell in enumerate(cells) if _unpadded(cell) in ids})
+
+    return rows
 
 
 def _unpadded(name: str) -> str:

@@ -55,8 +55,7 @@ def _with_outliers(
     """The summary, in whose plots the worst rows join the sample, and the outliers among all rows."""
     model: AnalysisModel = scored.model
     assert model.limits is not None and scored.distances is not None
-    drawn = Rows.join([table.sample, *scored.farthest])
-    drawn = drawn.take(np.unique(drawn.places, return_index=True)[1])
+    drawn = Rows.merge([table.sample, *scored.farthest])
     dataset = model.completed(table.prepared(work, drawn.table, drawn.places, list(work.dataset.labels)))
     places = drawn.places[kept_rows(work, drawn.places)]
     rows = places - np.searchsorted(work.dropped, places)

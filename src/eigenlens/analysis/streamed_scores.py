@@ -88,8 +88,7 @@ def _measured(model: AnalysisModel, values: Any) -> tuple[dict[str, Columns], tu
     """The rows' tables by name, and their distances if the model has limits for them."""
     projector, distances = model.projector, tuple[Any, ...]()
     if model.limits:
-        scores, norms = projector.transform_with_norms(values)
-        scores[:, projector.spreads == 0] = 0  # such an axis is arbitrary
+        scores, norms = model.scores_with_norms(values)
         distances = distances_from_scores(projector.truncate(model.limits.n_components), scores, norms)
     else:
         scores = model.scores(values)

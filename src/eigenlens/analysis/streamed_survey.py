@@ -64,6 +64,12 @@ class Rows(NamedTuple):
     def join(cls, parts: "list[Rows]") -> "Rows":
         return cls(np.concatenate([part.places for part in parts]), join_rows([part.table for part in parts]))
 
+    @classmethod
+    def merge(cls, parts: "list[Rows]") -> "Rows":
+        """Each row once, in the order of the table."""
+        rows = cls.join(parts)
+        return rows.take(np.unique(rows.places, return_index=True)[1])
+
 
 class Keeper:
     """Keeps the `count` rows of lowest key among all that it is offered, in the order that they came."""

@@ -9,17 +9,18 @@ import numpy as np
 
 from eigenlens.analysis import counts
 from eigenlens.analysis.census import Batches
-from eigenlens.analysis.dataset import Dataset, dataset_of
+from eigenlens.analysis.dataset import Dataset, ReadOptions, dataset_of
 from eigenlens.analysis.label_types import column_label
 from eigenlens.analysis.missing_cells import OddCells, coded_columns, finite_values, without_codes
 from eigenlens.analysis.options import Options
+from eigenlens.analysis.overrides import resolve_overrides
 from eigenlens.analysis.pipeline import read_options
 from eigenlens.analysis.preparation import EveryRow, Prepared
 from eigenlens.analysis.progress import Progress
-from eigenlens.analysis.sample_sheet import Match, joined_labels, read_sheet
+from eigenlens.analysis.sample_sheet import Match, joined_labels, listed_rows_finder, read_sheet
 from eigenlens.analysis.selection import take_rows
 from eigenlens.analysis.streamed import budget_of, bytes_in_memory
-from eigenlens.analysis.streamed_survey import Files, survey, with_lows
+from eigenlens.analysis.streamed_survey import Files, Rows, survey, with_lows
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -60,9 +61,10 @@ class StreamedTable(EveryRow):
     def sampled(self, features: Sequence[str] | None = None) -> Dataset:
         """`features` are a saved model's."""
         found = survey(self.files)
-        self.n, self.sample, self.places = found.n, found.sample, found.sample.places
-        table = retyped(found.sample.table)
-        dataset = self._with_roles(table, features)
+        sheet = None if self._options.samples is None else read_sheet(self._options.samples, found.sample.table)
+        self.n, self.sample = found.n, found.sample if sheet is None else self._with_listed_rows(found.sample, sheet)
+        self.places, table = self.sample.places, retyped(self.sample.table)
+        dataset = self._with_roles(table, sheet, features)
         if dataset.samples_in == "columns":
             raise self.refusal("a table with samples in columns", "Save it with its samples in rows")
         # Columns that were matched to a model's by position have taken its names.
@@ -70,20 +72,20 @@ class StreamedTable(EveryRow):
         self._id_name, self._labels, names = dataset.id_name, dataset.labels, dataset.feature_names
         blank, stored = self.files.parts[0].blank, self.stored_names(names)
         self._spellings = {name: Spelling() for name in stored if name in blank.texts}
-        self._spellings |= find_spellings(found.sample.table)
+        self._spellings |= find_spellings(self.sample.table)
 
         slots = [blank.slots[name] for name in stored if name in blank.slots]
         self.may_have_gaps = len(slots) < len(names) or not np.isfinite(found.sizes[slots]).all()
         self.is_in_range = not (found.sizes[slots] > counts.LARGEST).any()
         if not blank.is_matrix:
             lows = found.lows[:, slots] if len(slots) == len(names) else self._lows(names)
-            measured = [blank.find(name) for name in self._options.measure if name in blank.names]
+            measured = resolve_overrides(table, None, ReadOptions(measure=self._options.measure)).named("measurement")
             coded, self._on_cells = coded_columns(lows, names, measured)
             self._coded = {names[column] for column in coded}
             self.may_have_gaps |= bool(coded)
         self._is_accounted = not self.may_have_gaps
 
-        raw = self.raw(found.sample.table, self.places, names)
+        raw = self.raw(self.sample.table, self.sample.places, names)
         findings = [
             replace(finding, code="streamed_repeated_ids") if finding.code == "role_repeated_ids" else finding
             for finding in dataset.findings
@@ -159,12 +161,19 @@ class StreamedTable(EveryRow):
             "--memory large enough to hold it."
         )
 
-    def _with_roles(self, table: Table, features: Sequence[str] | None) -> Dataset:
+    def _with_listed_rows(self, sample: Rows, sheet: Table) -> Rows:
+        """A sheet is matched on the sample, which may have missed the few rows that it lists."""
+        listed = listed_rows_finder(sheet)
+        for start, table in () if listed(sample.table) else self.files.batches("step_surveying"):
+            if rows := listed(table)[: len(sample.places)]:
+                return Rows.merge([sample, Rows(np.arange(start, start + table.n_rows), table).take(np.array(rows))])
+        return sample
+
+    def _with_roles(self, table: Table, sheet: Table | None, features: Sequence[str] | None) -> Dataset:
         reading = read_options(self._options, features)
         if scan := self._scan:
-            wanted = {*scan.picked, *scan.ids, *scan.files[0].row_names, *(features or ()), *reading.label}
+            wanted = {*scan.picked, *scan.ids, *scan.files[0].row_names, *(features or ()), *reading.label, reading.id}
             reading = replace(reading, ignore=(*reading.ignore, *(name for name in table.slots if name not in wanted)))
-        sheet = None if reading.samples is None else read_sheet(reading.samples, table)
 
         def join(match: Match) -> tuple[dict[str, Label], list[Finding]]:
             assert sheet is not None

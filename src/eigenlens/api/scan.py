@@ -18,9 +18,6 @@ from eigenlens.sources.capacity import byte_count
 
 PathLike = str | os.PathLike[str]
 
-# Ids are told by the first rows.
-HEAD_ROWS = 1000
-
 
 def scan(
     path: PathLike | Iterable[PathLike],
@@ -87,8 +84,7 @@ def _ids_among(file: ScannedFile, names: list[str]) -> list[str]:
         return []
     likely = [name for at, name in enumerate(names) if at < 2 or column_words.ID.fullmatch(column_words.words(name))]
     try:
-        head = next(piece for piece in file.pieces_of(likely, 8 * HEAD_ROWS * len(likely)) if piece.rows).load()
+        numbers = file.first_rows(likely).astype(np.float64)
     except (InputError, StopIteration):
         return []  # the first pass says what is wrong
-    numbers = head[:HEAD_ROWS].astype(np.float64)
     return numeric_ids(Table(file.source, likely, numbers, unnamed=file.blank.unnamed), names)

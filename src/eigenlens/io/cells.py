@@ -45,18 +45,19 @@ _NO_READING = re.compile(
     r"|[+-]?inf(inity)?",
     re.IGNORECASE,
 )
-_LIMIT = re.compile(r"([<≤>≥])=?[a-z (]*([+-]?[\d.,][\d., ']*(?:e[+-]?\d+)?)\D*", re.IGNORECASE)
+# A unit may follow the number, but not a letter that could multiply it, as in >5k.
+_LIMIT = re.compile(r"([<≤>≥])=?[a-z (]*([+-]?[\d.,][\d., ']{0,30}(?:e[+-]?\d+)?)(?!\s*[kmb万亿]$)\D{0,20}", re.I)
 _AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–\xa0\u202f\u2009’", "--   '")
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_USUAL = re.compile(r"-?\d{1,20}(?:\.\d+)?", re.ASCII)  # spares most cells the full parser
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?", re.ASCII),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?", re.ASCII),
 }
 _NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_ONLY_PLAIN = re.compile(r"[\d\n.eE+-]*", re.ASCII)
 # Leading zeros, or more digits than a float keeps.
-_CODE = re.compile(r"^(0\d+|\d{16,})$", re.MULTILINE)
+_CODE = re.compile(r"\n(?:0\d+|\d{16,})\n")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -106,7 +107,7 @@ def cell_kind(cell: str) -> str:
     """One letter: n for a number, m for a stand-in for one, t for text, and a space for nothing."""
     if not cell.strip():
         return " "
-    if parse_number(cell) is not None:
+    if _USUAL.fullmatch(cell) or parse_number(cell) is not None:
         return "n"
     return "m" if is_missing(cell) or is_no_reading(cell) else "t"
 
@@ -114,21 +115,36 @@ def cell_kind(cell: str) -> str:
 def holds_numbers(cells: Sequence[str]) -> bool:
     """Whether a column is numbers, perhaps with gaps and a few words. An empty column counts as numbers."""
     joined = "\n".join(cells)
-    if _CODE.search(joined) and not re.search("[.,]", joined) and not any(isinstance(c, StoredNumber) for c in cells):
+    if "." not in joined and "," not in joined and _has_code(joined) and StoredNumber not in map(type, cells):
         return False
-    if _ONLY_PLAIN.fullmatch(joined):
-        try:
-            list(map(float, filter(None, cells)))
-        except ValueError:
-            pass
-        else:
-            return True
+    if _are_plain(cells, joined):
+        return True
     kinds: Counter[str] = Counter()
     for cell, count in Counter(cells).items():
         kinds[cell_kind(cell)] += count
     if not kinds["n"]:
         return not kinds["t"] and len({cell.strip() for cell in cells} - MISSING_TEXT) < 2
     return kinds["n"] > 2 * kinds["t"] or (kinds["n"] >= kinds["t"] and re.search(r"\d[.,]\d", joined) is not None)
+
+
+def are_plain_numbers(cells: Sequence[str]) -> bool:
+    """Whether `holds_numbers` is true of every choice among these cells, none of which can prove a decimal comma."""
+    joined = "\n".join(cells)
+    return _are_plain(cells, joined) and not _has_code(joined)
+
+
+def _has_code(joined: str) -> bool:
+    return _CODE.search(f"\n{joined}\n") is not None
+
+
+def _are_plain(cells: Sequence[str], joined: str) -> bool:
+    if not joined.isascii() or joined.encode().translate(None, b"0123456789\n.eE+-"):
+        return False
+    try:
+        list(map(float, filter(None, cells)))
+    except ValueError:
+        return False
+    return True
 
 
 def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:

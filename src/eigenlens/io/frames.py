@@ -9,6 +9,8 @@ from eigenlens.arrays import Array
 from eigenlens.io.cells import LARGEST_EXACT, clean_text, number_text
 from eigenlens.io.table import Table, column_names, text_array, uneven_vectors
 
+_LONG_COLUMN = 10_000  # rows that repay a call to pandas for each column
+
 
 def frame_table(data: Any, source: str) -> Table | None:
     """None if `data` is not a frame."""
@@ -33,7 +35,8 @@ def pandas_table(frame: Any, source: str) -> Table:
     """The index is the first column, unless it only counts the rows."""
     frame = _with_vectors_spread(frame, source)
     # Transposing a frame, or dropping its text rows, leaves numbers held as objects.
-    frame = frame.infer_objects() if (frame.dtypes == "object").any() else frame
+    objects = frame.iloc[:, np.flatnonzero(frame.dtypes == "object")]
+    frame = frame.infer_objects() if (objects.infer_objects().dtypes != "object").any() else frame
     index = frame.index
     is_counter = index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
     index_name = [] if is_counter else ["" if index.name is None else str(index.name)]
@@ -47,10 +50,8 @@ def pandas_table(frame: Any, source: str) -> Table:
     texts = {} if is_counter else {names[0]: _texts(index.to_flat_index())}
     texts |= {columns[at]: _texts(frame.iloc[:, at]) for at in np.flatnonzero(~is_numeric)}
     floats = {dtype.itemsize for dtype in dtypes if dtype.kind == "f"}
-    numeric = frame if is_numeric.all() else frame.iloc[:, np.flatnonzero(is_numeric)]
     kind = np.float32 if floats and max(floats) <= 4 else np.float64
-    is_plain = all(isinstance(dtype, np.dtype) for dtype in set(numeric.dtypes))
-    numbers = numeric.to_numpy(kind) if is_plain else numeric.to_numpy(kind, na_value=np.nan)
+    numbers = _numbers(frame, np.flatnonzero(is_numeric), kind)
     rounded = [at for at in np.flatnonzero(is_numeric) if kind == np.float32 and dtypes[at].kind != "f"]
     integers = {columns[at]: frame.iloc[:, at].to_numpy(np.float64, na_value=np.nan) for at in rounded}
     return Table(
@@ -66,6 +67,19 @@ def pandas_table(frame: Any, source: str) -> Table:
         frame_library="pandas",
         findings=tuple(findings),
     )
+
+
+def _numbers(frame: Any, columns: Array, kind: type) -> Array:
+    """Pandas copies columns that are picked by a list, but not a slice of them."""
+    is_slice = len(columns) and columns[-1] - columns[0] + 1 == len(columns)
+    if not is_slice and len(frame) > _LONG_COLUMN:
+        numbers: Array = np.empty((len(frame), len(columns)), kind, "F")
+        for slot, column in enumerate(columns.tolist()):
+            numbers[:, slot] = frame.iloc[:, column].to_numpy(kind, na_value=np.nan)
+        return numbers
+    numeric = frame.iloc[:, slice(columns[0], columns[-1] + 1) if is_slice else columns]
+    is_plain = all(isinstance(dtype, np.dtype) for dtype in set(numeric.dtypes))
+    return numeric.to_numpy(kind) if is_plain else numeric.to_numpy(kind, na_value=np.nan)
 
 
 def _with_vectors_spread(frame: Any, source: str) -> Any:

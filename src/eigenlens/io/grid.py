@@ -111,7 +111,8 @@ class _Shape:
         self.is_qualtrics = len(rows) > 2 and rows[2].cells[0].startswith('{"ImportId"')
 
     def _kinds(self, row: Row) -> str:
-        return "".join(cell_kind(row.cells[column]) if column < len(row.cells) else " " for column in self.probed)
+        cells = row.cells
+        return "".join([cell_kind(cells[column]) if column < len(cells) else " " for column in self.probed])
 
     def _among_numbers(self, row: Row) -> str:
         kinds = self.kinds.get(row.line) or self._kinds(row)

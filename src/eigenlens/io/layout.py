@@ -3,10 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
@@ -14,12 +14,21 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import omics
-from eigenlens.io.cells import cell_kind, clean_text, decimal_evidence, holds_numbers, is_missing, parse_number
+from eigenlens.io.cells import (
+    are_plain_numbers,
+    cell_kind,
+    clean_text,
+    decimal_evidence,
+    holds_numbers,
+    is_missing,
+    parse_number,
+)
 from eigenlens.io.footnotes import split_footer
 from eigenlens.io.grid import Heading, Row, find_heading, header_misfit
 from eigenlens.io.table import FileOptions, OddCell, Table, about, column_names, no_rows, text_array
 
 _TYPED_CELLS = 400_000
+_CELLS_AT_ONCE = 2_000
 _DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 
 
@@ -99,8 +108,10 @@ class Layout:
         numbers = np.empty((len(rows), len(self.numeric)))
         odd_cells: list[OddCell] = []
         decimal, names = self.blank.decimal, list(self.blank.slots)
-        marks = [self.marks.get(name, decimal) for name in names]
-        is_numeric = [name not in self.blank.texts for name in self.blank.names]
+        marks = [self.marks.get(name, decimal) for name in names] if self.marks else [decimal] * len(names)
+        is_numeric = [True] * len(self.blank.names)
+        for column in self.textual:
+            is_numeric[column] = False
         for at, row in enumerate(rows):
             cells = list(compress(row.cells, is_numeric))
             values = None if self.marks else _plain_numbers(cells, decimal)
@@ -164,12 +175,21 @@ def find_layout(
     required = max(named, *(row.filled_width for row in fitting[:100]))
 
     step = -(-len(fitting) // max(_TYPED_CELLS // len(names), 12))
-    padded = ((row.cells + [""] * len(names))[: len(names)] for row in fitting[::step])
-    columns = dict(zip(names, zip(*padded, strict=True), strict=True))
-    numeric = {name: cells for name, cells in columns.items() if holds_numbers(cells)}
-    decimal, marks = (
-        (_DECIMAL_MARKS[options.decimal], {}) if options.decimal else _decimal_marks(numeric, delimiter, source)
-    )
+    padded = [(row.cells + [""] * len(names))[: len(names)] for row in fitting[::step]]
+    numeric, unusual = _numeric_columns(names, padded)
+
+    def columns() -> Iterator[tuple[str, Sequence[str]]]:
+        return (pair for pair in zip(names, zip(*padded, strict=True), strict=True) if pair[0] in numeric)
+
+    marks: dict[str, str] = {}
+    if options.decimal:
+        decimal = _DECIMAL_MARKS[options.decimal]
+    elif all(decimal_evidence(cells)[0] != "," for cells in unusual) and any(
+        decimal_evidence(cells)[0] for _, cells in columns()
+    ):
+        decimal = "."
+    else:
+        decimal, marks = _decimal_marks(dict(columns()), delimiter, source)
 
     facts = {
         clean_text(row.cells[0]) or f"line {row.line}": dict(zip(names, row.cells, strict=False))
@@ -192,6 +212,21 @@ def find_layout(
         findings.append(Finding("read_other_decimal", about(list(marks))))
     findings = _heading_findings(heading, names) + findings
     return Layout(blank, heading.header, body[0].line, required, marks, tuple(findings)), heading.data
+
+
+def _numeric_columns(names: list[str], rows: list[list[str]]) -> tuple[set[str], list[Sequence[str]]]:
+    """Their names, and the cells of those that may not be plain. A wide table is judged many columns at a time."""
+    numeric, unusual, step = set[str](), list[Sequence[str]](), max(_CELLS_AT_ONCE // len(rows), 1)
+    for start in range(0, len(names), step):
+        some, parts = names[start : start + step], [row[start : start + step] for row in rows]
+        if len(some) > 1 and are_plain_numbers(list(chain.from_iterable(parts))):
+            numeric.update(some)
+            continue
+        for name, cells in zip(some, zip(*parts, strict=True), strict=True):
+            if holds_numbers(cells):
+                numeric.add(name)
+                unusual.append(cells)
+    return numeric, unusual
 
 
 def _header_cells(heading: Heading, body: list[Row], source: str) -> list[str]:

@@ -38,7 +38,7 @@ def retyped(table: Table) -> Table:
 def find_spellings(table: Table) -> dict[str, Spelling]:
     """The columns of text that hold numbers."""
     spellings = {}
-    for name, cells in table.texts.items():
+    for name, cells in () if table.is_matrix else table.texts.items():
         sample = cells[:: len(cells) // _SAMPLED_CELLS + 1].tolist()
         if name == table.index_name or (name in table.unnamed and name == table.names[0]):
             continue
@@ -94,7 +94,7 @@ def _without_unit(cells: Array, unit: str) -> Iterator[str]:
 def _is_stored_as_text(sample: list[str], may_be_codes: bool) -> bool:
     """Beside columns of numbers, a few whole numbers held as strings are codes on purpose."""
     distinct = set(sample)
-    if not any(cell_kind(cell) == "n" for cell in distinct) or not holds_numbers(sample):
+    if not any(cell_kind(cell) == "n" for cell in distinct if not cell[:1].isalpha()) or not holds_numbers(sample):
         return False
     are_few_and_whole = len(distinct) <= _MOST_LEVELS and all(cell.isdecimal() or is_missing(cell) for cell in distinct)
     return not (may_be_codes and are_few_and_whole)

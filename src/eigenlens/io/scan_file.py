@@ -18,6 +18,9 @@ from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
 from eigenlens.io.table import FileOptions, Table
 from eigenlens.sources.stream import PIECE_BYTES, Piece
 
+# Ids, and text that spells numbers, are told by the first rows.
+HEAD_ROWS = 1000
+
 
 class ScannedFile(ABC):
     """Subclasses read only the file's head when they are made."""
@@ -50,7 +53,7 @@ class ScannedFile(ABC):
     @cached_property
     def spellings(self) -> dict[str, Spelling]:
         """The text columns whose first rows spell numbers."""
-        return find_spellings(self.head()) if self.blank.texts and not self.blank.is_matrix else {}
+        return find_spellings(self.head()) if self.blank.texts else {}
 
     def without_numbers(self, names: Sequence[str]) -> list[str]:
         """Those that `pieces_of` cannot give. Codes stored as text count as numbers, if they are asked for."""
@@ -63,6 +66,11 @@ class ScannedFile(ABC):
     def pieces_of(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         """Like `pieces`, for columns that may be text."""
         return self.pieces(names, size) if set(self.numeric).issuperset(names) else self._pieces_of_tables(names, size)
+
+    def first_rows(self, names: Sequence[str]) -> Array:
+        return next(piece for piece in self.pieces_of(names, 8 * HEAD_ROWS * len(names)) if piece.rows).load()[
+            :HEAD_ROWS
+        ]
 
     def _pieces_of_tables(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         wanted, start = set(names), 0

@@ -15,7 +15,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.dense import Columns
 from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.columnar import arrow_batches, numbers_of_batch
-from eigenlens.io.scan_file import Held, ScannedFile
+from eigenlens.io.scan_file import HEAD_ROWS, Held, ScannedFile
 from eigenlens.io.table import FileOptions, Table, text_array
 from eigenlens.sources.base import result_dtype
 from eigenlens.sources.stream import Piece
@@ -30,7 +30,6 @@ SLAB_ROWS, MOST_SLABS = 2**17, 8
 PAGE_BUFFER = 2**16
 # Arrow decodes this many cells at a time, so that it reuses a few buffers that are still in cache when they are copied.
 DECODED_CELLS = 2**17
-HEAD_ROWS = 5000
 
 
 class ParquetFile(ScannedFile):

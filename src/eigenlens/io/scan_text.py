@@ -5,10 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.io.byte_stream import open_bytes
-from eigenlens.io.delimited import DelimitedText
-from eigenlens.io.scan_file import ScannedFile
+from eigenlens.io.delimited import DelimitedText, Head
+from eigenlens.io.retyping import as_numbers
+from eigenlens.io.scan_file import HEAD_ROWS, ScannedFile
 from eigenlens.io.table import ROW_NAMES, FileOptions, Table
 from eigenlens.sources.stream import Piece
 
@@ -17,10 +21,12 @@ PACKING = 4
 
 
 class TextFile(ScannedFile):
+    _head: Head | None = None
+
     def __init__(self, path: Path, options: FileOptions) -> None:
         super().__init__(path, options)
         with self._opened() as (stream, text):
-            self.blank, self.dtype = next(text.batches()), FLOAT64
+            self._head, self.blank, self.dtype = text.head, text.head.batch, FLOAT64
             self.findings = text.findings
         with open_bytes(self.path) as stream:
             start = stream.read(2**20)
@@ -33,6 +39,10 @@ class TextFile(ScannedFile):
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         return self._pieces_of_tables(names, size)
 
+    def first_rows(self, names: Sequence[str]) -> Array:
+        head = as_numbers(self.blank, self.spellings)
+        return np.column_stack([head.numbers_of(name)[:HEAD_ROWS] for name in names])
+
     def tables(self, size: int) -> Iterator[Table]:
         with self._opened() as (stream, text):
             yield from text.batches()
@@ -42,4 +52,4 @@ class TextFile(ScannedFile):
     def _opened(self) -> Iterator[tuple[Any, DelimitedText]]:
         with open_bytes(self.path) as stream:
             stream.source = self.source
-            yield stream, DelimitedText(stream, self.options)
+            yield stream, DelimitedText(stream, self.options, self._head)

@@ -161,6 +161,13 @@ class Table:
             return numbers, True
         if np.array_equal(slots, np.arange(numbers.shape[1])):
             return numbers, self.owns_numbers
+        if (
+            isinstance(numbers, np.ndarray)
+            and numbers.flags.f_contiguous
+            and len(slots)
+            and (np.diff(slots) == 1).all()
+        ):
+            return numbers[:, slots[0] : slots[-1] + 1], self.owns_numbers
         if not (self.owns_numbers and isinstance(numbers, np.ndarray) and numbers.flags.c_contiguous):
             return numbers[:, slots], True
         # Closing the gaps in place spares a second copy of a large file.
