@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import eigenlens
 from eigenlens import LDA, InputError
+from eigenlens.methods import lda_within
 
 
 def classes(n=90, p=4, c=3, seed=0):
@@ -117,6 +118,21 @@ def test_a_table_split_over_threads_gives_the_pooled_covariance():
     X, y = classes(40_000, 20, 2)
     expected = sum(np.cov(X[y == code].T, bias=True) * np.mean(y == code) for code in (0, 1))
     assert_allclose(LDA(store_covariance=True).fit(X, y).covariance_, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("shrinkage", [None, 0.3])
+@pytest.mark.parametrize(("n", "p", "c"), [(1500, 70, 300), (40, 60, 9), (30, 60, 14)])
+def test_small_classes_taken_together_equal_each_by_itself(monkeypatch, n, p, c, shrinkage):
+    X, y = classes(n, p, c)
+    y[: n // 2] = 0  # a large class among them, and some of one row
+    monkeypatch.setattr(lda_within, "GROUP_CELLS", 1)
+    together = LDA("eigen", shrinkage).fit(X + 1e6, y)
+    monkeypatch.setattr(lda_within, "SMALL_CLASS", 0.1)
+    alone = LDA("eigen", shrinkage).fit(X + 1e6, y)
+    pooled = sum(np.cov(X[y == code].T, ddof=0) * np.mean(y == code) for code in np.unique(y) if sum(y == code) > 1)
+    shrunk = pooled + (shrinkage or 0) * (np.eye(p) * pooled.trace() / p - pooled)
+    assert_allclose(together.covariance_, shrunk, atol=1e-8)
+    assert_allclose(together.predict_proba(X + 1e6), alone.predict_proba(X + 1e6), atol=1e-7)
 
 
 def test_many_features_need_no_covariance_matrix():

@@ -9,16 +9,18 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.dense import DenseBlock
 from eigenlens.blocks.moments import Moments
-from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.blocks.standardiser import Standardiser, needs_care
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.methods.pca import fit
 from eigenlens.solvers.eigen import leading_eigenpairs
 from eigenlens.solvers.spectrum import EPS
 from eigenlens.sources.memory import CELLS_A_THREAD, repays_compiling
 from eigenlens.stats.tables import dense
-from eigenlens.threads import even_ranges, in_parallel, thread_count
+from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, thread_count
 
 LARGEST_SPREAD = 1e140
+SMALL_CLASS = 256
+GROUP_CELLS = 2**18
 
 
 class Members:
@@ -92,8 +94,28 @@ def within_classes(
     wide, compiled = p > n and estimate is None, repays_compiling(n, p)
     origin = dense(values[classes[0][:1]])[0].astype(np.float64)
     means, variances, ridge, shrunk_by = np.empty((len(classes), p)), np.zeros(p), np.zeros(p), 0.0
-    scatter, factor, filled = None if wide else np.zeros((p, p)), np.empty((n, p)) if wide else None, 0
-    for number, (rows, weight) in enumerate(zip(classes, weights, strict=True)):
+    scatter, factors = None if wide else np.zeros((p, p)), [np.zeros((int(n == len(classes) + 1), p))]  # PCA needs 2
+    left = np.ones(len(classes), bool)
+    for numbers in _small_groups(classes, p):
+        if estimate is not None or isinstance(shrinkage, str):  # each class is then needed by itself
+            break
+        if (group := _centred_together(values, [classes[number] for number in numbers], weights[numbers])) is None:
+            continue
+        firsts, offsets, centred, squares = group
+        means[numbers], left[numbers] = (firsts - origin) + offsets, False
+        variances += squares
+        ridge += shrinkage * np.mean(squares / units**2) * units**2
+        shrunk_by += shrinkage * weights[numbers].sum()
+        centred *= (1 - shrinkage) ** 0.5
+        if scatter is None:
+            factors += [
+                _one_fewer(part)
+                for part in np.split(centred, np.cumsum([len(classes[i]) for i in numbers[:-1]], dtype=int))
+            ]
+        else:
+            scatter += _scatter_of(centred)
+    for number in np.flatnonzero(left):
+        rows, weight = classes[number], weights[number]
         parts = even_ranges(len(rows), max(1, min(thread_count(), len(rows) * p // CELLS_A_THREAD, len(rows))))
         blocks = [DenseBlock(Members(values, rows[part]), part.start, compiled and not wide) for part in parts]
         moments = _moments(blocks, rows, not wide)
@@ -104,14 +126,56 @@ def within_classes(
         ridge += weight * amount * target
         shrunk_by += weight * amount
         share = weight * (1 - amount) / len(rows)
-        if factor is not None:
+        if scatter is None:
             centring = Standardiser(moments.origin, moments.offset, (spreads > 0) * share**0.5)
-            factor[filled : filled + len(rows)], filled = centring.apply(whole[:]), filled + len(rows)
+            factors.append(_one_fewer(centring.apply(whole[:])))
         elif estimate is not None:
             scatter += weight * estimate(whole[:])
         else:
             scatter += moments.scatter * np.outer(share * moments.unit * (spreads > 0), moments.unit * (spreads > 0))
+    factor = np.concatenate(factors) if wide else None
     return Within(origin, means, np.sqrt(variances), ridge, scatter, factor, shrunk_by)
+
+
+def _one_fewer(centred: Array) -> Array:
+    """Rows with the same scatter, by a reflection. The null component that centring leaves would need a slower SVD."""
+    centred[1:] -= centred[0] / (len(centred) ** 0.5 + 1)
+    return centred[1:]
+
+
+def _small_groups(classes: list[Array], p: int) -> list[Array]:
+    """The numbers of the classes whose own p x p matrix would cost more than their rows do, in groups."""
+    sizes = np.array([len(rows) for rows in classes])
+    small = np.flatnonzero(sizes <= max(SMALL_CLASS, GROUP_CELLS // 16 // p))
+    group = (np.cumsum(sizes[small]) - 1) // max(GROUP_CELLS // p, 4 * SMALL_CLASS)
+    return np.split(small, np.flatnonzero(np.diff(group)) + 1) if len(small) else []
+
+
+def _centred_together(values: Any, classes: list[Array], weights: Array) -> tuple[Array, Array, Array, Array] | None:
+    """Each class's first row and its mean less that; the centred, weighted rows and their sums of squares.
+
+    None where a cell is not finite or longer than a float64, or a spread is extreme, which `_moments` deals with.
+    """
+    sizes = np.array([len(rows) for rows in classes])
+    starts, rows = np.cumsum(sizes) - sizes, dense(values[np.concatenate(classes)])
+    firsts = rows[starts].astype(np.float64)
+    if needs_care(rows.dtype, firsts):
+        return None
+    with np.errstate(all="ignore"):
+        centred = np.repeat(firsts, sizes, axis=0)
+        np.subtract(rows, centred, out=centred)
+        offsets = np.add.reduceat(centred, starts) / sizes[:, None]
+        centred -= np.repeat(offsets, sizes, axis=0)
+        centred *= np.repeat(np.sqrt(weights / sizes), sizes)[:, None]
+        squares = np.einsum("ij,ij->j", centred, centred)
+    if not (squares < LARGEST_SPREAD**2).all() or centred[:, squares < LARGEST_SPREAD**-2].any():
+        return None
+    return firsts, offsets, centred, squares
+
+
+def _scatter_of(rows: Array) -> Array:
+    count = thread_count() if rows.size * rows.shape[1] > 4 * WORTH_A_THREAD else 1
+    return reduce(np.add, in_parallel(lambda part: part.T @ part, np.array_split(rows, count)))
 
 
 def _moments(blocks: list[DenseBlock], rows: Array, scatter: bool) -> Moments:
