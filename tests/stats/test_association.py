@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 import scipy.stats
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from eigenlens.methods.pca import fit
 from eigenlens.stats.association import associate, is_testable, variance_shares
@@ -53,6 +55,23 @@ def test_a_label_adds_nothing_to_its_own_copy(study):
     X, group, *_ = study
     alone, adjusted = variance_shares(fit(X), X, [Label.category("a", group), Label.category("b", -group)])
     assert (alone > 0.1).all() and (adjusted < 1e-12).all()
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.integers(0, 999), st.integers(12, 60))
+def test_nested_and_crossed_labels_add_what_least_squares_says(seed, n):
+    rng = np.random.default_rng(seed)
+    plate, X = rng.permutation(n) % 6, rng.normal(size=(n, 4))
+    codes = [plate, plate // 2, np.where(plate == 0, 3, rng.integers(3, size=n)), rng.permutation(n) % 4]
+    terms = [np.eye(6)[column] for column in codes]
+
+    def left(chosen):
+        design = np.hstack(chosen)
+        return ((X - design @ np.linalg.lstsq(design, X, rcond=1e-10)[0]) ** 2).sum() / (n * X.var(axis=0).sum())
+
+    shares = variance_shares(fit(X, 2), X, [Label.category(str(i), column) for i, column in enumerate(codes)])
+    expected = [left(terms[:i] + terms[i + 1 :]) - left(terms) for i in range(4)]
+    np.testing.assert_allclose(shares.adjusted, expected, atol=1e-10)
 
 
 def test_constant_labels_and_names_for_single_rows_are_not_tested():

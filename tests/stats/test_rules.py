@@ -135,3 +135,13 @@ def test_cross_validation_predicts_each_cell_from_the_others():
 def test_an_unknown_rule_lists_the_known_ones():
     with pytest.raises(InputError, match=r"'scree' is not a rule.*broken-stick"):
         fit_by_rule(np.eye(3), "scree")
+
+
+@pytest.mark.parametrize("rule", ["cumulative", "kaiser"])
+def test_a_rule_that_needs_more_than_the_first_components_agrees_with_the_whole_spectrum(monkeypatch, rule):
+    X = np.random.default_rng(0).normal(size=(400, 200))
+    expected = choose.fit_by_rule(X, rule)
+    monkeypatch.setattr(choose, "WHOLE_SPECTRUM", 10)
+    found = choose.fit_by_rule(X, rule)
+    assert found.n_components == expected.n_components > 50
+    np.testing.assert_allclose(found.eigenvalues, expected.eigenvalues, rtol=1e-6)

@@ -11,7 +11,7 @@ from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource, SparseSource
 from eigenlens.stats.cross_validation import cross_validated
-from eigenlens.stats.rules import SCREE_LENGTH, SPECTRUM_RULES, Verdict
+from eigenlens.stats.rules import CUMULATIVE_SHARE, SCREE_LENGTH, SPECTRUM_RULES, Verdict, cumulative
 from eigenlens.stats.spectrum import Spectrum
 
 RULES = (*SPECTRUM_RULES, "cv")
@@ -33,7 +33,9 @@ def fit_by_rule(
     data: Any, rule: str, *, scale: Any = False, center: bool = True, tol: float = 0.0, solver: str = "auto"
 ) -> Decomposition:
     """The components that the rule keeps, and at least one."""
-    model, k = fit_until_decided(data, rule, scale=scale, center=center, tol=tol, solver=solver)
+    options = {"scale": scale, "center": center, "tol": tol, "solver": solver}
+    is_share = rule_named(rule) == "cumulative"
+    model, k = _fit_share(data, **options) if is_share else fit_until_decided(data, rule, **options)
     return model.truncate(k)
 
 
@@ -49,7 +51,16 @@ def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: A
         verdict = apply_rule(rule, model, source, refit, center=center)
         if not verdict.at_least or count >= size:
             return model, max(verdict.k, 1)
-        count *= 2
+        if rule == "cumulative":
+            return _fit_share(source, center=center, **options)
+        # Past a sixth of the components, LAPACK computes them all anyway.
+        count = 2 * count if 12 * count <= size else size
+
+
+def _fit_share(data: Any, *, center: bool, **options: Any) -> tuple[Decomposition, int]:
+    """The solvers can stop at a share of the variance by themselves."""
+    model = fit(data, CUMULATIVE_SHARE, center=center, **options)
+    return model, cumulative(Spectrum.of(model, center=center)).k
 
 
 def require_suitable(rule: str, n_samples: int, n_features: int) -> None:

@@ -12,6 +12,7 @@ from eigenlens.stats.meaning import supplementary_correlations, unit_rows
 from eigenlens.stats.tables import column_squares, cross_products, per_total_spread
 
 MOST_LEVELS = 200
+COLLINEAR = 1e-10  # of the design's largest eigenvalue
 
 
 class Association(NamedTuple):
@@ -75,14 +76,24 @@ def variance_shares(model: Decomposition, values: Any, labels: Sequence[Label], 
     total = squares - products[-1] @ products[-1] / n
     gram, explained = design.T @ design, products[:-1] @ products[:-1].T
 
-    def share(chosen: Array) -> float:
-        block = np.ix_(chosen, chosen)
-        return float((np.linalg.pinv(gram[block], 1e-10, hermitian=True) * explained[block]).sum() / total)
+    blocks = [np.ix_(owner == i, owner == i) for i in range(len(labels))]
+    alone = [(np.linalg.pinv(gram[block], COLLINEAR, hermitian=True) * explained[block]).sum() for block in blocks]
+    adjusted = _added(gram, explained, [owner == i for i in range(len(labels))])
+    return Shares(np.clip(np.array(alone) / total, 0, 1), np.clip(np.array(adjusted) / total, 0, 1))
 
-    together = share(owner >= 0)
-    alone = [share(owner == i) for i in range(len(labels))]
-    adjusted = [together - share(owner != i) if len(labels) > 1 else together for i in range(len(labels))]
-    return Shares(np.clip(alone, 0, 1), np.clip(adjusted, 0, 1))
+
+def _added(gram: Array, explained: Array, owned: list[Array]) -> list[float]:
+    """What each group of terms explains beyond all the others, without a regression for each."""
+    sizes, directions = np.linalg.eigh(gram)
+    spanning = sizes > COLLINEAR * sizes.max(initial=0)
+    whitener, relations = directions[:, spanning] / np.sqrt(sizes[spanning]), directions[:, ~spanning]
+    whitened, added = whitener.T @ explained @ whitener, []
+    for own in owned:
+        # A group's rows of the whitener are orthogonal to the other terms, but for the part that those can mimic.
+        overlaps, combinations = np.linalg.eigh(relations[own] @ relations[own].T)
+        unique = np.linalg.qr(whitener[own].T @ combinations[:, overlaps < 100 * COLLINEAR])[0]
+        added.append(float(np.vdot(unique, whitened @ unique)))
+    return added
 
 
 def _present(codes: Array) -> Array:

@@ -1,7 +1,6 @@
 """What the components mean. Matrices are variables (or rows) x components, and follow FactoMineR."""
 
 from collections.abc import Callable
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from eigenlens.stats.spectrum import standardised_spreads
 from eigenlens.stats.tables import cross_products, per_total_spread
 
 VARIMAX_SWEEPS = 1000
+CACHED_LOADINGS = 2**14
 # With fewer, some draws are one row over and over.
 FEWEST_BOOTSTRAP_ROWS = 8
 
@@ -107,26 +107,34 @@ def varimax(model: Decomposition, *, normalize: bool = True) -> Rotation:
     `normalize` gives each variable equal weight, as Kaiser did. Columns come largest first, with the usual signs.
     """
     loadings = model.axes.T * (model.spreads / model.total_spread).astype(np.float64)
-    turning = np.asfortranarray(_ratio(loadings, np.linalg.norm(loadings, axis=1)[:, None]) if normalize else loadings)
-    turning, matrix = turning.copy("F"), np.eye(model.n_components)
+    (p, k), lengths = loadings.shape, np.linalg.norm(loadings, axis=1)[:, None]
+    # Each component is a row, followed by its part of the rotation.
+    turning = np.hstack([(_ratio(loadings, lengths) if normalize else loadings).T, np.eye(k)]).copy("C")
+    most = max(CACHED_LOADINGS // p, 1)
+    # The pairs (i, j) with one sum share no component, so turning them at once is the same as in their usual order.
+    firsts = [(total, np.arange(max(total - k + 1, 0), (total + 1) // 2)) for total in range(1, 2 * k - 2)]
+    rounds = [(i, total - i) for total, all_i in firsts for i in np.split(all_i, range(most, len(all_i), most))]
     for _ in range(VARIMAX_SWEEPS):
-        largest = 0.0
-        for i, j in combinations(range(model.n_components), 2):
-            # Kaiser's best angle for one pair of columns, with the pair as a complex number.
-            squares = (turning[:, i] + 1j * turning[:, j]) ** 2
-            squares -= squares.mean()
-            gain = squares @ squares
-            angle = np.angle(gain) / 4 if abs(gain) > 1e-12 * np.vdot(squares, squares).real else 0.0
-            turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-            turning[:, [i, j]] = turning[:, [i, j]] @ turn
-            matrix[:, [i, j]] = matrix[:, [i, j]] @ turn
-            largest = max(largest, abs(angle))
-        if largest < 1e-9:
+        if max((_turn_pairs(turning, i, j, p) for i, j in rounds), default=0) < 1e-9:
             break
+    matrix = turning[:, p:].T
     rotated = loadings @ matrix
     signs = np.where(np.take_along_axis(rotated, np.abs(rotated).argmax(axis=0)[None], axis=0) < 0, -1, 1)
     matrix = (matrix * signs)[:, np.argsort(-(rotated**2).sum(axis=0), kind="stable")]
     return Rotation(loadings @ matrix * model.total_spread, matrix)
+
+
+def _turn_pairs(rows: Array, first: Array, second: Array, p: int) -> float:
+    """Turn each pair by Kaiser's best angle for its first p entries, as complex numbers. Returns the largest angle."""
+    pairs = np.empty((len(first), rows.shape[1]), complex)
+    pairs.real, pairs.imag = rows[first], rows[second]
+    squares = np.square(pairs[:, :p])
+    squares -= squares.sum(axis=1, keepdims=True) / p
+    gains = (squares[:, None] @ squares[:, :, None]).ravel()
+    angles = np.angle(gains) / 4 * (abs(gains) > 1e-12 * np.vecdot(squares, squares).real)
+    pairs *= np.exp(-1j * angles)[:, None]
+    rows[first], rows[second] = pairs.real, pairs.imag
+    return float(abs(angles).max())
 
 
 def bootstrap_intervals(
