@@ -11,7 +11,7 @@ values. So each missing cell counts as a very faint observation of its column's 
 
 from collections import deque
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +22,9 @@ from eigenlens.methods.probabilistic_curvature import Curvature
 from eigenlens.methods.probabilistic_posterior import (
     Cells,
     LatentModel,
+    each_times,
     inverse_cholesky,
     packed_diagonal,
-    packed_times,
     repays_kernels,
     row_blocks,
     solve_with,
@@ -93,15 +93,15 @@ class _Likelihood:
         turn[:k, :k] = _principal_turn(loadings)
         model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise), noise * self.restraint)
         parts = in_parallel(lambda share: _expected_sums(model, share), self.shares)
-        seen, cross, pooled, (log_likelihood, misfit) = map(sum, zip(*parts, strict=True))
+        seen, cross, pooled, (log_likelihood, misfit) = (reduce(np.add, part) for part in zip(*parts, strict=True))
 
         log_likelihood -= self.n_cells * log_noise / 2
         unseen = np.where(self.has_gaps, model.faint, 0) * (pooled[:, None] - seen)
-        restrained = packed_times(unseen, model.with_mean)
-        pull = cross - packed_times(seen, model.with_mean) - restrained
+        restrained, products = each_times(unpacked(unseen, k + 1), model.with_mean), unpacked(seen, k + 1)
+        pull = cross - each_times(products, model.with_mean) - restrained
         step = solve_with(inverse_cholesky(seen + unseen, k + 1), pull)
         misfit -= np.vdot(model.with_mean, restrained) / noise
-        gain = np.vdot(step, 2 * (pull + restrained) - packed_times(seen, step)) / noise
+        gain = np.vdot(step, 2 * (pull + restrained) - each_times(products, step)) / noise
         noise_step = max(np.log(max((misfit - gain) / self.n_cells, 1e-6)), self.log_floor - log_noise)
 
         # Parameter expansion: fold the fitted mean and covariance of the latent positions into the model.

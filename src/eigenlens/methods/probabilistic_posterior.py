@@ -6,6 +6,7 @@ once for every tiny matrix.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
@@ -25,7 +26,7 @@ SHARP = 1e3  # a ratio of signal to noise variance
 
 class Posterior(NamedTuple):
     means: Array  # components x rows
-    moments: Array | None  # packed, for each row: the expected products of (z, 1)
+    moments: Array  # if asked for: each row's expected products of (z, 1), packed
     squared_residuals: Array  # per row, over its observed cells, in units of the noise variance
     log_likelihoods: Array  # less log(noise_spread * sqrt(2 pi)) for each observed cell, which the caller knows
 
@@ -107,17 +108,17 @@ class LatentModel:
         return Posterior(means, moments, squares, log_volume - (squares + lengths) / 2)
 
 
-def _solved(precisions: Array, right: Array, with_moments: bool) -> tuple[Array, Array, Array | None]:
+def _solved(precisions: Array, right: Array, with_moments: bool) -> tuple[Array, Array, Array]:
     """Each row's mean, the log of its posterior's volume, and its moments."""
     whitener = inverse_cholesky(precisions, len(right))
-    means, moments = solve_with(whitener, right), None
+    means, moments = solve_with(whitener, right), np.empty(0)
     if with_moments:
         moments = packed_products(with_ones(means))
         add_inverse(moments, whitener)
     return means, np.log(np.einsum("aan->an", whitener)).sum(axis=0), moments
 
 
-def _solved_compiled(precisions: Array, right: Array, _: bool) -> tuple[Array, Array, Array | None]:
+def _solved_compiled(precisions: Array, right: Array, _: bool) -> tuple[Array, Array, Array]:
     means, pivots = right.copy(), np.empty(right.shape)
     _kernels().solve_in_place(precisions.T, means, pivots)
     return means, np.log(pivots).sum(axis=0) / -2, precisions
@@ -135,7 +136,7 @@ def row_blocks(observed: Array, k: int) -> Iterator[tuple[Array, Array]]:
     height = int(np.clip(BLOCK_CELLS // max(observed.shape[1], k * k), 128, 8192))
     is_complete = observed.all(axis=1)
     if len(observed) <= FEW_ROWS and not is_complete.all():
-        is_complete[:] = False
+        is_complete = np.zeros(len(observed), bool)
     for complete in (True, False):
         rows = np.flatnonzero(is_complete == complete)
         for part in row_ranges(len(rows), height):
@@ -169,18 +170,18 @@ def packed_products(vectors: Array) -> Array:
 
 
 def unpacked(packed: Array, k: int) -> Array:
+    return packed.take(_places(k), axis=0)
+
+
+@cache
+def _places(k: int) -> Array:
     larger, smaller = np.maximum.outer(range(k), range(k)), np.minimum.outer(range(k), range(k))
-    return packed[larger * (larger + 1) // 2 + smaller]
+    return larger * (larger + 1) // 2 + smaller
 
 
-def packed_times(packed: Array, vectors: Array) -> Array:
-    """Each matrix times its own column of `vectors`."""
-    product = np.zeros_like(vectors)
-    for i in range(len(vectors)):
-        row = packed[packed_row(i)]
-        product[i] = np.einsum("an,an->n", row, vectors[: i + 1])
-        product[:i] += row[:i] * vectors[i]
-    return product
+def each_times(matrices: Array, vectors: Array) -> Array:
+    """Each unpacked matrix times its own column of `vectors`."""
+    return np.einsum("abn,bn->an", matrices, vectors)
 
 
 def inverse_cholesky(packed: Array, k: int) -> Array:
@@ -188,7 +189,7 @@ def inverse_cholesky(packed: Array, k: int) -> Array:
     factor = np.zeros((k, k, packed.shape[1]))
     for i in range(k):
         row, known = packed[packed_row(i)], factor[:i, :i]
-        border = np.einsum("abn,bn->an", known, row[:i])
+        border = each_times(known, row[:i])
         # Rounding can eat a whole pivot where a row has fewer cells than components and there is no noise.
         pivot = np.maximum(row[i] - np.einsum("an,an->n", border, border), 1e-14 * row[i])
         factor[i, i] = 1 / np.sqrt(pivot)
@@ -200,7 +201,7 @@ def solve_with(factor: Array, right: Array) -> Array:
     """T'T times each column."""
     if factor.shape[2] == 1:
         return factor[:, :, 0].T @ (factor[:, :, 0] @ right)
-    return np.einsum("abn,an->bn", factor, np.einsum("abn,bn->an", factor, right))
+    return np.einsum("abn,an->bn", factor, each_times(factor, right))
 
 
 def add_inverse(packed: Array, factor: Array) -> None:

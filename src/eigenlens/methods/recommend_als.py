@@ -73,7 +73,7 @@ class _Side:
         self.weights = weights.astype(np.float32)[:, None]
         self.column_shares = (np.bincount(ratings.indices, minlength=ratings.shape[1]) / ratings.nnz).astype(np.float32)
         self.counts = np.diff(ratings.indptr)
-        self.compiled = repays_compiling(*ratings.shape, ENTRIES_A_RATING * ratings.nnz)
+        self.compiled = repays_compiling(len(weights), ratings.shape[1], ENTRIES_A_RATING * ratings.nnz)
         by_ratings = np.searchsorted(ratings.indptr, range(0, ratings.nnz, RATINGS_A_BLOCK))
         edges = sorted({*by_ratings.tolist(), *range(0, len(weights), ROWS_A_BLOCK), len(weights)})
         self.blocks = [(rows, ratings[rows]) for rows in map(slice, edges, edges[1:])]
