@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from feature_jobs import Cost, Job, Measured
+from feature_contenders import Cost, Job, Measured
 from feature_studies import STUDIES, Study
 from harness import process_cost
 
@@ -90,7 +90,7 @@ def measured(study: Study, size: str, job: Job, usual: Row | None, case: str, al
     ours, theirs, is_warm = cost_of(job.ours, size == "large"), None, size == "large"
     if job.theirs is None or alone:
         against = "no peer" * (not alone)
-    elif usual and usual.theirs and is_slow(job, usual.theirs, study):
+    elif usual and usual.theirs and is_slow(job, usual.theirs):
         against = f"{job.peer} left out: too slow"
     else:
         theirs = cost_of(job.theirs, is_warm)
@@ -102,9 +102,9 @@ def measured(study: Study, size: str, job: Job, usual: Row | None, case: str, al
     return Row(case, ours, theirs, too_fast)
 
 
-def is_slow(job: Job, usual: Cost, study: Study) -> bool:
+def is_slow(job: Job, usual: Cost) -> bool:
     start_up = 0 if callable(job.theirs) else 1.0
-    return (usual.seconds - start_up) * study.time > SLOWEST_PEER
+    return (usual.seconds - start_up) * 10 > SLOWEST_PEER
 
 
 def run_study(study: Study, options: argparse.Namespace) -> Iterator[Row]:

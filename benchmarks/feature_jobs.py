@@ -3,12 +3,11 @@
 import pickle
 import shutil
 import subprocess
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import feature_peers as peers
 import joblib
@@ -16,7 +15,21 @@ import numpy as np
 import pandas as pd
 from bench_combat import batches
 from bench_recommend import generated_ratings
-from harness import power_law, process_cost
+from feature_contenders import (
+    SCRIPT,
+    SKLEARN,
+    Cost,
+    Job,
+    Measured,
+    Shape,
+    analysed,
+    as_csv,
+    called,
+    command,
+    framed,
+    script,
+)
+from harness import process_cost
 from sklearn import decomposition
 from sklearn.covariance import MinCovDet
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -26,10 +39,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
 import eigenlens
-from eigenlens.io.outputs_csv import write_csv
 from eigenlens.methods.choose import RULES
 
-SKLEARN, SCRIPT = "scikit-learn", "pandas+sklearn"
 TRAINING_STEPS = 500
 SVA = """
 folder <- commandArgs(TRUE)[1]
@@ -43,94 +54,6 @@ write.csv(prcomp(t(corrected), rank. = 5)$x, file.path(folder, "scores.csv"))
 """
 
 
-class Shape(NamedTuple):
-    n: int  # rows, images or ratings
-    p: int  # columns, pixels or items
-    k: int  # components, classes or batches
-    seed: int = 0
-    decay: float = 1.0
-    dtype: type = np.float64
-
-    def __str__(self) -> str:
-        notes = [f"k={self.k}"] * bool(self.k) + ["flat"] * (not self.decay) + ["float32"] * (self.dtype is np.float32)
-        return ", ".join([f"{self.n:,} x {self.p:,}", *notes])
-
-    def table(self) -> np.ndarray:
-        return power_law(self.n, self.p, self.dtype, self.decay, self.seed)
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float | None
-
-
-class Measured(NamedTuple):
-    """A contender that times itself."""
-
-    cost: Callable[[], Cost]
-
-
-class Job(NamedTuple):
-    """Each contender is a function, the words of a command, or `Measured`."""
-
-    name: str
-    ours: Any
-    peer: str = ""
-    theirs: Any = None
-
-
-def framed(table: np.ndarray, groups: np.ndarray | None = None) -> pd.DataFrame:
-    groups = np.arange(len(table)) % 3 if groups is None else groups
-    return pd.DataFrame(table).add_prefix("x").assign(group=np.char.add("g", groups.astype(str)))
-
-
-def as_csv(frame: pd.DataFrame, path: Path) -> Path:
-    columns = {
-        name: cells.round(7).to_numpy() if cells.dtype.kind == "f" else cells.tolist() for name, cells in frame.items()
-    }
-    write_csv(path, {"sample": [f"s{i}" for i in range(len(frame))], **columns})
-    return path
-
-
-def command(folder: Path, *words: Any) -> list[Any]:
-    return [sys.executable, "-m", "eigenlens", *words, "-o", folder / "out"]
-
-
-def script(name: str, path: Path, last: Any) -> list[Any]:
-    return [sys.executable, peers.__file__, name, path, path.with_name("theirs.csv"), last]
-
-
-def called(ours: Any, peer: str, theirs: Any, *calls: tuple[Any, ...]) -> Iterator[Job]:
-    """Each call is its name, which starts with the method's, and the arguments. Both are fitted by the first."""
-    for number, (name, *arguments) in enumerate(calls):
-        method = name.split(",")[0]
-        mine, others = (getattr(model, method, None) for model in (ours, theirs))
-        job = Job(name, partial(mine, *arguments), peer, others and partial(others, *arguments))
-        yield job
-        if not number:  # the job may have been left out
-            for model, fit in (ours, job.ours), (theirs, job.theirs):
-                if fit and not any(name.endswith("_") for name in vars(model)):
-                    fit()
-
-
-def analysed(
-    frame: pd.DataFrame, folder: Path, k: int, like: str | None, peer: str = SCRIPT, **options: Any
-) -> Iterator[Job]:
-    """`analyze` and the command, beside the peer script called `like`."""
-    options = {"k": k, "scale": "unit", "samples_in": "rows"} | options
-    options = {name: value for name, value in options.items() if value is not None}
-    yield Job(
-        "analyze", partial(eigenlens.analyze, frame, **options), peer, like and partial(peers.analysed, like, frame, k)
-    )
-    path = as_csv(frame, folder / "table.csv")
-    flags = [
-        word
-        for name, value in options.items()
-        for word in ("-k" if name == "k" else f"--{name.replace('_', '-')}", value)
-    ]
-    yield Job("command", command(folder, path, *flags), peer, like and script(like, path, k))
-
-
 def analyze(shape: Shape, folder: Path) -> Iterator[Job]:
     table = shape.table()
     frame = framed(table)
@@ -140,6 +63,15 @@ def analyze(shape: Shape, folder: Path) -> Iterator[Job]:
     )
     theirs = partial(peers.analysed, "pca", pd.DataFrame(table), shape.k)
     yield Job("analyze, array", partial(eigenlens.analyze, table, k=shape.k, scale="unit"), SCRIPT, theirs)
+
+
+def statistics(shape: Shape, _: Path) -> Iterator[Job]:
+    """What `analyze` does for each label, and on request."""
+    table, rng = shape.table(), np.random.default_rng(shape.seed)
+    labels = {f"label{j}": np.char.add("level", rng.integers(10, size=shape.n).astype(str)) for j in range(shape.k)}
+    yield Job("k labels", partial(eigenlens.analyze, framed(table).assign(**labels), k=3))
+    yield Job("varimax", partial(eigenlens.analyze, table, k=shape.k, varimax=True))
+    yield Job("bootstrap", partial(eigenlens.analyze, table, k=shape.k, bootstrap=50))
 
 
 def project(shape: Shape, folder: Path) -> Iterator[Job]:
@@ -157,21 +89,24 @@ def project(shape: Shape, folder: Path) -> Iterator[Job]:
 def rules(shape: Shape, _: Path) -> Iterator[Job]:
     table = shape.table()
     for rule in RULES:
-        if rule != "mle" or shape.n >= shape.p:
+        if rule != "mle" or shape.n >= shape.p < 500:  # scikit-learn's takes the cube of the columns, in Python
             same = {"mle": "mle", "cumulative": 0.9}.get(rule)
             theirs = same and partial(decomposition.PCA(same).fit, table)
             yield Job(rule, partial(eigenlens.PCA(rule).fit, table), SKLEARN, theirs)
 
 
 def incremental(shape: Shape, _: Path) -> Iterator[Job]:
-    def in_batches(kind: type) -> Any:
+    def in_batches(kind: type, reading: bool = False) -> Any:
         model = kind(shape.k)
         for batch in np.array_split(table, max(shape.n // 1000, 3)):
             model.partial_fit(batch)
+            if reading:
+                model.transform(batch)
         return model.components_
 
     table, kinds = shape.table(), (eigenlens.IncrementalPCA, decomposition.IncrementalPCA)
-    yield Job("partial_fit", partial(in_batches, kinds[0]), SKLEARN, partial(in_batches, kinds[1]))
+    for name, reading in ("partial_fit", False), ("partial_fit, transform", True):
+        yield Job(name, partial(in_batches, kinds[0], reading), SKLEARN, partial(in_batches, kinds[1], reading))
     calls = (
         ("fit", table),
         ("transform", table),

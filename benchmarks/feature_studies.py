@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import feature_jobs as jobs
 import numpy as np
-from feature_jobs import Job, Shape
+from feature_contenders import Job, Shape
 
 
 class Study(NamedTuple):
@@ -43,11 +43,15 @@ SMALL, USUAL, WIDE = Shape(300, 12, 3), Shape(20_000, 50, 8), Shape(200, 2_000, 
 STUDIES = (
     Study(jobs.analyze, SMALL, USUAL),
     Study(jobs.analyze, None, WIDE, "p", first=2),
+    # Labels are compared in pairs, and so are components.
+    Study(jobs.statistics, None, Shape(3_000, 100, 3), "k", time=100),
     Study(jobs.project, SMALL, USUAL),
     Study(jobs.rules, SMALL, USUAL),
     Study(jobs.rules, None, WIDE, "p"),
+    # Hundreds of components need the whole eigenproblem: n p^2 + 5 p^3 operations.
+    Study(jobs.rules, None, Shape(1_500, 130, 0), "p", time=350, memory=100, first=6),
     Study(jobs.incremental, SMALL, USUAL),
-    Study(jobs.incremental, None, Shape(3_000, 150, 8), "p", time=100, memory=100, first=2),
+    Study(jobs.incremental, None, Shape(3_000, 150, 8), "p", time=100, memory=100, first=3),
     Study(jobs.scan, SMALL, USUAL),
     # The exact method needs every pair of rows.
     Study(jobs.kernel, Shape(150, 8, 3), Shape(700, 30, 8), time=100, memory=100),
