@@ -8,10 +8,11 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, Block, Request, Totals, bad_cell, cached_rows, carried, row_ranges
-from eigenlens.blocks.standardiser import Standardiser, exact_difference
+from eigenlens.blocks.standardiser import Standardiser, exact_difference, subtract_row
 
 # A wide table is taken this many columns at a time where a thread would keep many numbers for each of them.
 STRIPE_COLUMNS = 2048
+FEW_ROWS = 8  # for which preparing the axes would take longer than using them
 
 
 class Columns:
@@ -99,11 +100,14 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
     tall = min(max(8 * p if request.scatter else 64, 4 * cached_rows(p)), m // 14)
     height = max(cached_rows(p), tall, 256 if request.scatter else 0)
     totals, axes = Totals(), request.axes
-    single = request.precision == FLOAT32 and request.norms is None and m > 8 and standardiser.fits_float32
+    single = request.precision == FLOAT32 and request.norms is None and m > FEW_ROWS and standardiser.fits_float32
     if single and (request.is_per_row or block.read(slice(0, 1)).dtype == FLOAT32):
         standardiser = standardiser.rounded(FLOAT32)
+    if axes is not None and request.is_per_row and request.norms is None and m > FEW_ROWS and not standardiser.by_row:
+        _project(block, standardiser, axes, request.scores)
+        return totals
     if axes is not None:
-        axes = axes.T.astype(standardiser.origin.dtype, copy=False)
+        axes = axes.T.astype(standardiser.origin.dtype, order="C" if m > FEW_ROWS else "K", copy=False)
     for rows, tile in block.tiles(standardiser, height):
         if request.sums:
             totals.sums = carried(totals.sums, np.ones(len(tile), tile.dtype) @ tile)
@@ -123,3 +127,26 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
     if request.scatter:
         totals.squares = totals.scatter.diagonal().copy()
     return totals
+
+
+def _project(block: Block, standardiser: Standardiser, axes: Array, scores: Array) -> None:
+    """ZV, with as little as possible done to each cell: the rest is done to the axes and the scores."""
+    (m, p), (origin, offset, factor, _) = block.shape, standardiser
+    dtype = origin.dtype
+    weights = np.multiply(axes.T, factor[:, None], dtype=dtype, order="C")
+    shifts = m * p < 2**15 or not _is_near_zero(block.read(np.arange(3) * (m // 3)), origin, weights)
+    rest = (offset if shifts else origin + offset) @ weights
+    target = scores if scores.dtype == dtype else np.empty(scores.shape, dtype)
+    for rows in row_ranges(m, max(cached_rows(p) * 16 // dtype.itemsize, 64)):
+        raw = block.read(rows)
+        np.matmul(exact_difference(raw, origin) if shifts else raw, weights, out=target[rows])
+    if np.count_nonzero(rest) or target is not scores:
+        subtract_row(target, rest, scores)
+
+
+def _is_near_zero(rows: Array, origin: Array, weights: Array) -> bool:
+    """Whether taking the origin off the scores, and not off the cells, costs each of these rows under a digit."""
+    if rows.dtype != origin.dtype:
+        return False
+    sizes = abs(weights)
+    return bool((abs(origin) @ sizes <= 8 * (abs(rows - origin) @ sizes)).all())

@@ -57,7 +57,7 @@ class Standardiser(NamedTuple):
         origin, offset, factor = (part[:, None] for part in self[:3]) if self.by_row else self[:3]
         standardised = exact_difference(values, origin)
         if np.count_nonzero(offset):
-            standardised -= offset
+            subtract_row(standardised, offset, standardised)
         if self.scales:
             standardised *= factor
         return standardised
@@ -77,23 +77,25 @@ def needs_care(dtype: np.dtype, origin: Array) -> bool:
     return outruns_float64(dtype) and (dtype.kind == "f" or abs(origin).max(initial=0) > 2**52)
 
 
-def _difference(values: Array, origin: Array) -> Array:
-    is_narrow = values.ndim == 2 and values.shape[1:] == origin.shape and len(origin) <= NARROW_COLUMNS
-    if not (is_narrow and len(values) >= 16 * ROWS_AS_ONE and values.flags.c_contiguous):
-        return np.subtract(values, origin, dtype=origin.dtype)
+def subtract_row(values: Array, row: Array, out: Array | None = None) -> Array:
+    """`values - row` in the row's type."""
+    is_narrow = values.ndim == 2 and values.shape[1:] == row.shape and 0 < len(row) <= NARROW_COLUMNS
+    in_rows = values.flags.c_contiguous and (out is None or out.flags.c_contiguous)
+    if not (is_narrow and in_rows and len(values) >= 8 * ROWS_AS_ONE):
+        return np.subtract(values, row, out=out, dtype=row.dtype)
     # NumPy's loop starts anew for each row, so short rows are joined into long ones.
-    difference, whole = np.empty(values.shape, origin.dtype), len(values) - len(values) % ROWS_AS_ONE
-    repeated = origin[None].repeat(ROWS_AS_ONE, 0).ravel()
+    out = np.empty(values.shape, row.dtype) if out is None else out
+    repeated, whole = row[None].repeat(ROWS_AS_ONE, 0).ravel(), len(values) - len(values) % ROWS_AS_ONE
     joined = values[:whole].reshape(-1, len(repeated))
-    np.subtract(joined, repeated, out=difference[:whole].reshape(joined.shape), dtype=origin.dtype)
-    np.subtract(values[whole:], origin, out=difference[whole:], dtype=origin.dtype)
-    return difference
+    np.subtract(joined, repeated, out=out[:whole].reshape(joined.shape), dtype=row.dtype)
+    np.subtract(values[whole:], row, out=out[whole:], dtype=row.dtype)
+    return out
 
 
 def exact_difference(values: Array, origin: Array) -> Array:
     """`values - origin` in the origin's type, keeping the last digits of 64-bit integers and long doubles."""
     if not needs_care(values.dtype, origin):
-        return _difference(values, origin)
+        return subtract_row(values, origin)
     if values.dtype.kind == "f":
         return (values - origin).astype(np.float64)
     low_bits = values & 0x7FF  # what is left has at most 53 significant bits
