@@ -144,12 +144,14 @@ def test_the_kernels_equal_numpy(monkeypatch, missing, noise):
     assert_allclose(compiled.score_samples(gappy), densities, atol=1e-6)
 
 
-def test_components_within_the_noise_reach_the_same_maximum_in_few_passes(monkeypatch):
+@pytest.mark.parametrize(("emptiest", "share"), [(0, 0.5), (0.9, 1)])
+def test_components_within_the_noise_reach_the_same_maximum_in_fewer_passes(monkeypatch, emptiest, share):
     _, gappy, _ = planted(n=2000, p=40, k=2, missing=0.1)
+    gappy[np.random.default_rng(1).random(gappy.shape) < np.linspace(0, emptiest, 40)] = np.nan
     quick = ProbabilisticPCA(5).fit(gappy)
     monkeypatch.setattr(probabilistic_em, "NEAR", 0)
     plain = ProbabilisticPCA(5).fit(gappy)
-    assert quick.n_iter_ < plain.n_iter_ / 2
+    assert quick.n_iter_ < share * plain.n_iter_
     assert_allclose(quick.get_covariance(), plain.get_covariance(), atol=1e-5)
 
 

@@ -23,7 +23,7 @@ class Curvature(NamedTuple):
     rivals: Array  # the leading axes of the residuals, with zeros in their gaps
     variances: Array  # along them
     n_rows: int
-    seen: float  # the share of the cells
+    seen: float  # the share of a typical feature's cells
 
     @classmethod
     def at(cls, model: LatentModel, blocks: list[Cells], seen: float) -> "Curvature":

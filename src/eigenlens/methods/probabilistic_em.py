@@ -72,7 +72,7 @@ class _Likelihood:
     def __init__(self, values: Array, observed: Array, k: int, restraint: Array, noise_floor: float) -> None:
         self.k, self.restraint, self.log_floor, self.passes = k, restraint, np.log(noise_floor), 0
         self.n_rows, self.n_cells = len(values), np.count_nonzero(observed)
-        self.has_gaps, compiled = ~observed.all(axis=0), repays_kernels(values, k)
+        self.seen, compiled = observed.mean(axis=0), repays_kernels(values, k)
         self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
         workers = min(thread_count(), len(self.blocks)) if values.size > 100_000 else 1
         self.shares = [self.blocks[worker::workers] for worker in range(workers)]
@@ -96,7 +96,7 @@ class _Likelihood:
         seen, cross, pooled, (log_likelihood, misfit) = (reduce(np.add, part) for part in zip(*parts, strict=True))
 
         log_likelihood -= self.n_cells * log_noise / 2
-        unseen = np.where(self.has_gaps, model.faint, 0) * (pooled[:, None] - seen)
+        unseen = np.where(self.seen < 1, model.faint, 0) * (pooled[:, None] - seen)
         restrained, products = each_times(unpacked(unseen, k + 1), model.with_mean), unpacked(seen, k + 1)
         pull = cross - each_times(products, model.with_mean) - restrained
         step = solve_with(inverse_cholesky(seen + unseen, k + 1), pull)
@@ -122,7 +122,8 @@ class _Likelihood:
     def curvature(self, point: _Point) -> Curvature:
         loadings, mean, log_noise = self.split(point.position)
         model = LatentModel(mean, point.turn @ loadings, np.exp(log_noise / 2))
-        return Curvature.at(model, self.blocks, self.n_cells / (self.n_rows * len(mean)))
+        # Weak components settle on the fuller features, so those count for more. The plain share would overshoot.
+        return Curvature.at(model, self.blocks, float(np.average(self.seen, weights=self.seen**2)))
 
     def missed_step(self, point: _Point, curvature: Curvature | None, gradient: Array) -> Array | float:
         (loadings, mean, log_noise), turn = self.split(point.position), point.turn
@@ -159,7 +160,7 @@ def maximise_likelihood(
     while likelihood.passes < MAX_PASSES:
         heights.append(point.log_likelihood)
         before, plain = plain, likelihood.relative_size(point.em_step, point)
-        if likelihood.passes >= due and before * SLOW < plain < NEAR:
+        if likelihood.passes >= due and max(before * SLOW, 10 * tol) < plain < NEAR:
             curvature, due = likelihood.curvature(point), 3 * likelihood.passes + 3
         direction = _quasi_newton_step(point, history, partial(likelihood.missed_step, point, curvature))
         stride = likelihood.relative_size(direction, point)
