@@ -154,13 +154,13 @@ def classes(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
 
 def lda(shape: Shape, folder: Path) -> Iterator[Job]:
     table, labels = classes(shape)
-    solver = "eigen" if shape.n > shape.p else "svd"  # the quicker of those that can transform
+    solver = "eigen" if shape.n > shape.p and shape.k < 200 else "svd"  # the quicker of those that can transform
     calls = [("fit", table, labels), ("fit_transform", table, labels), ("predict", table), ("predict_proba", table)]
     calls += [("transform", table), ("predict, one row", table[:1])]
-    if shape.n * shape.p < 2e7:
-        frame = framed(table, labels)
-        calls += [("fit, frame", frame.iloc[:, :-1], frame["group"])]
-    yield from called(eigenlens.LDA(), f"sklearn {solver}", LinearDiscriminantAnalysis(solver), *calls)
+    ours, theirs, peer = eigenlens.LDA(), LinearDiscriminantAnalysis(solver), f"sklearn {solver}"
+    yield from called(ours, peer, theirs, *calls)
+    frame = framed(table, labels)
+    yield from called(ours, peer, theirs, ("fit, frame", frame.iloc[:, :-1], frame["group"]))
     yield from analysed(frame, folder, 2, "lda", method="lda", label="group", scale=None)
 
 
