@@ -3,7 +3,7 @@
 from eigenlens.arrays import Array
 from eigenlens.blocks import simd
 from eigenlens.blocks.jit import inlined, inner_kernel, kernel
-from eigenlens.blocks.simd import DOUBLES, GRID_ROWS, VECTOR_BYTES
+from eigenlens.blocks.simd import DOUBLES, GRID_ROWS, SPARSE_LANES, VECTOR_BYTES
 
 STRIP_ROWS = 8
 # A float32 sum of like terms drifts in proportion to its length, so long rows are summed in pieces.
@@ -136,10 +136,14 @@ def mirror_upper(matrix: Array) -> None:
 
 
 @kernel
-def sparse_products(data: Array, indices: Array, indptr: Array, panel: Array, scores: Array, back: Array) -> None:
-    """scores += S panel, then back += S' scores unless it is empty, with each row read once."""
+def sparse_products(
+    data: Array, indices: Array, indptr: Array, left: Array, shift: Array, panel: Array, scores: Array, back: Array
+) -> None:
+    """scores = S panel + outer(left, shift), then back += S' scores unless it is empty, with each row read once."""
     for row in range(len(indptr) - 1):
         start, stop = indptr[row], indptr[row + 1]
+        for lane in range(SPARSE_LANES):
+            scores[row, lane] = left[row] * shift[lane]
         simd.gather_row(data, indices, start, stop, panel, scores, row)
         if len(back):
             simd.spread_row(data, indices, start, stop, back, scores, row)

@@ -49,13 +49,26 @@ class SparseBlock(Block):
 
     @cached_property
     def matrix(self) -> Any:
+        return self._held_in(scipy.sparse.csr_array(self.shape, dtype=self.data.dtype))
+
+    @cached_property
+    def transpose(self) -> Any:
+        return self._held_in(scipy.sparse.csc_array(self.shape[::-1], dtype=self.data.dtype))
+
+    def _held_in(self, matrix: Any) -> Any:
         # Set directly, since the constructor would copy a view of a larger matrix.
-        matrix = scipy.sparse.csr_array(self.shape, dtype=self.data.dtype)
         matrix.data, matrix.indices, matrix.indptr = self.data, self.indices, self.indptr
         return matrix
 
     def read(self, rows: slice | Array) -> Array:
-        return self.matrix[rows].toarray()
+        if isinstance(rows, slice):
+            return self.part(slice(*rows.indices(self.shape[0]))).matrix.toarray()
+        if len(rows) > 30:
+            return self.matrix[rows].toarray()
+        dense = np.zeros((len(rows), self.shape[1]), self.data.dtype)  # SciPy's indexing takes longer to start
+        for row, start, stop in zip(dense, self.indptr[rows].tolist(), self.indptr[rows + 1].tolist(), strict=True):
+            row[self.indices[start:stop]] = self.data[start:stop]
+        return dense
 
     def reach(self, origin: Array, columns: Array) -> Array:
         chosen = np.zeros(self.shape[1], bool)
@@ -93,8 +106,9 @@ class SparseBlock(Block):
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> "StagedSparseBlock":
         origin, offset, factor, by_row = standardiser
         shifted = np.diff(self.indptr) == self.shape[1] if by_row else self._full_and_far(standardiser.mean)
-        data = self.data
-        if shifted.any() or (factor != 1).any() or data.dtype not in (FLOAT32, precision):
+        # SciPy would convert float32 values anew for each product.
+        data, usable = self.data, (FLOAT32, precision) if self.compiled else (precision,)
+        if shifted.any() or (factor != 1).any() or data.dtype not in usable:
             data = np.empty(len(data), precision)
             features = np.arange(self.shape[0], dtype=np.int32).repeat(np.diff(self.indptr)) if by_row else self.indices
             shift = np.where(shifted, origin, 0) if shifted.any() else None
@@ -165,14 +179,16 @@ class StagedSparseBlock(SparseBlock):
             multiply = self._multiply_compiled if self.compiled else self._multiply
             scores, back = multiply(part, part @ self.right, dtype, request.back)
             if request.back:
-                np.subtract(back.T, np.outer(self.left @ scores, self.right), out=backs[group])
+                np.multiply((self.left @ scores)[:, None], self.right, out=backs[group])
+                np.subtract(back.T, backs[group], out=backs[group])
             if request.scores is not None:
                 request.scores[:, group] = scores
         return backs
 
     def _multiply(self, axes: Array, centre: Array, _: np.dtype, back: bool) -> tuple[Array, Any]:
-        scores = self.matrix @ axes.T.astype(FLOAT64, order="C") - np.outer(self.left, centre)
-        return scores, self.matrix.T @ scores if back else None
+        scores = self.matrix @ axes.T.astype(FLOAT64, order="C")
+        scores -= self.left[:, None] @ centre[None, :]
+        return scores, self.transpose @ scores if back else None
 
     def _multiply_compiled(self, axes: Array, centre: Array, dtype: np.dtype, back: bool) -> tuple[Array, Any]:
         from eigenlens.blocks.compiled import aligned_zeros
@@ -182,6 +198,7 @@ class StagedSparseBlock(SparseBlock):
         (m, p), k = self.shape, len(axes)
         panel, scores, backs = (aligned_zeros(rows, SPARSE_LANES, dtype) for rows in (p, m, p if back else 0))
         panel[:, :k] = axes.T
-        np.multiply(self.left[:, None], -centre, out=scores[:, :k])
-        sparse_products(self.data, self.indices, self.indptr, panel, scores, backs)
+        shift = np.zeros(SPARSE_LANES, dtype)
+        shift[:k] = -centre
+        sparse_products(self.data, self.indices, self.indptr, self.left, shift, panel, scores, backs)
         return scores[:, :k], backs[:, :k]

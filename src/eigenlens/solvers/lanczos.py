@@ -13,8 +13,8 @@ from eigenlens.solvers.spectrum import EPS
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.threads import matmul
 
-# Measured: `eigh` of order m takes as long as this many times m^3 operations of a matrix product.
-EIGH_COST = 16
+# Measured, in operations of a matrix product: the calls of one step, and `eigh` of order m for each m^3 and m^2.
+STEP_COST, EIGH_COSTS = 1e7, (12, 3000)
 
 
 class Operator(NamedTuple):
@@ -72,8 +72,8 @@ def _converge(operator: Operator, search: Search, width: int, start: Array | Non
     expected_steps = np.inf
     while spent <= search.budget:
         basis.grow()
-        spent, steps = spent + width * (operator.cost + 12 * operator.size * basis.used), steps + 1
-        check_cost = EIGH_COST * basis.used**3
+        spent, steps = spent + STEP_COST + width * (operator.cost + 12 * operator.size * basis.used), steps + 1
+        check_cost = (EIGH_COSTS[0] * basis.used + EIGH_COSTS[1]) * basis.used**2
         # Checking at these intervals balances its cost against the work done after convergence.
         due = steps >= expected_steps or (spent - checked_at) ** 2 >= spent * check_cost
         if not (due or basis.is_full):

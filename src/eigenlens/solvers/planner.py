@@ -104,7 +104,8 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
         return steps, Finding("route_memory", {"order": order})
     if not (problem.resident or streams_in_one_pass(p, problem.memory)) and 8 * k + 600 < order:
         return steps + exact, Finding("route_few", shape)
-    if problem.resident and n * p > SMALL_CELLS and expected < direct_cost and 8 * k + 200 < order:
+    may_iterate = problem.resident and (n * p > SMALL_CELLS or problem.entries is not None)
+    if may_iterate and expected < direct_cost and 8 * k + 200 < order:
         return steps + exact, Finding("route_sparse" if problem.entries is not None else "route_few", shape)
     return direct, why_direct
 
@@ -132,7 +133,8 @@ def _krylov_steps(problem: Problem, order: int, k: int, wide: bool, single: bool
     for precision in (FLOAT32, FLOAT64) if single else (FLOAT64,):
         per_cell = (0.7 if problem.entries is None else 5) * precision.itemsize
         cost = per_cell * (problem.entries or problem.n * problem.p)
-        width = 8 if problem.entries is not None else 16
+        # A narrower block needs more passes but fewer vectors, whose upkeep outweighs a very sparse product.
+        width = 16 if problem.entries is None else 4 if k < 16 and problem.entries < 150 * order else 8
         if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
             width = max(1, min(max(64, 2 * k), order // 8))
         # With no other route open, give up only long after any real spectrum would have converged.

@@ -19,7 +19,7 @@ from eigenlens.threads import even_ranges, in_parallel, thread_count
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
 # Cells, products in the covariance, and stored sparse values from which the compiled kernels are used.
-_compile_from = [2e6, 1e9, 5e5]
+_compile_from = [2e6, 1e9, 5e4]
 
 
 def repays_compiling(n: int, p: int, entries: int | None = None) -> bool:
