@@ -34,7 +34,7 @@ STORAGES = {"rows": np.ascontiguousarray, "columns": np.asfortranarray, "csr": s
 @pytest.fixture(params=["numpy", "compiled"])
 def as_if_large(request, monkeypatch):
     """Small tables get the threads, kernels and tolerance of large ones."""
-    monkeypatch.setattr(memory, "repays_compiling", lambda *_: request.param == "compiled")
+    monkeypatch.setattr(memory, "_compile_from", [0 if request.param == "compiled" else np.inf] * 4)
     monkeypatch.setattr(memory, "CELLS_A_THREAD", 100)
     monkeypatch.setattr(memory, "ENTRIES_A_THREAD", 10)
     monkeypatch.setattr(pca, "SMALL_CELLS", 0)

@@ -18,19 +18,20 @@ from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
-# Cells, products in the covariance, and stored sparse values from which the compiled kernels are used.
-_compile_from = [2e6, 1e9, 5e4]
+# From where the compiled kernels are used: cells, products in the covariance, and stored sparse values for a few
+# passes and for the many of a search.
+_compile_from = [2e6, 1e9, 5e5, 5e4]
 
 
 def repays_compiling(n: int, p: int, entries: int | None = None) -> bool:
     """Whether a table is large enough for the compiled kernels. It depends on size alone, so results repeat."""
-    cells, products, stored = _compile_from
+    cells, products, stored, _ = _compile_from
     return entries >= stored if entries is not None else n * p >= cells or n * p * min(n, p) >= products
 
 
 def expect_one_fit() -> None:
     """For a process that ends after one analysis, which alone must repay the half second of loading Numba."""
-    _compile_from[:] = 1e8, 3e10, 4e6
+    _compile_from[:] = 1e8, 3e10, 4e6, 4e6
 
 
 class MemorySource(Source):
@@ -112,6 +113,12 @@ class SparseSource(MemorySource):
         self.blocks = [
             whole.part(slice(*ends), compiled) for ends in zip(starts, [*starts[1:], self.shape[0]], strict=True)
         ]
+
+    def staged(self, standardiser: Standardiser, precision: np.dtype) -> Source:
+        compiled = len(self.whole.data) >= _compile_from[-1]
+        source = MemorySource([self.whole.part(block.rows, compiled) for block in self.blocks], self.dtype)
+        source.entries = self.entries
+        return source.staged(standardiser, precision)
 
     def transposed(self) -> Source:
         source = SparseSource(self.whole.matrix.T)
