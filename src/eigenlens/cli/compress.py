@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Json, Lang, Out, default_folder
 from eigenlens.cli.terminal import language, print_json, show_findings, show_table, show_written, steps
 from eigenlens.findings import phrase
@@ -48,6 +49,7 @@ def compress(
         from eigenlens.methods.compress import Goal
         from eigenlens.report.compress import comparison
 
+        plan_for_one_fit()
         check_folder(folder, filter(None, [vectors, queries]), FILES)
         result = compression_of(vectors, Goal(recall, metric, top, max_components), queries, seed, progress)
         outputs = result.write(folder, lang, progress)

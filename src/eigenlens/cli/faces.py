@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Json, Lang, Out, default_folder
 from eigenlens.cli.terminal import language, print_json, show_findings, show_table, show_written, steps
 from eigenlens.errors import InputError
@@ -63,6 +64,7 @@ def faces(
         from eigenlens.io.outputs import check_folder, output_folder
 
         written = ["predictions.csv"] if model else ["model.npz", "scores.csv", "variance.csv"]
+        plan_for_one_fit()
         check_folder(folder, inputs, ["report.html", "summary.json", *written])
         saved = load_faces(model) if model else None
         album, name = read_images(images, size), images.resolve().name

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Json, Lang, Out, default_folder
 from eigenlens.cli.terminal import language, print_json, show_findings, show_table, show_written, steps
 from eigenlens.errors import InputError
@@ -86,6 +87,7 @@ def recommend(
         from eigenlens.io.table import FileOptions
         from eigenlens.report.recommend import render_ratings
 
+        plan_for_one_fit()
         check_folder(
             folder, inputs, ["report.html", "summary.json", "recommendations.csv", *["model.npz"] * (not model)]
         )
