@@ -4,7 +4,7 @@ An image that helped to make the eigenfaces is nearer to them, and to its person
 So each fold makes its own, from the images' coordinates rather than their pixels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from eigenlens.errors import InputError
 from eigenlens.methods.faces_matching import Matcher, Recipe
 from eigenlens.methods.lda import folds_of
 from eigenlens.methods.pca import fit_with_scores
+from eigenlens.threads import WORTH_A_THREAD, in_parallel
 
 FOLDS = 5
 STRANGER_FOLDS = 7
@@ -85,15 +86,22 @@ def _trials(coordinates: Array, codes: Array, recipes: Sequence[Recipe]) -> tupl
     )
 
 
-def _folds(coordinates: Array, folds: Array, k: int) -> Iterator[tuple[Array, Array, Array, Array]]:
+def _folds(coordinates: Array, folds: Array, k: int) -> list[tuple[Array, Array, Array, Array]]:
     """Which images are held out, the scores of the others and of them, and their squared lengths."""
-    for fold in range(folds.max() + 1):
+
+    def refit(fold: int) -> tuple[Array, Array, Array, Array] | None:
         held = folds == fold
         rest = coordinates[~held]
-        if held.any() and len(rest) > 1 and np.ptp(rest, axis=0).any():
-            model, scores = fit_with_scores(rest, min(k, len(rest) - 1, rest.shape[1]))
-            real = model.truncate(int(np.count_nonzero(model.spreads)))
-            yield held, scores[:, : real.n_components], *real.transform_with_norms(coordinates[held])
+        if not (held.any() and len(rest) > 1 and np.ptp(rest, axis=0).any()):
+            return None
+        model, scores = fit_with_scores(rest, min(k, len(rest) - 1, rest.shape[1]))
+        real = model.truncate(int(np.count_nonzero(model.spreads)))
+        return held, scores[:, : real.n_components], *real.transform_with_norms(coordinates[held])
+
+    # An eigenproblem of this size runs on one thread, so the folds share the cores.
+    numbers = range(folds.max() + 1)
+    worth_threads = coordinates.size * coordinates.shape[1] >= WORTH_A_THREAD
+    return [fold for fold in (in_parallel(refit, numbers) if worth_threads else map(refit, numbers)) if fold]
 
 
 def _threshold(known: Array, unknown: Array, false_accept: float | None, present: float) -> float:
