@@ -53,8 +53,8 @@ def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: A
             return model, max(verdict.k, 1)
         if rule == "cumulative":
             return _fit_share(source, center=center, **options)
-        # Past a sixth of the components, LAPACK computes them all anyway.
-        count = 2 * count if 12 * count <= size else size
+        # Past a twelfth of the components, LAPACK computes them all about as quickly.
+        count = 2 * count if 24 * count <= size else size
 
 
 def _fit_share(data: Any, *, center: bool, **options: Any) -> tuple[Decomposition, int]:
