@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from eigenlens.threads import single_threaded_blas
+
 
 class Case(NamedTuple):
     table: Any
@@ -14,8 +16,9 @@ class Case(NamedTuple):
 
 def planted(rng, n, spreads, p=None):
     """Gaussian rows with these standard deviations along random orthogonal axes."""
-    axes = np.linalg.qr(rng.standard_normal((p or len(spreads), len(spreads))))[0].T
-    return (rng.standard_normal((n, len(spreads))) * spreads) @ axes
+    with single_threaded_blas:
+        axes = np.linalg.qr(rng.standard_normal((p or len(spreads), len(spreads))))[0].T
+        return (rng.standard_normal((n, len(spreads))) * spreads) @ axes
 
 
 def _plain(rng, n, p):
@@ -88,7 +91,8 @@ def standardised(table, scale=False, center=True):
 def assert_keeps_promise(model, case, scores=None, center=True, tol=None):
     """Compare a Decomposition, and perhaps its scores, with an exact SVD. Its `accuracy` must cover its errors."""
     table, size = standardised(case.table, case.scale, center)
-    _, singular, axes = np.linalg.svd(table, full_matrices=False)
+    with single_threaded_blas:  # BLAS threads wait for each other at every step while another test has a core
+        _, singular, axes = np.linalg.svd(table, full_matrices=False)
     shares = singular**2 / (singular**2).sum()
     k = np.searchsorted(shares.cumsum(), case.k) + 1 if isinstance(case.k, float) else case.k
     assert model.n_components == k
