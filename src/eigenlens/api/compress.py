@@ -19,6 +19,7 @@ from eigenlens.findings import Finding, Language
 from eigenlens.io.outputs import Outputs, PathLike, output_folder, replacing
 from eigenlens.methods.compress import Candidate, Compressor, Goal, fit_compressor
 from eigenlens.methods.compress_vectors import Metric, Projection, Vectors
+from eigenlens.threads import in_parallel
 
 FILES = ("vectors.npy", "model.npz", "report.html", "summary.json")
 
@@ -195,8 +196,11 @@ class Compression(Saveable):
 
     def _shortened(self, data: Vectors) -> Array:
         result = np.empty((data.shape[0], self.n_components), self._projection.dtype)
-        for rows in data.blocks():
+
+        def fill(rows: slice) -> None:
             result[rows] = self._projection.apply(data.read(rows))
+
+        in_parallel(fill, [*data.blocks()])
         return result
 
     def _stream(self, data: Vectors, path: Path, progress: Progress) -> None:
