@@ -12,6 +12,7 @@ from engine.cases import Case, assert_keeps_promise, planted
 from numpy.testing import assert_allclose
 
 from eigenlens import PCA, InputError
+from eigenlens.methods import pca
 from eigenlens.methods.pca import fit_with_scores
 from eigenlens.sources import frames, memory
 
@@ -19,12 +20,14 @@ NAMES = [f"c{j}" for j in range(11)]
 FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}
 
 
-@pytest.fixture(params=["tiny", "numpy", "compiled"])
+@pytest.fixture(params=["tiny", "small", "numpy", "compiled"])
 def table(request, monkeypatch):
     monkeypatch.setattr(memory, "repays_compiling", lambda *_: request.param == "compiled")
     monkeypatch.setattr(memory, "CELLS_A_THREAD", 1000)
     monkeypatch.setattr(frames, "ROWS_READ_IN_PLACE", 1000)
     monkeypatch.setattr(frames, "CELLS_READ_IN_PLACE", 0)
+    if request.param in ("numpy", "compiled"):
+        monkeypatch.setattr(pca, "SMALL_CELLS", 0)
     rows = 60 if request.param == "tiny" else 1500
     return np.round(planted(np.random.default_rng(0), rows, np.linspace(12, 2, 11)) + 60)
 
@@ -76,6 +79,8 @@ HOLDERS = {
     "pandas, mixed types": lambda table, _: pd.DataFrame(columns_of(table)).astype({"c1": "i4", "c2": "f4"}),
     "pandas, repeated names": lambda table, _: pd.DataFrame(table, columns=["a"] * 11),
     "polars": lambda table, _: pl.DataFrame(columns_of(table)),
+    "polars, a slice": lambda table, _: pl.DataFrame(columns_of(np.vstack([table[:3], table])))[3:],
+    "pandas, columns apart": lambda table, _: pd.concat(map(pd.Series, columns_of(table).values()), axis=1),
     "arrow, in chunks": lambda table, _: pa.concat_tables(
         [pa.table(columns_of(part)) for part in (table[:7], table[7:])]
     ),

@@ -120,6 +120,7 @@ def test_krylov_gives_way_when_its_budget_runs_out():
         ("two values", (20_000, 240), "covariance", None),
         ("float32 far from zero", (30_000, 160), "covariance", "float32"),
         ("float32 near 1e-25", (30_000, 160), "covariance", "float32"),
+        ("float32 far from zero", (6_000, 130), "covariance", "float32"),
         ("timestamps", (20_000, 240), "covariance", "float64"),
         ("fraction", (3_000, 600), "covariance", None),
     ],
@@ -130,6 +131,38 @@ def test_large_tables_on_the_planners_route(kind, shape, route, precision):
     assert (model.plan.route, model.plan.precision) == (route, precision or model.plan.precision)
     assert_keeps_promise(model, case, scores)
     assert np.array_equal(pca.fit(case.table, case.k).axes, model.axes)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_small_table_gets_machine_precision_from_its_centred_copy(kind):
+    case = KINDS[kind](np.random.default_rng(12), 1100, 30)
+    model, scores = pca.fit_with_scores(case.table, case.k, scale=case.scale)
+    assert_keeps_promise(model, case, scores, tol=1e-11 if case.table.dtype != np.float32 else 1e-8)
+
+
+@pytest.mark.parametrize("level", [0.1, 1e17, -3e-280])
+@pytest.mark.parametrize("odd_cells", [0, 1, 500])
+def test_a_column_that_varies_in_its_last_digit_or_not_at_all(level, odd_cells):
+    table = np.column_stack([planted(np.random.default_rng(13), 1001, np.arange(9, 0, -1)), np.full(1001, level)])
+    table[:odd_cells, -1] = np.nextafter(level, 1)
+    model, scores = pca.fit_with_scores(table, 4, scale=True)
+    assert (model.column_spreads[-1] > 0) == bool(odd_cells)
+    assert_keeps_promise(model, Case(table, 4, True), scores, tol=1e-11)
+
+
+def test_a_spread_with_no_reciprocal_is_refused():
+    with pytest.raises(ValueError, match="Column 1 varies too little"):
+        pca.fit(np.array([[1, 0], [2, 1e-315], [4, 0]]), 1, scale=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("mean", [0, 1, 10, 1e3, 1e6])
+def test_scores_keep_their_digits_wherever_the_mean_lies(mean, dtype):
+    table = (planted(np.random.default_rng(14), 3000, np.linspace(3, 0.1, 20)) + mean).astype(dtype)
+    table[0] = 0  # far from the rest, so it must not vouch for them
+    model, exact = pca.fit(table[1:], 5), table.astype(np.longdouble)
+    expected = (exact - exact[1] - (exact[1:] - exact[1]).mean(axis=0)) @ model.axes.T
+    assert abs(model.transform(table) - expected)[1:].max() < 100 * np.finfo(dtype).eps
 
 
 def test_a_positive_tol_replaces_the_default():

@@ -11,6 +11,8 @@ from eigenlens.blocks.scatter import Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 
+SMALLEST_SPREAD = 2.0**-1022  # the reciprocal of a smaller one overflows
+
 
 class Scaling(NamedTuple):
     standardiser: Standardiser
@@ -28,6 +30,9 @@ class Scaling(NamedTuple):
                 "The data has no variance: every row is the same. Check that the right columns were passed."
             )
         factor, scaled = np.ones(len(spreads)), spreads
+        if scale == "unit" and np.count_nonzero(spreads > SMALLEST_SPREAD) < varying:
+            column = np.flatnonzero((spreads > 0) & (spreads <= SMALLEST_SPREAD))[0]
+            raise InputError(f"Column {column} varies too little to be scaled in float64. Multiply it by 1e100 first.")
         if scale:
             np.divide(1, spreads if scale == "unit" else np.sqrt(spreads), out=factor, where=spreads > 0)
             scaled = spreads * factor
