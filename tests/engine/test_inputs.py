@@ -27,7 +27,7 @@ def table(request, monkeypatch):
     monkeypatch.setattr(frames, "ROWS_READ_IN_PLACE", 1000)
     monkeypatch.setattr(frames, "CELLS_READ_IN_PLACE", 0)
     if request.param in ("numpy", "compiled"):
-        monkeypatch.setattr(pca, "SMALL_CELLS", 0)
+        monkeypatch.setattr(pca, "COPIED_CELLS", 0)
     rows = 60 if request.param == "tiny" else 1500
     return np.round(planted(np.random.default_rng(0), rows, np.linspace(12, 2, 11)) + 60)
 

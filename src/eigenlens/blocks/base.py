@@ -85,9 +85,12 @@ class Block(ABC):
         return factor
 
     def tiles(self, standardiser: Standardiser, height: int) -> Iterator[tuple[slice, Array]]:
-        """Standardised rows, in the standardiser's type."""
+        """Standardised rows, in the standardiser's type. Each tile takes the place of the last."""
+        tile = None
         for rows in row_ranges(self.shape[0], height):
-            yield rows, standardiser.for_rows(rows).apply(self.read(rows))
+            out = None if tile is None else tile[: rows.stop - rows.start]
+            tile = standardiser.for_rows(rows).apply(self.read(rows), out)
+            yield rows, tile
 
 
 def carried(total: Any, part: Array) -> Array:

@@ -1,34 +1,17 @@
-"""Dense sweeps through the compiled kernels: buffers, slabs, and sums carried over into float64."""
+"""Dense sweeps through the compiled kernels: operands, and sums carried over into float64."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from eigenlens.arrays import Array
 from eigenlens.blocks import kernels
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, carried, row_ranges
-from eigenlens.blocks.dense import Columns, DenseBlock
-from eigenlens.blocks.standardiser import Standardiser, exact_difference, needs_care
+from eigenlens.blocks.dense import DenseBlock
+from eigenlens.blocks.slabs import aligned_zeros, flat, padded_zeros, slabs
+from eigenlens.blocks.standardiser import Standardiser
 
-CACHE_LINE = 64
 # Rows after which running sums move into float64 totals, so that their rounding does not grow with the table.
 CARRY_ROWS = {FLOAT32: 8_192, FLOAT64: 32_768}
-
-
-def aligned_zeros(rows: int, columns: int, dtype: np.dtype) -> Array:
-    """A C-ordered array that starts on a cache line."""
-    size = rows * columns * dtype.itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(rows, columns)
-
-
-def padded_zeros(rows: int, columns: int, dtype: np.dtype) -> Array:
-    """Whole grids of rows, each an odd number of cache lines long so that a column does not crowd one cache set."""
-    lines = -(-columns * dtype.itemsize // CACHE_LINE) | 1
-    return aligned_zeros(-(-rows // 8) * 8, lines * CACHE_LINE // dtype.itemsize, dtype)
 
 
 class Products:
@@ -88,66 +71,10 @@ def sweep_compiled(block: Block, standardiser: Standardiser, request: Request) -
     p = block.shape[1]
     products = Products(p, request)
     tile = padded_zeros(products.height, p, request.precision)
-    for rows, raw, step, terms in _slabs(block, standardiser, products.height, products.carry_rows):
+    for rows, slab in slabs(block, standardiser, products.height, products.carry_rows):
         norms = np.empty(0) if request.norms is None else request.norms[rows]
-        slab = raw, step, rows.stop - rows.start, p, terms, standardiser.by_row
-        products.run(kernels.sweep_slab, (*slab, tile, products.sums, norms), rows)
+        products.run(kernels.sweep_slab, (slab, tile, products.sums, norms), rows)
     return products.finish()
-
-
-def _slabs(
-    block: Block, standardiser: Standardiser, tile_rows: int, most_rows: int
-) -> Iterator[tuple[slice, Array, int, Array]]:
-    """Float rows as one flat array, the step from row to row, and the standardiser's terms for them."""
-    m, p = block.shape
-    sample = block.read(slice(0, 2))
-    dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
-    inexact = needs_care(sample.dtype, standardiser.origin)
-    values = getattr(block, "values", None)
-    in_place = isinstance(values, np.ndarray) and _lies_in_rows(sample, dtype)
-    starts = values.starts if isinstance(values, Columns) and values.dtype == dtype and p >= 8 else None
-    stored = isinstance(values, np.ndarray) or starts is not None
-    # Otherwise, a copy that stays in cache, or is tall enough to repay one Python call for each of a frame's columns.
-    wanted = 2**26 // p if in_place else max(2**16 // p, min(m // 32, 256 if stored else 4096))
-    height = max(1, min(wanted, most_rows) // tile_rows) * tile_rows
-    buffer = aligned_zeros(0 if in_place else min(height, m), p, dtype)
-    for rows in row_ranges(m, height):
-        count, own = rows.stop - rows.start, standardiser.for_rows(rows)
-        if starts is None or count < 8:
-            raw = block.read(rows)
-        else:
-            raw = buffer[:count]
-            kernels.columns_to_rows(_flat(values.columns[0][None, rows])[0], starts, raw)  # type: ignore[union-attr]
-        if own.by_row or not rows.start:
-            terms = np.array(own[:3])
-            terms[0] *= not inexact
-        if inexact:
-            raw = exact_difference(raw, own.origin[:, None] if own.by_row else own.origin)
-        if not _lies_in_rows(raw, dtype):
-            raw = _copied(raw, buffer[:count])
-        yield rows, *_flat(raw), terms
-
-
-def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
-    down, across = raw.strides
-    return raw.dtype == dtype and raw.flags.aligned and across == dtype.itemsize and down >= 0 and down % across == 0
-
-
-def _copied(raw: Array, target: Array) -> Array:
-    if min(raw.shape) >= 8 and _lies_in_rows(raw.T, target.dtype):
-        flat, step = _flat(raw.T)
-        kernels.columns_to_rows(flat, step * np.arange(raw.shape[1]), target)
-    else:
-        target[...] = raw
-    return target
-
-
-def _flat(rows: Array) -> tuple[Array, int]:
-    """The memory that the rows span, and their step. Always read-only, so that Numba compiles for one type."""
-    (count, width), step = rows.shape, rows.strides[0] // rows.itemsize
-    flat = rows.reshape(-1) if step == width else as_strided(rows, [(count - 1) * step + width], [rows.itemsize])
-    flat.flags.writeable = False
-    return flat, step
 
 
 class StagedBlock(DenseBlock):
@@ -158,14 +85,13 @@ class StagedBlock(DenseBlock):
         self.padded = padded_zeros(m, p, precision)
         super().__init__(self.padded[:m, :p], block.first_row, compiled=True)
         sums = np.zeros((2, p))
-        for rows, raw, step, terms in _slabs(block, standardiser, 8, CARRY_ROWS[precision]):
-            count, target = rows.stop - rows.start, self.padded[rows.start :]
-            kernels.stage_slab(raw, step, count, p, terms, standardiser.by_row, target, sums)
+        for rows, slab in slabs(block, standardiser, 8, CARRY_ROWS[precision]):
+            kernels.stage_slab(slab, self.padded[rows.start :], sums)
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
         m, p = self.shape
         products = Products(p, request)
         for rows in row_ranges(m, products.carry_rows):
             tiles = self.padded[rows.start :]
-            products.run(kernels.sweep_staged, (tiles, _flat(tiles)[0], rows.stop - rows.start, p), rows)
+            products.run(kernels.sweep_staged, (tiles, flat(tiles)[0], rows.stop - rows.start, p), rows)
         return products.finish()

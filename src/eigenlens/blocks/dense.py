@@ -98,7 +98,7 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
     # Each product has a cost of its own in proportion to its result, and each call one of passing the GIL.
     # A taller tile spreads them out, up to a share of the table that keeps memory low.
     tall = min(max(8 * p if request.scatter else 64, 4 * cached_rows(p)), m // 14)
-    height = max(cached_rows(p), tall, 256 if request.scatter else 0)
+    height = max(cached_rows(p), tall, min(1024, max(256, 2**18 // p)) if request.scatter else 0)
     totals, axes = Totals(), request.axes
     single = request.precision == FLOAT32 and request.norms is None and m > FEW_ROWS and standardiser.fits_float32
     if single and (request.is_per_row or block.read(slice(0, 1)).dtype == FLOAT32):

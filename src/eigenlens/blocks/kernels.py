@@ -4,6 +4,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks import simd
 from eigenlens.blocks.jit import inlined, inner_kernel, kernel
 from eigenlens.blocks.simd import DOUBLES, GRID_ROWS, SPARSE_LANES, VECTOR_BYTES
+from eigenlens.blocks.slabs import Slab
 
 STRIP_ROWS = 8
 # A float32 sum of like terms drifts in proportion to its length, so long rows are summed in pieces.
@@ -69,15 +70,33 @@ def sweep_staged(
         _multiply_tile(tiles, start * stride, rows, p, flat, fetch, scatter, axes, k, part, back, scores, first + start)
 
 
+@inner_kernel
+def _columns_to_rows(source: Array, starts: Array, first_row: int, rows: int, target: Array) -> None:
+    """Copy some rows of the columns that begin `starts` cells from `source` into a C-ordered array."""
+    p = len(starts)
+    if p < 8 or rows < 8:
+        for j in range(p):
+            for i in range(rows):
+                simd.copy_run(source, starts[j] + first_row + i, target, i * p + j, 1)
+        return
+    for first in range(0, p, 8):
+        j = min(first, p - 8)  # the last squares overlap their neighbours
+        for top in range(0, rows, 8):
+            i = min(top, rows - 8)
+            simd.transpose_square(source, starts, j, first_row + i, target, i * p + j, p, rows)
+
+
 @inlined
-def _load_tile(
-    raw: Array, step: int, p: int, start: int, rows: int, terms: Array, by_row: bool, tile: Array, sums: Array
-) -> None:
-    """Standardise some rows of `raw`, which is flat and has them `step` apart, into the top of `tile`."""
+def _load_tile(slab: Slab, start: int, rows: int, tile: Array, tile_start: int, sums: Array) -> None:
+    """Standardise the slab's next rows into `tile`."""
+    raw, step, count, p, terms, by_row, columns, starts, buffer = slab
+    within = start % len(buffer) if len(starts) else start
+    if len(starts) and not within:
+        _columns_to_rows(columns, starts, start, min(len(buffer), count - start), buffer)
     stride, apart, whole = tile.shape[1], terms.shape[1], p - p % DOUBLES
     for i in range(0, rows, STRIP_ROWS):
         height, row = min(STRIP_ROWS, rows - i), start + i
-        at, to = row * step, i * stride
+        at, to = (within + i) * step, (tile_start + i) * stride
         if by_row:
             for j in range(0, whole, DOUBLES):
                 simd.standardise_vector_by_row(raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height)
@@ -91,39 +110,28 @@ def _load_tile(
 
 
 @kernel
-def stage_slab(
-    raw: Array, step: int, count: int, p: int, terms: Array, by_row: bool, tiles: Array, sums: Array
-) -> None:
-    _load_tile(raw, step, p, 0, count, terms, by_row, tiles, sums)
+def stage_slab(slab: Slab, tiles: Array, sums: Array) -> None:
+    count = slab[2]
+    for start in range(0, count, STRIP_ROWS):
+        _load_tile(slab, start, min(STRIP_ROWS, count - start), tiles, start, sums)
 
 
 @kernel
 def sweep_slab(
-    raw: Array, step: int, count: int, p: int, terms: Array, by_row: bool, tile: Array, sums: Array, norms: Array,
+    slab: Slab, tile: Array, sums: Array, norms: Array,
     fetch: Array, scatter: Array, axes: Array, k: int, part: Array, back: Array, scores: Array, first: int,
 ) -> None:  # fmt: skip
     """Standardise one tile at a time and multiply it while it is in cache."""
-    height = len(tile)
-    prefetched = height * p if step == p and height * p * raw.itemsize <= PREFETCH_BYTES else 0
+    raw, step, count, p, height = slab[0], slab[1], slab[2], slab[3], len(tile)
+    prefetches = step == p and not len(slab[7]) and height * p * raw.itemsize <= PREFETCH_BYTES
     for start in range(0, count, height):
         rows = min(height, count - start)
-        _load_tile(raw, step, p, start, rows, terms, by_row, tile, sums)
+        _load_tile(slab, start, rows, tile, 0, sums)
         fetch[0] = (start + rows) * step
-        fetch[1] = fetch[0] + prefetched
+        fetch[1] = fetch[0] + height * p * prefetches
         _multiply_tile(tile, 0 * p, rows, p, raw, fetch, scatter, axes, k, part, back, scores, first + start)
         for i in range(rows if len(norms) else 0):
             simd.squared_length(tile, i * tile.shape[1], i * tile.shape[1] + p, norms, start + i)
-
-
-@kernel
-def columns_to_rows(source: Array, starts: Array, target: Array) -> None:
-    """Copy columns that begin `starts` cells from `source` into a C-ordered array of at least 8 rows and columns."""
-    rows, p = target.shape
-    for first in range(0, p, 8):
-        j = min(first, p - 8)  # the last squares overlap their neighbours
-        for top in range(0, rows, 8):
-            i = min(top, rows - 8)
-            simd.transpose_square(source, starts, j, i, target, i * p + j, p)
 
 
 @kernel

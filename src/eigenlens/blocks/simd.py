@@ -191,14 +191,22 @@ def copy_run(_: Any, source: Any, source_start: Any, target: Any, target_start: 
 
 
 @intrinsic
-def transpose_square(_: Any, source: Any, starts: Any, first: Any, row: Any, target: Any, at: Any, stride: Any) -> Any:
-    """Turn eight elements from `row` on, of the eight runs at `starts[first:]`, into eight rows, `stride` apart."""
+def transpose_square(
+    _: Any, source: Any, starts: Any, first: Any, row: Any, target: Any, at: Any, stride: Any, ahead: Any
+) -> Any:
+    """Turn eight elements from `row` on, of the eight runs at `starts[first:]`, into eight rows, `stride` apart.
+
+    Each run is prefetched `ahead`, as the processor cannot follow so many by itself.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         emit = _Emitter(context, builder, signature, arguments)
-        source, starts, first, row, target, at, stride = emit.arguments
+        source, starts, first, row, target, at, stride, ahead = emit.arguments
         source, starts = emit.at(source, row), emit.at(starts, first)
-        runs = [emit.load(emit.at(source, builder.load(emit.at(starts, j))), 8) for j in range(8)]
+        places = [emit.at(source, builder.load(emit.at(starts, j))) for j in range(8)]
+        runs = [emit.load(place, 8) for place in places]
+        for place in places:
+            emit.prefetch(emit.at(place, ahead))
         positions = ir.VectorType(cgutils.int32_t, 8)
         halves = [positions([half + i // 2 + i % 2 * 8 for i in range(8)]) for half in (0, 4)]
         for _round in range(3):  # three perfect shuffles make a transpose
@@ -206,7 +214,7 @@ def transpose_square(_: Any, source: Any, starts: Any, first: Any, row: Any, tar
         for i, turned in enumerate(runs):
             emit.store(turned, emit.at(emit.at(target, at), i, stride))
 
-    return _signature(source, starts, first, row, target, at, stride), generate
+    return _signature(source, starts, first, row, target, at, stride, ahead), generate
 
 
 @intrinsic

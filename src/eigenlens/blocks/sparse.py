@@ -191,9 +191,9 @@ class StagedSparseBlock(SparseBlock):
         return scores, self.transpose @ scores if back else None
 
     def _multiply_compiled(self, axes: Array, centre: Array, dtype: np.dtype, back: bool) -> tuple[Array, Any]:
-        from eigenlens.blocks.compiled import aligned_zeros
         from eigenlens.blocks.kernels import sparse_products
         from eigenlens.blocks.simd import SPARSE_LANES
+        from eigenlens.blocks.slabs import aligned_zeros
 
         (m, p), k = self.shape, len(axes)
         panel, scores, backs = (aligned_zeros(rows, SPARSE_LANES, dtype) for rows in (p, m, p if back else 0))

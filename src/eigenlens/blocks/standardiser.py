@@ -52,10 +52,10 @@ class Standardiser(NamedTuple):
     def for_features(self, features: slice) -> "Standardiser":
         return Standardiser(self.origin[features], self.offset[features], self.factor[features], self.by_row)
 
-    def apply(self, values: Array) -> Array:
-        """Dense rows, standardised, as a new array of the standardiser's type. NaN stays NaN."""
+    def apply(self, values: Array, out: Array | None = None) -> Array:
+        """Dense rows, standardised, in `out` or a new array of the standardiser's type. NaN stays NaN."""
         origin, offset, factor = (part[:, None] for part in self[:3]) if self.by_row else self[:3]
-        standardised = exact_difference(values, origin)
+        standardised = exact_difference(values, origin, out)
         if np.count_nonzero(offset):
             subtract_row(standardised, offset, standardised)
         if self.scales:
@@ -92,13 +92,13 @@ def subtract_row(values: Array, row: Array, out: Array | None = None) -> Array:
     return out
 
 
-def exact_difference(values: Array, origin: Array) -> Array:
+def exact_difference(values: Array, origin: Array, out: Array | None = None) -> Array:
     """`values - origin` in the origin's type, keeping the last digits of 64-bit integers and long doubles."""
     if not needs_care(values.dtype, origin):
-        return subtract_row(values, origin)
+        return subtract_row(values, origin, out)
     if values.dtype.kind == "f":
-        return (values - origin).astype(np.float64)
+        return np.positive(values - origin, out=out, dtype=np.float64)
     low_bits = values & 0x7FF  # what is left has at most 53 significant bits
-    difference = np.subtract(values - low_bits, origin, dtype=np.float64)
+    difference = np.subtract(values - low_bits, origin, out=out, dtype=np.float64)
     difference += low_bits
     return difference

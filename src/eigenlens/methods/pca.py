@@ -12,7 +12,7 @@ from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.moments import Moments
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
-from eigenlens.solvers.centred_copy import CentredCopy
+from eigenlens.solvers.centred_copy import COPIED_CELLS, CentredCopy
 from eigenlens.solvers.conventions import settled
 from eigenlens.solvers.ladder import climb
 from eigenlens.solvers.operand import Operand
@@ -80,7 +80,7 @@ def decompose(
     check_sample_count(n)
     wanted = checked_count(n_components, n, p)
     tolerance = tolerance_for(tol, n * p, source.dtype)
-    is_small = is_tiny(n, p) or (p <= n and n * p <= SMALL_CELLS and solver not in ASKED_SOLVERS)
+    is_small = is_tiny(n, p) or (p <= n and n * p <= COPIED_CELLS and solver not in ASKED_SOLVERS)
     if is_small and center and steps is None and isinstance(source, DenseSource):
         with nullcontext() if is_tiny(n, p) else single_threaded_blas:
             if copy := CentredCopy.of(source, scale):

@@ -17,6 +17,8 @@ from eigenlens.solvers.spectrum import Goal, Spectrum
 from eigenlens.solvers.svd import spectrum_of_factor
 from eigenlens.sources.memory import DenseSource
 
+COPIED_CELLS = 150_000  # measured: beyond it, the copy outgrows the cache
+
 
 class CentredCopy(NamedTuple):
     source: DenseSource
@@ -30,9 +32,10 @@ class CentredCopy(NamedTuple):
         (n, p), values = source.shape, source.values[:]
         ones, moments = np.ones(n), None
         with np.errstate(all="ignore"):
-            values = values if values.itemsize >= 8 else values.astype(np.float64)
+            copy = None if values.itemsize >= 8 else values.astype(np.float64)
+            values = values if copy is None else copy
             origin = ones.dot(values).astype(float, copy=False) / n
-            rows = exact_difference(values, origin)
+            rows = exact_difference(values, origin, copy)
             sums = ones.dot(rows)
             offset = sums / n
             if is_tiny(n, p):

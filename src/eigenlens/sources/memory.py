@@ -78,7 +78,7 @@ class DenseSource(MemorySource):
     def blocks(self) -> list[Block]:  # type: ignore[override]
         (n, p), values = self.shape, self.values
         part = values.part if isinstance(values, Columns) else values.__getitem__
-        threads = self._threads(n * p // CELLS_A_THREAD)
+        threads = self._threads(n * p // CELLS_A_THREAD // (2 if p < 40 else 1))  # a short row is little work
         # Several ranges a thread even out cores of unequal speed, where each still repays its own p x p matrix.
         shares = min(4, n // (threads * max(40 * p, 4_000_000 // p))) if threads > 1 else 1
         ranges = even_ranges(n, threads * max(shares, 1))
