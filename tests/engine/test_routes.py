@@ -7,7 +7,9 @@ from engine.cases import KINDS, Case, assert_keeps_promise, planted
 
 from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.methods import pca
+from eigenlens.solvers.lanczos import FORECAST_STEP, Operator, Search, lanczos
 from eigenlens.solvers.planner import Step
+from eigenlens.solvers.spectrum import Goal
 from eigenlens.sources import memory
 from eigenlens.sources.inputs import as_source
 
@@ -104,6 +106,18 @@ def test_a_huge_float32_cell_leaves_the_other_components_their_variance(route):
     assert_keeps_promise(model, case, scores)
     exact = np.linalg.svd(case.table - case.table.mean(axis=0, dtype=np.float64), compute_uv=False)[:3]
     np.testing.assert_allclose(model.spreads * np.sqrt(shape[0] - 1), exact, rtol=0.01)
+
+
+@pytest.mark.parametrize(("fraction", "succeeds"), [(0.5, True), (0.95, False)])
+def test_a_search_for_a_fraction_gives_way_early_if_it_needs_too_many(fraction, succeeds):
+    values, calls = 1 / np.arange(1, 1501), []
+    goal = Goal(fraction, len(values), values.sum(), 1e-6, 0.0)
+    operator = Operator(lambda block: calls.append(1) or block * values, len(values), 3 * len(values) ** 2)
+    ritz = lanczos(operator, Search(goal.count, 1e-7, 7 * len(values) ** 3, left_out=goal.left_out), 16)
+    if succeeds:
+        np.testing.assert_allclose(ritz.values, values[: goal.count(values)], rtol=1e-9)
+    else:
+        assert (ritz, len(calls)) == (None, FORECAST_STEP)
 
 
 def test_krylov_gives_way_when_its_budget_runs_out():

@@ -18,7 +18,7 @@ from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
 
 def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: Array | None = None) -> Spectrum | None:
     """None if the step's budget runs out. `start` holds nearly converged vectors from a rougher step."""
-    search = Search(goal.count, goal.tolerance / 4, step.budget)
+    search = Search(goal.count, goal.tolerance / 4, step.budget, left_out=goal.left_out)
     if start is not None and 8 * len(start) > operand.source.width:
         start = None
     # The operator may hold a copy of the table, so it lives no longer than its search.
@@ -44,7 +44,9 @@ def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spe
     while goal.count(found.values) is None:
         apply = deflated(operator.apply, found.vectors)
         ritz = lanczos(
-            operator._replace(apply=apply), replace(search, count=_remaining(goal, found.values), floor=floor), width
+            operator._replace(apply=apply),
+            replace(search, count=_remaining(goal, found.values), floor=floor, left_out=None),
+            width,
         )
         if ritz is None:
             return None

@@ -15,6 +15,8 @@ from eigenlens.threads import matmul
 
 # Measured, in operations of a matrix product: the calls of one step, and `eigh` of order m for each m^3 and m^2.
 STEP_COST, EIGH_COSTS = 1e7, (12, 3000)
+# Measured: after this many steps, the count that a fraction needs is known to about 10%.
+FORECAST_STEP = 10
 
 
 class Operator(NamedTuple):
@@ -39,11 +41,17 @@ class Search:
     tolerance: float  # of each residual, relative to its eigenvalue
     budget: float  # in floating-point operations
     floor: float = -np.inf  # (50 eps sigma_1)^2 for a deflated Z'Z: values at or below it are noise
+    left_out: float | None = None  # for a fraction, the sum of the eigenvalues that are not wanted
 
 
 def expected_vectors(k: int, width: int) -> int:
     """Measured: about how many vectors a search for k pairs takes, on a spectrum that falls as a power law."""
-    return 5 * k + 8 * width
+    return min(5 * k, 5 * k // 2 + 100) + 8 * width
+
+
+def expected_cost(k: int, size: int, row_cost: float) -> float:
+    """Of a search for k pairs: its products, its orthogonalisation, and a few checks of the full basis."""
+    return expected_vectors(k, 16) * (row_cost + 12 * size * (k + 100)) + 2 * EIGH_COSTS[0] * (3 * k) ** 3
 
 
 def lanczos(operator: Operator, search: Search, width: int, start: Array | None = None) -> Ritz | None:
@@ -69,18 +77,27 @@ def _converge(operator: Operator, search: Search, width: int, start: Array | Non
     basis = _Basis(operator, width, start)
     spent = checked_at = 0.0
     steps = last_steps = last_done = 0
-    expected_steps = np.inf
+    expected_steps, steps_unchecked = np.inf, 0.0
     while spent <= search.budget:
         basis.grow()
         spent, steps = spent + STEP_COST + width * (operator.cost + 12 * operator.size * basis.used), steps + 1
         check_cost = (EIGH_COSTS[0] * basis.used + EIGH_COSTS[1]) * basis.used**2
         # Checking at these intervals balances its cost against the work done after convergence.
         due = steps >= expected_steps or (spent - checked_at) ** 2 >= spent * check_cost
-        if not (due or basis.is_full):
+        forecasts = steps == FORECAST_STEP and search.left_out is not None and basis.is_from_random_start
+        due = due and steps >= steps_unchecked
+        if not (due or forecasts or basis.is_full):
             continue
         spent = checked_at = spent + check_cost
         values, rotation, residuals = basis.ritz_pairs()
         wanted = search.count(values)
+        if forecasts and wanted is None:
+            likely = basis.count_above(search.left_out or 0, values, rotation)
+            if expected_cost(likely, operator.size, operator.cost) > search.budget:
+                break
+            basis.enlarge(likely)
+            # A late check costs a few steps, and an early one as much as ten.
+            steps_unchecked = 0.87 * expected_vectors(likely, width) / width if likely > 4 * width else 0
         done = int(np.count_nonzero(residuals[:wanted] <= search.tolerance * values[:wanted]))
         pace = (done - last_done) / (steps - last_steps)
         # Pairs converge ever faster, so the present pace overstates the steps left.
@@ -116,6 +133,7 @@ class _Basis:
         self.rows = np.empty((0, operator.size), operator.precision)
         self.projection = np.zeros((0, 0))
         self.used = self.coupled_from = 0
+        self.is_from_random_start = start is None
         self.next = (
             random_extension(width, self.rows, self.rng) if start is None else extension(start, self.rows, self.rng)
         )
@@ -145,20 +163,35 @@ class _Basis:
         rotation = vectors.T[::-1]
         return values[::-1], rotation, np.linalg.norm(rotation[:, -self.width :] @ self.coupling, axis=1)
 
+    def count_above(self, tail: float, values: Array, rotation: Array) -> int:
+        """About how many eigenvalues come before those that add up to `tail`.
+
+        A random start weighs all alike, so a Ritz vector's share of it tells how many eigenvalues it stands for.
+        """
+        size = self.operator.size
+        counts = np.r_[0, (rotation[::-1, : self.width] ** 2).sum(axis=1) * size / self.width]
+        return int(size - np.interp(tail, np.cumsum(counts * np.r_[0, values[::-1].clip(0)]), np.cumsum(counts)))
+
     def combined(self, rotation: Array) -> Array:
         return matmul(rotation.astype(self.rows.dtype, order="C"), self.rows[: self.used])
 
+    def enlarge(self, k: int) -> bool:
+        """To suit k pairs. False if there is no need, or no memory."""
+        grows = (room := self._room_for(k)) >= len(self.rows) + self.width
+        if grows:
+            self._reserve(room)
+        return grows
+
     def make_room(self, k: int, values: Array, rotation: Array) -> bool:
         """Enlarge the basis to suit k, or else restart it from the best vectors. False if neither leaves room."""
-        if (room := self._room_for(k)) >= len(self.rows) + self.width:
-            self._reserve(room)
+        if self.enlarge(k):
             return True
         kept = k + (self.used - k) // 3
         if kept + 2 * self.width > len(self.rows):
             return False
         self.rows[:kept] = self.combined(rotation[:kept])
         self.projection[:kept, :kept] = np.diag(values[:kept])
-        self.used, self.coupled_from = kept, 0
+        self.used, self.coupled_from, self.is_from_random_start = kept, 0, False
         return True
 
     def _room_for(self, k: int) -> int:

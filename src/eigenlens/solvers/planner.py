@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.solvers.lanczos import expected_vectors
+from eigenlens.solvers.lanczos import expected_cost, expected_vectors
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
 from eigenlens.sources.memory import repays_compiling
 
@@ -72,7 +72,10 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
     n, p = problem.n, problem.p
     wide = problem.resident and p > n
     order = n if wide else p
-    k = problem.wanted if isinstance(problem.wanted, int) else min(order // 10, 200)
+    # For a fraction, half of what eigenvalues that fall as 1 / rank would need. A search soon learns the truth, and
+    # gives way if that is too many.
+    likely = problem.wanted if isinstance(problem.wanted, int) else int(order**problem.wanted / 2)
+    k = likely if isinstance(problem.wanted, int) else min(max(likely, 16), order // 10, 200)
     shape = {"n": n, "p": p}
     exact = exact_steps(wide)
     fits = 6 * 8 * order**2 <= problem.memory
@@ -83,7 +86,7 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
 
     single = _may_use_float32(problem)
     # Float32 halves the scatter's cost, but its result must be checked in a second pass.
-    single_scatter = single and problem.entries is None and order >= (4 * k + 64) * problem.dtype.itemsize // 4
+    single_scatter = single and problem.entries is None and order >= (4 * likely + 64) * problem.dtype.itemsize // 4
     rough = exact[0]._replace(precision=FLOAT32 if problem.rough is None else problem.rough)
     direct = [rough, *exact] if single_scatter else exact
     by_shape = Finding("route_wide" if wide else "route_tall", shape)
@@ -93,8 +96,7 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
         return direct, why_direct
     direct_cost = _direct_cost(problem, order, k, single_scatter)
     steps = _krylov_steps(problem, order, k, wide, single, direct_cost if fits else None)
-    expected = expected_vectors(k, 16) * (steps[0].product_cost + 12 * order * (2 * k + 64))
-    expected += 8 * k * (problem.entries or n * p)
+    expected = expected_cost(k, order, steps[0].product_cost) + 8 * k * (problem.entries or n * p)
     if not fits:
         if 8 * (4 * k + 200) * order > problem.memory:
             raise InputError(

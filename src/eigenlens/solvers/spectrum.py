@@ -39,6 +39,11 @@ class Goal:
     tolerance: float
     eps: float  # of the input's type
 
+    @property
+    def left_out(self) -> float | None:
+        """The sum of the eigenvalues that a fraction does without."""
+        return (1 - self.wanted) * self.total if isinstance(self.wanted, float) else None
+
     def count(self, values: Array) -> int | None:
         """How many of these leading values are wanted, or None if they are not yet enough."""
         if isinstance(self.wanted, float):
