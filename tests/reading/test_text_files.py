@@ -146,10 +146,12 @@ def test_text_among_numbers_is_missing_and_reported_by_place(tmp_path, text):
     ("text", "kind", "value"),
     [
         *((text, "below", 0.25) for text in ("<0.5", "< 0.5", "<=.5", "≤0.5", "＜０.５", "<5e-1", '"<0,5"')),
-        *((text, "below", 0.25) for text in ("<0.5 mg/L", "<LOD (0.5)")),
+        *((text, "below", 0.25) for text in ("<0.5 mg/L", "<LOD (0.5)", "<LOD=0.5", "<0.5 ug/m3", "<0.5 mg L-1")),
+        *((text, "below", 0.25) for text in ("ND (<0.5)", "n.d.<0.5", "未检出（＜0.5）")),
         ("<-80", "below", -80),
         *((text, "above", 2000) for text in (">2000", "≥ 2000", '">2,000"')),
         *((text, "undetected", 0) for text in ("<LOD", "< LLOQ", "BDL", "not detected", "未检出", "trace")),
+        *((text, "undetected", 0) for text in ("BLQ", "BQL", "below LOD", "non-detect", "低于检出限", "<定量限")),
     ],
 )
 def test_a_detection_limit_is_a_low_or_high_value_and_not_a_gap(tmp_path, text, kind, value):
@@ -158,6 +160,11 @@ def test_a_detection_limit_is_a_low_or_high_value_and_not_a_gap(tmp_path, text, 
     np.testing.assert_array_equal(dataset.values, expected)
     assert [found.code for found in dataset.findings if found.level == "problem"] == [f"cells_{kind}"]
     assert finding(dataset, f"cells_{kind}").items() >= {"names": ["depth"], "cells": 1, "value": value}.items()
+
+
+@pytest.mark.parametrize("text", ["<10^3", "<1:40", ">5k", ">1x10^3", "<5 or 3", "ND"])
+def test_a_limit_that_cannot_be_read_is_missing(tmp_path, text):
+    assert np.isnan(load(saved(tmp_path, CLEAN.replace(",19,", f",{text},"))).values[4, 0])
 
 
 def test_detection_limits_with_samples_in_columns_and_in_a_label(tmp_path):

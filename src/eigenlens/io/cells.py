@@ -38,15 +38,23 @@ MISSING = frozenset({cell.casefold() for cell in MISSING_TEXT}) | {
 
 # Not n.d., which stands for "not determined" as often as for "not detected".
 _UNDETECTED = re.compile(
-    r"[<≤＜]=? ?([a-z. ]*|检出限)|b\.?d\.?l?\.?|b?l?lo[dq]|trace|tr\.?|not detected|未检出", re.IGNORECASE
-)
-_NO_READING = re.compile(
-    rf"[<>≤≥＜＞].{{0,20}}|{_UNDETECTED.pattern}|n\.? ?[dqnbm]\.?|n/[df]|undetermined|filtered|未测|#[a-z/0]+[!?]"
-    r"|[+-]?inf(inity)?",
+    r"[<≤＜]=? ?[a-z. ]*|b\.?d\.?l?\.?|b?l?lo[dq]|b(lq|ql)|below (detection( limit)?|l?lo[dq])|trace|tr\.?"
+    r"|not detected|non-?detect|未检出|([<≤＜]=? ?|低于|小于)(检出|检测|定量)限",
     re.IGNORECASE,
 )
-# A unit may follow the number, but not a letter that could multiply it, as in >5k.
-_LIMIT = re.compile(r"([<≤>≥])=?[a-z (]*([+-]?[\d.,][\d., ']{0,30}(?:e[+-]?\d+)?)(?!\s*[kmb万亿]$)\D{0,20}", re.I)
+# As in ND (<0.1).
+_BEFORE_LIMIT = r"(?:(?:n\.?d\.?|bdl|未检出) ?[(（]?)?"
+_NO_READING = re.compile(
+    rf"{_BEFORE_LIMIT}[<>≤≥＜＞].{{0,20}}|{_UNDETECTED.pattern}|n\.? ?[dqnbm]\.?|n/[df]|undetermined|filtered|未测"
+    r"|#[a-z/0]+[!?]|[+-]?inf(inity)?",
+    re.IGNORECASE,
+)
+# A unit may follow the number, but not a letter that could multiply it, as in >5k. Its only digit is a power: m3.
+_LIMIT = re.compile(
+    _BEFORE_LIMIT + r"([<≤>≥])[a-z (=]*([+-]?[\d.,][\d., ']{0,30}(?:e[+-]?\d+)?)"
+    r"(?!\s*[kmb万亿]$)\D{0,20}(?:(?<=[mlg])[-^]?[123]\)?)?",
+    re.IGNORECASE,
+)
 _AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–\xa0\u202f\u2009’", "--   '")
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _USUAL = re.compile(r"-?\d{1,20}(?:\.\d+)?", re.ASCII)  # spares most cells the full parser
