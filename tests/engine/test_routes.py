@@ -7,8 +7,8 @@ from engine.cases import KINDS, Case, assert_keeps_promise, planted
 
 from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.methods import pca
-from eigenlens.solvers.lanczos import FORECAST_STEP, Operator, Search, lanczos
-from eigenlens.solvers.planner import Step
+from eigenlens.solvers.lanczos import FORECAST_STEP, Operator, Search, expected_cost, lanczos
+from eigenlens.solvers.planner import Problem, Step, plan
 from eigenlens.solvers.spectrum import Goal
 from eigenlens.sources import memory
 from eigenlens.sources.inputs import as_source
@@ -118,6 +118,21 @@ def test_a_search_for_a_fraction_gives_way_early_if_it_needs_too_many(fraction, 
         np.testing.assert_allclose(ritz.values, values[: goal.count(values)], rtol=1e-9)
     else:
         assert (ritz, len(calls)) == (None, FORECAST_STEP)
+
+
+def test_a_forecast_does_not_count_a_negligible_tail():
+    values = np.exp(-np.arange(4000) / 20) + 1e-12
+    goal = Goal(0.9995, len(values), values.sum(), 1e-6, 0.0)
+    operator = Operator(lambda block: block * values, len(values), 0.0)
+    ritz = lanczos(operator, Search(goal.count, 1e-7, expected_cost(600, len(values), 0.0), left_out=goal.left_out), 8)
+    np.testing.assert_allclose(ritz.values, values[: goal.count(values)], rtol=1e-9)
+
+
+@pytest.mark.parametrize("fraction", [0.1, 0.9])
+def test_a_fraction_with_no_other_route_may_need_a_thousand_components(fraction):
+    problem = Problem(100_000, 50_000, fraction, FLOAT64, 1e-6, memory=8 * 10**9, entries=10**6)
+    (step,), _ = plan(problem)
+    assert step.budget > 2 * expected_cost(1500, problem.p, step.product_cost)
 
 
 def test_krylov_gives_way_when_its_budget_runs_out():

@@ -167,10 +167,12 @@ class _Basis:
         """About how many eigenvalues come before those that add up to `tail`.
 
         A random start weighs all alike, so a Ritz vector's share of it tells how many eigenvalues it stands for.
+        The lowest block stands for all that are too small to be told apart yet, so none of those is counted.
         """
         size = self.operator.size
         counts = np.r_[0, (rotation[::-1, : self.width] ** 2).sum(axis=1) * size / self.width]
-        return int(size - np.interp(tail, np.cumsum(counts * np.r_[0, values[::-1].clip(0)]), np.cumsum(counts)))
+        below = np.interp(tail, np.cumsum(counts * np.r_[0, values[::-1].clip(0)]), np.cumsum(counts))
+        return int(size - max(below, counts[: self.width + 1].sum()))
 
     def combined(self, rotation: Array) -> Array:
         return matmul(rotation.astype(self.rows.dtype, order="C"), self.rows[: self.used])

@@ -140,6 +140,7 @@ def _krylov_steps(problem: Problem, order: int, k: int, wide: bool, single: bool
         if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
             width = max(1, min(max(64, 2 * k), order // 8))
         # With no other route open, give up only long after any real spectrum would have converged.
-        limit = budget or (20_000 + 200 * k) * (cost + 12 * order * (3 * k + 200))
+        most = k if isinstance(problem.wanted, int) else 200  # a fraction's k is only a low guess
+        limit = budget or (20_000 + 200 * most) * (cost + 12 * order * (3 * most + 200))
         steps.append(Step("krylov", precision, wide, width, cost, limit))
     return steps
