@@ -80,6 +80,7 @@ HOLDERS = {
     "pandas, repeated names": lambda table, _: pd.DataFrame(table, columns=["a"] * 11),
     "polars": lambda table, _: pl.DataFrame(columns_of(table)),
     "polars, a slice": lambda table, _: pl.DataFrame(columns_of(np.vstack([table[:3], table])))[3:],
+    "polars, 128 bits": lambda table, _: pl.DataFrame(columns_of(table)).cast({"c1": pl.Int128}),
     "pandas, columns apart": lambda table, _: pd.concat(map(pd.Series, columns_of(table).values()), axis=1),
     "arrow, in chunks": lambda table, _: pa.concat_tables(
         [pa.table(columns_of(part)) for part in (table[:7], table[7:])]
@@ -95,6 +96,11 @@ def test_any_holder(table, holder, tmp_path):
     assert_allclose(model.fit_transform(held), expected, atol=1e-10)
     assert_allclose(model.transform(held), expected, atol=1e-10)
     assert np.array_equal(table, before)
+
+
+def test_repeated_names_in_an_arrow_table_are_refused():
+    with pytest.raises(InputError, match="names repeat"):
+        PCA().fit(pa.table([[1, 2, 4], [3, 1, 2]], names=["a", "a"]))
 
 
 def test_sparse_input_is_left_as_it_was(table):

@@ -15,12 +15,16 @@ from eigenlens.sources.memory import DenseSource
 
 # A shorter or smaller frame is copied into one array: reading it column by column would cost more than the copy.
 ROWS_READ_IN_PLACE, CELLS_READ_IN_PLACE = 4_000, 1_000_000
+PAST_NUMPY = nw.Int128, nw.UInt128
 
 
 def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
     """None if `data` is not a frame."""
     is_pandas = nw.dependencies.is_pandas_dataframe(data)
-    frame = data if is_pandas else nw.from_native(data, pass_through=True)
+    try:
+        frame = data if is_pandas else nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise InputError("Column names repeat in this table. Give each column a name of its own.") from None
     if isinstance(frame, nw.LazyFrame):
         raise InputError("This frame is lazy. Collect it first, or pass its file to eigenlens.scan.")
     if not (is_pandas or isinstance(frame, nw.DataFrame)):
@@ -60,7 +64,7 @@ def _pandas_values(frame: Any) -> Array | Columns:
 
 def _other_values(frame: Any) -> Array | Columns:
     native, schema = frame.to_native(), frame.schema
-    if not all(dtype.is_float() or dtype.is_integer() for dtype in schema.values()):
+    if not all(dtype.is_float() or (dtype.is_integer() and dtype not in PAST_NUMPY) for dtype in schema.values()):
         return _joined(list(map(_numbers, frame.iter_columns())))
     if not _reads_in_place(*frame.shape) and all(dtype.is_float() for dtype in schema.values()):
         return frame.to_numpy()
@@ -71,7 +75,7 @@ def _numbers(column: Any) -> Array:
     dtype = column.dtype
     if dtype.is_temporal():
         raise InputError(f"Column {column.name!r} holds dates or times. Drop it, or convert it to a number.")
-    values = column.to_numpy()
+    values = (column.cast(nw.Float64) if dtype in PAST_NUMPY else column).to_numpy()
     if values.dtype.kind in "fiub":
         return values
     if column.null_count():
