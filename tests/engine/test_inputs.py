@@ -12,6 +12,8 @@ from engine.cases import Case, assert_keeps_promise, planted
 from numpy.testing import assert_allclose
 
 from eigenlens import PCA, InputError
+from eigenlens.blocks.device import Device
+from eigenlens.blocks.scatter import DeviceMatrix, set_diagonal
 from eigenlens.methods import pca
 from eigenlens.methods.pca import fit_with_scores
 from eigenlens.sources import frames, memory
@@ -179,3 +181,11 @@ def test_a_bad_column_is_named(library, column, message):
 def test_bad_input_is_refused(data, k, message):
     with pytest.raises(ValueError, match=message):
         PCA(k).fit(data)
+
+
+@pytest.mark.parametrize("library", ["torch", "array_api_strict"])
+def test_a_device_scatter_takes_its_diagonal_in_place(library):
+    cells = pytest.importorskip(library).asarray(np.ones((3, 3)))
+    matrix = DeviceMatrix(cells, Device.of(cells))
+    set_diagonal(matrix, np.array([2.0, 3.0, 4.0]))
+    assert np.array_equal(np.asarray(matrix), np.diag([1, 2, 3]) + 1)

@@ -49,7 +49,8 @@ def add_outer(matrix: Scatter, weight: float, vector: Array) -> Scatter:
 
 def set_diagonal(matrix: Scatter, values: Array) -> None:
     if isinstance(matrix, DeviceMatrix):
-        matrix.device.xp.reshape(matrix.cells, (-1,), copy=False)[:: len(matrix) + 1] = matrix.device.put(values)
+        # A view, as the matrix is C-ordered. For torch, array-api-compat 1.12 and older refuse `copy=False`.
+        matrix.device.xp.reshape(matrix.cells, (-1,))[:: len(matrix) + 1] = matrix.device.put(values)
     else:
         np.fill_diagonal(matrix, values)
 
