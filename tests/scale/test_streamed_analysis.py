@@ -194,7 +194,7 @@ def test_every_kind_of_missing_cell_outside_the_sample_is_estimated_and_reported
 
 @pytest.mark.parametrize("scale", ["none", "unit"])
 def test_many_missing_cells_leave_the_variances_of_the_complete_table(scale, tmp_path, monkeypatch):
-    monkeypatch.setattr(streamed_survey, "ENOUGH_SAMPLED", 5000)  # the error rests on the model of the sample
+    monkeypatch.setattr(streamed_survey, "ENOUGH_SAMPLED", 5000)
     rng = np.random.default_rng(0)
     complete = pd.DataFrame(planted(rng, 20_000, [3, 2, *[1] * 6]), columns=list("abcdefgh")).assign(constant=7.0)
     path = saved(complete.mask(rng.random(complete.shape) < 0.2), tmp_path, "t.parquet")
@@ -203,6 +203,29 @@ def test_many_missing_cells_leave_the_variances_of_the_complete_table(scale, tmp
     assert_near(pieces, analyze(complete, k=2, scale=scale), 0.04)
     assert "constant_features" in {found.code for found in pieces.findings}
     pd.testing.assert_frame_equal(analyze(path, k=2, scale=scale, memory="1MB").scores, pieces.scores, check_exact=True)
+
+
+@pytest.mark.parametrize("gaps", ["scattered", "in a few features"])
+def test_missing_cells_spare_the_components_that_the_sample_is_too_small_to_show(gaps, tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed_survey, "ENOUGH_SAMPLED", 30)
+    monkeypatch.setattr(streamed_survey, "FEWEST_SAMPLED", 30)
+    rng = np.random.default_rng(0)
+    complete = rng.normal(size=(1500, 3)) * [1, 0.3, 0.2] @ rng.normal(size=(3, 200)) + rng.normal(size=(1500, 200))
+    missing = rng.random(complete.shape) < (0.2 if gaps == "scattered" else 0.7 * (np.arange(200) < 50))
+    missing[0] = False
+    np.save(tmp_path / "t.npy", np.where(missing, np.nan, complete))
+    found = analyze(tmp_path / "t.npy", k=3, memory="800KB").summary.variance.eigenvalues
+    np.testing.assert_allclose(found[:3], np.linalg.eigvalsh(np.cov(complete.T))[:-4:-1], rtol=0.05)
+
+
+@pytest.mark.parametrize(("size", "mean"), [(1, 0), (1e-30, 1e-22), (1e30, 0)])
+def test_gaps_in_a_wide_feature_of_its_own_leave_the_variances(size, mean, tmp_path):
+    rng = np.random.default_rng(0)
+    complete = np.column_stack([6 * rng.normal(size=6000), planted(rng, 6000, [4, 2, 1, 0.5, 0.5])]) * size + mean
+    missing = (rng.random(complete.shape) < 0.5) & (np.arange(6) == 0)
+    np.save(tmp_path / "t.npy", np.where(missing, np.nan, complete))
+    found = analyze(tmp_path / "t.npy", k=3, scale="none", memory="1MB").summary.variance.eigenvalues
+    np.testing.assert_allclose(found[:3], np.linalg.eigvalsh(np.cov(complete.T))[:-4:-1], rtol=0.05)
 
 
 def test_a_code_that_is_said_to_be_a_reading_stays_one(tmp_path):

@@ -55,11 +55,14 @@ def filled_at_random(values: Array, imputer: ProbabilisticModel, seed: int) -> A
     if not len(rows):
         return values
     # The error of estimating the same cells of a row drawn from the model has just that distribution.
-    drawn = imputer.sample(len(rows), seed)
-    errors = drawn - imputer.impute(np.where(np.isnan(values[rows]), np.nan, drawn))
+    random, gaps = np.random.default_rng(seed), np.isnan(values[rows])
+    signal = random.standard_normal((len(rows), len(imputer.loadings))) @ imputer.loadings
+    noise = imputer.noise_spread * random.standard_normal(gaps.shape)
     # The model has one noise for all features. Each gets what the loadings leave of its own variance.
     spreads = imputer.decomposition.column_spreads * imputer.standardiser.factor / imputer.noise_spread
-    errors *= np.sqrt(np.clip(spreads**2 - ((imputer.loadings / imputer.noise_spread) ** 2).sum(axis=0), 0, MOST_NOISE))
+    own = np.sqrt(np.clip(spreads**2 - ((imputer.loadings / imputer.noise_spread) ** 2).sum(axis=0), 0, MOST_NOISE))
+    drawn = imputer.standardiser.undo(signal + noise * np.where(gaps, own, 1))
+    errors = drawn - imputer.impute(np.where(gaps, np.nan, drawn))
     filled = values.copy()
     filled[rows] = imputer.impute(values[rows]) + errors
     return filled

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from eigenlens.analysis.annotation import annotated
-from eigenlens.analysis.incomplete import fit_imputer, imputed, on_imputing
+from eigenlens.analysis.incomplete import RANKS_TRIED, fit_imputer, imputed, on_imputing
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import Outcome
-from eigenlens.analysis.preparation import prepare
+from eigenlens.analysis.preparation import Prepared, prepare
 from eigenlens.analysis.principal import Fit, described
 from eigenlens.analysis.progress import Progress
 from eigenlens.analysis.statistics import fit_and_choose
@@ -24,10 +26,14 @@ from eigenlens.analysis.streamed_source import PreparedScan
 from eigenlens.analysis.streamed_table import StreamedTable
 from eigenlens.errors import InputError, import_extra
 from eigenlens.findings import Finding
+from eigenlens.methods.probabilistic import MOST_COMPONENTS, ProbabilisticModel
+from eigenlens.methods.probabilistic_batches import fit_to_batches
 from eigenlens.sources.stream import Workers
 
 NEED_ALL_ROWS = ("batch", "bootstrap", "supplementary_rows")
 CONNECT_SECONDS = 10
+# Where no feature lacks more than this share of its cells, a better model of them does not repay its passes.
+FEW_GAPS = 0.005
 
 
 def run(data: Any, options: Options, progress: Progress) -> Outcome:
@@ -36,7 +42,7 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
     with _workers(options.scheduler) as workers:
         work = prepare(annotated(table.sampled(), options.annotate), options, table)
         progress("step_fitting")
-        imputer = fit_imputer(work.dataset.values, work.scale, options.k) if work.with_gaps else None
+        imputer = _imputer(table, work, options.k) if work.with_gaps else None
         fit = Fit(
             *fit_and_choose(placed(PreparedScan(table, work, imputer, workers), options), options.k, scale=work.scale)
         )
@@ -46,11 +52,23 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
     assert outcome.model is not None
     scored, summary = Scored(table, work, outcome.model), outcome.summary
     if imputer and scored.gaps.count:
-        findings = on_imputing(work.dataset, scored.gaps, imputer), Finding("streamed_gaps", {"rows": len(work.rows)})
+        findings = (
+            on_imputing(work.dataset, scored.gaps, imputer),
+            Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples}),
+        )
         summary = replace(summary, data=replace(summary.data, findings=(*summary.data.findings, *findings)))
     # The components are those of the completed rows, not the imputer's own.
     outcome = replace(outcome, summary=replace(summary, methods=replace(summary.methods, method=options.method)))
     return of_every_row(outcome, table, work, scored, language(options.lang), fit.decomposition)
+
+
+def _imputer(table: StreamedTable, work: Prepared, k: Any) -> ProbabilisticModel:
+    sample = work.dataset.values
+    if len(work.rows) + len(work.dropped) == table.n or np.isnan(sample).mean(axis=0).max() <= FEW_GAPS:
+        return fit_imputer(sample, work.scale, k)
+    # Drawn cells leave out any component that the model lacks, and one too many costs little with so many rows.
+    most = min(max(k, RANKS_TRIED), MOST_COMPONENTS) if isinstance(k, int) else RANKS_TRIED
+    return fit_to_batches(sample, lambda: (batch.values for _, batch in table.batches(work)), most, work.scale)
 
 
 def _require_streamable(table: StreamedTable, options: Options) -> None:

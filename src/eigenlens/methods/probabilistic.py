@@ -37,6 +37,7 @@ PURPOSE = "Probabilistic PCA"
 LEAST_NOISE = 1e-4
 MOST_COMPONENTS = 100  # with missing cells, each pass costs cells x components squared
 CELLS_FOR_CHOOSING = 200_000
+TALL, STEEP = 10, 1.1  # rows for each column; a held-out error over the least so far
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,14 +111,14 @@ class ProbabilisticModel:
 
         def solve(block: tuple[Array, Array]) -> None:
             rows, seen = block
-            use(rows, seen, latent.posterior(Cells(_zeroed(standardiser.apply(table[rows]), seen), seen, compiled)))
+            use(rows, seen, latent.posterior(Cells(zeroed(standardiser.apply(table[rows]), seen), seen, compiled)))
 
         in_parallel(solve, [*row_blocks(~np.isnan(table), latent.rank)])
 
 
 def fit_probabilistic(data: Any, n_components: int, *, scale: Any = False, tol: float = 1e-6) -> ProbabilisticModel:
     """The maximum-likelihood model of a table in which NaN marks a missing cell. Empty rows are left out."""
-    table, findings = _without_empty_rows(dense_table(data, PURPOSE), getattr(data, "names", None))
+    table, findings = without_empty_rows(dense_table(data, PURPOSE), getattr(data, "names", None))
     (n, p), gaps = table.shape, np.isnan(table)
     if not isinstance(n_components, Integral) or not 1 <= n_components <= min(n, p):
         raise InputError(
@@ -141,7 +142,7 @@ def from_decomposition(pca: Decomposition) -> ProbabilisticModel:
     (k, p), to_divisor_n = pca.axes.shape, math.sqrt((pca.n_samples - 1) / pca.n_samples)
     rank = min(k, p - 1)
     rest = math.sqrt(pca.residual_variance) if pca.rest_spread is None else pca.rest_spread
-    least = _least_noise(pca.column_spreads * pca.standardiser.factor) / 100  # no iteration has to cope with it
+    least = least_noise(pca.column_spreads * pca.standardiser.factor) / 100  # no iteration has to cope with it
     noise = max(float(rest if k < p else pca.spreads[-1]) * to_divisor_n / math.sqrt(p - rank), least)
     sizes = noise * np.sqrt(np.maximum((pca.spreads[:rank] * to_divisor_n / noise) ** 2 - 1, 0))
     findings = (Finding("em_no_noise"),) if noise == least else ()
@@ -150,7 +151,7 @@ def from_decomposition(pca: Decomposition) -> ProbabilisticModel:
 
 def choose_rank(data: Any, *, scale: Any = False, largest: int = 10) -> int:
     """The number of components that best predicts cells hidden from the fit. A large table is sampled."""
-    table, _ = _without_empty_rows(dense_table(data, PURPOSE), getattr(data, "names", None))
+    table, _ = without_empty_rows(dense_table(data, PURPOSE), getattr(data, "names", None))
     n, p = table.shape
     table = table[sample_indices(n, max(CELLS_FOR_CHOOSING // p, 500))]
     table = table[:, np.flatnonzero(np.fmax.reduce(table) > np.fmin.reduce(table))]
@@ -158,16 +159,18 @@ def choose_rank(data: Any, *, scale: Any = False, largest: int = 10) -> int:
         return 1
     table = table[:, sample_indices(table.shape[1], max(CELLS_FOR_CHOOSING // len(table), 400))]
     observed = ~np.isnan(table)
-    values = _zeroed(_observed_scaling(table, checked_scale(scale)).working.apply(table), observed)
+    values = zeroed(_observed_scaling(table, checked_scale(scale)).working.apply(table), observed)
     tenth = np.random.default_rng(0).integers(10, size=values.shape, dtype=np.int8)
     n_folds = int(np.clip(20_000 // np.count_nonzero(observed), 1, 5))
     folds = [observed & (tenth == fold) for fold in range(n_folds)]
     folds = [hidden & ((observed & ~hidden).sum(axis=0) > 1) for hidden in folds]
     errors: list[float] = []
     with single_threaded_blas:
-        for rank in range(1, min(largest, *(_supported_rank(observed & ~hidden, largest) for hidden in folds)) + 1):
+        for rank in range(1, min(largest, *(supported_rank(observed & ~hidden, largest) for hidden in folds)) + 1):
             errors.append(sum(_hidden_error(values, observed, hidden, rank) for hidden in folds))
-            if rank - np.argmin(errors) > 2 or errors[-1] < 1e-8 * errors[0]:
+            # In a tall table a steep rise is no overfit. A wide feature of its own causes it, and more ranks cure it.
+            may_recover = len(table) >= TALL * table.shape[1] and max(errors[np.argmin(errors) :]) > STEEP * min(errors)
+            if (rank - np.argmin(errors) > 2 and not may_recover) or errors[-1] < 1e-8 * errors[0]:
                 break
     return int(np.argmax(np.array(errors) <= 1.005 * min(errors))) + 1 if errors else 1
 
@@ -175,13 +178,13 @@ def choose_rank(data: Any, *, scale: Any = False, largest: int = 10) -> int:
 def _hidden_error(values: Array, observed: Array, hidden: Array, rank: int) -> float:
     seen = observed & ~hidden
     training = values * seen
-    estimate = _estimate(training, seen, rank, tol=1e-2)
+    estimate = estimate_of(training, seen, rank, tol=1e-2)
     model = LatentModel(estimate.mean, estimate.loadings, math.sqrt(estimate.noise_variance))
     expected = with_ones(model.posterior(Cells(training, seen)).means).T @ model.with_mean
     return float(((expected - values)[hidden] ** 2).sum())
 
 
-def _without_empty_rows(table: Array, names: list[str] | None) -> tuple[Array, list[Finding]]:
+def without_empty_rows(table: Array, names: list[str] | None) -> tuple[Array, list[Finding]]:
     gaps = np.isnan(table)
     if empty := np.flatnonzero(gaps.all(axis=0)).tolist():
         raise InputError(phrase("em_empty_columns", names=[names[j] for j in empty] if names else empty))
@@ -198,16 +201,27 @@ def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> 
             f"With missing cells at most {MOST_COMPONENTS} components can be fitted, not {k}. "
             "Fit fewer and impute, then run PCA on the filled table."
         )
-    (n, p), scaling = table.shape, _observed_scaling(table, scale)
+    p, scaling = table.shape[1], _observed_scaling(table, scale)
     observed, varying = ~gaps, scaling.column_spreads > 0
-    rank = _supported_rank(observed if varying.all() else observed[:, varying], k)
-    estimate = _estimate(_zeroed(scaling.working.apply(table), observed), observed, rank, tol)
+    rank = supported_rank(observed if varying.all() else observed[:, varying], k)
+    estimate = estimate_of(zeroed(scaling.working.apply(table), observed), observed, rank, tol)
+    model = model_of(estimate, scaling, len(table), table.dtype, tol, every_axis=k == p == scaling.varying)
+    if rank == k or (rank == p - 1 and k == p):
+        return model
+    findings = (*model.findings, Finding("em_rank_lowered", {"k": k, "rank": rank}))
+    return replace(model, decomposition=fit(model.impute(table), k, scale=scale), findings=findings)
+
+
+def model_of(
+    estimate: Estimate, scaling: Scaling, n: int, dtype: np.dtype, tol: float, every_axis: bool = False
+) -> ProbabilisticModel:
+    (rank, p), varying = estimate.loadings.shape, scaling.column_spreads > 0
     standardiser = scaling.standardiser._replace(
         offset=scaling.standardiser.offset + estimate.mean / scaling.working.factor
     )
     noise, loadings = math.sqrt(estimate.noise_variance), estimate.loadings * varying
 
-    axes = np.zeros((p if k == p == scaling.varying else rank, p))
+    axes = np.zeros((p if every_axis else rank, p))
     axes[:, varying] = np.linalg.qr(loadings[:, varying].T, "complete" if len(axes) > rank else "reduced")[0].T
     orient(axes)
     sizes = np.pad(np.linalg.norm(loadings, axis=1), (0, len(axes) - rank))
@@ -216,7 +230,7 @@ def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> 
     spreads = np.hypot(sizes, noise)
     reason = Finding("em_fitted", {"k": rank, "passes": estimate.passes})
     decomposition = Decomposition(
-        axes.astype(result_dtype(table.dtype)),
+        axes.astype(result_dtype(dtype)),
         spreads * to_spread,
         math.hypot(*spreads, rest) * to_spread,
         standardiser,
@@ -226,23 +240,19 @@ def _by_em(table: Array, gaps: Array, k: int, scale: str | None, tol: float) -> 
         Plan("em", "float64", reason),
         rest * to_spread,
     )
-    model = ProbabilisticModel(
+    return ProbabilisticModel(
         decomposition, standardiser, sizes[:rank, None] * axes[:rank] * scaling.size, noise * scaling.size,
         estimate.passes, (reason,),
     )  # fmt: skip
-    if rank == k or (rank == p - 1 and k == p):
-        return model
-    findings = (reason, Finding("em_rank_lowered", {"k": k, "rank": rank}))
-    return replace(model, decomposition=fit(model.impute(table), k, scale=scale), findings=findings)
 
 
-def _estimate(values: Array, observed: Array, rank: int, tol: float) -> Estimate:
+def estimate_of(values: Array, observed: Array, rank: int, tol: float) -> Estimate:
     """From a standardised table with zeros in its gaps, starting at its PCA."""
     p, share_seen = values.shape[1], observed.mean(axis=0)
     variances = np.einsum("ij,ij->j", values, values) / (len(values) * share_seen)
     if not (rank and variances.any()):
         return Estimate(np.zeros(p), np.zeros((rank, p)), float(variances @ share_seen / share_seen.sum()) or 1.0)
-    floor = _least_noise(np.sqrt(variances)) ** 2
+    floor = least_noise(np.sqrt(variances)) ** 2
     rough = fit(values, rank, tol=1e-3)
     noise = max(rough.residual_variance / (p - rank), floor)
     sizes = np.sqrt(np.maximum(rough.eigenvalues - noise, noise / 10))
@@ -251,19 +261,19 @@ def _estimate(values: Array, observed: Array, rank: int, tol: float) -> Estimate
     return maximise_likelihood(values, observed, Estimate(np.zeros(p), loadings, noise), restraint, floor, tol)
 
 
-def _zeroed(values: Array, observed: Array) -> Array:
+def zeroed(values: Array, observed: Array) -> Array:
     np.copyto(values, 0, where=~observed)
     return values
 
 
-def _supported_rank(observed: Array, most: int) -> int:
+def supported_rank(observed: Array, most: int) -> int:
     """The largest rank at which some cells are left over, once each row's scores and the subspace are paid for."""
     counts, p = observed.sum(axis=1), observed.shape[1]
     ranks = range(1, min(most, p - 1) + 1)
     return next((r - 1 for r in ranks if np.maximum(counts - r, 0).sum() <= (r + 1) * (p - r)), len(ranks))
 
 
-def _least_noise(column_spreads: Array) -> float:
+def least_noise(column_spreads: Array) -> float:
     return max(LEAST_NOISE * float(np.median(column_spreads[column_spreads > 0])), 1e-14 * column_spreads.max())
 
 

@@ -10,7 +10,7 @@ values. So each missing cell counts as a very faint observation of its column's 
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -41,6 +41,8 @@ SLOW = 0.15  # where a pass leaves more than this of the EM step, measuring the 
 # A gain this small is a move of a twentieth of a standard error.
 LEVEL_STEPS, LEVEL_GAIN = 50, 1e-3
 
+Sums = tuple[Array, ...]
+
 
 class Estimate(NamedTuple):
     mean: Array
@@ -69,19 +71,17 @@ class _Move(NamedTuple):
 
 
 class _Likelihood:
-    def __init__(self, values: Array, observed: Array, k: int, restraint: Array, noise_floor: float) -> None:
+    """Of `n_rows` rows, in which each feature has `counts` observed cells."""
+
+    def __init__(self, n_rows: int, counts: Array, k: int, restraint: Array, noise_floor: float) -> None:
         self.k, self.restraint, self.log_floor, self.passes = k, restraint, np.log(noise_floor), 0
-        self.n_rows, self.n_cells = len(values), np.count_nonzero(observed)
-        self.seen, compiled = observed.mean(axis=0), repays_kernels(values, k)
-        self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
-        workers = min(thread_count(), len(self.blocks)) if values.size > 100_000 else 1
-        self.shares = [self.blocks[worker::workers] for worker in range(workers)]
+        self.n_rows, self.n_cells, self.seen = n_rows, int(counts.sum()), counts / n_rows
 
     def split(self, vector: Array) -> tuple[Array, Array, float]:
         matrix = vector[:-1].reshape(self.k + 1, -1)
         return matrix[:-1], matrix[-1], vector[-1]
 
-    def at(self, position: Array) -> _Point:
+    def after(self, position: Array, sums: Callable[[LatentModel], Sums]) -> _Point:
         """One pass over the data: the E step, and from it the likelihood, its gradient and the M step."""
         self.passes += 1
         k, position = self.k, position.copy()
@@ -92,8 +92,7 @@ class _Likelihood:
         turn = np.eye(k + 1)
         turn[:k, :k] = _principal_turn(loadings)
         model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise), noise * self.restraint)
-        parts = in_parallel(lambda share: _expected_sums(model, share), self.shares)
-        seen, cross, pooled, (log_likelihood, misfit) = (reduce(np.add, part) for part in zip(*parts, strict=True))
+        seen, cross, pooled, (log_likelihood, misfit) = sums(model)
 
         log_likelihood -= self.n_cells * log_noise / 2
         unseen = np.where(self.seen < 1, model.faint, 0) * (pooled[:, None] - seen)
@@ -118,6 +117,22 @@ class _Likelihood:
             np.append(turn.T @ (updated - model.with_mean), noise_step),
             turn[:k, :k],
         )
+
+    def stepped(self, point: _Point, change: float = 0.0) -> Estimate:
+        loadings, mean, log_noise = self.split(point.position + point.em_step)
+        return Estimate(mean, _principal_turn(loadings) @ loadings, np.exp(log_noise), self.passes, change)
+
+
+class _InMemory(_Likelihood):
+    def __init__(self, values: Array, observed: Array, k: int, restraint: Array, noise_floor: float) -> None:
+        super().__init__(len(values), observed.sum(axis=0), k, restraint, noise_floor)
+        compiled = repays_kernels(values, k)
+        self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
+        workers = min(thread_count(), len(self.blocks)) if values.size > 100_000 else 1
+        self.shares = [self.blocks[worker::workers] for worker in range(workers)]
+
+    def at(self, position: Array) -> _Point:
+        return self.after(position, lambda model: _total(in_parallel(partial(_expected_sums, model), self.shares)))
 
     def curvature(self, point: _Point) -> Curvature:
         loadings, mean, log_noise = self.split(point.position)
@@ -152,8 +167,8 @@ def maximise_likelihood(
 
     `values` is 0 in the gaps.
     """
-    likelihood = _Likelihood(values, observed, len(start.loadings), restraint, noise_floor)
-    point = likelihood.at(np.concatenate([start.loadings.ravel(), start.mean, [np.log(start.noise_variance)]]))
+    likelihood = _InMemory(values, observed, len(start.loadings), restraint, noise_floor)
+    point = likelihood.at(_position(start))
     history: deque[_Move] = deque(maxlen=REMEMBERED_STEPS)
     heights = deque([-np.inf], maxlen=LEVEL_STEPS)
     curvature, due, plain = None, 0, np.inf
@@ -166,8 +181,7 @@ def maximise_likelihood(
         stride = likelihood.relative_size(direction, point)
         change = max(plain, stride)
         if change <= tol or (len(heights) == LEVEL_STEPS and heights[-1] - heights[0] < LEVEL_GAIN):
-            loadings, mean, log_noise = likelihood.split(point.position + point.em_step)
-            return Estimate(mean, _principal_turn(loadings) @ loadings, np.exp(log_noise), likelihood.passes, change)
+            return likelihood.stepped(point, change)
         following = _line_search(likelihood, point, direction, stride)
         if following is None:  # an EM step never loses likelihood
             history.clear()
@@ -181,6 +195,25 @@ def maximise_likelihood(
         f"The observed cells do not settle {likelihood.k} components: the fit was still moving after "
         f"{MAX_PASSES:,} passes. Ask for fewer components, or leave out the emptiest rows and columns."
     )
+
+
+def em_step(
+    batches: Iterable[tuple[Array, Array]], n_rows: int, counts: Array, start: Estimate, restraint: Array, floor: float
+) -> Estimate:
+    """One step, from values and observed cells that come in batches. Each feature has `counts` of those in all."""
+    k = len(start.loadings)
+    likelihood = _Likelihood(n_rows, counts, k, restraint, floor)
+    blocks = ([Cells(values[rows], seen) for rows, seen in row_blocks(observed, k)] for values, observed in batches)
+    point = likelihood.after(_position(start), lambda model: _total(map(partial(_expected_sums, model), blocks)))
+    return likelihood.stepped(point)._replace(passes=start.passes + 1)
+
+
+def _position(estimate: Estimate) -> Array:
+    return np.concatenate([estimate.loadings.ravel(), estimate.mean, [np.log(estimate.noise_variance)]])
+
+
+def _total(parts: Iterable[Sums]) -> Sums:
+    return reduce(lambda total, part: tuple(map(np.add, total, part)), parts)
 
 
 def _quasi_newton_step(point: _Point, history: deque[_Move], missed: Callable[[Array], Array | float]) -> Array:
@@ -198,7 +231,7 @@ def _quasi_newton_step(point: _Point, history: deque[_Move], missed: Callable[[A
     return direction
 
 
-def _line_search(likelihood: _Likelihood, point: _Point, direction: Array, stride: float) -> _Point | None:
+def _line_search(likelihood: _InMemory, point: _Point, direction: Array, stride: float) -> _Point | None:
     """`stride` is the relative size of `direction`."""
     slope = point.gradient @ direction
     if not slope > 0:
@@ -222,7 +255,7 @@ def _line_search(likelihood: _Likelihood, point: _Point, direction: Array, strid
     return best
 
 
-def _expected_sums(model: LatentModel, blocks: list[Cells]) -> tuple[Array, Array, Array, Array]:
+def _expected_sums(model: LatentModel, blocks: list[Cells]) -> Sums:
     """With z the latent position and a trailing 1: the sums of zz' and zx for each feature, and of zz' overall."""
     k, n_features = model.rank, len(model.faint)
     moments, cross = np.zeros(model.if_observed.shape, order="F"), np.zeros((k + 1, n_features))
