@@ -78,3 +78,13 @@ def test_two_fits_give_the_same_bits(store, tmp_path):
 def test_without_centring(store, tmp_path):
     case = Case(planted(np.random.default_rng(0), 700, np.linspace(3, 1, 8)) + 2, 3)
     assert_keeps_promise(PCA(3, center=False).fit(store(case.table, tmp_path))._decomposition, case, center=False)
+
+
+@pytest.mark.parametrize("store", [np.asarray, *storage.DEVICES])
+@pytest.mark.parametrize("rows", [20_011, 30_011])
+def test_float32_sums_of_like_terms_do_not_drift(store, rows):
+    table = np.where(np.random.default_rng(0).random((rows, 90)) > 0.4, 2, 3.3).astype(np.float32)
+    model, _ = fit_with_scores(store(table), 3, scale=True)
+    spreads = table.std(axis=0, ddof=1, dtype=np.float64)
+    np.testing.assert_allclose(model.column_spreads, spreads, rtol=1e-6)
+    np.testing.assert_allclose(model.mean, table.mean(axis=0, dtype=np.float64), rtol=0, atol=1e-6)

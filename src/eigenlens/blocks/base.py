@@ -93,6 +93,15 @@ class Block(ABC):
             yield rows, tile
 
 
+def column_sums(xp: Any, tile: Any) -> Any:
+    """In float64, by any array library. A float32 sum of like terms drifts with its length, so each is kept short."""
+    m, p = tile.shape
+    whole = m - m % 32
+    parts = [xp.sum(xp.reshape(tile[:whole, :], (32, whole // 32, p)), axis=0)] if whole else []
+    parts += [tile[whole:, :]] if whole < m else []
+    return sum(xp.sum(part, axis=0, dtype=xp.float64) for part in parts)
+
+
 def carried(total: Any, part: Array) -> Array:
     """A float64 total, which starts as 0, with a part added. It takes over a first part that is not a view."""
     if isinstance(total, np.ndarray):

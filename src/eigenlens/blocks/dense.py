@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, Block, Request, Totals, bad_cell, cached_rows, carried, row_ranges
+from eigenlens.blocks.base import (
+    FLOAT32,
+    Block,
+    Request,
+    Totals,
+    bad_cell,
+    cached_rows,
+    carried,
+    column_sums,
+    row_ranges,
+)
 from eigenlens.blocks.standardiser import Standardiser, exact_difference, subtract_row
 
 # A wide table is taken this many columns at a time where a thread would keep many numbers for each of them.
@@ -109,12 +119,17 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
     if axes is not None:
         axes = axes.T.astype(standardiser.origin.dtype, order="C" if m > FEW_ROWS else "K", copy=False)
     for rows, tile in block.tiles(standardiser, height):
-        if request.sums:
-            totals.sums = carried(totals.sums, np.ones(len(tile), tile.dtype) @ tile)
         if request.scatter:
             totals.scatter = carried(totals.scatter, tile.T @ tile)
+        if request.sums and tile.dtype == FLOAT32:
+            totals.sums += column_sums(np, tile)
+            totals.squares += column_sums(np, tile * tile)
         elif request.sums:
-            totals.squares = carried(totals.squares, np.einsum("ij,ij->j", tile, tile))
+            totals.sums += np.ones(len(tile)) @ tile
+            if request.scatter:
+                totals.squares = totals.scatter.diagonal().copy()
+            else:
+                totals.squares += np.einsum("ij,ij->j", tile, tile)
         if request.norms is not None:
             np.einsum("ij,ij->i", tile, tile, out=request.norms[rows])
         if axes is not None:
@@ -124,8 +139,6 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
                 totals.back = carried(totals.back, scores.T @ tile)
             if request.scores is not None and not direct:
                 request.scores[rows] = scores
-    if request.scatter:
-        totals.squares = totals.scatter.diagonal().copy()
     return totals
 
 

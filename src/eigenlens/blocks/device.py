@@ -106,6 +106,7 @@ class Device(NamedTuple):
             source, target = rows[piece], locked.numpy()
             shares = even_ranges(len(source), min(thread_count(), 1 + source.size // 2**19))
             in_parallel(partial(_copy, source, target), shares)
+            torch.cuda.current_stream(self.where).synchronize()  # so that no more than two pieces are locked
             tile[piece].copy_(locked, non_blocking=True)
         return tile
 

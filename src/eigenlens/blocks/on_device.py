@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, row_ranges
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, column_sums, row_ranges
 from eigenlens.blocks.device import Device
 from eigenlens.blocks.scatter import DeviceMatrix
 from eigenlens.blocks.standardiser import Standardiser
@@ -82,7 +82,7 @@ class DeviceBlock(Block):
             sums += tile_sums
             runs = _runs(xp, tile)
             for panel in panels:
-                products = device.product(runs[:, :, panel].mT, runs[:, :, panel.start :])
+                products = device.product(xp.matrix_transpose(runs[:, :, panel]), runs[:, :, panel.start :])
                 total = xp.sum(products, axis=0) if runs.shape[0] > 1 else products[0, ...]
                 matrix[panel, panel.start :] += total
         if has_exact_diagonal:
@@ -118,10 +118,8 @@ class DeviceBlock(Block):
         """Standardised rows, with a float64 row of their columns' sums, and one of their `squares` if asked."""
         device, xp = self.device, self.device.xp
         for _, tile in self._tiles(standardiser, FLOAT32 if precision == FLOAT16 else precision):
-            runs = _runs(xp, tile)
-            parts = [xp.sum(runs, axis=1), xp.sum(runs * runs, axis=1)] if squares else [xp.sum(runs, axis=1)]
-            sums = device.cast(xp.stack(parts), FLOAT64)
-            yield tile if weights is None else device.cast(tile * weights, precision), xp.sum(sums, axis=1)
+            sums = xp.stack([column_sums(xp, cells) for cells in ((tile, tile * tile) if squares else (tile,))])
+            yield tile if weights is None else device.cast(tile * weights, precision), sums
 
     def _products(
         self, standardiser: Standardiser, precision: np.dtype, axes: Array, back: bool
@@ -131,8 +129,8 @@ class DeviceBlock(Block):
         columns = device.put(axes, precision).T
         for rows, tile in self._tiles(standardiser, precision):
             scores = tile @ columns
-            parts = device.cast(_runs(xp, scores).mT @ _runs(xp, tile), FLOAT64) if back else None
-            yield rows, scores, 0.0 if parts is None else xp.sum(parts, axis=0)
+            parts = xp.matrix_transpose(_runs(xp, scores)) @ _runs(xp, tile) if back else None
+            yield rows, scores, 0.0 if parts is None else xp.sum(parts, axis=0, dtype=xp.float64)
 
     def _raw(self, rows: slice) -> Any:
         return self.values[rows, :]
