@@ -15,10 +15,14 @@ from eigenlens.solvers.planner import Step
 from eigenlens.solvers.ritz import checked, rayleigh_ritz
 from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
 
+# Measured: a search on pure noise ends within this many times the cost of the direct route that it was chosen over,
+# and finishing it is quicker than starting again.
+PATIENCE = 3
+
 
 def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: Array | None = None) -> Spectrum | None:
     """None if the step's budget runs out. `start` holds nearly converged vectors from a rougher step."""
-    search = Search(goal.count, goal.tolerance / 4, step.budget, left_out=goal.left_out)
+    search = Search(goal.count, goal.tolerance / 4, step.budget, left_out=goal.left_out, patience=PATIENCE)
     if start is not None and 8 * len(start) > operand.source.width:
         start = None
     # The operator may hold a copy of the table, so it lives no longer than its search.

@@ -42,6 +42,7 @@ class Search:
     budget: float  # in floating-point operations
     floor: float = -np.inf  # (50 eps sigma_1)^2 for a deflated Z'Z: values at or below it are noise
     left_out: float | None = None  # for a fraction, the sum of the eigenvalues that are not wanted
+    patience: float = 1.0  # how many times its budget a search may spend, unless it was forecast to exceed it
 
 
 def expected_vectors(k: int, width: int) -> int:
@@ -78,7 +79,7 @@ def _converge(operator: Operator, search: Search, width: int, start: Array | Non
     spent = checked_at = 0.0
     steps = last_steps = last_done = 0
     expected_steps, steps_unchecked = np.inf, 0.0
-    while spent <= search.budget:
+    while spent <= search.patience * search.budget:
         basis.grow()
         spent, steps = spent + STEP_COST + width * (operator.cost + 12 * operator.size * basis.used), steps + 1
         check_cost = (EIGH_COSTS[0] * basis.used + EIGH_COSTS[1]) * basis.used**2
