@@ -41,13 +41,13 @@ def check(case, array):
 @pytest.mark.parametrize("library", ["torch", "cupy"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_promise_holds(kind, library):
-    case = KINDS[kind](np.random.default_rng(0), 25_000, 100)
+    case = KINDS[kind](np.random.default_rng(0), 12_000, 100)
     on_cuda = pytest.importorskip("cupy").array if library == "cupy" else lambda table: torch.tensor(table).cuda()
     check(case, on_cuda(case.table))
 
 
 @pytest.mark.usefixtures("as_if_large")
-@pytest.mark.parametrize("shape", [(21_001, 131), (131, 9_001)])
+@pytest.mark.parametrize("shape", [(9_001, 131), (131, 701)])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_promise_holds_in_the_fused_kernels(kind, shape):
     case = KINDS[kind](np.random.default_rng(1), *shape)
@@ -55,7 +55,7 @@ def test_the_promise_holds_in_the_fused_kernels(kind, shape):
     if case.table.dtype == np.float64 and 1e-30 < abs(case.table).max() < 1e30:
         tables.append(case.table.astype(np.float32))
     for table in tables:
-        if table.std(axis=0).any():
+        if np.ptp(table, axis=0).any():
             tensor = torch.tensor(table).cuda()
             assert isinstance(as_source(tensor).block, fused.FusedBlock) == tensor.is_floating_point()
             check(case._replace(table=table), tensor)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks import on_device
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Request
 from eigenlens.blocks.device import Device
 from eigenlens.blocks.on_device import DeviceBlock
@@ -16,8 +15,8 @@ from eigenlens.blocks.standardiser import Standardiser
 # Below this many cells, a pass is too short to repay loading Triton.
 FUSED_CELLS = 2**26
 AXES_IN_A_GROUP = 64
-MODE = "tf32x3"
 # Tile shapes, measured on an H100.
+BACK_RUN_ROWS = 2048
 STAGE = {"run": 256, "height": 16, "width": 128}
 PROJECT = {
     FLOAT32: {"height": 128, "width": 32, "num_warps": 4},
@@ -48,9 +47,7 @@ def _kernels_run(device: Device) -> bool:
 
 
 class FusedBlock(DeviceBlock):
-    def _summed_tiles(
-        self, standardiser: Standardiser, precision: np.dtype, weights: Any, squares: bool
-    ) -> Iterator[tuple[Any, Any]]:
+    def _summed_tiles(self, standardiser: Standardiser, precision: np.dtype, weights: Any) -> Iterator[tuple[Any, Any]]:
         from eigenlens.blocks.fused_kernels import stage
 
         p = self.shape[1]
@@ -67,30 +64,33 @@ class FusedBlock(DeviceBlock):
     ) -> Iterator[tuple[slice, Any, Any]]:
         from eigenlens.blocks.fused_kernels import project, project_back
 
-        device, (k, p), run = self.device, axes.shape, on_device.RUN_ROWS
+        device, (k, p), run = self.device, axes.shape, BACK_RUN_ROWS
         precision = precision if device.is_short(self.values) else FLOAT64
         groups = max(1, -(-k // AXES_IN_A_GROUP))
         padded = device.zeros((groups * AXES_IN_A_GROUP, p), precision)
         padded[:k] = device.put(axes, precision)
-        shared = {"by_row": standardiser.by_row, "mode": MODE, "group": AXES_IN_A_GROUP}
+        shared = {"by_row": standardiser.by_row, "group": AXES_IN_A_GROUP}
         forth_tile, back_tile = PROJECT[precision], PROJECT_BACK[precision]
-        for rows, table in self._tables(standardiser, precision):
+        # No copy of a tile is made here, so it may be as much taller as its scores are narrower.
+        for rows, table in self._tables(standardiser, precision, min(max(p // (2 * len(padded)), 1), 8)):
             m, total = rows.stop - rows.start, 0.0
             scores = device.empty((m, len(padded)), precision)
             with device.current():
                 programs = groups * -(-m // forth_tile["height"])
                 project[programs,](*table, padded, len(padded), scores, **shared, **forth_tile)
                 if back:
-                    parts = device.empty((-(-m // run), p, len(padded)), precision)
+                    parts = device.empty((-(-m // run), len(padded), p), precision)
                     programs = groups * len(parts) * -(-p // back_tile["width"])
                     project_back[programs,](*table, scores, len(padded), parts, run=run, **shared, **back_tile)
-                    total = device.cast(parts[:, :, :k], FLOAT64).sum(0).T
+                    total = device.cast(parts[:, :k], FLOAT64).sum(0)
             yield rows, scores[:, :k], total
 
-    def _tables(self, standardiser: Standardiser, precision: np.dtype) -> Iterator[tuple[slice, tuple[Any, ...]]]:
+    def _tables(
+        self, standardiser: Standardiser, precision: np.dtype, taller: int = 1
+    ) -> Iterator[tuple[slice, tuple[Any, ...]]]:
         """For each tile, the arguments that every kernel starts with."""
         working = precision if self.device.is_short(self.values) else FLOAT64
         terms = self.device.put(np.array(standardiser.rounded(working)[:3]))
-        for rows in self._tile_ranges():
+        for rows in self._tile_ranges(taller):
             raw, own = self.values[rows], terms[:, rows] if standardiser.by_row else terms
             yield rows, (raw, *raw.shape, *raw.stride(), own, terms.shape[1])

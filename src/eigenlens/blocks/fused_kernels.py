@@ -20,7 +20,7 @@ def _standardised(
     columns: tl.tensor,
     by_row: tl.constexpr,
 ) -> tl.tensor:
-    """The cells at these places, in the terms' type, and 0 outside the table."""
+    """The cells at these places, in the terms' type, and any finite number outside the table."""
     inside = (rows < m)[:, None] & (columns < p)[None, :]
     cells = tl.load(x + rows.to(tl.int64)[:, None] * down + columns.to(tl.int64)[None, :] * across, inside, 0)
     if by_row:
@@ -28,7 +28,7 @@ def _standardised(
     else:
         at, known = terms + columns[None, :], (columns < p)[None, :]
     origin, offset, factor = tl.load(at, known, 0), tl.load(at + count, known, 0), tl.load(at + 2 * count, known, 0)
-    return tl.where(inside, ((cells.to(origin.dtype) - origin) - offset) * factor, 0)
+    return ((cells.to(origin.dtype) - origin) - offset) * factor
 
 
 @triton.jit
@@ -58,11 +58,12 @@ def stage(
     for top in range(0, run, height):
         rows = number * run + top + tl.arange(0, height)
         z = _standardised(x, m, p, down, across, terms, count, rows, columns, by_row)
+        inside = (rows < m)[:, None] & (columns < p)[None, :]
+        z = tl.where(inside, z, 0)
         plain += z
         squared += z * z
         if weights is not None:
             z *= tl.load(weights + columns, columns < p, 0)[None, :]
-        inside = (rows < m)[:, None] & (columns < p)[None, :]
         tl.store(tile + rows.to(tl.int64)[:, None] * p + columns[None, :], z.to(tile.dtype.element_ty), inside)
     at = sums + number * 2 * p + columns
     tl.store(at, tl.sum(plain, 0), columns < p)
@@ -70,11 +71,12 @@ def stage(
 
 
 @triton.jit
-def _add_product(total: tl.tensor, left: tl.tensor, right: tl.tensor, mode: tl.constexpr) -> tl.tensor:
+def _add_product(total: tl.tensor, left: tl.tensor, right: tl.tensor) -> tl.tensor:
     if total.dtype == tl.float64:
         total = tl.dot(left, right, total, out_dtype=tl.float64)
     else:
-        total = tl.dot(left, right, total, input_precision=mode)
+        # Six bfloat16 products on tensor cores keep all of float32's digits and range.
+        total = tl.dot(left, right, total, input_precision="bf16x6")
     return total
 
 
@@ -91,7 +93,6 @@ def project(
     k: tl.tensor,
     scores: tl.tensor,
     by_row: tl.constexpr,
-    mode: tl.constexpr,
     height: tl.constexpr,
     width: tl.constexpr,
     group: tl.constexpr,
@@ -105,7 +106,7 @@ def project(
         columns = left + tl.arange(0, width)
         z = _standardised(x, m, p, down, across, terms, count, rows, columns, by_row)
         part = tl.load(axes + own.to(tl.int64)[None, :] * p + columns[:, None], (columns < p)[:, None], 0)
-        total = _add_product(total, z, part, mode)
+        total = _add_product(total, z, part)
     tl.store(scores + rows.to(tl.int64)[:, None] * k + own[None, :], total, (rows < m)[:, None])
 
 
@@ -122,22 +123,21 @@ def project_back(
     k: tl.tensor,
     parts: tl.tensor,
     by_row: tl.constexpr,
-    mode: tl.constexpr,
     run: tl.constexpr,
     height: tl.constexpr,
     width: tl.constexpr,
     group: tl.constexpr,
 ) -> None:
-    """Z'S for each run of rows into `parts`."""
+    """S'Z for each run of rows into `parts`."""
     groups, strips = k // group, tl.cdiv(p, width)
     own = tl.program_id(0) % groups * group + tl.arange(0, group)
     columns = tl.program_id(0) // groups % strips * width + tl.arange(0, width)
     number = tl.program_id(0) // groups // strips
-    total = tl.zeros((width, group), scores.dtype.element_ty)
+    total = tl.zeros((group, width), scores.dtype.element_ty)
     for top in range(0, run, height):
         rows = number * run + top + tl.arange(0, height)
         z = _standardised(x, m, p, down, across, terms, count, rows, columns, by_row)
         part = tl.load(scores + rows.to(tl.int64)[:, None] * k + own[None, :], (rows < m)[:, None], 0)
-        total = _add_product(total, tl.trans(z), part, mode)
-    at = parts + (number.to(tl.int64) * p + columns[:, None]) * k + own[None, :]
-    tl.store(at, total, (columns < p)[:, None])
+        total = _add_product(total, tl.trans(part), z)
+    at = parts + (number.to(tl.int64) * k + own[:, None]) * p + columns[None, :]
+    tl.store(at, total, (columns < p)[None, :])

@@ -76,17 +76,16 @@ class DeviceBlock(Block):
         """The columns' sums and squares, and Z'Z if asked. Float16 tiles are Z times the columns' `weights`."""
         device, xp, p = self.device, self.device.xp, self.shape[1]
         matrix = device.zeros((p, p) if scatter else (0, 0))
-        panels = list(row_ranges(matrix.shape[0], PANEL_COLUMNS * -(-p // (PANEL_COLUMNS * MOST_PANELS))))
-        sums, has_exact_diagonal = device.zeros((2, p)), scatter and precision == FLOAT64
-        for tile, tile_sums in self._summed_tiles(standardiser, precision, weights, not has_exact_diagonal):
+        narrowest = PANEL_COLUMNS // (2 if precision == FLOAT64 else 1)
+        panels = list(row_ranges(matrix.shape[0], narrowest * -(-p // (narrowest * MOST_PANELS))))
+        sums = device.zeros((2, p))
+        for tile, tile_sums in self._summed_tiles(standardiser, precision, weights):
             sums += tile_sums
             runs = _runs(xp, tile)
             for panel in panels:
                 products = device.product(xp.matrix_transpose(runs[:, :, panel]), runs[:, :, panel.start :])
                 total = xp.sum(products, axis=0) if runs.shape[0] > 1 else products[0, ...]
                 matrix[panel, panel.start :] += total
-        if has_exact_diagonal:
-            sums[1, :] = xp.linalg.diagonal(matrix)
         totals = Totals(*device.fetch(sums))
         if scatter:
             matrix = xp.triu(matrix)
@@ -112,13 +111,11 @@ class DeviceBlock(Block):
             totals = self._sums(standardiser, FLOAT16, True, device.put(weights, FLOAT32))
         return totals
 
-    def _summed_tiles(
-        self, standardiser: Standardiser, precision: np.dtype, weights: Any, squares: bool
-    ) -> Iterator[tuple[Any, Any]]:
-        """Standardised rows, with a float64 row of their columns' sums, and one of their `squares` if asked."""
+    def _summed_tiles(self, standardiser: Standardiser, precision: np.dtype, weights: Any) -> Iterator[tuple[Any, Any]]:
+        """Standardised rows, with their columns' sums and squares as two float64 rows."""
         device, xp = self.device, self.device.xp
         for _, tile in self._tiles(standardiser, FLOAT32 if precision == FLOAT16 else precision):
-            sums = xp.stack([column_sums(xp, cells) for cells in ((tile, tile * tile) if squares else (tile,))])
+            sums = xp.stack([column_sums(xp, tile), column_sums(xp, tile * tile)])
             yield tile if weights is None else device.cast(tile * weights, precision), sums
 
     def _products(
@@ -135,9 +132,9 @@ class DeviceBlock(Block):
     def _raw(self, rows: slice) -> Any:
         return self.values[rows, :]
 
-    def _tile_ranges(self) -> Iterator[slice]:
+    def _tile_ranges(self, taller: int = 1) -> Iterator[slice]:
         """Each is a whole number of runs, or shorter than one."""
-        count, height = self.shape[0], self.device.tile_rows(*self.shape)
+        count, height = self.shape[0], taller * self.device.tile_rows(*self.shape)
         height = height - height % RUN_ROWS or height
         whole = count if height <= RUN_ROWS else count - count % RUN_ROWS
         yield from row_ranges(whole, height)

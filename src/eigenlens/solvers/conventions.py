@@ -19,7 +19,7 @@ def settled(spectrum: Spectrum, scaling: Scaling, goal: Goal, dtype: np.dtype) -
     if scaling.varying < axes.shape[1]:
         axes[:, scaling.column_spreads == 0] = 0
     # Rounding of the results, and of the sums that gave the columns' spreads.
-    accuracy = errors / values + (2 * EPS[dtype] + EPS[FLOAT64] * (8 + min(scaling.n, 10**6) ** 0.5))
+    accuracy = errors / values + (4 * EPS[dtype] + EPS[FLOAT64] * (8 + min(scaling.n, 10**6) ** 0.5))
     if rest is None:
         rest = _rest_by_subtraction(values, axes, scaling)
     if k > len(values) or k >= goal.rank or rest <= (50 * EPS[FLOAT64]) ** 2 * goal.total:

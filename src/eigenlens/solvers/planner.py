@@ -18,6 +18,7 @@ SMALL_CELLS = 500_000  # up to here, results are to machine precision
 TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest route
 ASKED_SOLVERS = "full", "covariance_eigh"  # the others leave the route to the planner
 WIDEST_IN_ONE_PASS = 5_000  # beyond it, a streamed covariance costs more than the passes of a Krylov search
+WIDEST_ON_TENSOR_CORES = 16_384
 
 
 class Problem(NamedTuple):
@@ -92,7 +93,9 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
     by_shape = Finding("route_wide" if wide else "route_tall", shape)
     why_direct = Finding("route_tensor_cores") if direct[0].precision == FLOAT16 else by_shape
     # Products are cheap on a device, and the many small steps of an iteration are not.
-    if fits and problem.rough is not None and order <= WIDEST_IN_ONE_PASS:
+    # Tensor cores go further, while the few copies of the matrix take no more room than the table.
+    widest = min(max(n, p) // 6, WIDEST_ON_TENSOR_CORES) if direct[0].precision == FLOAT16 else 0
+    if fits and problem.rough is not None and order <= max(widest, WIDEST_IN_ONE_PASS):
         return direct, why_direct
     direct_cost = _direct_cost(problem, order, k, single_scatter)
     steps = _krylov_steps(problem, order, k, wide, single, direct_cost if fits else None)

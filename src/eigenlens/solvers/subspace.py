@@ -13,7 +13,7 @@ from eigenlens.blocks.scatter import DeviceMatrix
 from eigenlens.solvers.spectrum import Goal, Spectrum
 
 # Measured: the device's own `eigh` is quicker below this order.
-SUBSPACE_ORDER = 1000
+SUBSPACE_ORDER = 1400
 MOST_ROUNDS, HIGHEST_DEGREE = 10, 60
 # By how much one polynomial may favour the largest component, before its rounding drowns the smallest.
 MOST_GROWTH = 1e12
