@@ -15,7 +15,7 @@ from engine.cases import planted
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from eigenlens import PCA, InputError, threads
-from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
 from eigenlens.solvers.planner import Problem, plan
 
 
@@ -83,6 +83,14 @@ def test_the_planners_choice(n, p, k, entries, routes):
     steps, reason = plan(Problem(n, p, k, FLOAT64, 1e-6, 2**33, entries))
     assert [step.route for step in steps] == routes
     assert reason.message("en") != reason.message("zh")
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "route"), [(50_000, 8_192, "covariance"), (20_000, 8_192, "krylov"), (10**6, 20_000, "krylov")]
+)
+def test_tensor_cores_form_a_larger_matrix_where_it_is_small_beside_the_table(n, p, route):
+    steps, _ = plan(Problem(n, p, 20, FLOAT32, 1e-4, 2**36, rough=FLOAT16))
+    assert steps[0].route == route
 
 
 def test_a_result_too_large_for_memory_is_refused():

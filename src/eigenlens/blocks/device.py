@@ -1,7 +1,7 @@
 """An array library and one of its devices: torch, CuPy, or anything else that follows the array API."""
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -64,10 +64,8 @@ class Device(NamedTuple):
         return cuda.mem_get_info(self.where)[0] + cuda.memory_reserved(self.where) - cuda.memory_allocated(self.where)
 
     def current(self) -> AbstractContextManager[Any]:
-        """Triton and CuPy work on the current device, whatever their operands'."""
-        if not self.is_accelerator:
-            return nullcontext()
-        return sys.modules["torch"].cuda.device(self.where) if self.is_torch else self.where
+        """Triton works on torch's current CUDA device, whatever its operands'."""
+        return sys.modules["torch"].cuda.device(self.where)
 
     def tile_rows(self, m: int, p: int) -> int:
         cells = min(max(m * p // 16, FEWEST_TILE_CELLS), MOST_TILE_CELLS) if self.is_accelerator else CPU_TILE_CELLS

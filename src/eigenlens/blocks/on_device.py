@@ -132,9 +132,12 @@ class DeviceBlock(Block):
     def _raw(self, rows: slice) -> Any:
         return self.values[rows, :]
 
+    def _tile_rows(self) -> int:
+        return self.device.tile_rows(*self.shape)
+
     def _tile_ranges(self, taller: int = 1) -> Iterator[slice]:
         """Each is a whole number of runs, or shorter than one."""
-        count, height = self.shape[0], taller * self.device.tile_rows(*self.shape)
+        count, height = self.shape[0], taller * self._tile_rows()
         height = height - height % RUN_ROWS or height
         whole = count if height <= RUN_ROWS else count - count % RUN_ROWS
         yield from row_ranges(whole, height)

@@ -33,6 +33,10 @@ class UploadedBlock(DeviceBlock):
             self.kept[place] = raw
         return raw
 
+    def _tile_rows(self) -> int:
+        """The shortest: the table may be far larger than the device, and the upload sets the pace."""
+        return self.device.tile_rows(1, self.shape[1])
+
     def _tiles(
         self, standardiser: Standardiser, precision: np.dtype, first: slice | None = None
     ) -> Iterator[tuple[slice, Any]]:
