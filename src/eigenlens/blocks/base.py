@@ -127,3 +127,7 @@ def row_ranges(count: int, height: int) -> Iterator[slice]:
 
 def bad_cell(value: float, row: int, column: int) -> BadCellError:
     return BadCellError(int(row), int(column), "NaN" if np.isnan(value) else "infinity")
+
+
+def result_dtype(stored: np.dtype) -> np.dtype:
+    return FLOAT32 if stored.kind == "f" and stored.itemsize <= 4 else FLOAT64

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block
+from eigenlens.blocks.base import Block, result_dtype
 from eigenlens.blocks.device import Device
 from eigenlens.blocks.on_device import DeviceBlock
 from eigenlens.blocks.standardiser import Standardiser, outruns_float64
@@ -27,8 +27,7 @@ class UploadedBlock(DeviceBlock):
         place = rows.start, rows.stop
         if self.kept and place in self.kept:
             return self.kept[place]
-        is_short = self.stored.kind == "f" and self.stored.itemsize <= 4
-        raw = self.device.upload(self.host.read(rows), FLOAT32 if is_short else FLOAT64)
+        raw = self.device.upload(self.host.read(rows), result_dtype(self.stored))
         if self.kept is not None:
             self.kept[place] = raw
         return raw

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from eigenlens.blocks.base import result_dtype
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import clean_text
@@ -26,7 +27,7 @@ def matrix_table(matrix: Any, source: str, *, owned: bool) -> Table:
         )
     n_rows, n_columns = matrix.shape[0], math.prod(matrix.shape[1:])
     check_columns(n_columns, source)
-    kind = np.float32 if matrix.dtype.kind == "f" and matrix.dtype.itemsize <= 4 else np.float64
+    kind = result_dtype(matrix.dtype)
     if isinstance(matrix, np.ndarray):
         if matrix.dtype != kind:
             check_memory(matrix.size * np.dtype(kind).itemsize, source)

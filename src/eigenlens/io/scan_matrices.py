@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import result_dtype
 from eigenlens.errors import InputError, import_extra
 from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.matrices import matrix_table, npy_header
@@ -20,7 +21,6 @@ from eigenlens.io.scan_file import ScannedFile, even_pieces
 from eigenlens.io.scan_rows import take_rows
 from eigenlens.io.single_cell import annotated_table, check_layer
 from eigenlens.io.table import FileOptions, Table
-from eigenlens.sources.base import result_dtype
 from eigenlens.sources.stream import Piece
 
 

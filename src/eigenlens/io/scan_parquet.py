@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import result_dtype
 from eigenlens.blocks.dense import Columns
 from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.columnar import arrow_batches, numbers_of_batch
 from eigenlens.io.scan_file import HEAD_ROWS, Held, ScannedFile
 from eigenlens.io.table import FileOptions, Table, text_array
-from eigenlens.sources.base import result_dtype
 from eigenlens.sources.stream import Piece
 from eigenlens.threads import even_ranges, in_parallel, thread_count
 

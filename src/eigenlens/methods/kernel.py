@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, row_ranges
+from eigenlens.blocks.base import FLOAT32, FLOAT64, result_dtype, row_ranges
 from eigenlens.blocks.dense import DenseBlock
 from eigenlens.blocks.moments import Moments
 from eigenlens.errors import InputError
@@ -18,7 +18,6 @@ from eigenlens.methods.pca import fit
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.eigen import leading_eigenpairs
 from eigenlens.solvers.planner import Plan
-from eigenlens.sources.base import result_dtype
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import SparseSource

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import result_dtype
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
@@ -27,7 +28,6 @@ from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.planner import Plan
 from eigenlens.solvers.scaling import Scaling, check_sample_count
-from eigenlens.sources.base import result_dtype
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.stats.tables import sample_indices
 from eigenlens.threads import in_parallel, single_threaded_blas

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import chdtri, ndtri, stdtrit
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import result_dtype
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -17,7 +18,6 @@ from eigenlens.methods.robust_mcd import REGULAR, REJOIN, consistency, regular_r
 from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.scaling import Scaling, check_sample_count
-from eigenlens.sources.base import result_dtype
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.stats.outliers import new_row_limits, new_row_t2_limit
 from eigenlens.stats.tables import sample_indices

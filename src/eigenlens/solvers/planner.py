@@ -19,6 +19,7 @@ TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest rout
 ASKED_SOLVERS = "full", "covariance_eigh"  # the others leave the route to the planner
 WIDEST_IN_ONE_PASS = 5_000  # beyond it, a streamed covariance costs more than the passes of a Krylov search
 WIDEST_ON_TENSOR_CORES = 16_384
+MOST_FOR_A_FRACTION = 200  # components that a search for a fraction is planned for
 
 
 class Problem(NamedTuple):
@@ -76,7 +77,7 @@ def plan(problem: Problem) -> tuple[list[Step], Finding]:
     # For a fraction, half of what eigenvalues that fall as 1 / rank would need. A search soon learns the truth, and
     # gives way if that is too many.
     likely = problem.wanted if isinstance(problem.wanted, int) else int(order**problem.wanted / 2)
-    k = likely if isinstance(problem.wanted, int) else min(max(likely, 16), order // 10, 200)
+    k = likely if isinstance(problem.wanted, int) else min(max(likely, 16), order // 10, MOST_FOR_A_FRACTION)
     shape = {"n": n, "p": p}
     exact = exact_steps(wide)
     fits = 6 * 8 * order**2 <= problem.memory
@@ -143,7 +144,7 @@ def _krylov_steps(problem: Problem, order: int, k: int, wide: bool, single: bool
         if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
             width = max(1, min(max(64, 2 * k), order // 8))
         # With no other route open, give up only long after any real spectrum would have converged.
-        most = k if isinstance(problem.wanted, int) else 200  # a fraction's k is only a low guess
+        most = k if isinstance(problem.wanted, int) else MOST_FOR_A_FRACTION  # a fraction's k is only a low guess
         limit = budget or (20_000 + 200 * most) * (cost + 12 * order * (3 * most + 200))
         steps.append(Step("krylov", precision, wide, width, cost, limit))
     return steps

@@ -119,7 +119,3 @@ def block_scores(
         if not (len(axes) and np.isfinite(scores[:, 0].sum())):
             block.reach(standardiser.origin, np.arange(block.shape[1]))
     return scores
-
-
-def result_dtype(stored: np.dtype) -> np.dtype:
-    return FLOAT32 if stored.kind == "f" and stored.itemsize <= 4 else FLOAT64

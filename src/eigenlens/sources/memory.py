@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block
+from eigenlens.blocks.base import FLOAT64, Block, result_dtype
 from eigenlens.blocks.dense import STRIPE_COLUMNS, Columns, DenseBlock
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
-from eigenlens.sources.base import Result, Source, block_scores, result_dtype
+from eigenlens.sources.base import Result, Source, block_scores
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.threads import even_ranges, in_parallel, thread_count
 

@@ -11,10 +11,10 @@ import dask
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block
+from eigenlens.blocks.base import FLOAT64, Block, result_dtype
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError, InputError
-from eigenlens.sources.base import Result, Source, block_scores, result_dtype
+from eigenlens.sources.base import Result, Source, block_scores
 from eigenlens.sources.inputs import as_source, check_layout, require_columns
 from eigenlens.sources.memory import DenseSource, repays_compiling
 from eigenlens.sources.stream import block_of
