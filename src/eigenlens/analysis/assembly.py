@@ -36,6 +36,7 @@ def table_of(prepared: Prepared) -> Table:
         corrected_batch=recipe.correction.batch_name if recipe.correction else None,
         undo=partial(recipe.undo, dataset) if recipe.changes_values else None,
         row_totals=dataset.row_totals,
+        estimated=dataset.estimated,
     )
 
 

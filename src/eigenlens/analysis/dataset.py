@@ -70,6 +70,7 @@ class Dataset:
     frame_library: str | None = None
     owns_values: bool = False
     row_totals: Array | None = None  # as read, once the samples have been scaled to equal totals
+    estimated: Array | None = None  # True where a missing cell now holds an estimate; None if none does
     findings: tuple[Finding, ...] = ()
 
 

@@ -69,7 +69,8 @@ def filled_at_random(values: Array, imputer: ProbabilisticModel, seed: int) -> A
 
 
 def imputed(dataset: Dataset, imputer: ProbabilisticModel) -> Dataset:
-    return replace(dataset, values=imputer.impute(dataset.values), owns_values=True)
+    estimated = missing_mask(dataset.values)
+    return replace(dataset, values=imputer.impute(dataset.values), estimated=estimated, owns_values=True)
 
 
 def count_missing(dataset: Dataset) -> int:

@@ -21,7 +21,7 @@ from eigenlens.io.table import made_unique
 # Each is `run(prepared: Prepared, options: Options) -> Outcome`, imported only when asked for.
 METHODS = {
     "pca": "eigenlens.analysis.principal:run",
-    "robust": "eigenlens.analysis.principal:run_robust",
+    "robust": "eigenlens.analysis.robust_method:run",
     "autoencoder": "eigenlens.analysis.autoencoder_method:run",
     "kernel": "eigenlens.analysis.kernel_method:run",
     "lda": "eigenlens.analysis.lda_method:run",

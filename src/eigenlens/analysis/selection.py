@@ -27,6 +27,7 @@ def take_rows(dataset: Dataset, rows: Array) -> Dataset:
         labels={name: label.take(rows) for name, label in dataset.labels.items()},
         supplementary={name: values[rows] for name, values in dataset.supplementary.items()},
         row_totals=None if dataset.row_totals is None else dataset.row_totals[rows],
+        estimated=None if dataset.estimated is None else dataset.estimated[rows],
         owns_values=True,
     )
 
@@ -40,6 +41,7 @@ def take_columns(dataset: Dataset, columns: Array) -> Dataset:
         values=dataset.values[:, columns],
         feature_names=_items(dataset.feature_names, columns),
         display_names=dataset.display_names and _items(dataset.display_names, columns),
+        estimated=None if dataset.estimated is None else dataset.estimated[:, columns],
         owns_values=True,
     )
 

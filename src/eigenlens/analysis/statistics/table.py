@@ -21,6 +21,7 @@ class Table:
     corrected_batch: str | None = None  # the label whose effect was removed
     undo: Callable[[int, int, Array], Array] | None = None  # values for a row and column, as before preparation
     row_totals: Any = None  # as read, where the rows were scaled to equal totals
+    estimated: Array | None = None  # True where `values` holds an estimate of a missing cell; None if none does
 
     @property
     def shown_names(self) -> tuple[str, ...]:
