@@ -100,6 +100,7 @@ class Prepared(NamedTuple):
     supplementary: Dataset | None = None  # prepared, but not for the fit
     dropped: Array = np.zeros(0, np.intp)  # rising places of the rows that were left out
     with_gaps: frozenset[str] = frozenset()  # the features that still have missing cells
+    regular: Array | None = None  # after a robust fit, True for each row that is no outlier
 
     def noting(self, *findings: Finding, **changes: Any) -> "Prepared":
         return self._replace(findings=(*self.findings, *findings), **changes)
