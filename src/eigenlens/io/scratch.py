@@ -1,0 +1,84 @@
+"""Temporary files for what is too large to hold. A full TMPDIR is an error that the user can fix."""
+
+import os
+import pickle
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+
+
+class Stored(NamedTuple):
+    """Where a value lies in a scratch file, in bytes."""
+
+    start: int
+    size: int
+
+
+class ScratchFile:
+    """It has no name, so no one else can open it, and it goes with its process however that ends.
+
+    For errors, `contents` says what it holds, and `other_way` is a sentence on how to do without it.
+    """
+
+    def __init__(self, contents: str, *, other_way: str = "") -> None:
+        self._contents, self._other_way = contents, other_way
+        self._folder = os.environ.get("TMPDIR", "the temporary folder")
+        self._size = 0
+        with self._explaining_failure():
+            self._folder = tempfile.gettempdir()  # which fails if none of the usual folders takes a file
+            # Unbuffered, so that a full disk shows in the write that met it and not in a later seek or close.
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as this object
+        weakref.finalize(self, _close, self._file)
+
+    def append(self, values: Array) -> None:
+        """Add an array's cells, in C order, for `mapped` to give back."""
+        self._write(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
+
+    def mapped(self, dtype: DTypeLike) -> Array:
+        """All the cells appended so far, flat and read-only. They are read from the disk as they are used."""
+        if not self._size:
+            return np.empty(0, dtype)
+        with self._explaining_failure():
+            return np.asarray(np.memmap(self._file, np.dtype(dtype), "r"))
+
+    def store(self, value: object) -> Stored:
+        """Add any value that can be pickled, for `load` to give back."""
+        return self._write(memoryview(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)))
+
+    def load(self, stored: Stored) -> Any:
+        with self._explaining_failure(), open(self._file.fileno(), "rb", closefd=False) as reader:
+            reader.seek(stored.start)
+            return pickle.loads(reader.read(stored.size))
+
+    def _write(self, data: memoryview) -> Stored:
+        stored = Stored(self._size, len(data))
+        with self._explaining_failure():
+            self._file.seek(stored.start)
+            while len(data):  # the system may take only a part
+                data = data[self._file.write(data) :]
+        self._size += stored.size
+        return stored
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            message = (
+                f"{self._contents} cannot be kept in {self._folder}: {error.strerror or error}. "
+                f"Free some space there, or set TMPDIR to a folder with room. {self._other_way}"
+            )
+            raise InputError(message.rstrip()) from error
+
+
+def _close(file: IO[bytes]) -> None:
+    with suppress(OSError):  # a network disk can report a failed write only now, when nothing needs the file
+        file.close()
