@@ -40,7 +40,7 @@ def test_the_elbow_is_found_past_a_long_plateau():
 def test_simple_rules_on_a_spectrum_worked_by_hand():
     spectrum = spectrum_of([50, 27, 12, 6, 5])  # the stick's pieces are 45.7, 25.7, 15.7, 9 and 4
     assert rules.cumulative(spectrum).k == 4
-    assert rules.cumulative(spectrum, 0.77).k == 2
+    assert [rules.cumulative(spectrum, share).k for share in (0.76, 0.77)] == [2, 3]
     assert rules.kaiser(spectrum).k == 2
     assert rules.broken_stick(spectrum).k == 2
     assert rules.elbow(spectrum).k == 2

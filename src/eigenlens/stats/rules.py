@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.solvers.share import count_for_share
 from eigenlens.stats.noise import marchenko_pastur_median, noise_levels, white_edge
 from eigenlens.stats.spectrum import Spectrum
 
@@ -28,8 +29,9 @@ class Verdict:
 
 
 def cumulative(spectrum: Spectrum, share: float = CUMULATIVE_SHARE) -> Verdict:
-    """The fewest components that hold `share` of the variance."""
-    return _leading("cumulative", spectrum.remainders[:-1] > 1 - share + ROUNDING, spectrum)
+    """The fewest components that hold more than `share` of the variance."""
+    needed = count_for_share(spectrum.shares, share, eps=spectrum.eps)
+    return Verdict("cumulative", min(needed, spectrum.rank), needed > spectrum.rank and not spectrum.is_complete)
 
 
 def elbow(spectrum: Spectrum) -> Verdict:

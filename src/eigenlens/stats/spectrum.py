@@ -16,6 +16,7 @@ class Spectrum:
     column_shares: Array  # of the columns that vary
     dof: int  # rows, less one if they were centred
     n_features: int  # constant ones too
+    eps: float = 0.0  # of the input's type
 
     @classmethod
     def of(cls, model: Decomposition, *, center: bool = True) -> "Spectrum":
@@ -27,6 +28,7 @@ class Spectrum:
             columns / columns.sum(),
             dof,
             model.n_features,
+            float(np.finfo(model.axes.dtype).eps),
         )
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.analysis.statistics.table import fit_scale
 from eigenlens.analysis.summary import VariancePart
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.choose import WHOLE_SPECTRUM, apply_rule, fit_until_decided, require_suitable, rule_named
@@ -39,7 +40,13 @@ def components_to_compute(n: int, p: int, k: int | None = None) -> int:
 
 
 def fit_and_choose(
-    values: Any, k: Request = None, *, scale: Any, tol: float = 0.0, solver: str = "auto"
+    values: Any,
+    k: Request = None,
+    *,
+    scale: Any,
+    tol: float = 0.0,
+    solver: str = "auto",
+    estimated: Array | None = None,
 ) -> tuple[Decomposition, VariancePart, tuple[Finding, ...]]:
     """A fit with all the components computed, and what `choose` makes of it."""
     options = {"scale": fit_scale(scale), "tol": tol, "solver": solver}
@@ -57,7 +64,7 @@ def fit_and_choose(
 
 
 def choose(
-    model: Decomposition, values: Any, k: Request = None, *, scale: Any
+    model: Decomposition, values: Any, k: Request = None, *, scale: Any, estimated: Array | None = None
 ) -> tuple[VariancePart, tuple[Finding, ...]]:
     """Recommend a number of components, and keep that many unless `k` asks for a number, a share or a rule."""
     if isinstance(k, str):

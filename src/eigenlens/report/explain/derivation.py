@@ -11,6 +11,8 @@ from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
+from eigenlens.stats.rules import cumulative
+from eigenlens.stats.spectrum import Spectrum
 from eigenlens.stats.tables import cross_products, dense, sample_indices
 
 CORNER_ROWS = 10
@@ -79,7 +81,7 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
             "Change its units, or use --scale unit."
         )
     if isinstance(k, float):
-        k = min(int(np.searchsorted(np.cumsum(model.variance_ratio), k - 1e-12)) + 1, model.n_components)
+        k = cumulative(Spectrum.of(model), k).k
     shown = model.truncate(CORNER_COLUMNS)
     scores = np.asarray(shown.transform(values), np.float64)
     corner = np.arange(p) if p <= CORNER_COLUMNS else np.flatnonzero(model.column_spreads)[:CORNER_COLUMNS]
