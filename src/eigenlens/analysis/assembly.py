@@ -37,6 +37,7 @@ def table_of(prepared: Prepared) -> Table:
         undo=partial(recipe.undo, dataset) if recipe.changes_values else None,
         row_totals=dataset.row_totals,
         estimated=dataset.estimated,
+        regular=prepared.regular,
     )
 
 

@@ -1,8 +1,5 @@
 """The last pass over files too large to hold: every row's scores and distances, kept in temporary files."""
 
-import pickle
-import tempfile
-import weakref
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -18,6 +15,7 @@ from eigenlens.analysis.streamed_table import StreamedTable, kept_rows
 from eigenlens.analysis.summary import OutlierPart
 from eigenlens.analysis.tables import by_component, named_rows
 from eigenlens.findings import Language
+from eigenlens.io.scratch import ScratchFile, Stored
 from eigenlens.stats.outliers import Distances, distances_from_scores
 
 ROWS_WRITTEN_AT_ONCE = 50_000
@@ -29,8 +27,8 @@ class Scored:
     def __init__(self, table: StreamedTable, work: Prepared, model: AnalysisModel) -> None:
         self.model, self.gaps = model, Gaps(len(work.dataset.feature_names))
         self._header = work.dataset.id_name or "id"
-        self._blocks, *measures = (self._temporary_file() for _ in range(3 if model.limits else 1))
-        self._offsets: list[int] = []
+        self._blocks, *measures = (ScratchFile("The rows' scores") for _ in range(3 if model.limits else 1))
+        self._stored: list[Stored] = []
         keepers = [Keeper(EXPLAINED_ROWS) for _ in measures]
         for start, batch in table.files.batches("step_scoring"):
             places = np.arange(start, start + batch.n_rows)
@@ -40,16 +38,13 @@ class Scored:
             self.gaps.add(places[rows], dataset)
             tables, distances = _measured(model, model.completed(dataset).values)
             for distance, file, keeper in zip(distances, measures, keepers, strict=True):
-                file.write(distance.tobytes())
+                file.append(distance)
                 keys = np.full(batch.n_rows, np.inf)
                 keys[rows] = -distance
                 keeper.offer(start, batch, keys)
-            self._offsets.append(self._blocks.tell())
-            pickle.dump((dataset.sample_ids, tables), self._blocks)
-        for file in measures:
-            file.flush()
+            self._stored.append(self._blocks.store((dataset.sample_ids, tables)))
         self.table_names = list(tables)
-        mapped = [np.asarray(np.memmap(file, np.float64, "r")) for file in measures]
+        mapped = [file.mapped(np.float64) for file in measures]
         self.distances = Distances(*mapped) if mapped else None
         self.farthest: list[Rows] = [keeper.kept() for keeper in keepers]
 
@@ -69,19 +64,13 @@ class Scored:
 
     def _read(self, name: str) -> Iterator[tuple[slice, list[str], list[Columns]]]:
         start, ids, parts = 0, [], []
-        for offset in self._offsets:
-            self._blocks.seek(offset)
-            more_ids, tables = pickle.load(self._blocks)  # our own file, which has no name for others to open
+        for stored in self._stored:
+            more_ids, tables = self._blocks.load(stored)
             ids += more_ids
             parts.append(tables[name])
-            if len(ids) >= ROWS_WRITTEN_AT_ONCE or offset == self._offsets[-1]:
+            if len(ids) >= ROWS_WRITTEN_AT_ONCE or stored == self._stored[-1]:
                 yield slice(start, start + len(ids)), ids, parts
                 start, ids, parts = start + len(ids), [], []
-
-    def _temporary_file(self) -> Any:
-        file = tempfile.TemporaryFile()  # noqa: SIM115 - the tables are written, or asked for, later
-        weakref.finalize(self, file.close)
-        return file
 
 
 def _measured(model: AnalysisModel, values: Any) -> tuple[dict[str, Columns], tuple[Any, ...]]:

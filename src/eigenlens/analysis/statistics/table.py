@@ -22,6 +22,7 @@ class Table:
     undo: Callable[[int, int, Array], Array] | None = None  # values for a row and column, as before preparation
     row_totals: Any = None  # as read, where the rows were scaled to equal totals
     estimated: Array | None = None  # True where `values` holds an estimate of a missing cell; None if none does
+    regular: Array | None = None  # after a robust fit, True for each row that is no outlier
 
     @property
     def shown_names(self) -> tuple[str, ...]:
