@@ -20,6 +20,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.kernel import KernelModel, fit_kernel, rows_of
 from eigenlens.methods.kernel_functions import Kernel, squared_lengths
+from eigenlens.solvers.share import count_for_share
 from eigenlens.stats.tables import dense, sample_indices
 
 PARAMETERS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0"), "sigmoid": ("gamma", "coef0")}
@@ -126,7 +127,7 @@ def _fitted(values: Any, kernel: Kernel, options: Options) -> tuple[KernelModel,
     while True:
         model, scores = fit_kernel(values, kernel, count, landmarks=options.landmarks, keep_null=False)
         exhausted = len(model.eigenvalues) < count or count == most
-        if exhausted or not isinstance(k, float) or model.eigenvalues.sum() > k * model.total:
+        if exhausted or not isinstance(k, float) or count_for_share(model.eigenvalues, k, total=model.total) <= count:
             break
         count = min(4 * count, most)
     found = len(model.eigenvalues)
@@ -143,5 +144,5 @@ def _variance(model: KernelModel, n: int, k: int | float | None) -> VariancePart
     if k is None:
         reason = Finding("kernel_kept", {"share": DEFAULT_SHARE, "most": COMPUTED})
     if not isinstance(k, int):
-        k = min(int(np.searchsorted(ratio.cumsum(), k or DEFAULT_SHARE, "right")) + 1, len(ratio))
+        k = min(count_for_share(ratio, k or DEFAULT_SHARE), len(ratio))
     return VariancePart(eigenvalues=model.eigenvalues / (n - 1), ratio=ratio, n_components=k, reason=reason)

@@ -29,6 +29,7 @@ from eigenlens.methods.lda import Discriminant, Fit, fit_discriminant
 from eigenlens.methods.lda_validation import cross_validate, folds_by_subject
 from eigenlens.methods.pca import fit_with_scores
 from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.solvers.share import count_for_share
 from eigenlens.stats.association import associate, is_testable
 from eigenlens.stats.meaning import strongest
 from eigenlens.stats.tables import sample_indices
@@ -152,7 +153,7 @@ def _without_nulls(model: Discriminant, name: str) -> Discriminant:
 def _kept(k: int | float | None, model: Discriminant) -> int:
     most = len(model.axes)
     if isinstance(k, float):
-        return min(int(np.searchsorted(model.ratio.cumsum(), k, "right")) + 1, most)
+        return min(count_for_share(model.ratio, k), most)
     if k is not None and k > most:
         raise InputError(f"-k is {k}, but these {len(model.classes)} classes give only {most}. Ask for at most {most}.")
     return k or most
