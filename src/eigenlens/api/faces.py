@@ -9,12 +9,13 @@ from eigenlens.analysis.outcome import Columns
 from eigenlens.analysis.summary import VariancePart
 from eigenlens.analysis.summary_json import finding_dict, plain
 from eigenlens.analysis.tables import by_component, variance_table
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language
 from eigenlens.io import model_file
 from eigenlens.io.images import Album
 from eigenlens.io.table import about
-from eigenlens.methods.faces import FaceModel, Matches, fit_faces
+from eigenlens.methods.faces import LEAST_USEFUL_ACCURACY, FaceModel, Matches, fit_faces
 from eigenlens.report.faces import render_faces, render_matches
 
 
@@ -90,15 +91,38 @@ def load_faces(path: Path) -> FaceModel:
 
 
 def _on_matches(album: Album, model: FaceModel, matches: Matches) -> list[Finding]:
-    names, nearest = np.array(album.names), matches.person.astype(str)
-    findings = [Finding("faces_identified", {"known": int(matches.known.sum()), "n": len(names)}, "result")]
-    folders = np.array([person or "" for person in album.people])
-    if (named := np.isin(folders, model.people.astype(str))).any():
-        right = (nearest == folders)[named]
-        shares = {"accuracy": float(right.mean()), "accepted": float((right & matches.known[named]).mean())}
-        findings.append(Finding("faces_tested", {"n": len(right), **shares}, "result"))
-    if not np.isfinite(model.calibration.threshold):
-        findings.append(Finding("faces_no_threshold", level="problem"))
+    """A match counts as recognition only where the image's folder bears it out."""
+    names, folders = np.array(album.names), np.array([person or "" for person in album.people])
+    is_of_known = np.isin(folders, model.people.astype(str))
+    is_of_stranger = ~is_of_known & (folders != "")
+    findings = _on_known_people(names, folders, matches, is_of_known) if is_of_known.any() else []
+    # Unless some folder is named after a known person, the folders may stand for days or cameras.
+    is_unchecked = folders == "" if is_of_known.any() else np.ones(len(names), bool)
+    if is_unchecked.any():
+        counts = {"known": int(matches.known[is_unchecked].sum()), "n": int(is_unchecked.sum())}
+        findings.append(Finding("faces_matched", counts, "result"))
+    if is_of_stranger.any():
+        let_in = names[is_of_stranger & matches.known].tolist()
+        params = about(let_in, n=int(is_of_stranger.sum()), share=len(let_in) / int(is_of_stranger.sum()))
+        if not let_in:
+            findings.append(Finding("faces_strangers_kept_out", params, "result"))
+        else:
+            findings.append(Finding("faces_strangers_let_in", params, "problem" if is_of_known.any() else "result"))
     if not matches.is_face.all():
         findings.append(Finding("faces_not_faces", about(names[~matches.is_face].tolist()), "problem"))
+    return [*findings, *model.problems]
+
+
+def _on_known_people(names: Array, folders: Array, matches: Matches, is_of_known: Array) -> list[Finding]:
+    is_right = matches.person.astype(str) == folders
+    n, recognised = int(is_of_known.sum()), int((is_right & matches.known).sum())
+    shares = {"accuracy": int(is_right.sum()) / n, "accepted": recognised / n}
+    findings = [
+        Finding("faces_identified", {"known": recognised, "n": n}, "result"),
+        Finding(
+            "faces_tested", {"n": n, **shares}, "problem" if shares["accuracy"] < LEAST_USEFUL_ACCURACY else "result"
+        ),
+    ]
+    if misnamed := names[is_of_known & matches.known & ~is_right].tolist():
+        findings.append(Finding("faces_misnamed", about(misnamed), "problem"))
     return findings

@@ -22,6 +22,7 @@ TRIED_COMPONENTS = (20, 40, 80, 160)
 # Cross-validation sees the images through this many components, which for as many images is all of them.
 COORDINATES = 400
 EXAMPLES = 3
+LEAST_USEFUL_ACCURACY = 0.75
 
 
 class Matches(NamedTuple):
@@ -70,6 +71,25 @@ class FaceModel:
         return None if axes is None else (axes @ self.decomposition.axes).reshape(-1, *self.shape)
 
     @property
+    def problems(self) -> tuple[Finding, ...]:
+        """What anyone who relies on the model's answers must know."""
+        calibration, (_, accuracy, known) = self.calibration, self.calibration.chosen
+        problems = []
+        guessing = float(np.bincount(self.matcher.codes).max() / len(self.matcher.codes))
+        if not len(known):
+            problems.append(Finding("faces_not_validated", level="problem"))
+        elif accuracy < LEAST_USEFUL_ACCURACY or accuracy <= guessing < 1:
+            problems.append(Finding("faces_inaccurate", {"accuracy": accuracy, "guessing": guessing}, "problem"))
+        if not np.isfinite(calibration.threshold):
+            problems.append(Finding("faces_no_threshold", level="problem"))
+        elif not (len(calibration.unknown) and len(known)):
+            problems.append(Finding("faces_threshold_one_sided", {"threshold": calibration.threshold}, "problem"))
+        elif calibration.asked is not None and calibration.asked < calibration.least_false_accept:
+            rates = {"asked": calibration.asked, "least": calibration.least_false_accept}
+            problems.append(Finding("faces_rate_too_low", rates, "problem"))
+        return tuple(problems)
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
         calibration, (recipe, accuracy, known) = self.calibration, self.calibration.chosen
         sizes = {"n": len(self.matcher.codes), "people": len(self.people), "k": recipe.k}
@@ -80,15 +100,10 @@ class FaceModel:
             findings.append(
                 Finding("faces_accuracy", {"accuracy": accuracy, "folds": FOLDS, "n": len(known)}, "result")
             )
-        else:
-            findings.append(Finding("faces_not_validated", level="problem"))
         if len(calibration.unknown) and len(known):
             rates = {"rejected": calibration.false_reject, "accepted": calibration.false_accept}
             findings.append(Finding("faces_threshold", {"threshold": calibration.threshold, **rates}, "result"))
-        elif np.isfinite(calibration.threshold):
-            findings.append(Finding("faces_threshold_one_sided", {"threshold": calibration.threshold}, "problem"))
-        else:
-            findings.append(Finding("faces_no_threshold", level="problem"))
+        findings += self.problems
         findings.append(Finding(f"faces_{recipe.method}_{recipe.metric}"))
         if len(calibration.trials) > 1 and len(known):
             findings.append(Finding("faces_chosen", {"tried": len(calibration.trials)}))

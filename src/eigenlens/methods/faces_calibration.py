@@ -22,6 +22,7 @@ FOLDS = 5
 STRANGER_FOLDS = 7
 # Off the eigenfaces by this many times what 99% of strangers are, an image is taken not to be a face.
 NOT_A_FACE = 1.25
+DEFAULT_FALSE_ACCEPT = 0.05  # where no known faces can be held out to balance it with
 
 
 class Trial(NamedTuple):
@@ -38,6 +39,8 @@ class Calibration:
     threshold: float  # either is inf where it could not be measured
     residual_limit: float
     present: float = 1.0  # the share of the people that a held-out stranger could be taken for
+    margin: float = 1.0  # by which the held-out strangers' rate is multiplied, since other people will differ
+    asked: float | None = None  # the share of strangers that may pass, if one was given
 
     @property
     def false_reject(self) -> float:
@@ -45,7 +48,12 @@ class Calibration:
 
     @property
     def false_accept(self) -> float:
-        return float(_among_all(_share(self.unknown <= self.threshold), self.present))
+        return float(_of_new_strangers(_share(self.unknown <= self.threshold), self.present, self.margin))
+
+    @property
+    def least_false_accept(self) -> float:
+        """The lowest rate that can be set: that of a threshold at the nearest held-out stranger."""
+        return float(_of_new_strangers(1 / (len(self.unknown) + 1), self.present, 1.0))
 
 
 def calibrate(
@@ -55,19 +63,22 @@ def calibrate(
     trials = _trials(coordinates, codes, recipes)
     # The simplest wins a tie, and recipes come simplest first.
     chosen = max(trials, key=lambda trial: np.nan_to_num(trial.accuracy, nan=-1))
-    unknown, residuals = [np.empty(0)], [np.empty(0)]
+    unknown, strangers, residuals = [np.empty(0)], [np.empty(0, np.intp)], [np.empty(0)]
     people = np.random.default_rng(0).permutation(codes.max() + 1)
     for held, train, test, norms in _folds(coordinates, people[codes] % STRANGER_FOLDS, chosen.recipe.k):
         residuals.append(np.maximum(norms - np.sum(test**2, axis=1), 0) + outside[held])
         with suppress(InputError):  # Fisherfaces of one person
             unknown.append(Matcher.of(train, codes[~held], chosen.recipe).nearest(test)[1])
+            strangers.append(codes[held])
     distances, squares = np.concatenate(unknown), np.concatenate(residuals)
     # Where the eigenfaces span every pixel, a residual is only rounding.
     spans_all = not len(squares) or squares.max() <= 1e-9 * np.mean(coordinates**2)
     limit = np.inf if spans_all else NOT_A_FACE * float(np.quantile(squares, 0.99)) ** 0.5
     present = 1 - float(np.sum((np.bincount(people % STRANGER_FOLDS) / len(people)) ** 2)) or 1.0
-    threshold = _threshold(chosen.known, distances, false_accept, present)
-    return Calibration(trials, chosen, distances, threshold, limit, present)
+    rough = _threshold(chosen.known, distances, false_accept, present, margin=1.0)
+    margin = _margin(distances <= rough, np.concatenate(strangers))
+    threshold = _threshold(chosen.known, distances, false_accept, present, margin=margin)
+    return Calibration(trials, chosen, distances, threshold, limit, present, margin, false_accept)
 
 
 def _trials(coordinates: Array, codes: Array, recipes: Sequence[Recipe]) -> tuple[Trial, ...]:
@@ -104,24 +115,37 @@ def _folds(coordinates: Array, folds: Array, k: int) -> list[tuple[Array, Array,
     return [fold for fold in (in_parallel(refit, numbers) if worth_threads else map(refit, numbers)) if fold]
 
 
-def _threshold(known: Array, unknown: Array, false_accept: float | None, present: float) -> float:
+def _margin(is_accepted: Array, person: Array) -> float:
+    """One standard error of the strangers' rate, as a factor.
+
+    A stranger who resembles a known person gets in with most of their images, so it is people that are counted.
+    """
+    people = len(np.unique(person))
+    if people < 2 or not is_accepted.any():
+        return 1.0
+    excess = np.bincount(person, is_accepted - is_accepted.mean())
+    relative_error = np.sqrt(excess @ excess * people / (people - 1)) / np.count_nonzero(is_accepted)
+    return float(np.exp(relative_error))
+
+
+def _threshold(known: Array, unknown: Array, false_accept: float | None, present: float, *, margin: float) -> float:
     """At the rate asked for, or else where the two kinds of error are equally common."""
     if not len(unknown):
         return float(known.max()) if len(known) else np.inf
     if false_accept is not None or not len(known):
-        level = 1 - (1 - (false_accept or 0.05)) ** present
+        level = (1 - (1 - (false_accept or DEFAULT_FALSE_ACCEPT)) ** present) / margin
         # With this method a further distance falls below the quantile at the stated rate, however few there are.
         return float(np.quantile(unknown, level, method="weibull"))
     both = np.unique(np.concatenate([known, unknown]))
     candidates = np.append((both[:-1] + both[1:]) / 2, both[-1])
     rejected = 1 - np.searchsorted(np.sort(known), candidates, "right") / len(known)
-    accepted = _among_all(np.searchsorted(np.sort(unknown), candidates, "right") / len(unknown), present)
+    accepted = _of_new_strangers(np.searchsorted(np.sort(unknown), candidates, "right") / len(unknown), present, margin)
     return float(candidates[np.argmin(np.maximum(rejected, accepted))])
 
 
-def _among_all(accepted: Any, present: float) -> Any:
-    """The share of strangers let in once all the people are known: each is one more chance of a match."""
-    return 1 - (1 - accepted) ** (1 / present)
+def _of_new_strangers(accepted: Any, present: float, margin: float) -> Any:
+    """From the held-out strangers' rate to that with all the people known, each one more chance of a match."""
+    return 1 - (1 - np.minimum(accepted * margin, 1)) ** (1 / present)
 
 
 def _share(flags: Array) -> float:
