@@ -10,14 +10,13 @@ import numpy as np
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.design import design
 from eigenlens.analysis.preparation import Prepared
-from eigenlens.analysis.statistics.labels import SIGNIFICANT
+from eigenlens.analysis.statistics.labels import LINK_CODES, SIGNIFICANT
 from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
-from eigenlens.stats.association import benjamini_hochberg
 from eigenlens.stats.combat import Correction
 from eigenlens.stats.combat_design import codes_of, kept_columns, labels_of
-from eigenlens.stats.combat_estimates import regress
+from eigenlens.stats.combat_overlap import kept_effects
 
 
 def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
@@ -26,6 +25,8 @@ def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
     if not (correction and prepared.corrected and part and set(correction.kept) & set(part.labels)):
         return summary
     values, batch, kept = undone(correction, prepared.corrected)
+    if (regular := prepared.regular) is not None:
+        values, batch, kept = values[regular], batch[regular], kept[regular]
     owners = np.repeat(correction.kept, [len(each.levels[1:]) if each.levels else 1 for each in correction.covariates])
     least = {
         name: float(kept_effects(values, batch, kept, owners == name)[1].min())
@@ -34,23 +35,12 @@ def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
     }
     findings = tuple(
         Finding("combat_kept_unsupported", {key: found.params[key] for key in ("label", "component")}, "problem")
-        if found.code in ("label_separates", "label_follows") and least.get(found.params["label"], 0) >= SIGNIFICANT
+        if found.code in LINK_CODES and least.get(found.params["label"], 0) >= SIGNIFICANT
         else found
         for found in summary.findings
     )
     p_values = np.maximum(part.p_values, [[least.get(name, 0)] for name in part.labels])
     return replace(summary, findings=findings, association=replace(part, p_values=p_values))
-
-
-def kept_effects(values: Array, batch: Array, kept: Array, tested: Array) -> tuple[Array, Array]:
-    """The kept columns' effects within batches, and each feature's corrected p-value for those marked `tested`."""
-    from scipy.special import betainc
-
-    codes = np.unique(batch, return_inverse=True)[1]
-    full, bare = regress(values, codes, kept, None), regress(values, codes, kept[:, ~tested], None)
-    freedom = full.counts.sum(axis=0) - np.count_nonzero(full.counts, axis=0) - kept.shape[1]
-    chance = betainc(np.maximum(freedom, 1) / 2, tested.sum() / 2, np.minimum(full.spread / bare.spread, 1) ** 2)
-    return full.effects, benjamini_hochberg(np.where(full.is_estimable, chance, 1))
 
 
 def undone(correction: Correction, dataset: Dataset) -> tuple[Array, Array, Array]:

@@ -212,9 +212,11 @@ def _without_rows(work: Prepared, gone: census.LeftOut, code: str, level: Level 
     if not len(places := gone.places):
         return work
     kept = np.flatnonzero(~np.isin(work.rows, places))
+    dataset = take_rows(work.dataset, kept)
+    labels = {name: label.without_empty_levels() for name, label in dataset.labels.items()}
     return work.noting(
         *gone.findings(code, level),
-        dataset=take_rows(work.dataset, kept),
+        dataset=replace(dataset, labels=labels),
         rows=work.rows[kept],
         dropped=np.union1d(work.dropped, places),
         uncorrected=None if work.uncorrected is None else work.uncorrected[kept],

@@ -4,15 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.extension import extended
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.options import Options
-from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.outcome import Columns, Outcome
 from eigenlens.analysis.preparation import Prepared, dense
 from eigenlens.analysis.principal import Fit, described
 from eigenlens.analysis.selection import missing_mask
 from eigenlens.analysis.summary import VariancePart
+from eigenlens.analysis.tables import by_component, sample_table
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
+from eigenlens.findings import Finding, catalogue
 from eigenlens.methods.probabilistic import ProbabilisticModel
 from eigenlens.methods.robust import fit_robust
 from eigenlens.stats.outliers import Limits
@@ -32,11 +36,36 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     values = prepared.dataset.values
     robust = fit_robust(values, options.k, scale=prepared.scale)
     k = robust.decomposition.n_components
-    model = extended(robust.decomposition, values[~robust.is_outlier(values, new=False)], ROBUST_SCREE)
+    regular = ~robust.is_outlier(values, new=False)
+    model = extended(robust.decomposition, values[regular], ROBUST_SCREE)
     variance = VariancePart(eigenvalues=model.eigenvalues, ratio=model.variance_ratio, n_components=k)
     limits = Limits(k, robust.score_cutoff**2, robust.orthogonal_cutoff**2, robust.confidence)
     new_limits = replace(limits, t2=robust.new_score_cutoff**2, spe=robust.new_orthogonal_cutoff**2)
-    return described(prepared, options, Fit(model, variance, robust.findings, limits, new_limits), imputer)
+    fit = Fit(model, variance, robust.findings, limits, new_limits)
+    prepared = prepared._replace(regular=regular)
+    return _of_the_regular_rows(described(prepared, options, fit, imputer), prepared.dataset, regular)
+
+
+def _of_the_regular_rows(outcome: Outcome, dataset: Dataset, regular: Array) -> Outcome:
+    """With what would only be true of an ordinary fit put right."""
+    assert outcome.model is not None
+    summary, k = outcome.summary, outcome.model.n_scores
+    data = replace(summary.data, findings=tuple(map(_in_robust_words, summary.data.findings)))
+    methods = replace(summary.methods, findings=(Finding("robust_route"), *summary.methods.findings))
+
+    def contributions() -> list[Columns]:
+        squares = np.where(regular[:, None], summary.scores.values[:, :k], 0) ** 2
+        totals = squares.sum(axis=0)
+        return [sample_table(dataset, by_component(squares / np.where(totals > 0, totals, 1)))]
+
+    details = {**outcome.details, "row_contributions": contributions}
+    return replace(outcome, summary=replace(summary, data=data, methods=methods), details=details)
+
+
+def _in_robust_words(finding: Finding) -> Finding:
+    """Preparation speaks of standard deviations and of every sample, which would not be true of this fit."""
+    code = f"robust_{finding.code}"
+    return replace(finding, code=code) if code in catalogue("en") else finding
 
 
 def _completed_robustly(prepared: Prepared, k: int | float | None) -> tuple[Prepared, ProbabilisticModel | None]:

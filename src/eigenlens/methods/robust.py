@@ -18,6 +18,7 @@ from eigenlens.methods.robust_mcd import REGULAR, REJOIN, consistency, regular_r
 from eigenlens.model import Decomposition
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.scaling import Scaling, check_sample_count
+from eigenlens.solvers.share import count_for_share
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.stats.outliers import new_row_limits, new_row_t2_limit
 from eigenlens.stats.tables import sample_indices
@@ -68,7 +69,7 @@ def fit_robust(
     wanted = DEFAULT_SHARE if n_components is None else checked_count(n_components, n, p)
     most = wanted if isinstance(wanted, int) else max(1, min(DEFAULT_MOST if n_components is None else p, p, n // 2))
     _check_options(n, most, alpha, confidence)
-    scaling = _robust_scaling(table, checked_scale(scale))
+    scaling, on_scaling = _robust_scaling(table, checked_scale(scale))
     with np.errstate(over="ignore"):
         values = scaling.working.apply(table)
     np.clip(values, -FARTHEST, FARTHEST, out=values)
@@ -87,7 +88,7 @@ def fit_robust(
             )
         subspace = fit(values[core], wanted if isinstance(wanted, float) and n_components else most, tol=1e-8)
         if n_components is None:
-            subspace = subspace.truncate(int(np.searchsorted(np.cumsum(subspace.variance_ratio), wanted)) + 1)
+            subspace = subspace.truncate(count_for_share(subspace.variance_ratio, wanted))
         subspace, near = _refitted(values, subspace, core, h / n, rounding)
         robust = _within_subspace(values, subspace, near, core, h)
         within, away = _distances(robust, values)
@@ -102,9 +103,7 @@ def fit_robust(
     new_score_cutoff = math.sqrt(new_row_t2_limit(m, rank, confidence))
     flagged = int(np.count_nonzero((within > score_cutoff) | (away > cutoff)))
     params = {"h": h, "n": n, "count": flagged, "confidence": confidence}
-    findings = [Finding("robust_fitted", params, "result")]
-    if scale:
-        findings.append(Finding("robust_scaled"))
+    findings = [Finding("robust_fitted", params, "result"), *on_scaling]
     if not isinstance(wanted, int):
         findings.append(Finding("robust_k", {"k": robust.n_components, "share": float(robust.variance_ratio.sum())}))
     return RobustModel(
@@ -122,7 +121,7 @@ def _check_options(n: int, k: int, alpha: float, confidence: float) -> None:
         raise InputError(f"n_components={k} must be from 1 to {n - 1} for robust PCA of {n:,} rows.")
 
 
-def _robust_scaling(table: Array, scale: str | None) -> Scaling:
+def _robust_scaling(table: Array, scale: str | None) -> tuple[Scaling, list[Finding]]:
     """By median and MAD. Where over half of a column is one value, its mean absolute deviation stands in."""
     n, p = table.shape
 
@@ -131,11 +130,19 @@ def _robust_scaling(table: Array, scale: str | None) -> Scaling:
         median = np.median(columns, axis=1, overwrite_input=True)
         deviations = np.abs(columns - median[:, None])
         mad = np.median(deviations, axis=1, overwrite_input=True) / ndtri(0.75)
-        return np.stack([median, np.where(mad > 0, mad, (deviations / n).sum(axis=1) * math.sqrt(math.pi / 2))])
+        return np.stack([median, mad, (deviations / n).sum(axis=1) * math.sqrt(math.pi / 2)])
 
     width = max(8, BLOCK_CELLS // n)
-    medians, spreads = np.hstack(in_parallel(statistics, range(0, p, width)))
-    return Scaling.of(medians, np.zeros(p), spreads, n, scale)
+    columns = np.hstack(in_parallel(statistics, range(0, p, width)))
+    medians, by_median, by_mean = columns[0], columns[1], columns[2]
+    spreads = np.where(by_median > 0, by_median, by_mean)
+    scaling = Scaling.of(medians, np.zeros(p), spreads, n, scale)
+    if scale is None:
+        return scaling, []
+    findings = [Finding("robust_scaled_pareto" if scale == "pareto" else "robust_scaled")]
+    if count := int(np.count_nonzero((by_median == 0) & (by_mean > 0))):
+        findings.append(Finding("robust_scaled_by_mean", {"count": count}))
+    return scaling, findings
 
 
 def _rounding(scaling: Scaling, stored: np.dtype) -> float:

@@ -13,6 +13,8 @@ from eigenlens.stats.tables import column_squares, cross_products, per_total_spr
 
 MOST_LEVELS = 200
 COLLINEAR = 1e-10  # of the design's largest eigenvalue
+CEILING_CONFIDENCE = 0.95
+FEWEST_ROWS_TO_SPARE_ONE = 8
 
 
 class Association(NamedTuple):
@@ -47,11 +49,45 @@ def associate(scores: Array, labels: Sequence[Label]) -> Association:
         known = ~np.isnan(label.values)
         if label.is_category:
             r_squared[i] = _between_share(scores[known], label.values[known].astype(np.intp))
-            terms = len(_present(label.values[known])) - 1
         else:
-            r_squared[i], terms = supplementary_correlations(scores, label.values) ** 2, 1
-        p_values[i] = betainc((known.sum() - terms - 1) / 2, terms / 2, 1 - r_squared[i])
+            r_squared[i] = supplementary_correlations(scores, label.values) ** 2
+        terms, left = _degrees_of_freedom(label)
+        p_values[i] = betainc(left / 2, terms / 2, 1 - r_squared[i])
     return Association(r_squared, p_values, benjamini_hochberg(p_values))
+
+
+def r_squared_ceiling(label: Label, r_squared: float) -> float:
+    """The upper confidence limit for the label's true R2, from the noncentral F distribution."""
+    from scipy.special import ncfdtrinc
+
+    if r_squared >= 1:
+        return 1.0
+    terms, left = _degrees_of_freedom(label)
+    # An R2 below its mean under chance is luck, and earns no tighter limit.
+    f = max(r_squared / (1 - r_squared) * left / terms, 1.0)
+    noncentrality = ncfdtrinc(terms, left, 1 - CEILING_CONFIDENCE, f)
+    return float(noncentrality / (noncentrality + terms + left + 1)) if np.isfinite(noncentrality) else 1.0
+
+
+def rests_on_one_row(scores: Array, label: Label, significance: float) -> bool:
+    """Whether a link with one component's scores is gone without the row that supports it most.
+
+    The tests assume normal scores. With heavy tails, one far row in a small group can give any p-value.
+    """
+    known = ~np.isnan(label.values)
+    if np.count_nonzero(known) < FEWEST_ROWS_TO_SPARE_ONE:
+        return False
+    scores, label = scores[known], label.take(known)
+    centred = unit_rows(scores[None])[0]
+    if label.is_category:
+        codes = label.values.astype(np.intp)
+        fitted = np.bincount(codes, centred)[codes] / np.bincount(codes)[codes]
+    else:
+        direction = unit_rows(label.values[None])[0]
+        fitted = direction * (direction @ centred)
+    others = np.arange(len(scores)) != np.argmax(fitted * centred)
+    rest = label.take(others)
+    return not np.ptp(rest.values) or associate(scores[others, None], [rest]).p_values[0, 0] >= significance
 
 
 def benjamini_hochberg(p_values: Array) -> Array:
@@ -67,7 +103,7 @@ def variance_shares(model: Decomposition, values: Any, labels: Sequence[Label], 
 
     The rows' `norms`, from `transform_with_norms`, save a pass.
     """
-    terms = [_terms(label) for label in labels]
+    terms = [design_columns(label) for label in labels]
     owner = np.repeat(np.arange(len(labels)), [block.shape[1] for block in terms])
     design, n = np.hstack(terms), values.shape[0]
     standardiser = per_total_spread(model.standardiser, model.total_spread)
@@ -80,6 +116,17 @@ def variance_shares(model: Decomposition, values: Any, labels: Sequence[Label], 
     alone = [(np.linalg.pinv(gram[block], COLLINEAR, hermitian=True) * explained[block]).sum() for block in blocks]
     adjusted = _added(gram, explained, [owner == i for i in range(len(labels))])
     return Shares(np.clip(np.array(alone) / total, 0, 1), np.clip(np.array(adjusted) / total, 0, 1))
+
+
+def design_columns(label: Label) -> Array:
+    """The label's columns of the design, centred and of unit length. A row without the label counts as average."""
+    known = ~np.isnan(label.values)
+    observed = label.values[known]
+    columns = observed[:, None] == _present(observed)[1:] if label.is_category else observed[:, None]
+    terms = np.zeros((len(known), columns.shape[1]))
+    if columns.size:
+        terms[known] = columns - columns.mean(axis=0)
+    return terms / np.maximum(np.linalg.norm(terms, axis=0), np.finfo(np.float64).tiny)
 
 
 def _added(gram: Array, explained: Array, owned: list[Array]) -> list[float]:
@@ -96,6 +143,13 @@ def _added(gram: Array, explained: Array, owned: list[Array]) -> list[float]:
     return added
 
 
+def _degrees_of_freedom(label: Label) -> tuple[int, int]:
+    """Those of the label, and those that it leaves. A level without rows has none."""
+    known = label.values[~np.isnan(label.values)]
+    terms = len(_present(known)) - 1 if label.is_category else 1
+    return terms, len(known) - terms - 1
+
+
 def _present(codes: Array) -> Array:
     return np.flatnonzero(np.bincount(codes.astype(np.intp)))
 
@@ -104,14 +158,3 @@ def _between_share(scores: Array, codes: Array) -> Array:
     counts = np.maximum(np.bincount(codes), 1)
     between = [(np.bincount(codes, column) ** 2 / counts).sum() for column in unit_rows(scores.T)]
     return np.minimum(between, 1)
-
-
-def _terms(label: Label) -> Array:
-    """The label's columns of the design, centred and of unit length. A row without the label counts as average."""
-    known = ~np.isnan(label.values)
-    observed = label.values[known]
-    columns = observed[:, None] == _present(observed)[1:] if label.is_category else observed[:, None]
-    terms = np.zeros((len(known), columns.shape[1]))
-    if columns.size:
-        terms[known] = columns - columns.mean(axis=0)
-    return terms / np.maximum(np.linalg.norm(terms, axis=0), np.finfo(np.float64).tiny)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -37,5 +38,15 @@ class Label:
             return self.values
         return np.array([*self.levels, None], object)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
 
-    def take(self, rows: Array) -> "Label":
+    def take(self, rows: Array | slice) -> "Label":
         return replace(self, values=self.values[rows])
+
+    def without_empty_levels(self) -> "Label":
+        """With only the levels that some row has, in their order."""
+        if self.levels is None:
+            return self
+        known = ~np.isnan(self.values)
+        is_used = np.bincount(self.values[known].astype(np.intp), minlength=len(self.levels)) > 0
+        values = self.values.copy()
+        values[known] = (np.cumsum(is_used) - 1)[values[known].astype(np.intp)]
+        return replace(self, values=values, levels=tuple(compress(self.levels, is_used)))

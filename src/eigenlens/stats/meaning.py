@@ -40,6 +40,11 @@ def variable_correlations(model: Decomposition) -> Array:
     return np.clip(correlations, -1, 1, out=correlations).T
 
 
+def correlations_in(values: Array, scores: Array) -> Array:
+    """The same, measured on some rows and their scores."""
+    return np.clip(unit_rows(values.T) @ unit_rows(scores.T).T, -1, 1)
+
+
 def variable_cos2(model: Decomposition) -> Array:
     """The share of each variable's variance that each component shows."""
     return variable_correlations(model) ** 2
@@ -76,14 +81,22 @@ def unit_rows(rows: Array) -> Array:
 
 
 def supplementary_categories(model: Decomposition, values: Any, label: Label) -> Categories:
-    """Where each level of a category lies among the training rows `values`."""
+    """Where each level of a category lies among the training rows `values`. A level without rows has NaN."""
     members = label.values[:, None] == np.arange(len(label.levels or ()))
-    n, counts = model.n_samples, members.sum(axis=0)[:, None]
+    n, counts = values.shape[0], members.sum(axis=0)[:, None]
     standardiser = per_total_spread(model.standardiser, model.total_spread)
     means = _ratio(cross_products(values, standardiser, members.astype(np.float64)), counts)
     centres = means @ model.axes.T
-    errors = model.spreads / model.total_spread * np.sqrt(_ratio(n - counts, counts * n))
-    return Categories(centres * model.total_spread, row_cos2(centres, (means**2).sum(axis=1)), _ratio(centres, errors))
+    # These rows' own scores are the yardstick: where they are some of the rows, or have estimated cells, their mean
+    # and spread are not the model's.
+    scores = model.transform_with_norms(values)[0] / model.total_spread * (model.spreads > 0)
+    errors = scores.std(axis=0, ddof=1) * np.sqrt(_ratio(n - counts, counts * n))
+    found = Categories(
+        centres * model.total_spread,
+        row_cos2(centres, (means**2).sum(axis=1)),
+        _ratio(centres - scores.mean(axis=0), errors),
+    )
+    return Categories(*(np.where(counts > 0, matrix, np.nan) for matrix in found))
 
 
 def strongest(loadings: Array, count: int) -> Array:

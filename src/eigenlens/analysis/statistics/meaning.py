@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.statistics.labels import ROWS_FOR_TESTS
+from eigenlens.analysis.statistics.regular import regular_part, regular_rows
 from eigenlens.analysis.statistics.table import Table
 from eigenlens.analysis.summary import MeaningPart, TopFeatures
 from eigenlens.arrays import Array
@@ -31,6 +32,8 @@ def describe_meaning(
         TopFeatures(*(tuple(meaning.strongest(sign * axis, TOP_FEATURES).tolist()) for sign in (1, -1)))
         for axis in model.axes
     )
+    is_robust = table.regular is not None
+    table, scores = regular_part(table), scores[regular_rows(table)]
     rows = sample_indices(len(scores), ROWS_FOR_TESTS)
     quantities = [label.take(rows) for label in table.labels if not label.is_category]
     refit = partial(fit, n_components=k, scale=scale)
@@ -38,7 +41,10 @@ def describe_meaning(
         names=table.shown_names,
         loadings=model.axes.T,
         top=top,
-        correlations=meaning.variable_correlations(model),
+        # A robust fit takes the spreads of features and of components from different rows, so they need not agree.
+        correlations=meaning.correlations_in(table.values, scores)
+        if is_robust
+        else meaning.variable_correlations(model),
         contributions=meaning.variable_contributions(model),
         positions=_positions(table.features) if table.is_spectrum else None,
         supplementary={

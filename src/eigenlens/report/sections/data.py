@@ -13,7 +13,7 @@ def data_blocks(subject: Subject) -> list[Block]:
         "labels": data.labels and say("report_listed", names=data.labels),
         "ignored": data.ignored and say("report_listed", names=data.ignored),
         "missing": f"{data.missing_cells:,}",
-        "scaling": say(f"report_scale_{data.scale}"),
+        "scaling": subject.say_of_method(f"report_scale_{data.scale}"),
     }
     blocks: list[Block] = [Table([], [(say(f"report_fact_{name}"), fact) for name, fact in facts.items() if fact])]
     if data.findings:

@@ -3,9 +3,21 @@
 from eigenlens.report.charts.association import MOST_ROWS, association_chart
 from eigenlens.report.charts.scores import batch_chart
 from eigenlens.report.cloud import natural_key
-from eigenlens.report.page import Block, Figure, Table, Text
+from eigenlens.report.page import Block, Bullets, Figure, Table, Text
 from eigenlens.report.sections.components import percent
 from eigenlens.report.subject import Subject
+
+# What a pale row of the chart means, and which samples the chart leaves out.
+BESIDE_THE_CHART = (
+    "label_weak",
+    "labels_unrelated",
+    "some_labels_unrelated",
+    "labels_undecided",
+    "robust_labels_regular",
+    "robust_level_outlying",
+    "robust_quantity_outlying",
+    "robust_levels_lost",
+)
 
 
 def association_blocks(subject: Subject) -> list[Block]:
@@ -17,6 +29,8 @@ def association_blocks(subject: Subject) -> list[Block]:
         caption.append(say("caption_some_labels", shown=MOST_ROWS, count=len(association.labels)))
     spec = association_chart(association, subject.cloud.names, subject.lang)
     blocks: list[Block] = [Figure(spec, subject.joined(caption))]
+    if remarks := [found.message(subject.lang) for found in subject.summary.findings if found.code in BESIDE_THE_CHART]:
+        blocks.append(Bullets(remarks))
     alone, adjusted = association.share_alone, association.share_adjusted
     if alone is not None and len(alone) == 1:
         blocks.append(Text(say("report_one_label", name=association.labels[0], share=alone[0])))

@@ -34,7 +34,7 @@ def method_name(subject: Subject) -> str:
 
 def methods_paragraph(subject: Subject) -> str:
     """What was done, in the words of a paper."""
-    summary, say = subject.summary, subject.say
+    summary, say = subject.summary, subject.say_of_method
     data, variance, k = summary.data, summary.variance, summary.variance.n_components
     method = method_name(subject)
     opening = "paper_opening" if summary.training is None else "paper_projection"
@@ -43,8 +43,7 @@ def methods_paragraph(subject: Subject) -> str:
     if summary.batch:
         code = "paper_batch_kept" if summary.batch.kept else "paper_batch"
         sentences.append(say(code, column=summary.batch.column, kept=summary.batch.kept))
-    is_robust = summary.methods.method == "robust"
-    sentences.append(say(f"paper_{'robust_' * is_robust}scale_{data.scale}"))
+    sentences.append(say(f"paper_scale_{data.scale}"))
     if subject.cloud.shares is not None:
         sentences.append(say("paper_kept", count=k, share=float(np.sum(variance.ratio[:k]))))
     was_asked = any(finding.code in ("kept_as_asked", "kept_by_rule") for finding in summary.findings)
