@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.statistics.labels import sampled_shares
+from eigenlens.analysis.statistics.regular import regular_part, regular_rows
+from eigenlens.analysis.statistics.removed_labels import on_removed_labels
+from eigenlens.analysis.statistics.shares import sampled_shares
 from eigenlens.analysis.statistics.table import Table, fit_scale
 from eigenlens.analysis.summary import BatchPart
 from eigenlens.arrays import Array
@@ -23,19 +25,16 @@ def describe_batch(
     A plain R2 would mislead: where batch and biology overlap, it rises when a correction works.
     """
     scale = fit_scale(scale)
-    missing = np.isnan(before)
-    if missing.any():
-        # The imputed values, moved back by their batch's mean correction.
-        before = before.copy()
-        for code in np.unique(batch.values):
-            rows = batch.values == code
-            shift = np.nansum(before[rows] - after.values[rows], axis=0) / np.maximum((~missing[rows]).sum(axis=0), 1)
-            before[rows] = np.where(missing[rows], after.values[rows] + shift, before[rows])
-    model, scores = fit_with_scores(before, min(COMPONENTS_BEFORE, *before.shape), scale=scale)
+    rows, bulk = regular_rows(after), regular_part(after)
+    bulk_batch, *bulk_keep = (label.take(rows) for label in (batch, *keep))
+    on_removed = on_removed_labels(before[rows], bulk.labels, bulk_batch, bulk_keep)
+
+    before = _completed_like(before, after.values, batch)
+    model, scores = fit_with_scores(before[rows], min(COMPONENTS_BEFORE, *bulk.values.shape), scale=scale)
     # The shares need only the corrected table's own means and spreads.
-    model_after = fit(after.values, 1, scale=scale) if scale else model
-    share_before = float(sampled_shares(model, before, (batch, *keep))[0].adjusted[0])
-    share_after = float(sampled_shares(model_after, after.values, (batch, *keep))[0].adjusted[0])
+    model_after = fit(bulk.values, 1, scale=scale) if scale else model
+    share_before = float(sampled_shares(model, before[rows], (bulk_batch, *bulk_keep))[0].adjusted[0])
+    share_after = float(sampled_shares(model_after, bulk.values, (bulk_batch, *bulk_keep))[0].adjusted[0])
 
     batches, groups, design = _design(batch, [label for label in keep if label.is_category])
     part = BatchPart(
@@ -46,13 +45,26 @@ def describe_batch(
         design=design,
         share_before=share_before,
         share_after=share_after,
-        scores_before=scores,
+        scores_before=scores if after.regular is None else model.transform(before),
         ratio_before=model.variance_ratio,
     )
     params: dict[str, Any] = {"label": batch.name, "before": share_before, "after": share_after}
     if keep:
-        return part, (Finding("batch_share_given", params | {"kept": list(part.kept)}, "result"),)
-    return part, (Finding("batch_share", params, "result"),)
+        return part, (*on_removed, Finding("batch_share_given", params | {"kept": list(part.kept)}, "result"))
+    return part, (*on_removed, Finding("batch_share", params, "result"))
+
+
+def _completed_like(before: Array, after: Array, batch: Label) -> Array:
+    """With each gap filled by the imputed value, moved back by its batch's mean correction."""
+    missing = np.isnan(before)
+    if not missing.any():
+        return before
+    before = before.copy()
+    for code in np.unique(batch.values):
+        rows = batch.values == code
+        shift = np.nansum(before[rows] - after[rows], axis=0) / np.maximum((~missing[rows]).sum(axis=0), 1)
+        before[rows] = np.where(missing[rows], after[rows] + shift, before[rows])
+    return before
 
 
 def _design(batch: Label, categories: list[Label]) -> tuple[tuple[str, ...], tuple[str, ...], Array]:
