@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.solvers.share import count_for_share
 
 EPS = {FLOAT32: 2.0**-23, FLOAT64: 2.0**-52}
 DEFAULT_TOLERANCE = {FLOAT32: 1e-4, FLOAT64: 1e-6}
@@ -47,8 +48,7 @@ class Goal:
     def count(self, values: Array) -> int | None:
         """How many of these leading values are wanted, or None if they are not yet enough."""
         if isinstance(self.wanted, float):
-            # A share that only equals the fraction is not enough, as in scikit-learn.
-            needed = int(np.searchsorted(values.cumsum(), self.wanted * self.total * (1 + 1e-14))) + 1
+            needed = count_for_share(values, self.wanted, total=self.total, eps=self.eps)
         else:
             needed = max(self.wanted, 1)
         needed = min(needed, self.rank)
