@@ -41,9 +41,8 @@ def eigenpairs(matrix: Scatter, goal: Goal) -> Spectrum:
     if order >= LANCZOS_ORDER and expected_vectors(fewest, 8) <= order // 2:
         width = 16 if order >= 1000 and (fewest >= 16 or isinstance(goal.wanted, float)) else 8
         operator = Operator(_multiplier(matrix), order, 3 * order**2)
-        ritz = lanczos(
-            operator, Search(goal.count, goal.tolerance / 10, budget=7 * order**3, left_out=goal.left_out), width
-        )
+        search = Search(goal.count, goal.tolerance / 10, 7 * order**3, left_out=goal.left_out, total=matrix.trace())
+        ritz = lanczos(operator, search, width)
         if ritz is not None and ritz.complete:
             return Spectrum(ritz.values, ritz.vectors, 1.5 * ritz.residuals)
     return dense_eigenpairs(matrix, order if isinstance(goal.wanted, float) else max(goal.wanted, 1))

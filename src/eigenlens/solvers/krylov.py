@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.solvers.basis import remove_span
-from eigenlens.solvers.lanczos import Operator, Search, lanczos
+from eigenlens.solvers.lanczos import Operator, Search, lanczos, refine
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.planner import Step
 from eigenlens.solvers.ritz import checked, rayleigh_ritz
@@ -18,19 +18,23 @@ from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
 # Measured: a search on pure noise ends within this many times the cost of the direct route that it was chosen over,
 # and finishing it is quicker than starting again.
 PATIENCE = 3
+TOTAL_ROUNDING = 1e-12  # at most, relative to the total variance
 
 
 def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: Array | None = None) -> Spectrum | None:
     """None if the step's budget runs out. `start` holds nearly converged vectors from a rougher step."""
-    search = Search(goal.count, goal.tolerance / 4, step.budget, left_out=goal.left_out, patience=PATIENCE)
-    if start is not None and 8 * len(start) > operand.source.width:
-        start = None
+    search = Search(goal.count, goal.tolerance / 4, step.budget, patience=PATIENCE, total=goal.total)
     # The operator may hold a copy of the table, so it lives no longer than its search.
-    ritz = lanczos(_operator(operand, step), search, step.width if start is None else len(start), start)
+    if start is not None and 8 * len(start) <= operand.source.width:
+        ritz = refine(_operator(operand, step), search, start)
+    else:
+        ritz = lanczos(_operator(operand, step), replace(search, left_out=goal.left_out), step.width)
     if ritz is None:
         return None
+    if step.precision == FLOAT32 and not ritz.complete:  # too few for the goal, so float64 starts afresh
+        return Spectrum(ritz.values, ritz.vectors, ritz.residuals)
     spectrum = checked(operand, ritz.vectors, keep_scores and ritz.complete, step.precision)
-    if ritz.complete or step.precision == FLOAT32:
+    if ritz.complete:
         return spectrum
     return _uncover_the_rest(_operator(operand, step), search, step.width, spectrum, goal)
 
@@ -47,9 +51,10 @@ def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spe
     floor = (50 * EPS[FLOAT64]) ** 2 * found.values[0]
     while goal.count(found.values) is None:
         apply = deflated(operator.apply, found.vectors)
+        unfound = goal.total * (1 + TOTAL_ROUNDING) - found.values.sum()
         ritz = lanczos(
             operator._replace(apply=apply),
-            replace(search, count=_remaining(goal, found.values), floor=floor, left_out=None),
+            replace(search, count=_remaining(goal, found.values), floor=floor, total=unfound),
             width,
         )
         if ritz is None:

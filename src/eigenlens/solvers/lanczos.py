@@ -1,38 +1,42 @@
-"""Block Lanczos with full reorthogonalisation and thick restarts, for any symmetric operator."""
+"""Block Lanczos with thick restarts, for any symmetric operator: when to stop, restart, or search again.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+A small residual shows that a pair is an eigenpair, not that it leads. A larger one can hide in three ways:
+
+- among more copies of an eigenvalue than the block has rows. The search is repeated with a wider block;
+- just above a plateau, of which the search finds a blend. That blend must converge much further;
+- outside an invariant subspace that holds the start. The search is repeated from an independent start.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
-from eigenlens.solvers.basis import extension, orthonormal_extension, random_extension, remove_span
+from eigenlens.solvers.lanczos_basis import Basis, Estimates, Operator
+from eigenlens.solvers.lanczos_schedule import EIGH_COSTS, Schedule
 from eigenlens.solvers.spectrum import EPS
+from eigenlens.solvers.starts import crowd_sizes, random_streams
 from eigenlens.sources.capacity import memory_budget
-from eigenlens.threads import matmul
 
-# Measured, in operations of a matrix product: the calls of one step, and `eigh` of order m for each m^3 and m^2.
-STEP_COST, EIGH_COSTS = 1e7, (12, 3000)
 # Measured: after this many steps, the count that a fraction needs is known to about 10%.
 FORECAST_STEP = 10
-
-
-class Operator(NamedTuple):
-    apply: Callable[[Array], Array]  # to each row of a block
-    size: int
-    cost: float  # of one row, in floating-point operations
-    precision: np.dtype = FLOAT64
+# A leader above a plateau is found although the start holds this many times less of it than is usual.
+PLATEAU_MARGIN = 30
+# A block that leads out of the basis by less than this share of the smallest wanted eigenvalue has broken down.
+BREAKDOWN = 1e-5
 
 
 class Ritz(NamedTuple):
-    """Converged pairs. They are not `complete` if the rest of those wanted lie under the rounding of the largest."""
+    """Converged pairs. They are not `complete` if the rounding of the largest hides the rest of those wanted."""
 
     values: Array
     vectors: Array
     residuals: Array
     complete: bool
+    doubtful: bool = False  # whether there are signs that the start may have missed a larger pair
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class Search:
     floor: float = -np.inf  # (50 eps sigma_1)^2 for a deflated Z'Z: values at or below it are noise
     left_out: float | None = None  # for a fraction, the sum of the eigenvalues that are not wanted
     patience: float = 1.0  # how many times its budget a search may spend, unless it was forecast to exceed it
+    total: float = np.inf  # at least the sum of all eigenvalues. Without it, a table of low rank is searched twice
+    # Shared with the copies that `replace` makes, since what one start missed, the same start misses again.
+    streams: Iterator[np.random.Generator] = field(default_factory=random_streams)
 
 
 def expected_vectors(k: int, width: int) -> int:
@@ -55,155 +62,154 @@ def expected_cost(k: int, size: int, row_cost: float) -> float:
     return expected_vectors(k, 16) * (row_cost + 12 * size * (k + 100)) + 2 * EIGH_COSTS[0] * (3 * k) ** 3
 
 
-def lanczos(operator: Operator, search: Search, width: int, start: Array | None = None) -> Ritz | None:
+def lanczos(operator: Operator, search: Search, width: int) -> Ritz | None:
     """The leading eigenpairs, or None if the budget or the space runs out first."""
-    while True:
-        ritz = _converge(operator, search, width, start)
-        # A block finds no more copies of a repeated eigenvalue than it has rows.
-        if ritz is None or not _fills_block(ritz.values, width, search.tolerance):
+    earlier = None
+    while 3 * width <= operator.size:
+        rng = next(search.streams)
+        ritz = _converge(Basis(operator, rng.standard_normal((width, operator.size)), rng), search, _leading_pairs)
+        if ritz is None or not len(ritz.values):
             return ritz
-        width, start = min(4 * width, len(ritz.values)), None
-
-
-def _fills_block(values: Array, width: int, tolerance: float) -> bool:
-    """Whether `width` values tie, and are followed by smaller ones that a missed copy would displace."""
-    firsts, margin = values[: max(0, len(values) - width)], 10 * tolerance
-    tied = firsts - values[width - 1 : -1] <= margin * firsts
-    return bool((tied & (firsts - values[-1:] > tolerance * firsts)).any())
-
-
-def _converge(operator: Operator, search: Search, width: int, start: Array | None) -> Ritz | None:
-    if 3 * width > operator.size:
-        return None
-    basis = _Basis(operator, width, start)
-    spent = checked_at = 0.0
-    steps = last_steps = last_done = 0
-    expected_steps, steps_unchecked = np.inf, 0.0
-    while spent <= search.patience * search.budget:
-        basis.grow()
-        spent, steps = spent + STEP_COST + width * (operator.cost + 12 * operator.size * basis.used), steps + 1
-        check_cost = (EIGH_COSTS[0] * basis.used + EIGH_COSTS[1]) * basis.used**2
-        # Checking at these intervals balances its cost against the work done after convergence.
-        due = steps >= expected_steps or (spent - checked_at) ** 2 >= spent * check_cost
-        forecasts = steps == FORECAST_STEP and search.left_out is not None and basis.is_from_random_start
-        due = due and steps >= steps_unchecked
-        if not (due or forecasts or basis.is_full):
-            continue
-        spent = checked_at = spent + check_cost
-        values, rotation, residuals = basis.ritz_pairs()
-        wanted = search.count(values)
-        if forecasts and wanted is None:
-            likely = basis.count_above(search.left_out or 0, values, rotation)
-            if expected_cost(likely, operator.size, operator.cost) > search.budget:
-                break
-            basis.enlarge(likely)
-            # A late check costs a few steps, and an early one as much as ten.
-            steps_unchecked = 0.87 * expected_vectors(likely, width) / width if likely > 4 * width else 0
-        done = int(np.count_nonzero(residuals[:wanted] <= search.tolerance * values[:wanted]))
-        pace = (done - last_done) / (steps - last_steps)
-        # Pairs converge ever faster, so the present pace overstates the steps left.
-        expected_steps = steps + 0.6 * (wanted - done) / pace if wanted and pace > 0 else np.inf
-        last_steps, last_done = steps, done
-        if basis.used > width or start is not None:
-            k = _converged(values, residuals, wanted, search, EPS[operator.precision])
-            if k is not None:
-                return Ritz(values[:k], basis.combined(rotation[:k]), residuals[:k], k == wanted)
-        if basis.is_full and not basis.make_room(wanted or basis.used, values, rotation):
-            break
+        rounding = _rounding(ritz.values, operator.precision)
+        if _fills_block(ritz.values, width, search.tolerance, rounding):
+            width = min(4 * width, len(ritz.values))
+        elif not ritz.doubtful:
+            return ritz
+        elif earlier is None or _exceeds(ritz.values * (1 - search.tolerance) - rounding, earlier.values):
+            earlier = ritz
+        else:
+            return earlier
     return None
 
 
-def _converged(values: Array, residuals: Array, wanted: int | None, search: Search, eps: float) -> int | None:
-    """How many pairs to return, if it is time to stop."""
-    visible = max(values[0] * min(eps * 200 / search.tolerance, 1e-4 if eps > 1e-10 else 0.5), search.floor)
-    k = int(np.count_nonzero(values[:wanted] > visible))
+def refine(operator: Operator, search: Search, vectors: Array) -> Ritz | None:
+    """Like `lanczos`, from the vectors that it found in a lower precision, which are trusted to be the leading ones."""
+    if 3 * len(vectors) > operator.size:
+        return None
+    return _converge(Basis(operator, vectors, next(search.streams)), search, _converged_pairs)
+
+
+def _fills_block(values: Array, width: int, tolerance: float, rounding: float) -> bool:
+    """Whether `width` values tie, and are followed by smaller ones that a missed copy would displace."""
+    firsts = values[: max(0, len(values) - width)]
+    tied = firsts - values[width - 1 : -1] <= 10 * tolerance * firsts + rounding
+    return bool((tied & (firsts - values[-1] > tolerance * firsts + rounding)).any())
+
+
+def _exceeds(values: Array, others: Array) -> bool:
+    return bool((values[: len(others)] > others[: len(values)]).any())
+
+
+def _rounding(values: Array, precision: np.dtype) -> float:
+    """What the operator's own rounding adds to any product."""
+    return 4 * EPS[precision] * values[0]
+
+
+# From a basis, its estimates and how many of those are wanted: the pairs to return, if it is time to stop.
+Stopping = Callable[[Basis, Estimates, int | None, Search], Ritz | None]
+
+
+def _converge(basis: Basis, search: Search, stopping: Stopping) -> Ritz | None:
+    """Grow the basis until `stopping` has an answer."""
+    basis.reserve(_room_for(basis, basis.width))
+    schedule = Schedule(basis)
+    while schedule.spent <= search.patience * search.budget:
+        basis.grow()
+        schedule.note_step()
+        forecasts = schedule.steps == FORECAST_STEP and search.left_out is not None and not basis.has_restarted
+        if not (schedule.is_check_due or forecasts or basis.is_full):
+            continue
+        estimates = basis.estimates()
+        wanted = search.count(estimates.values)
+        if forecasts and wanted is None and not _plan_for_fraction(basis, estimates, search, schedule):
+            return None
+        is_converged = estimates.residuals[:wanted] <= search.tolerance * estimates.values[:wanted]
+        schedule.note_check(int(np.count_nonzero(is_converged)), wanted)
+        if (ritz := stopping(basis, estimates, wanted, search)) is not None:
+            return ritz
+        if basis.is_full and not _make_room(basis, estimates, wanted or basis.used):
+            return None
+    return None
+
+
+def _converged_pairs(basis: Basis, estimates: Estimates, wanted: int | None, search: Search) -> Ritz | None:
+    """The wanted pairs that rounding does not hide, once their residuals are small enough."""
+    values, coordinates, residuals = estimates
+    precision = basis.operator.precision
+    visible_share = min(EPS[precision] * 200 / search.tolerance, 0.5 if precision == FLOAT64 else 1e-4)
+    k = int(np.count_nonzero(values[:wanted] > max(values[0] * visible_share, search.floor)))
     if k == len(values) and wanted is None:
         return None
     # Pairs that will be projected out, to uncover much smaller ones, must be exact.
-    targets = search.tolerance * values[:k] if k == wanted else 4 * eps * values[0]
-    if search.floor > 0:  # the operator's own rounding, which no iteration removes
-        targets = np.maximum(targets, np.sqrt(search.floor * values[:k]) / 10)
-    return k if (residuals[:k] <= targets).all() else None
+    targets = search.tolerance * values[:k] if k == wanted else _rounding(values, precision)
+    if not _are_within(targets, estimates, k, search):
+        return None
+    return Ritz(values[:k], basis.vectors(coordinates[:k]), residuals[:k], complete=k == wanted)
 
 
-class _Basis:
-    """Orthonormal rows Q, the projection Q A Q' of the operator on the first `used`, and the block after them."""
+def _leading_pairs(basis: Basis, estimates: Estimates, wanted: int | None, search: Search) -> Ritz | None:
+    """The same from a random start, once no plateau among them can hide a larger pair."""
+    ritz = _converged_pairs(basis, estimates, wanted, search) if basis.used > basis.width else None
+    if ritz is None or not len(ritz.values):
+        return ritz
+    crowds = crowd_sizes(ritz.vectors @ basis.start.T, basis.operator.size)
+    if (crowds == 1).all():
+        return ritz._replace(doubtful=_may_be_trapped(basis, estimates, ritz.values[-1], search))
+    # A blend of m eigenvectors holds 1 / sqrt(m) of each, so only that much of a leader's lead shows in its residual.
+    targets = np.where(crowds > 1, search.tolerance * ritz.values / (PLATEAU_MARGIN * np.sqrt(crowds)), np.inf)
+    rounding = _rounding(ritz.values, basis.operator.precision)
+    if basis.operator.precision != FLOAT64 and targets.min() < rounding:
+        return Ritz(ritz.values[:0], ritz.vectors[:0], ritz.residuals[:0], complete=False)
+    is_resolved = _are_within(np.maximum(targets, rounding), estimates, len(targets), search)
+    return ritz._replace(doubtful=True) if is_resolved else None
 
-    def __init__(self, operator: Operator, width: int, start: Array | None) -> None:
-        self.operator, self.width, self.rng = operator, width, np.random.default_rng(0)
-        self.rows = np.empty((0, operator.size), operator.precision)
-        self.projection = np.zeros((0, 0))
-        self.used = self.coupled_from = 0
-        self.is_from_random_start = start is None
-        self.next = (
-            random_extension(width, self.rows, self.rng) if start is None else extension(start, self.rows, self.rng)
-        )
-        self._reserve(self._room_for(width))
 
-    @property
-    def is_full(self) -> bool:
-        return self.used + self.width > len(self.rows)
+def _are_within(targets: Array | float, estimates: Estimates, k: int, search: Search) -> bool:
+    """Whether the first k residuals have reached their targets."""
+    if search.floor > 0:  # the rounding of a deflated operator, which no iteration removes
+        targets = np.maximum(targets, np.sqrt(search.floor * estimates.values[:k]) / 10)
+    return bool((estimates.residuals[:k] <= targets).all())
 
-    def grow(self) -> None:
-        old, used = self.used, self.used + self.width
-        self.rows[old:used] = self.next
-        block = np.ascontiguousarray(self.operator.apply(self.next), self.rows.dtype)
-        columns = self.projection[:used, old:used]
-        columns[:] = 0
-        # The recurrence first, so that the pass over the whole basis has only rounding left to remove.
-        columns[self.coupled_from :] = remove_span(block, self.rows[self.coupled_from : used]).T
-        lengths = np.einsum("ij,ij->i", block, block, dtype=np.float64)
-        columns += remove_span(block, self.rows[:used]).T
-        self.next = orthonormal_extension(block, self.rows[:used], self.rng, lengths)
-        self.coupling = block @ self.next.T
-        self.used, self.coupled_from = used, old
 
-    def ritz_pairs(self) -> tuple[Array, Array, Array]:
-        """Values in descending order, their vectors' coordinates as rows, and their residual norms."""
-        values, vectors = np.linalg.eigh(self.projection[: self.used, : self.used], UPLO="U")
-        rotation = vectors.T[::-1]
-        return values[::-1], rotation, np.linalg.norm(rotation[:, -self.width :] @ self.coupling, axis=1)
+def _may_be_trapped(basis: Basis, estimates: Estimates, smallest: float, search: Search) -> bool:
+    """Whether the search broke down, with enough variance outside its basis for a value above the smallest found."""
+    broke_down = basis.weakest_coupling <= BREAKDOWN * smallest + _rounding(estimates.values, basis.operator.precision)
+    return bool(broke_down and search.total - estimates.values.sum() > smallest)
 
-    def count_above(self, tail: float, values: Array, rotation: Array) -> int:
-        """About how many eigenvalues come before those that add up to `tail`.
 
-        A random start weighs all alike, so a Ritz vector's share of it tells how many eigenvalues it stands for.
-        The lowest block stands for all that are too small to be told apart yet, so none of those is counted.
-        """
-        size = self.operator.size
-        counts = np.r_[0, (rotation[::-1, : self.width] ** 2).sum(axis=1) * size / self.width]
-        below = np.interp(tail, np.cumsum(counts * np.r_[0, values[::-1].clip(0)]), np.cumsum(counts))
-        return int(size - max(below, counts[: self.width + 1].sum()))
+def _plan_for_fraction(basis: Basis, estimates: Estimates, search: Search, schedule: Schedule) -> bool:
+    """Suit the basis and the checks to the count that the fraction is forecast to need. False if that is too many."""
+    likely, width = basis.count_above(search.left_out or 0, estimates), basis.width
+    if expected_cost(likely, basis.operator.size, basis.operator.cost) > search.budget:
+        return False
+    _enlarge(basis, likely)
+    if likely > 4 * width:  # A late check costs a few steps, and an early one as much as ten.
+        schedule.earliest_check = 0.87 * expected_vectors(likely, width) / width
+    return True
 
-    def combined(self, rotation: Array) -> Array:
-        return matmul(rotation.astype(self.rows.dtype, order="C"), self.rows[: self.used])
 
-    def enlarge(self, k: int) -> bool:
-        """To suit k pairs. False if there is no need, or no memory."""
-        grows = (room := self._room_for(k)) >= len(self.rows) + self.width
-        if grows:
-            self._reserve(room)
-        return grows
-
-    def make_room(self, k: int, values: Array, rotation: Array) -> bool:
-        """Enlarge the basis to suit k, or else restart it from the best vectors. False if neither leaves room."""
-        if self.enlarge(k):
-            return True
-        kept = k + (self.used - k) // 3
-        if kept + 2 * self.width > len(self.rows):
-            return False
-        self.rows[:kept] = self.combined(rotation[:kept])
-        self.projection[:kept, :kept] = np.diag(values[:kept])
-        self.used, self.coupled_from, self.is_from_random_start = kept, 0, False
+def _make_room(basis: Basis, estimates: Estimates, k: int) -> bool:
+    """Enlarge the basis to suit k pairs, or else restart it from the best vectors. False if neither leaves room."""
+    if _enlarge(basis, k):
         return True
+    kept = k + (basis.used - k) // 3
+    if kept + 2 * basis.width > basis.room:
+        return False
+    basis.restart(estimates, kept)
+    return True
 
-    def _room_for(self, k: int) -> int:
-        size = self.operator.size
-        # A fraction's k is not known when the route is planned, so memory is checked here.
-        affordable = max(memory_budget() // (2 * size * self.rows.itemsize), 3 * self.width)
-        return min(3 * k + max(12 * min(self.width, 16), 4 * self.width), size - self.width, affordable)
 
-    def _reserve(self, room: int) -> None:
-        rows, projection, used = self.rows, self.projection, self.used
-        self.rows, self.projection = np.empty((room, self.operator.size), rows.dtype), np.zeros((room, room))
-        self.rows[:used], self.projection[:used, :used] = rows[:used], projection[:used, :used]
+def _enlarge(basis: Basis, k: int) -> bool:
+    """To suit k pairs. False if there is no need, or no memory."""
+    room = _room_for(basis, k)
+    if room < basis.room + basis.width:
+        return False
+    basis.reserve(room)
+    return True
+
+
+def _room_for(basis: Basis, k: int) -> int:
+    size, width = basis.operator.size, basis.width
+    # A fraction's k is not known when the route is planned, so memory is checked here.
+    affordable = max(memory_budget() // (2 * size * basis.rows.itemsize), 3 * width)
+    return min(3 * k + max(12 * min(width, 16), 4 * width), size - width, affordable)

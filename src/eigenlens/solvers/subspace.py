@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.scatter import DeviceMatrix
 from eigenlens.solvers.spectrum import Goal, Spectrum
+from eigenlens.solvers.starts import crowd_sizes, random_streams
 
 # Measured: the device's own `eigh` is quicker below this order.
 SUBSPACE_ORDER = 1400
@@ -23,7 +26,7 @@ def device_eigenpairs(matrix: DeviceMatrix, goal: Goal) -> Spectrum:
     """At least the pairs that the goal wants."""
     order, k = len(matrix), goal.wanted
     if order >= SUBSPACE_ORDER and isinstance(k, int) and 4 * _width_for(k) <= order:
-        found = _iterated(matrix, max(k, 1), goal.tolerance / 10)
+        found = _iterated(matrix, max(k, 1), goal.tolerance / 10, goal.total)
         if found is not None:
             return found
     return all_eigenpairs(matrix, goal)
@@ -42,11 +45,12 @@ def _width_for(k: int) -> int:
     return k + max(k, 32)
 
 
-def _iterated(matrix: DeviceMatrix, k: int, tolerance: float) -> Spectrum | None:
+def _iterated(matrix: DeviceMatrix, k: int, tolerance: float, total: float) -> Spectrum | None:
+    """None if the pairs do not converge, or if a larger one may have been missed. `total` is the matrix's trace."""
     device, xp, cells = matrix.device, matrix.device.xp, matrix.cells
-    start = np.random.default_rng(0).random((len(matrix), _width_for(k)), np.float32) - 0.5
-    block = cells @ device.cast(device.put(start), np.dtype(np.float64))
-    for _ in range(MOST_ROUNDS):
+    start = device.cast(device.put(_random_columns(len(matrix), _width_for(k))), FLOAT64)
+    block = cells @ start
+    for rounds in range(MOST_ROUNDS):
         block = xp.linalg.qr(block)[0]
         image = cells @ block
         values, rotation = np.linalg.eigh(device.fetch(block.T @ image))
@@ -57,12 +61,22 @@ def _iterated(matrix: DeviceMatrix, k: int, tolerance: float) -> Spectrum | None
             return None
         excess = (residuals / (tolerance * values[:k])).max()
         if excess <= 1:
+            # With no filtering at all, the block is an invariant subspace, and must hold most of the variance.
+            is_trapped = rounds == 0 and total - values.sum() > values[k - 1]
+            on_plateau = (crowd_sizes(device.fetch(block[:, :k].T @ start), len(matrix)) > 1).any()
+            if is_trapped or on_plateau:
+                return None
             return Spectrum(values[:k], device.fetch(block[:, :k]).T, 1.5 * residuals)
         cut = max(values[-1], values[k - 1] / 100)
         slowest, fastest = (math.acosh(2 * value / cut - 1 + 1e-9) for value in (values[k - 1], values[0]))
         degree = min(math.log(10 * excess) / slowest + 1, math.log(MOST_GROWTH) / fastest, HIGHEST_DEGREE)
         block = _filtered(cells, block, image, float(cut), int(degree))
     return None
+
+
+def _random_columns(order: int, width: int) -> Array:
+    """Of about unit length. Uniform cells are quicker to draw than normal ones, and have the variance 1 / 12."""
+    return (next(random_streams()).random((order, width), np.float32) - 0.5) * math.sqrt(12 / order)
 
 
 def _filtered(cells: Any, block: Any, image: Any, cut: float, degree: int) -> Any:
