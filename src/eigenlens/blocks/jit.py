@@ -4,13 +4,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import llvmlite
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+from eigenlens.blocks.fingerprint import source_fingerprint
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-class _CacheIfRoom(FunctionCache):
+class _KernelCache(FunctionCache):
+    """Numba's own cache watches only the kernel's file, not the functions and constants that it takes from others."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # In the files' names, so that no process can load older code while another is still replacing it.
+        name = f"{self._impl.filename_base}-{source_fingerprint(function.__module__)}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, source_stamp=llvmlite.__version__)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
             super().save_overload(sig, data)
@@ -22,8 +33,8 @@ class _CacheIfRoom(FunctionCache):
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, without the GIL, and keep the machine code for later processes."""
     compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # a read-only install with no writable cache folder
-        compiled._cache = _CacheIfRoom(function)  # what cache=True does, which offers no choice of class
+    with suppress(RuntimeError, OSError):  # an install with no writable cache folder, or with no source files
+        compiled._cache = _KernelCache(function)  # what cache=True does, which offers no choice of class
     return compiled
 
 

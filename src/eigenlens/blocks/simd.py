@@ -2,7 +2,6 @@
 
 Numba's own loops neither keep a grid of sums in registers nor vectorise across a sparse row.
 Positions and strides count elements from the start of a C-ordered array, and nothing is bounds-checked.
-Numba's cache does not notice a change here: delete `__pycache__` after editing.
 """
 
 from collections.abc import Iterator
