@@ -39,9 +39,11 @@ class PCA(LinearTransformer):
 
     Attributes
     ----------
-    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_, noise_variance_,
-    n_components_, n_samples_, n_features_in_, feature_names_in_
+    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_, n_components_,
+    n_samples_, n_features_in_, feature_names_in_
         As in scikit-learn.
+    noise_variance_ : float
+        The mean variance of the n_features - n_components directions left out, null ones included.
     scale_ : ndarray or None
         What each feature was divided by.
     plan_ : Plan
