@@ -46,7 +46,9 @@ class VariancePart:
     recommended: int | None = None
     reason: Finding | None = None  # for `recommended`
     verdicts: tuple[Verdict, ...] = ()  # each is worded by the phrase "rule_" + its rule
-    noise_ratio: Array | None = None  # the share that noise alone reaches, for the leading components
+    deciding_rule: str | None = None  # the one among `verdicts` that gave `recommended`
+    noise_ratio: Array | None = None  # the share that noise reaches, for the leading components
+    noise_rule: str | None = None  # the rule that drew that line
     reconstruction_error: float | None = None  # root mean square per cell, in original units
 
 

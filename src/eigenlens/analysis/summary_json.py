@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.summary import AssociationPart, BatchPart, MeaningPart, OutlierPart, Summary
+from eigenlens.analysis.summary import AssociationPart, BatchPart, MeaningPart, OutlierPart, Summary, VariancePart
 from eigenlens.findings import Finding, Language
 
 
@@ -31,7 +31,7 @@ def summary_dict(summary: Summary, lang: Language = "en") -> dict[str, Any]:
         "eigenvalues": variance.eigenvalues,
         "variance_ratio": variance.ratio,
         "noise_ratio": variance.noise_ratio,
-        "rules": {verdict.rule: {"k": verdict.k, "at_least": verdict.at_least} for verdict in variance.verdicts},
+        "rules": _rules(variance),
         "reconstruction_rmse": variance.reconstruction_error,
         "findings": [finding_dict(finding, lang) for finding in summary.all_findings],
         "top_features": summary.meaning and _top_features(summary.meaning, prefix),
@@ -51,6 +51,13 @@ def finding_dict(finding: Finding, lang: Language) -> dict[str, Any]:
         "level": finding.level,
         "message": finding.message(lang),
         "params": {**finding.params},
+    }
+
+
+def _rules(variance: VariancePart) -> dict[str, Any]:
+    return {
+        verdict.rule: {"k": verdict.k, "at_least": verdict.at_least, "decided": verdict.rule == variance.deciding_rule}
+        for verdict in variance.verdicts
     }
 
 

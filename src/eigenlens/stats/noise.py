@@ -12,6 +12,7 @@ from eigenlens.threads import single_threaded_blas
 TRACY_WIDOM_50 = -1.2686
 TRACY_WIDOM_95 = 0.9793
 TRACY_WIDOM_99 = 2.0234
+NEWTON_STEPS = 6
 # A table too large for the fewest draws has its largest eigenvalue close to the limiting law.
 FEWEST_DRAWS, MOST_DRAWS = 40, 1000
 SIMULATED_CELLS = 600_000
@@ -32,7 +33,8 @@ def noise_levels(spectrum: Spectrum) -> NoiseLevels:
     draws = min(cells // (spectrum.size * len(weights)), MOST_DRAWS)
     with single_threaded_blas:
         if draws < FEWEST_DRAWS:
-            return NoiseLevels(*(np.full(count, share) for share in _largest_share(weights, dof)))
+            edge, width = noise_edge(weights, dof)
+            return NoiseLevels(*(np.full(count, edge + point * width) for point in (TRACY_WIDOM_50, TRACY_WIDOM_95)))
         return NoiseLevels(*np.quantile(_simulated_shares(weights, dof, draws)[:, :count], [0.5, 0.95], axis=0))
 
 
@@ -40,6 +42,27 @@ def white_edge(rows: Array, columns: Array, tracy_widom: float = TRACY_WIDOM_99)
     """A high percentile of the largest eigenvalue's share, where all columns are equally noisy (Johnstone 2001)."""
     a, b = np.sqrt(rows - 0.5), np.sqrt(columns - 0.5)
     return ((a + b) ** 2 + tracy_widom * (a + b) * np.cbrt(1 / a + 1 / b)) / (rows * columns)
+
+
+class Edge(NamedTuple):
+    edge: float  # where the spectrum of noise ends
+    width: float  # the unit of the largest eigenvalue's Tracy-Widom law about it
+
+
+def noise_edge(variances: Array, dof: float, *, counts: Array | float = 1.0) -> Edge:
+    """For independent columns of unequal variance (El Karoui 2007). A column may count as a part of one."""
+    relative, counts = variances / variances.max(), np.broadcast_to(counts, variances.shape)
+    # The pole at which the squared odds sum to `dof`. Newton's steps on their inverse root rise to it from below.
+    pole = 1 + np.sqrt(counts[relative.argmax()] / dof)
+    for _ in range(NEWTON_STEPS):
+        odds = relative / (pole - relative)
+        squares = counts * odds * odds
+        total = squares.sum()
+        pole += (np.sqrt(total / dof) - 1) * total / (squares @ (1 / (pole - relative)))
+    odds = relative / (pole - relative)
+    edge = 1 + counts @ odds / dof
+    width = np.cbrt(1 + (counts * odds * odds) @ odds / dof) / dof ** (2 / 3)
+    return Edge(float(variances.max() * pole * edge), float(variances.max() * pole * width))
 
 
 def marchenko_pastur_median(aspect: float) -> float:
@@ -62,16 +85,3 @@ def _simulated_shares(weights: Array, dof: int, draws: int) -> Array:
     # Each column gets exactly its observed variance, as it would keep under shuffling.
     tables *= np.sqrt(weights / np.einsum("dij,dij->dj", tables, tables))[:, None, :]
     return over_stack(lambda part: np.linalg.eigvalsh(part @ part.transpose(0, 2, 1)), tables)[:, ::-1]
-
-
-def _largest_share(weights: Array, dof: int) -> Array:
-    """The edge of the noise spectrum for unequal columns, plus its Tracy-Widom margins (El Karoui 2007)."""
-    relative = weights / weights.max()
-    low, high = 0.0, 1.0
-    for _ in range(30):
-        c = (low + high) / 2
-        odds = relative * c / (1 - relative * c)
-        low, high = (c, high) if odds @ odds < dof else (low, c)
-    edge = (1 + odds.sum() / dof) / c
-    width = np.cbrt(1 + (odds * odds) @ odds / dof) / c / dof ** (2 / 3)
-    return weights.max() * (edge + np.array([TRACY_WIDOM_50, TRACY_WIDOM_95]) * width)

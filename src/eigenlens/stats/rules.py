@@ -7,15 +7,12 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.solvers.share import count_for_share
-from eigenlens.stats.noise import marchenko_pastur_median, noise_levels, white_edge
+from eigenlens.stats.noise import marchenko_pastur_median, noise_levels
 from eigenlens.stats.spectrum import Spectrum
 
 CUMULATIVE_SHARE = 0.9
 SCREE_LENGTH = 50
 SHORTEST_SCREE = 20
-STEEP_DROP = 2.5
-VISIBLE_DROP = 1.5
-FEWEST_WHITE = 8  # fewer dimensions than this pass for white noise whatever they hold
 ROUNDING = 1e-12
 
 
@@ -86,23 +83,6 @@ def minka(spectrum: Spectrum) -> Verdict:
     if spectrum.rank < min(spectrum.dof, spectrum.n_features) or spectrum.rank == 1:
         return Verdict("mle", spectrum.rank)  # no noise is left there, so the evidence is unbounded
     return Verdict("mle", int(np.argmax(_log_evidence(spectrum))) + 1)
-
-
-def last_clear_drop(spectrum: Spectrum) -> int:
-    """The components before the last unmistakable step in the first half of the scree plot, or 0.
-
-    Strong components raise parallel analysis's thresholds and so hide weaker ones that are plainly not noise.
-    """
-    shares, p = spectrum.padded, len(spectrum.column_shares)
-    k = np.arange(1, min(len(shares) - 1, spectrum.size // 2) + 1)
-    before, after, left = shares[k - 1], shares[k], spectrum.remainders
-    k_known = np.minimum(k, len(left) - 1)
-    # Neighbouring noise eigenvalues of a small table can differ severalfold.
-    steep = before > after * max(STEEP_DROP, np.exp(6 / np.sqrt(max(spectrum.dof, p))))
-    stands_out = before > left[k_known - 1] * white_edge(spectrum.dof - k + 1, p - k + 1)
-    rest_is_white = (p - k >= FEWEST_WHITE) & (after <= left[k_known] * white_edge(spectrum.dof - k, p - k))
-    drops = k[steep | (stands_out & rest_is_white & (before > VISIBLE_DROP * after))]
-    return int(drops.max(initial=0))
 
 
 SPECTRUM_RULES: dict[str, Callable[[Spectrum], Verdict]] = {

@@ -1,6 +1,6 @@
 """Eigenvalues as shares of the total variance, which is all that most rules for k need to know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Spectrum:
     dof: int  # rows, less one if they were centred
     n_features: int  # constant ones too
     eps: float = 0.0  # of the input's type
+    varying: Array | slice = field(default_factory=lambda: slice(None))  # which features the columns are
 
     @classmethod
     def of(cls, model: Decomposition, *, center: bool = True) -> "Spectrum":
@@ -29,12 +30,17 @@ class Spectrum:
             dof,
             model.n_features,
             float(np.finfo(model.axes.dtype).eps),
+            spreads > 0,
         )
 
     @property
     def size(self) -> int:
         """How many components can have any variance."""
         return min(self.dof, len(self.column_shares))
+
+    @property
+    def noise_dof(self) -> float:
+        return self.dof
 
     @property
     def rank(self) -> int:

@@ -16,6 +16,7 @@ from eigenlens.model import Decomposition
 from eigenlens.stats import rules
 from eigenlens.stats.meaning import reconstruction_error
 from eigenlens.stats.noise import noise_levels
+from eigenlens.stats.recommendation import parallel_line, recommend
 from eigenlens.stats.spectrum import Spectrum
 
 Request = int | float | str | None
@@ -27,6 +28,12 @@ WHOLE_WORK = 2e9
 FIRST_TRY = 20
 SECOND_TRY = 60
 MLE_COLUMNS = 300
+REASONS = {
+    "parallel": "k_above_noise",
+    "noise-floor": "k_noise_floor",
+    "clear-drop": "k_clear_drop",
+    "at-least-one": "k_none_above_noise",
+}
 
 
 def components_to_compute(n: int, p: int, k: int | None = None) -> int:
@@ -89,7 +96,10 @@ def _account(model: Decomposition, request: Request, kept: int | None) -> tuple[
         for name, rule in rules.SPECTRUM_RULES.items()
         if name != "mle" or (spectrum.is_complete and model.n_features <= min(model.n_samples, MLE_COLUMNS))
     }
-    recommended, reason = _recommend(spectrum, verdicts["parallel"], asked=kept is not None)
+    parallel = verdicts["parallel"]
+    deciding, line = recommend(spectrum, model.axes, parallel, thresholds)
+    verdicts[deciding.rule] = deciding
+    recommended, reason = deciding.k, _reason(spectrum, deciding, asked=kept is not None)
     findings = [reason]
     if kept is None:
         kept = recommended
@@ -101,6 +111,8 @@ def _account(model: Decomposition, request: Request, kept: int | None) -> tuple[
         if isinstance(request, str):
             params["rule"] = rule_named(request)
             verdicts[params["rule"]] = rules.Verdict(params["rule"], kept)
+            if params["rule"] == "parallel":
+                line = parallel_line(spectrum, parallel.k, thresholds)
         findings.insert(0, Finding("kept_by_rule" if "rule" in params else "kept_as_asked", params, "result"))
     # Centring leaves a wide table with one component that is empty by construction.
     listed = max(len(spectrum.shares), kept)
@@ -111,22 +123,17 @@ def _account(model: Decomposition, request: Request, kept: int | None) -> tuple[
         recommended=recommended,
         reason=reason,
         verdicts=tuple(verdicts.values()),
-        noise_ratio=thresholds,
+        deciding_rule=deciding.rule,
+        noise_ratio=line.shares,
+        noise_rule=line.rule,
         reconstruction_error=reconstruction_error(model.truncate(kept)),
     )
     return part, tuple(findings)
 
 
-def _recommend(spectrum: Spectrum, parallel: rules.Verdict, *, asked: bool) -> tuple[int, Finding]:
-    drop = rules.last_clear_drop(spectrum)
-    k = max(parallel.k, drop, 1)
-    params = {"count": k, "share": float(spectrum.shares[:k].sum())}
+def _reason(spectrum: Spectrum, deciding: rules.Verdict, *, asked: bool) -> Finding:
+    params = {"count": deciding.k, "share": float(spectrum.shares[: deciding.k].sum())}
+    code = "k_at_least" if deciding.at_least else REASONS[deciding.rule]
     if spectrum.size == 1:
         code = "k_only_one"
-    elif drop > parallel.k:
-        code = "k_clear_drop"
-    elif parallel.k == 0:
-        code = "k_none_above_noise"
-    else:
-        code = "k_at_least" if parallel.at_least else "k_above_noise"
-    return k, Finding(code, params, "problem" if code == "k_none_above_noise" else "note" if asked else "result")
+    return Finding(code, params, "problem" if code == "k_none_above_noise" else "note" if asked else "result")

@@ -15,7 +15,8 @@ MOST_CURVE_POINTS = 200
 def scree_chart(variance: VariancePart, lang: Language) -> Spec:
     """Each component's share, against what noise alone would reach."""
     n = min(len(variance.ratio), max(USUAL_BARS, variance.n_components + 5), MOST_BARS)
-    kept, dropped, noise = (phrase(f"chart_{word}", lang) for word in ("kept", "not_kept", "noise"))
+    kept, dropped = phrase("chart_kept", lang), phrase("chart_not_kept", lang)
+    noise = phrase("chart_cut_off" if variance.noise_rule == "clear-drop" else "chart_noise", lang)
     numbers = np.arange(1, n + 1)
     roles = [kept if number <= variance.n_components else dropped for number in numbers]
     looks = {role: colour for role, colour in ((kept, BLUE), (dropped, GREY)) if role in roles}

@@ -22,17 +22,28 @@ def component_blocks(subject: Subject) -> list[Block]:
         sentences.append(say(meaning))
     if variance.reconstruction_error is not None and subject.summary.data.scale == "none":  # one unit
         sentences.append(say("report_reconstruction", error=variance.reconstruction_error))
-    scree_caption = say("caption_scree" if variance.noise_ratio is None else "caption_scree_noise")
+    scree_caption = "caption_scree" if variance.noise_rule is None else f"caption_scree_{variance.noise_rule}"
     blocks: list[Block] = [
         Text(subject.joined(sentences)),
-        Figure(scree_chart(variance, lang), scree_caption, half=True),
+        Figure(scree_chart(variance, lang), say(scree_caption), half=True),
         Figure(cumulative_chart(variance, lang), say("caption_cumulative"), half=True),
         variance_table(subject),
     ]
     if variance.verdicts:
-        rows = [(say(f"rule_{v.rule}"), Number(f"≥ {v.k}" if v.at_least else v.k)) for v in variance.verdicts]
-        blocks.append(Table([say("report_rule"), say("report_rule_keeps")], rows, say("caption_rules"), half=True))
+        blocks.append(rules_table(subject))
     return blocks
+
+
+def rules_table(subject: Subject) -> Table:
+    """The rule that decided the recommendation comes first."""
+    variance, say = subject.summary.variance, subject.say
+    rows = []
+    for verdict in sorted(variance.verdicts, key=lambda verdict: verdict.rule != variance.deciding_rule):
+        name = say(f"rule_{verdict.rule}")
+        if verdict.rule == variance.deciding_rule:
+            name = say("report_rule_decided", rule=name)
+        rows.append((name, Number(f"≥ {verdict.k}" if verdict.at_least else verdict.k)))
+    return Table([say("report_rule"), say("report_rule_keeps")], rows, say("caption_rules"), half=True)
 
 
 def variance_table(subject: Subject) -> Table:
