@@ -11,7 +11,6 @@ from sklearn.utils.estimator_checks import check_estimator
 import eigenlens
 from eigenlens import PCA, InputError, ProbabilisticPCA
 from eigenlens.methods import probabilistic_em, probabilistic_posterior
-from eigenlens.methods.probabilistic import choose_rank, fit_probabilistic
 
 
 def planted(n=200, p=8, k=2, noise=0.5, missing=0.15, seed=0):
@@ -227,5 +226,5 @@ def test_the_rank_is_sought_past_the_misfit_that_a_wide_feature_of_its_own_cause
     table[:, 0] = rng.normal(size=3000) * np.linalg.eigvalsh(np.cov(table[:, 1:].T))[-1] ** 0.5
     expected = np.linalg.eigvalsh(np.cov(table.T))[:-3:-1]
     table[rng.random(3000) < 0.5, 0] = np.nan
-    found = fit_probabilistic(table, choose_rank(table)).decomposition.eigenvalues
+    found = ProbabilisticPCA().fit(table).explained_variance_
     np.testing.assert_allclose(found[:2], expected, rtol=0.06)

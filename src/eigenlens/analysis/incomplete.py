@@ -8,16 +8,12 @@ import numpy as np
 from eigenlens.analysis.census import Gaps
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.preparation import Prepared
-from eigenlens.analysis.scaling import Scale
 from eigenlens.analysis.selection import missing_mask
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
-from eigenlens.methods.probabilistic import MOST_COMPONENTS, ProbabilisticModel, choose_rank, fit_probabilistic
+from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.probabilistic_imputer import fit_imputer
 from eigenlens.stats.meaning import strongest
-
-RANKS_TRIED = 10
-# A feature's noise variance over the model's. Where that has next to none, more would only amplify sampling error.
-MOST_NOISE = 4
 
 
 def completed(prepared: Prepared, k: Any = None, rows: Any = slice(None)) -> tuple[Prepared, ProbabilisticModel | None]:
@@ -27,15 +23,9 @@ def completed(prepared: Prepared, k: Any = None, rows: Any = slice(None)) -> tup
     if not gaps.count:
         return prepared, None
     imputer = fit_imputer(prepared.dataset.values[rows], prepared.scale, k)
-    return prepared.noting(on_imputing(dataset, gaps, imputer), dataset=imputed(dataset, imputer)), imputer
-
-
-def fit_imputer(values: Array, scale: Scale, k: Any) -> ProbabilisticModel:
-    # Chosen by the data and not by k, so that asking for more components leaves the first ones as they were.
-    rank = choose_rank(values, scale=scale, largest=RANKS_TRIED)
-    if rank == RANKS_TRIED and isinstance(k, int):
-        rank = max(rank, min(k, MOST_COMPONENTS, *values.shape))
-    return fit_probabilistic(values, rank, scale=scale)
+    filled = imputed(dataset, imputer)
+    findings = on_imputing(dataset, gaps, imputer), *on_zeros(filled, imputer.non_negative)
+    return prepared.noting(*findings, dataset=filled), imputer
 
 
 def on_imputing(dataset: Dataset, gaps: Gaps, imputer: ProbabilisticModel) -> Finding:
@@ -49,23 +39,15 @@ def on_imputing(dataset: Dataset, gaps: Gaps, imputer: ProbabilisticModel) -> Fi
     return Finding("cells_imputed", params, "problem")
 
 
-def filled_at_random(values: Array, imputer: ProbabilisticModel, seed: int) -> Array:
-    """Each missing cell drawn from its distribution given its row. Expected values would lack the cells' noise."""
-    rows = np.flatnonzero(np.isnan(values).any(axis=1))
-    if not len(rows):
-        return values
-    # The error of estimating the same cells of a row drawn from the model has just that distribution.
-    random, gaps = np.random.default_rng(seed), np.isnan(values[rows])
-    signal = random.standard_normal((len(rows), len(imputer.loadings))) @ imputer.loadings
-    noise = imputer.noise_spread * random.standard_normal(gaps.shape)
-    # The model has one noise for all features. Each gets what the loadings leave of its own variance.
-    spreads = imputer.decomposition.column_spreads * imputer.standardiser.factor / imputer.noise_spread
-    own = np.sqrt(np.clip(spreads**2 - ((imputer.loadings / imputer.noise_spread) ** 2).sum(axis=0), 0, MOST_NOISE))
-    drawn = imputer.standardiser.undo(signal + noise * np.where(gaps, own, 1))
-    errors = drawn - imputer.impute(np.where(gaps, np.nan, drawn))
-    filled = values.copy()
-    filled[rows] = imputer.impute(values[rows]) + errors
-    return filled
+def on_zeros(dataset: Dataset, non_negative: Array | None) -> list[Finding]:
+    """Says where 0 stands for an estimate that would have been a negative amount."""
+    if dataset.estimated is None or non_negative is None or not non_negative.any():
+        return []
+    zeros = (dataset.estimated & (dataset.values == 0)).sum(axis=0) * non_negative
+    if not zeros.any():
+        return []
+    names = [dataset.feature_names[j] for j in strongest(zeros, 3)]
+    return [Finding("cells_imputed_as_zero", {"names": names}, "problem")]
 
 
 def imputed(dataset: Dataset, imputer: ProbabilisticModel) -> Dataset:

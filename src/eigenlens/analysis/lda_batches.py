@@ -18,7 +18,7 @@ from eigenlens.analysis.statistics.labels import SIGNIFICANT
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.probabilistic import fit_probabilistic
+from eigenlens.methods.probabilistic_imputer import fit_imputer
 from eigenlens.stats.combat import Correction, fit_combat
 
 
@@ -46,7 +46,7 @@ def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Correction | None]:
     return changed.noting(Finding("lda_corrected_blindly", {"names": list(told.kept)})), blind
 
 
-def corrected_by_fold(prepared: Prepared, rows: Array, rank: int) -> Callable[[Array], Array]:
+def corrected_by_fold(prepared: Prepared, rows: Array) -> Callable[[Array], Array]:
     """From a mask of those `rows` that train, to all of them as the training ones would have them prepared."""
     told, width = prepared.recipe.correction, prepared.dataset.values.shape[1]
     assert told is not None and prepared.corrected is not None
@@ -62,7 +62,7 @@ def corrected_by_fold(prepared: Prepared, rows: Array, rank: int) -> Callable[[A
             values = values[:, top]
         if missing_mask(values) is None:
             return values
-        return fit_probabilistic(values, rank, scale=prepared.scale).impute(values)
+        return fit_imputer(values, prepared.scale).impute(values)
 
     return table
 

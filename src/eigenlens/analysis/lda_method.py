@@ -28,7 +28,6 @@ from eigenlens.findings import Finding
 from eigenlens.methods.lda import Discriminant, Fit, fit_discriminant
 from eigenlens.methods.lda_validation import cross_validate, folds_by_subject
 from eigenlens.methods.pca import fit_with_scores
-from eigenlens.methods.probabilistic import ProbabilisticModel
 from eigenlens.solvers.share import count_for_share
 from eigenlens.stats.association import associate, is_testable
 from eigenlens.stats.meaning import strongest
@@ -66,7 +65,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
 
     fitted = fit(dataset.values, codes, classes)
     model = _without_nulls(fitted.model, name)
-    part = _compared(prepared, name, codes, model, lambda *training: fit(*training).model, imputer)
+    part = _compared(prepared, name, codes, model, lambda *training: fit(*training).model)
     variance = VariancePart(eigenvalues=model.separations, ratio=model.ratio, n_components=_kept(options.k, model))
     findings += [*_on_accuracy(part), *_on_covariance(fitted, dataset, options, shrinkage, freedom)]
     if part.subject:
@@ -165,7 +164,6 @@ def _compared(
     codes: Array,
     model: Discriminant,
     fit: Any,
-    imputer: ProbabilisticModel | None,
 ) -> DiscriminantPart:
     values, c = prepared.dataset.values, len(model.classes)
     labelled = np.flatnonzero(codes >= 0)
@@ -173,7 +171,7 @@ def _compared(
     components, scores = fit_with_scores(values, min(2, *values.shape), scale=prepared.scale)
     subject, subjects = _subjects(prepared.dataset, name, rows)
     if prepared.recipe.correction:
-        table = corrected_by_fold(prepared, rows, len(imputer.loadings) if imputer else 1)
+        table = corrected_by_fold(prepared, rows)
     else:
         tested = values[rows]
         table = lambda training: tested  # noqa: E731

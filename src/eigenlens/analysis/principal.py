@@ -8,7 +8,6 @@ import numpy as np
 
 from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
 from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.extension import extended, has_remainder
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.kept_labels import with_kept_labels_tested
 from eigenlens.analysis.language import language
@@ -17,12 +16,12 @@ from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.selection import left_out
 from eigenlens.analysis.statistics import category_table, choose, describe, describe_batch, fit_and_choose
-from eigenlens.analysis.statistics.components import components_to_compute
 from eigenlens.analysis.streamed import placed
 from eigenlens.analysis.summary import Summary, VariancePart
 from eigenlens.analysis.tables import by_component, sample_table, summary_tables, values_table
 from eigenlens.findings import Finding
 from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.probabilistic_components import stand_in
 from eigenlens.model import Decomposition
 from eigenlens.stats.meaning import row_contributions, row_cos2
 from eigenlens.stats.outliers import Limits
@@ -37,16 +36,19 @@ class Fit(NamedTuple):
 
 
 def run(prepared: Prepared, options: Options) -> Outcome:
-    k, scale = options.k, prepared.scale
-    prepared, imputer = completed(prepared, k)
-    values = prepared.dataset.values
-    # Estimated cells carry no noise, so the completed table's own eigenvalues would overstate the leading shares.
-    if imputer is None or imputer.decomposition.plan.route != "em" or not has_remainder(imputer.decomposition):
-        return described(prepared, options, Fit(*fit_and_choose(placed(values, options), k, scale=scale)), imputer)
-    n, p = values.shape
-    count = min(n, p) if isinstance(k, float | str) else components_to_compute(n, p, k)
-    model = extended(imputer.decomposition, values, count)
-    return described(prepared, options, Fit(model, *choose(model, values, k, scale=scale)), imputer)
+    prepared, imputer = completed(prepared, options.k)
+    return described(prepared, options, fitted(prepared, options, imputer), imputer)
+
+
+def fitted(prepared: Prepared, options: Options, imputer: ProbabilisticModel | None) -> Fit:
+    """The PCA of the rows in hand, whose missing cells, if any, `imputer` has estimated."""
+    k, scale, values, gaps = options.k, prepared.scale, prepared.dataset.values, prepared.dataset.estimated
+    if imputer is None or gaps is None:
+        return Fit(*fit_and_choose(placed(values, options), k, scale=scale))
+    if imputer.has_full_covariance:
+        return Fit(imputer.decomposition, *choose(imputer.decomposition, values, k, scale=scale, estimated=gaps))
+    model, variance, findings = fit_and_choose(placed(stand_in(values, gaps, imputer), options), k, scale=scale)
+    return Fit(replace(model, plan=imputer.decomposition.plan), variance, findings)
 
 
 def described(prepared: Prepared, options: Options, fit: Fit, imputer: ProbabilisticModel | None = None) -> Outcome:

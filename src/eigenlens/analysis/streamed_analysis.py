@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.annotation import annotated
-from eigenlens.analysis.incomplete import RANKS_TRIED, fit_imputer, imputed, on_imputing
+from eigenlens.analysis.incomplete import imputed, on_imputing, on_zeros
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import Outcome
 from eigenlens.analysis.preparation import Prepared, prepare
-from eigenlens.analysis.principal import Fit, described
+from eigenlens.analysis.principal import Fit, described, fitted
 from eigenlens.analysis.progress import Progress
 from eigenlens.analysis.statistics import fit_and_choose
 from eigenlens.analysis.streamed import placed
@@ -26,8 +26,8 @@ from eigenlens.analysis.streamed_source import PreparedScan
 from eigenlens.analysis.streamed_table import StreamedTable
 from eigenlens.errors import InputError, import_extra
 from eigenlens.findings import Finding
-from eigenlens.methods.probabilistic import MOST_COMPONENTS, ProbabilisticModel
-from eigenlens.methods.probabilistic_batches import fit_to_batches
+from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.probabilistic_imputer import fit_imputer, fit_imputer_to_batches
 from eigenlens.sources.stream import Workers
 
 NEED_ALL_ROWS = ("batch", "bootstrap", "supplementary_rows")
@@ -43,22 +43,23 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
         work = prepare(annotated(table.sampled(), options.annotate), options, table)
         progress("step_fitting")
         imputer = _imputer(table, work, options.k) if work.with_gaps else None
-        fit = Fit(
-            *fit_and_choose(placed(PreparedScan(table, work, imputer, workers), options), options.k, scale=work.scale)
-        )
-    work = table.explained(work, "streamed_scheduler" if workers else None)
-    work = work._replace(dataset=imputed(work.dataset, imputer)) if imputer else work
+        filled = imputed(work.dataset, imputer) if imputer else work.dataset
+        if imputer and not workers and _is_fit_of_every_row(imputer, table, work):
+            fit, on_draws = fitted(work._replace(dataset=filled), options, imputer), []
+        else:
+            rows = placed(PreparedScan(table, work, imputer, workers), options)
+            fit = Fit(*fit_and_choose(rows, options.k, scale=work.scale))
+            on_draws = [Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples})] if imputer else []
+    work = table.explained(work, "streamed_scheduler" if workers else None)._replace(dataset=filled)
     outcome = described(work, options, fit, imputer)
     assert outcome.model is not None
     scored, summary = Scored(table, work, outcome.model), outcome.summary
     if imputer and scored.gaps.count:
-        findings = (
-            on_imputing(work.dataset, scored.gaps, imputer),
-            Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples}),
-        )
+        findings = on_imputing(filled, scored.gaps, imputer), *on_zeros(filled, imputer.non_negative), *on_draws
         summary = replace(summary, data=replace(summary.data, findings=(*summary.data.findings, *findings)))
-    # The components are those of the completed rows, not the imputer's own.
-    outcome = replace(outcome, summary=replace(summary, methods=replace(summary.methods, method=options.method)))
+    if on_draws:  # the components are those of the completed rows, not the imputer's own
+        summary = replace(summary, methods=replace(summary.methods, method=options.method))
+    outcome = replace(outcome, summary=summary)
     return of_every_row(outcome, table, work, scored, language(options.lang), fit.decomposition)
 
 
@@ -66,9 +67,13 @@ def _imputer(table: StreamedTable, work: Prepared, k: Any) -> ProbabilisticModel
     sample = work.dataset.values
     if len(work.rows) + len(work.dropped) == table.n or np.isnan(sample).mean(axis=0).max() <= FEW_GAPS:
         return fit_imputer(sample, work.scale, k)
-    # Drawn cells leave out any component that the model lacks, and one too many costs little with so many rows.
-    most = min(max(k, RANKS_TRIED), MOST_COMPONENTS) if isinstance(k, int) else RANKS_TRIED
-    return fit_to_batches(sample, lambda: (batch.values for _, batch in table.batches(work)), most, work.scale)
+    return fit_imputer_to_batches(sample, lambda: (batch.values for _, batch in table.batches(work)), work.scale, k)
+
+
+def _is_fit_of_every_row(imputer: ProbabilisticModel, table: StreamedTable, work: Prepared) -> bool:
+    """Whether the components follow from the imputer and the rows in hand, with no further pass."""
+    n = table.n - len(work.dropped)
+    return len(work.rows) == n or (imputer.has_full_covariance and imputer.decomposition.n_samples == n)
 
 
 def _require_streamable(table: StreamedTable, options: Options) -> None:

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from eigenlens.arrays import Array
 from eigenlens.estimators.base import LinearTransformer
 from eigenlens.methods.pca import checked_scale
-from eigenlens.methods.probabilistic import choose_rank, fit_probabilistic
+from eigenlens.methods.probabilistic_fit import fit_probabilistic
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.stats.dense_table import masked_as_nan, shaped_like
@@ -21,9 +21,9 @@ class ProbabilisticPCA(LinearTransformer):
     Parameters
     ----------
     n_components : int or None
-        None takes the number, up to 10, that best predicts cells hidden from the fit.
+        None takes as many as stand out from the noise, up to 100.
     scale : False, True, "unit" or "pareto"
-        As in `PCA`, from each column's observed cells.
+        As in `PCA`, by the spread that the model expects of each complete column.
     tol : float
         EM stops when no parameter would move by more than this, relatively.
 
@@ -44,8 +44,7 @@ class ProbabilisticPCA(LinearTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the observed cells of X. Rows with none are left out."""
         source = as_source(masked_as_nan(X))
-        k = choose_rank(source, scale=self.scale) if self.n_components is None else self.n_components
-        model = self._model = fit_probabilistic(source, k, scale=self.scale, tol=self.tol)
+        model = self._model = fit_probabilistic(source, self.n_components, scale=self.scale, tol=self.tol)
         self._adopt(model.decomposition, scaled=checked_scale(self.scale) is not None)
         self.loadings_, self.noise_variance_ = model.loadings, model.noise_variance
         self.n_iter_, self.findings_ = model.n_iter, model.findings

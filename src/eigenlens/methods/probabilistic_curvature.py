@@ -11,8 +11,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.methods.pca import fit
-from eigenlens.methods.probabilistic_posterior import Cells, LatentModel, with_ones
-from eigenlens.threads import in_parallel
+from eigenlens.methods.probabilistic_posterior import Cells, LatentModel
 
 # Measured: the passes change little from a quarter of this to three times it.
 LEAST_GAP = 0.02  # as a share of an eigenvalue
@@ -27,17 +26,7 @@ class Curvature(NamedTuple):
 
     @classmethod
     def at(cls, model: LatentModel, blocks: list[Cells], seen: float) -> "Curvature":
-        ends = np.cumsum([len(cells.values) for cells in blocks])
-        residuals = np.empty((ends[-1], len(model.faint)))
-
-        def fill(number: int) -> None:
-            cells = blocks[number]
-            part = residuals[ends[number] - len(cells.values) : ends[number]]
-            np.matmul(with_ones(model.posterior(cells).means).T, model.with_mean, out=part)
-            part *= cells.observed
-            part -= cells.values
-
-        in_parallel(fill, range(len(blocks)))
+        residuals = model.residuals(blocks)
         pca = fit(residuals, min(*residuals.shape, model.rank + SPARE_RIVALS), center=False, tol=1e-2)
         return cls(pca.axes, pca.eigenvalues, len(residuals), seen)
 

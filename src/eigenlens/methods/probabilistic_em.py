@@ -10,8 +10,8 @@ values. So each missing cell counts as a very faint observation of its column's 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,18 +20,13 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.methods.probabilistic_curvature import Curvature
 from eigenlens.methods.probabilistic_posterior import (
-    Cells,
     LatentModel,
     each_times,
     inverse_cholesky,
-    packed_diagonal,
-    repays_kernels,
-    row_blocks,
     solve_with,
     unpacked,
-    with_ones,
 )
-from eigenlens.threads import in_parallel, thread_count
+from eigenlens.methods.probabilistic_sums import ColumnMoments, LatentRows, column_moments, expanded
 
 MAX_PASSES = 10_000
 REMEMBERED_STEPS = 12
@@ -41,15 +36,22 @@ SLOW = 0.15  # where a pass leaves more than this of the EM step, measuring the 
 # A gain this small is a move of a twentieth of a standard error.
 LEVEL_STEPS, LEVEL_GAIN = 50, 1e-3
 
-Sums = tuple[Array, ...]
-
 
 class Estimate(NamedTuple):
     mean: Array
     loadings: Array  # components x features; orthogonal rows, longest first
     noise_variance: float
+    columns: ColumnMoments
     passes: int = 0
     last_change: float = 0.0
+
+    def rescaled(self, ratio: Array) -> "Estimate":
+        """For a table whose columns are multiplied by `ratio`. The noise follows a typical column."""
+        columns = ColumnMoments(*(variances * ratio**2 for variances in self.columns))
+        noise = self.noise_variance * float(np.median(ratio)) ** 2
+        return self._replace(
+            mean=self.mean * ratio, loadings=self.loadings * ratio, noise_variance=noise, columns=columns
+        )
 
 
 class _Point(NamedTuple):
@@ -60,6 +62,7 @@ class _Point(NamedTuple):
     gradient: Array
     em_step: Array
     turn: Array  # of the latent space, onto the principal axes
+    columns: Callable[[], ColumnMoments]
 
 
 class _Move(NamedTuple):
@@ -71,17 +74,15 @@ class _Move(NamedTuple):
 
 
 class _Likelihood:
-    """Of `n_rows` rows, in which each feature has `counts` observed cells."""
-
-    def __init__(self, n_rows: int, counts: Array, k: int, restraint: Array, noise_floor: float) -> None:
-        self.k, self.restraint, self.log_floor, self.passes = k, restraint, np.log(noise_floor), 0
-        self.n_rows, self.n_cells, self.seen = n_rows, int(counts.sum()), counts / n_rows
+    def __init__(self, rows: LatentRows, k: int, restraint: Array, noise_floor: float) -> None:
+        self.rows, self.k, self.restraint, self.log_floor, self.passes = rows, k, restraint, np.log(noise_floor), 0
+        self.n_rows, self.n_cells, self.seen = rows.n_rows, int(rows.counts.sum()), rows.counts / rows.n_rows
 
     def split(self, vector: Array) -> tuple[Array, Array, float]:
         matrix = vector[:-1].reshape(self.k + 1, -1)
         return matrix[:-1], matrix[-1], vector[-1]
 
-    def after(self, position: Array, sums: Callable[[LatentModel], Sums]) -> _Point:
+    def at(self, position: Array) -> _Point:
         """One pass over the data: the E step, and from it the likelihood, its gradient and the M step."""
         self.passes += 1
         k, position = self.k, position.copy()
@@ -92,7 +93,8 @@ class _Likelihood:
         turn = np.eye(k + 1)
         turn[:k, :k] = _principal_turn(loadings)
         model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise), noise * self.restraint)
-        seen, cross, pooled, (log_likelihood, misfit) = sums(model)
+        sums = self.rows.sums(model)
+        seen, cross, pooled, log_likelihood, misfit = sums
 
         log_likelihood -= self.n_cells * log_noise / 2
         unseen = np.where(self.seen < 1, model.faint, 0) * (pooled[:, None] - seen)
@@ -103,12 +105,7 @@ class _Likelihood:
         gain = np.vdot(step, 2 * (pull + restrained) - each_times(products, step)) / noise
         noise_step = max(np.log(max((misfit - gain) / self.n_cells, 1e-6)), self.log_floor - log_noise)
 
-        # Parameter expansion: fold the fitted mean and covariance of the latent positions into the model.
-        latent = unpacked(pooled, k + 1) / self.n_rows
-        directions, sizes, _ = np.linalg.svd(latent[:k, :k] - np.outer(latent[k, :k], latent[k, :k]))
-        updated = model.with_mean + step
-        updated[k] += latent[k, :k] @ updated[:k]
-        updated[:k] = (directions * np.sqrt(sizes)) @ directions.T @ updated[:k]
+        updated = expanded(model.with_mean + step, pooled / self.n_rows)
         noise_gradient = (misfit - self.n_cells) / 2 if noise_step else 0.0
         return _Point(
             position,
@@ -116,29 +113,19 @@ class _Likelihood:
             np.append(turn.T @ pull / noise, noise_gradient),
             np.append(turn.T @ (updated - model.with_mean), noise_step),
             turn[:k, :k],
+            partial(column_moments, model.with_mean + step, sums, self.rows.squares, noise),
         )
 
-    def stepped(self, point: _Point, change: float = 0.0) -> Estimate:
+    def stepped(self, point: _Point, change: float) -> Estimate:
         loadings, mean, log_noise = self.split(point.position + point.em_step)
-        return Estimate(mean, _principal_turn(loadings) @ loadings, np.exp(log_noise), self.passes, change)
-
-
-class _InMemory(_Likelihood):
-    def __init__(self, values: Array, observed: Array, k: int, restraint: Array, noise_floor: float) -> None:
-        super().__init__(len(values), observed.sum(axis=0), k, restraint, noise_floor)
-        compiled = repays_kernels(values, k)
-        self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
-        workers = min(thread_count(), len(self.blocks)) if values.size > 100_000 else 1
-        self.shares = [self.blocks[worker::workers] for worker in range(workers)]
-
-    def at(self, position: Array) -> _Point:
-        return self.after(position, lambda model: _total(in_parallel(partial(_expected_sums, model), self.shares)))
+        loadings = _principal_turn(loadings) @ loadings
+        return Estimate(mean, loadings, np.exp(log_noise), point.columns(), self.passes, change)
 
     def curvature(self, point: _Point) -> Curvature:
         loadings, mean, log_noise = self.split(point.position)
         model = LatentModel(mean, point.turn @ loadings, np.exp(log_noise / 2))
         # Weak components settle on the fuller features, so those count for more. The plain share would overshoot.
-        return Curvature.at(model, self.blocks, float(np.average(self.seen, weights=self.seen**2)))
+        return Curvature.at(model, self.rows.blocks, float(np.average(self.seen, weights=self.seen**2)))
 
     def missed_step(self, point: _Point, curvature: Curvature | None, gradient: Array) -> Array | float:
         (loadings, mean, log_noise), turn = self.split(point.position), point.turn
@@ -161,13 +148,11 @@ class _InMemory(_Likelihood):
 
 
 def maximise_likelihood(
-    values: Array, observed: Array, start: Estimate, restraint: Array, noise_floor: float, tol: float
+    rows: LatentRows, start: Estimate, restraint: Array, noise_floor: float, tol: float
 ) -> Estimate:
-    """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`, or the ground is level.
-
-    `values` is 0 in the gaps.
-    """
-    likelihood = _InMemory(values, observed, len(start.loadings), restraint, noise_floor)
+    """Climb from `start` until neither the EM step nor the quasi-Newton step exceeds `tol`, or the ground is level."""
+    likelihood = _Likelihood(rows, len(start.loadings), restraint, noise_floor)
+    likelihood.passes = start.passes
     point = likelihood.at(_position(start))
     history: deque[_Move] = deque(maxlen=REMEMBERED_STEPS)
     heights = deque([-np.inf], maxlen=LEVEL_STEPS)
@@ -197,23 +182,8 @@ def maximise_likelihood(
     )
 
 
-def em_step(
-    batches: Iterable[tuple[Array, Array]], n_rows: int, counts: Array, start: Estimate, restraint: Array, floor: float
-) -> Estimate:
-    """One step, from values and observed cells that come in batches. Each feature has `counts` of those in all."""
-    k = len(start.loadings)
-    likelihood = _Likelihood(n_rows, counts, k, restraint, floor)
-    blocks = ([Cells(values[rows], seen) for rows, seen in row_blocks(observed, k)] for values, observed in batches)
-    point = likelihood.after(_position(start), lambda model: _total(map(partial(_expected_sums, model), blocks)))
-    return likelihood.stepped(point)._replace(passes=start.passes + 1)
-
-
 def _position(estimate: Estimate) -> Array:
     return np.concatenate([estimate.loadings.ravel(), estimate.mean, [np.log(estimate.noise_variance)]])
-
-
-def _total(parts: Iterable[Sums]) -> Sums:
-    return reduce(lambda total, part: tuple(map(np.add, total, part)), parts)
 
 
 def _quasi_newton_step(point: _Point, history: deque[_Move], missed: Callable[[Array], Array | float]) -> Array:
@@ -231,7 +201,7 @@ def _quasi_newton_step(point: _Point, history: deque[_Move], missed: Callable[[A
     return direction
 
 
-def _line_search(likelihood: _InMemory, point: _Point, direction: Array, stride: float) -> _Point | None:
+def _line_search(likelihood: _Likelihood, point: _Point, direction: Array, stride: float) -> _Point | None:
     """`stride` is the relative size of `direction`."""
     slope = point.gradient @ direction
     if not slope > 0:
@@ -253,23 +223,6 @@ def _line_search(likelihood: _InMemory, point: _Point, direction: Array, stride:
             break
         best = further
     return best
-
-
-def _expected_sums(model: LatentModel, blocks: list[Cells]) -> Sums:
-    """With z the latent position and a trailing 1: the sums of zz' and zx for each feature, and of zz' overall."""
-    k, n_features = model.rank, len(model.faint)
-    moments, cross = np.zeros(model.if_observed.shape, order="F"), np.zeros((k + 1, n_features))
-    pooled, totals = np.zeros(len(moments)), np.zeros(2)
-    for cells in blocks:
-        posterior, values = model.posterior(cells, with_moments=True), cells.values
-        summed = posterior.moments @ np.ones(len(values))
-        moments += cells.by_feature(posterior.moments, summed)
-        cross += with_ones(posterior.means) @ values
-        pooled += summed
-        uncertainty = summed[packed_diagonal(k)].sum() - np.vdot(posterior.means, posterior.means)
-        misfit = posterior.squared_residuals.sum() + k * len(values) - uncertainty
-        totals += posterior.log_likelihoods.sum(), misfit
-    return np.ascontiguousarray(moments), cross, pooled, totals
 
 
 def _principal_turn(loadings: Array) -> Array:

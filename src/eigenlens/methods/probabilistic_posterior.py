@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.sources.memory import repays_compiling
+from eigenlens.threads import in_parallel
 
 BLOCK_CELLS = 2**18
 FEW_ROWS = 500  # a second block costs more than these would save by being apart
@@ -47,6 +48,10 @@ class Cells:
             starts = np.searchsorted(cells, np.arange(m + 1) * p)
             columns = cells - np.repeat(np.arange(m) * p, np.diff(starts))
             self.gaps = csr_array((np.ones(len(cells)), columns.astype(np.int32), starts.astype(np.int32)), (m, p))
+
+    def squares_over(self, noise: float | Array) -> Array:
+        """Each row's sum of squares, in units of the noise variance."""
+        return (self.values * self.values) @ (1 / noise) if np.ndim(noise) else self.squares / noise
 
     def by_row(self, per_feature: Array, shared: Array, exactly: bool) -> Array:
         """`shared` is added to every row's sum."""
@@ -79,16 +84,17 @@ class LatentModel:
     """x = mean + z @ loadings + noise, with z and noise / noise_spread standard normal.
 
     An observed cell has weight 1, and a missing one is a 0 with its feature's weight in `faint`.
+    `noise_spread` is one number, or one for each feature.
     """
 
-    def __init__(self, mean: Array, loadings: Array, noise_spread: float, faint: Array | None = None) -> None:
+    def __init__(self, mean: Array, loadings: Array, noise_spread: float | Array, faint: Array | None = None) -> None:
         self.rank, self.with_mean, self.noise = len(loadings), np.vstack([loadings, mean]), noise_spread**2
         self.faint = np.zeros(len(mean)) if faint is None else faint
         products = packed_products(self.with_mean / noise_spread)
         self.if_observed, self.regardless = np.multiply(products, 1 - self.faint, order="F"), products @ self.faint
         self.regardless[packed_diagonal(self.rank)] += 1
-        self.pulls = np.ascontiguousarray(self.with_mean.T) / self.noise
-        self.is_sharp = np.vdot(self.with_mean, self.with_mean) > SHARP * len(mean) * self.noise
+        self.pulls = np.ascontiguousarray((self.with_mean / self.noise).T)
+        self.is_sharp = np.vdot(self.with_mean.T, self.pulls) > SHARP * len(mean)
 
     def posterior(self, cells: Cells, with_moments: bool = False) -> Posterior:
         k, values = self.rank, cells.values
@@ -96,16 +102,31 @@ class LatentModel:
         sums = cells.by_row(self.if_observed, self.regardless, self.is_sharp)
         cross = (values @ self.pulls).T
         projections = np.subtract(cross[:k], sums[packed_row(k)][:k], order="C")
-        about_mean = cells.squares / self.noise - 2 * cross[k] + sums[-1]
+        about_mean = cells.squares_over(self.noise) - 2 * cross[k] + sums[-1]
         solve = _solved_compiled if cells.compiled and not self.is_sharp else _solved
         means, log_volume, moments = solve(sums, projections, with_moments)
         lengths = np.einsum("an,an->n", means, means)
         if self.is_sharp:  # the shortcut would cancel, so the residuals are formed cell by cell
             residuals = with_ones(means).T @ self.with_mean - values
-            squares = np.vecdot(residuals * residuals, np.where(cells.observed, 1, self.faint)) / self.noise
+            squares = np.vecdot(residuals * residuals, np.where(cells.observed, 1, self.faint) / self.noise)
         else:
             squares = about_mean - np.einsum("an,an->n", projections, means) - lengths
         return Posterior(means, moments, squares, log_volume - (squares + lengths) / 2)
+
+    def residuals(self, blocks: list[Cells]) -> Array:
+        """What the posterior means leave of the blocks' rows, with 0 in the gaps."""
+        ends = np.cumsum([len(cells.values) for cells in blocks])
+        residuals = np.empty((ends[-1], len(self.faint)))
+
+        def fill(number: int) -> None:
+            cells = blocks[number]
+            part = residuals[ends[number] - len(cells.values) : ends[number]]
+            np.matmul(with_ones(self.posterior(cells).means).T, -self.with_mean, out=part)
+            part *= cells.observed
+            part += cells.values
+
+        in_parallel(fill, range(len(blocks)))
+        return residuals
 
 
 def _solved(precisions: Array, right: Array, with_moments: bool) -> tuple[Array, Array, Array]:
@@ -170,11 +191,12 @@ def packed_products(vectors: Array) -> Array:
 
 
 def unpacked(packed: Array, k: int) -> Array:
-    return packed.take(_places(k), axis=0)
+    return packed.take(packed_places(k), axis=0)
 
 
 @cache
-def _places(k: int) -> Array:
+def packed_places(k: int) -> Array:
+    """Where each entry of a k x k matrix is in its packed form."""
     larger, smaller = np.maximum.outer(range(k), range(k)), np.minimum.outer(range(k), range(k))
     return larger * (larger + 1) // 2 + smaller
 

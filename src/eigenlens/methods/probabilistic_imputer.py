@@ -1,0 +1,223 @@
+"""The model that fills the gaps of an analysis, for rows in memory or in batches.
+
+A tall table with few gaps in each row gets a full covariance matrix. Any other gets a factor model of as many
+dimensions as stand out from its noise. Both give each feature a noise of its own, and so suit any units.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import result_dtype
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.findings import Finding
+from eigenlens.methods.pca import checked_scale, fit
+from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.probabilistic_columns import ObservedColumns, without_empty_rows
+from eigenlens.methods.probabilistic_covariance import (
+    NOISE_FLOOR,
+    CovarianceFit,
+    Expected,
+    HeldRows,
+    first_guess,
+    fit_covariance,
+    floored,
+)
+from eigenlens.methods.probabilistic_factors import Factors, settled
+from eigenlens.methods.probabilistic_posterior import LatentModel
+from eigenlens.methods.probabilistic_rank import (
+    ALWAYS_WORTH_FITTING,
+    MOST_COMPONENTS,
+    Demand,
+    affordable_rank,
+    grown,
+    pruned,
+    supported_rank,
+)
+from eigenlens.methods.probabilistic_sums import LatentRows, Sums, added
+from eigenlens.model import Decomposition
+from eigenlens.solvers.planner import Plan
+from eigenlens.solvers.scaling import Scaling
+from eigenlens.stats.dense_table import dense_table
+from eigenlens.threads import single_threaded_blas
+
+TALL = 3  # rows for each column
+# Measured: a pass with a full covariance costs as much as one of the factor model whose rank is the number of gaps
+# in a row, or one for so many columns if that is more.
+COLUMNS_FOR_A_RANK = 20
+CHEAP_RANK = 8
+LARGE_TABLE = 1_000_000  # cells
+ROUGH_PASSES = 3  # after which the residuals show what the model lacks
+STREAMED_PASSES = 4
+
+Batches = Callable[[], Iterable[Array]]
+
+
+class _Table(NamedTuple):
+    """The rows in hand, standardised, and what is known of the columns in all the rows."""
+
+    columns: ObservedColumns
+    standardiser: Standardiser
+    values: Array
+    observed: Array
+    dtype: np.dtype
+
+    @classmethod
+    def of(cls, data: Any, batches: Batches | None = None) -> "_Table":
+        table, _ = without_empty_rows(dense_table(data, "Estimating missing cells"), None)
+        columns = ObservedColumns.of(table, batches() if batches else None)
+        standardiser = columns.scaling("unit").standardiser
+        return cls(columns, standardiser, *columns.standardised(table, standardiser), table.dtype)
+
+    @property
+    def counts(self) -> Array:
+        return self.columns.counts[self.columns.varying]
+
+    def standardised(self, batches: Batches) -> Iterator[tuple[Array, Array]]:
+        return (self.columns.standardised(batch, self.standardiser) for batch in batches())
+
+
+def fit_imputer(data: Any, scale: Any = False, k: Any = None) -> ProbabilisticModel:
+    """For a PCA of `data` with this scaling. A whole number `k` says how many components of it matter."""
+    table = _Table.of(data)
+    with single_threaded_blas:
+        return _model(table, _fitted(table, scale, k), scale)
+
+
+def fit_imputer_to_batches(sample: Array, batches: Batches, scale: Any, k: Any) -> ProbabilisticModel:
+    """The fit to a random sample, improved by a few passes over all the rows."""
+    table = _Table.of(sample, batches)
+
+    def expected(mean: Array, precision: Array) -> Expected:
+        return added(HeldRows(*batch).expected(mean, precision) for batch in table.standardised(batches))
+
+    with single_threaded_blas:
+        rough = _fitted(table, scale, k)
+        if isinstance(rough, CovarianceFit):
+            return _model(table, fit_covariance(expected, rough.model, STREAMED_PASSES), scale)
+        return _model(table, _factors_of_batches(rough, table, batches), scale)
+
+
+def _fitted(table: _Table, scale: Any, k: Any) -> CovarianceFit | Factors:
+    values, observed = table.values, table.observed
+    (n, p), columns = values.shape, table.columns
+    gaps = p - observed.sum(axis=1)
+    covariance_cost = max(math.sqrt(np.mean(gaps**2)), p / COLUMNS_FOR_A_RANK) if n >= TALL * p else math.inf
+    if covariance_cost > CHEAP_RANK:
+        weights = (columns.spreads * columns.scaling(checked_scale(scale)).working.factor)[columns.varying]
+        is_hurried = isinstance(k, int) and values.size > LARGE_TABLE
+        demand = Demand(np.ones(p) if checked_scale(scale) == "unit" else weights, k if is_hurried else MOST_COMPONENTS)
+        if factors := _factors_below(covariance_cost, values, observed, demand):
+            return factors
+    return fit_covariance(HeldRows(values, observed).expected, first_guess(values, observed))
+
+
+def _factors_below(limit: float, values: Array, observed: Array, demand: Demand) -> Factors | None:
+    """None if the table needs a higher rank than `limit`."""
+    most = supported_rank(observed, affordable_rank(*values.shape))
+    rows = LatentRows(values, observed, min(most, ALWAYS_WORTH_FITTING))
+    factors = Factors.none(rows.squares / rows.counts)
+    while (larger := grown(factors, rows, demand, most)).rank > factors.rank:
+        if larger.rank > limit:
+            return None
+        if larger.rank > 2 * ALWAYS_WORTH_FITTING:
+            rows = LatentRows(values, observed, larger.rank)
+        factors = settled(larger, rows.sums, rows.squares, ROUGH_PASSES)
+    return settled(factors, rows.sums, rows.squares) if factors.rank and not factors.is_settled else factors
+
+
+def _factors_of_batches(factors: Factors, table: _Table, batches: Batches) -> Factors:
+    """The sample is too small to show the weaker components, so spare dimensions are fitted until some are noise."""
+
+    def sums(model: LatentModel) -> Sums:
+        return added(LatentRows(*batch, model.rank).sums(model) for batch in table.standardised(batches))
+
+    n, counts = table.columns.n_rows, table.counts
+    most = min(affordable_rank(*table.values.shape), len(counts) // 2)
+    random = np.random.default_rng(0)
+    while True:
+        known = factors.rank
+        spare = max(min(max(known, ALWAYS_WORTH_FITTING), most - known), 0)
+        guesses = random.standard_normal((spare, len(counts))) * np.sqrt(factors.noise / len(counts))
+        factors = factors._replace(loadings=np.vstack([factors.loadings, guesses]))
+        factors = pruned(settled(factors, sums, counts - 1, STREAMED_PASSES), counts, n, known)
+        if not spare or factors.rank < known + spare:
+            return factors
+
+
+def _model(table: _Table, fitted: CovarianceFit | Factors, scale: Any) -> ProbabilisticModel:
+    build = _of_covariance if isinstance(fitted, CovarianceFit) else _of_factors
+    return replace(build(table, fitted, checked_scale(scale)), non_negative=table.columns.non_negative)
+
+
+def _of_covariance(table: _Table, fitted: CovarianceFit, scale: str | None) -> ProbabilisticModel:
+    """Any covariance is p - 1 latent dimensions beside a noise as large as its least eigenvalue."""
+    columns, covariance = table.columns, floored(fitted.model.covariance)
+    sizes, vectors = np.linalg.eigh(covariance)
+    loadings = (vectors[:, 1:] * np.sqrt(sizes[1:] - sizes[0])).T[::-1]
+    precision = np.eye(len(columns.spreads))
+    precision[np.ix_(columns.varying, columns.varying)] = np.linalg.inv(covariance)
+    standardiser = _centred(table, fitted.model.mean)
+    reason = Finding("em_covariance", {"passes": fitted.passes})
+    pca = _pca_of_covariance(fitted.moments.covariance, table, scale)
+    decomposition = replace(
+        pca,
+        axes=pca.axes.astype(result_dtype(table.dtype)),
+        standardiser=standardiser._replace(factor=pca.standardiser.factor),
+        n_samples=columns.n_rows,
+        accuracy=np.maximum(pca.accuracy, fitted.last_change),
+        plan=Plan("em", "float64", reason),
+    )
+    return ProbabilisticModel(
+        decomposition,
+        standardiser,
+        columns.widened(loadings),
+        math.sqrt(sizes[0]),
+        fitted.passes,
+        (reason,),
+        precision=precision,
+    )
+
+
+def _pca_of_covariance(covariance: Array, table: _Table, scale: str | None) -> Decomposition:
+    """By way of a small table that has this covariance, so that scaling, null components and signs are the engine's."""
+    columns = table.columns
+    n, p = columns.n_rows, len(columns.spreads)
+    sizes, vectors = np.linalg.eigh(covariance)
+    sizes[sizes < 100 * NOISE_FLOOR] = 0
+    rows = np.zeros((2 * p, p))
+    root = columns.widened((vectors * np.sqrt(sizes * n / (n - 1) * (p - 0.5))).T) * columns.spreads
+    rows[: len(root)], rows[p : p + len(root)] = root, -root
+    return fit(rows, min(n, p), scale=scale)
+
+
+def _of_factors(table: _Table, factors: Factors, scale: str | None) -> ProbabilisticModel:
+    """In units of each feature's noise, this is probabilistic PCA. Its decomposition is left without components."""
+    columns, n = table.columns, table.columns.n_rows
+    centred, noise_spreads = _centred(table, factors.mean), columns.widened(np.sqrt(factors.noise), 1)
+    spreads = columns.spreads * columns.widened(np.sqrt(factors.columns.variances * n / (n - 1)))
+    scaling = Scaling.of(centred.origin, centred.offset, spreads, n, scale)
+    reason = Finding("em_factors", {"k": factors.rank, "passes": factors.passes})
+    decomposition = Decomposition(
+        np.zeros((0, len(spreads)), result_dtype(table.dtype)),
+        np.zeros(0),
+        scaling.size * math.sqrt(scaling.total / (n - 1)),
+        scaling.standardiser,
+        spreads,
+        n,
+        np.zeros(0),
+        Plan("em", "float64", reason),
+    )
+    standardiser = centred._replace(factor=centred.factor / noise_spreads)
+    loadings = columns.widened(factors.loadings) / noise_spreads
+    return ProbabilisticModel(decomposition, standardiser, loadings, 1.0, factors.passes, (reason,))
+
+
+def _centred(table: _Table, mean: Array) -> Standardiser:
+    """The table's standardiser, moved from the observed cells' mean to the model's."""
+    columns = table.columns
+    return table.standardiser._replace(offset=columns.offset + columns.widened(mean) * columns.spreads)
