@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from eigenlens.analysis.options import Options
 from eigenlens.errors import InputError
 from eigenlens.sources.capacity import byte_count, memory_budget
+from eigenlens.sources.inputs import as_source, is_dask_collection
 
 if TYPE_CHECKING:
     from eigenlens.io.scan_file import ScannedFile
@@ -28,7 +29,7 @@ def should_stream(data: Any, options: Options) -> bool:
         raise InputError("--device computes on this machine, and --scheduler on others. Drop one of the two.")
     if isinstance(data, str | os.PathLike):
         streams = _file_streams(os.path.expanduser(data), options, budget)
-    elif hasattr(type(data), "__dask_graph__"):
+    elif is_dask_collection(data):
         raise InputError("analyze does not take a Dask collection. Give its files with scheduler=, or fit PCA to it.")
     else:
         streams = "eigenlens.io.scan" in sys.modules and isinstance(data, sys.modules["eigenlens.io.scan"].Scan)
@@ -46,7 +47,6 @@ def placed(values: Any, options: Options) -> Any:
     if options.device is None:
         return values
     from eigenlens.sources.device import through_device
-    from eigenlens.sources.inputs import as_source
 
     return through_device(as_source(values), options.device)
 

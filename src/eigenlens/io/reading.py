@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import sys
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -58,6 +59,8 @@ def read_table(
 
 def _table_of_object(data: Any, name: str, options: FileOptions) -> Table:
     data = host_array(data, name)
+    if _is_labelled_matrix(data):
+        data = data.to_pandas()
     if hasattr(type(data), "obs_names") and hasattr(type(data), "layers"):
         return anndata_table(data, name, options.sheet)
     if type(data).__module__.startswith("scipy.sparse"):
@@ -75,6 +78,12 @@ def _table_of_object(data: Any, name: str, options: FileOptions) -> Table:
             "Give a path, a data frame, an array, a sparse matrix or AnnData."
         ) from error
     return matrix_table(matrix, name, owned=False)
+
+
+def _is_labelled_matrix(data: Any) -> bool:
+    """Whether it is a 2D xarray DataArray with coordinates that name its rows or columns."""
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(data, xarray.DataArray) and data.ndim == 2 and bool(data.indexes)
 
 
 def _read_file(given: str | os.PathLike[str], options: FileOptions, progress: Progress | None) -> Table:

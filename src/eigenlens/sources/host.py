@@ -4,7 +4,7 @@ from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.sources.base import Source
-from eigenlens.sources.inputs import as_source, is_device_array
+from eigenlens.sources.inputs import as_source, is_dask_collection, is_device_array
 from eigenlens.sources.memory import DenseSource, SparseSource
 
 
@@ -21,7 +21,7 @@ def on_host(source: Source) -> DenseSource | SparseSource:
 
 def host_array(data: Any, name: str) -> Any:
     """A device array as a NumPy one, and anything else that lies in this process's memory as it is."""
-    if isinstance(data, Source) or (hasattr(type(data), "__dask_graph__") and not hasattr(type(data), "dims")):
+    if isinstance(data, Source) or is_dask_collection(data):
         raise InputError(
             f"{name} is a {type(data).__name__} that is not in memory, which this needs. Give the file's path or a "
             "sample of the rows. For the scores of all of them, use a fitted PCA's transform."

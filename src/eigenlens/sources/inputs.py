@@ -25,7 +25,7 @@ def as_source(data: Any, columns: Sequence[str] | None = None) -> Source:
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
             check_layout(data.shape, data.dtype)
             return SparseSource(data)
-        if hasattr(type(data), "__dask_graph__") and not hasattr(type(data), "dims"):  # xarray may hold either
+        if is_dask_collection(data):
             from eigenlens.sources.partitioned import dask_source
 
             return dask_source(data, columns)
@@ -47,6 +47,13 @@ def require_columns(present: Sequence[str], wanted: Sequence[str]) -> None:
     known = set(present)
     if missing := [name for name in wanted if name not in known]:
         raise InputError(phrase("columns_missing", names=missing))
+
+
+def is_dask_collection(data: Any) -> bool:
+    """Whether it is one of Dask's own. Others, such as xarray's, have the same method whatever they hold."""
+    if not hasattr(type(data), "__dask_graph__"):
+        return False
+    return any(base.__module__.partition(".")[0] == "dask" for base in type(data).__mro__)
 
 
 def is_device_array(array: Any) -> bool:
