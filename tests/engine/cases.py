@@ -77,7 +77,9 @@ KINDS = {
 
 def standardised(table, scale=False, center=True):
     """The table as the promise defines it, in extended precision, divided by the returned size."""
-    exact = (table.toarray() if scipy.sparse.issparse(table) else np.asarray(table)).astype(np.longdouble)
+    cells = table.toarray() if scipy.sparse.issparse(table) else np.asarray(table)
+    # Long integers are shifted first, since on some platforms a long double is only a float64.
+    exact = (cells - cells[0] if center and cells.dtype == np.int64 else cells).astype(np.longdouble)
     if center:
         exact -= exact[0].copy()
         exact -= exact.mean(axis=0)

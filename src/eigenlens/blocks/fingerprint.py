@@ -32,7 +32,7 @@ def _source_of(module: str) -> str:
 
 
 def _imported_by(source: str) -> list[str]:
-    candidates = []
+    candidates: list[str] = []
     for parent, imported in _IMPORT.findall(source):
         names = re.findall(r"[\w.]+", imported)
         candidates += [parent, *(f"{parent}.{name}" for name in names)] if parent else names

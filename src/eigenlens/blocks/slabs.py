@@ -46,9 +46,9 @@ def slabs(block: Block, standardiser: Standardiser, tile_rows: int, most_rows: i
     (m, p), values = block.shape, getattr(block, "values", None)
     sample = block.read(slice(0, 2))
     dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
-    inexact, is_array = needs_care(sample.dtype, standardiser.origin), isinstance(values, np.ndarray)
-    in_rows = is_array and _lies_in_rows(sample, dtype)
-    in_columns = None if in_rows else _columns(values, dtype)
+    inexact, is_array = needs_care(sample, standardiser.origin), isinstance(values, np.ndarray)
+    in_rows = is_array and not inexact and _lies_in_rows(sample, dtype)
+    in_columns = None if in_rows or inexact else _columns(values, dtype)
 
     def whole_tiles(rows: int) -> int:
         return max(1, min(rows, most_rows) // tile_rows) * tile_rows

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.long_integers import LONG, LOW_BITS, is_split
 
 NARROW_COLUMNS, ROWS_AS_ONE = 64, 64
 
@@ -67,14 +68,14 @@ class Standardiser(NamedTuple):
         return standardised / self.factor + self.offset + self.origin
 
 
-def outruns_float64(dtype: np.dtype) -> bool:
-    """Whether values of this type can lose digits on the way to float64."""
-    return dtype.itemsize > 8 or (dtype.kind in "iu" and dtype.itemsize == 8)
+def outruns_float64(values: Array) -> bool:
+    """Whether values stored like these can lose digits on the way to float64."""
+    return is_split(values) or values.itemsize > 8 or (values.dtype.kind in "iu" and values.itemsize == 8)
 
 
-def needs_care(dtype: np.dtype, origin: Array) -> bool:
+def needs_care(values: Array, origin: Array) -> bool:
     """Whether rounding to float64 before subtracting the origin would cost digits of the difference."""
-    return outruns_float64(dtype) and (dtype.kind == "f" or abs(origin).max(initial=0) > 2**52)
+    return outruns_float64(values) and (values.dtype.kind == "f" or abs(origin).max(initial=0) > LONG)
 
 
 def subtract_row(values: Array, row: Array, out: Array | None = None) -> Array:
@@ -94,11 +95,14 @@ def subtract_row(values: Array, row: Array, out: Array | None = None) -> Array:
 
 def exact_difference(values: Array, origin: Array, out: Array | None = None) -> Array:
     """`values - origin` in the origin's type, keeping the last digits of 64-bit integers and long doubles."""
-    if not needs_care(values.dtype, origin):
+    if not needs_care(values, origin):
         return subtract_row(values, origin, out)
+    if is_split(values):
+        difference = np.subtract(np.asarray(values), origin, out=out, dtype=np.float64)
+        return np.add(difference, values.remainders, out=difference)
     if values.dtype.kind == "f":
         return np.positive(values - origin, out=out, dtype=np.float64)
-    low_bits = values & 0x7FF  # what is left has at most 53 significant bits
+    low_bits = values & LOW_BITS
     difference = np.subtract(values - low_bits, origin, out=out, dtype=np.float64)
     difference += low_bits
     return difference

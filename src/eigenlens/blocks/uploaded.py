@@ -17,7 +17,7 @@ class UploadedBlock(DeviceBlock):
 
     def __init__(self, host: Block, device: Device, keep: bool = False) -> None:
         self.host, self.device, self.first_row, self.shape = host, device, host.first_row, host.shape
-        self.stored = host.read(slice(0, 1)).dtype
+        self.sample = host.read(slice(0, 1))
         self.kept: dict[tuple[int, int], Any] | None = {} if keep else None
 
     def read(self, rows: slice | Array) -> Array:
@@ -27,7 +27,7 @@ class UploadedBlock(DeviceBlock):
         place = rows.start, rows.stop
         if self.kept and place in self.kept:
             return self.kept[place]
-        raw = self.device.upload(self.host.read(rows), result_dtype(self.stored))
+        raw = self.device.upload(self.host.read(rows), result_dtype(self.sample.dtype))
         if self.kept is not None:
             self.kept[place] = raw
         return raw
@@ -39,7 +39,7 @@ class UploadedBlock(DeviceBlock):
     def _tiles(
         self, standardiser: Standardiser, precision: np.dtype, first: slice | None = None
     ) -> Iterator[tuple[slice, Any]]:
-        if not outruns_float64(self.stored):
+        if not outruns_float64(self.sample):
             return super()._tiles(standardiser, precision, first)
         return (
             (rows, self.device.upload(standardiser.for_rows(rows).apply(self.read(rows)), precision))

@@ -13,7 +13,8 @@ import pyarrow.parquet
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import result_dtype
-from eigenlens.blocks.dense import Columns
+from eigenlens.blocks.long_columns import exact_columns
+from eigenlens.blocks.long_integers import is_long, with_last_digits
 from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.columnar import arrow_batches, numbers_of_batch
 from eigenlens.io.scan_file import HEAD_ROWS, Held, ScannedFile
@@ -63,7 +64,7 @@ class ParquetFile(ScannedFile):
             yield from self._pieces_of_tables(names, size)
             return
         # The readers take a column of long integers for ids. Here it is a number, and keeps its last digits.
-        dtype = self.dtype_of(names) if all(self._is_short(name) for name in names) else np.dtype(np.longdouble)
+        dtype = self.dtype_of(names)
         height, names = max(size // (len(names) * dtype.itemsize), 1), list(names)
         for groups, rows in self._runs_of_groups(height):
             if rows <= GROUP_ALLOWANCE * height:
@@ -75,7 +76,7 @@ class ParquetFile(ScannedFile):
                         yield Piece(len(parts[0]), Held(parts.pop(0)))
             else:
                 for batch in self._batches(groups, names, height):
-                    yield Piece(batch.num_rows, Held(Columns([_numbers(batch[name]) for name in names], dtype)))
+                    yield Piece(batch.num_rows, Held(exact_columns([_numbers(batch[name]) for name in names], dtype)))
 
     def tables(self, size: int) -> Iterator[Table]:
         height = max(size // (16 * len(self.blank.names)), 1)
@@ -91,9 +92,6 @@ class ParquetFile(ScannedFile):
     def _are_plain(self, names: Sequence[str]) -> bool:
         return all(name in self._plain for name in names)
 
-    def _is_short(self, name: str) -> bool:
-        return name in self.blank.slots or self._plain[name].kind == "b"
-
     def _column_by_column(
         self, groups: list[int], slab: slice, names: list[str], dtype: np.dtype, height: int
     ) -> list[Array]:
@@ -101,6 +99,7 @@ class ParquetFile(ScannedFile):
         rows = slab.stop - slab.start
         starts = range(0, rows, height)
         parts = [np.empty((min(height, rows - start), len(names)), dtype, "F") for start in starts]
+        long: dict[int, Array] = {}
 
         def fill(columns: slice) -> None:
             with _opened(self.path, self.source, self._metadata) as file:
@@ -109,9 +108,14 @@ class ParquetFile(ScannedFile):
                     values = _numbers(head[names[at]].slice(slab.start))
                     for start, part in zip(starts, parts, strict=True):
                         part[:, at] = values[start : start + height]
+                    if is_long(values):
+                        long[at] = values.copy()  # a view would hold the earlier slabs' rows too
 
         in_parallel(fill, even_ranges(len(names), thread_count()))
-        return parts
+        return [
+            with_last_digits(part, {at: values[start : start + height] for at, values in long.items()})
+            for start, part in zip(starts, parts, strict=True)
+        ]
 
     def _batches(self, groups: list[int], names: list[str] | None, height: int) -> Iterator[pa.RecordBatch]:
         with _opened(self.path, self.source, self._metadata) as file:
@@ -171,12 +175,15 @@ def _row_groups(path: Path, footer: _Footer, groups: list[int], names: list[str]
     with _opened(path, str(path), footer.metadata) as file:
         rows = sum(file.metadata.row_group(group).num_rows for group in groups)
         values = np.empty((rows, len(names)), dtype, "F")
+        long: dict[int, Array] = {}
         step = max(DECODED_CELLS // max(rows, 1), 1)
         for first in range(0, len(names), step):
             table = file.read_row_groups(groups, names[first : first + step], use_threads=False)
             for at, name in enumerate(names[first : first + step], first):
-                values[:, at] = _numbers(_whole(table[name]))
-    return values
+                values[:, at] = column = _numbers(_whole(table[name]))
+                if is_long(column):
+                    long[at] = column
+    return with_last_digits(values, long)
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

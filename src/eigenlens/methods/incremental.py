@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dpotrf, dtpqrt
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, stacked_r
+from eigenlens.blocks.long_integers import SplitArray, is_split
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser, outruns_float64
 from eigenlens.errors import InputError
@@ -108,11 +109,11 @@ class RunningTally:
             self.merge(Tally.of(source, self.count * p))
             return
         # Long integers wait in their own type, since a float would round them.
-        stored = source.blocks[0].read(slice(0, 1)).dtype
-        dtype = stored if outruns_float64(stored) else source.dtype
-        if self.buffer is None or self.buffer.dtype != dtype:
+        sample = source.blocks[0].read(slice(0, 1))
+        dtype = sample.dtype if outruns_float64(sample) else source.dtype
+        if self.buffer is None or self.buffer.dtype != dtype or is_split(self.buffer) != is_split(sample):
             self.settle()
-            self.buffer = np.empty((capacity, p), dtype)
+            self.buffer = SplitArray.empty((capacity, p)) if is_split(sample) else np.empty((capacity, p), dtype)
         elif self.waiting + source.shape[0] > capacity:
             self._empty_buffer()
         for block in source.blocks:

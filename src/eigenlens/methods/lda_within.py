@@ -159,7 +159,7 @@ def _centred_together(values: Any, classes: list[Array], weights: Array) -> tupl
     sizes = np.array([len(rows) for rows in classes])
     starts, rows = np.cumsum(sizes) - sizes, dense(values[np.concatenate(classes)])
     firsts = rows[starts].astype(np.float64)
-    if needs_care(rows.dtype, firsts):
+    if needs_care(rows, firsts):
         return None
     with np.errstate(all="ignore"):
         centred = np.repeat(firsts, sizes, axis=0)

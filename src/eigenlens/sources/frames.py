@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.dense import Columns
+from eigenlens.blocks.long_columns import exact_columns
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source, parsed_numbers, require_columns
@@ -84,8 +85,5 @@ def _numbers(column: Any) -> Array:
 
 
 def _joined(columns: list[Array]) -> Array | Columns:
-    dtype = np.result_type(*{column.dtype for column in columns})
-    if dtype.kind == "f" and any(column.dtype.kind in "iu" and abs(int(column[0])) > 2**52 for column in columns):
-        dtype = np.dtype(np.longdouble)  # nanosecond timestamps beside floats would lose their last digits
-    joined = Columns(columns, dtype)
+    joined = exact_columns(columns, np.result_type(*{column.dtype for column in columns}))
     return joined if _reads_in_place(*joined.shape) else joined[:]

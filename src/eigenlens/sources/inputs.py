@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.long_integers import SplitArray
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.findings import phrase
 from eigenlens.sources.base import Source
@@ -19,7 +20,7 @@ class NotANumberError(InputError, TypeError):
 
 def as_source(data: Any, columns: Sequence[str] | None = None) -> Source:
     """Wrap an array, sparse matrix, frame, tensor or Dask collection without a copy. `columns` are picked by name."""
-    if type(data) is not np.ndarray:
+    if type(data) not in (np.ndarray, SplitArray):
         if isinstance(data, Source):
             return data if columns is None or data.names in (None, list(columns)) else data.with_columns(columns)
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
