@@ -78,13 +78,14 @@ def rbf_spectrum_in_float32(kernel: Kernel, rows: Array, k: int, memory: int) ->
     # Each value is off by a few eps times its exponent's terms, and independent errors add up as the root of n.
     noise = 8 * EPS[FLOAT32] * n**0.5 * (reach + (not kernel.less_one))
     operator = Operator(deflated(matrix.times, np.full((1, n), n**-0.5, FLOAT32)), n, 4 * n * n, FLOAT32)
-    search = Search(partial(_wanted, k, 2 * noise / promise), promise / 10, FLOAT32_PASSES * 64.0 * n * n)
+    means = matrix.times(np.full((1, n), 1 / n))[0].astype(FLOAT64)
+    total = matrix.trace() - means.sum()
+    search = Search(partial(_wanted, k, 2 * noise / promise), promise / 10, FLOAT32_PASSES * 64.0 * n * n, total=total)
     ritz = lanczos(operator, search, _width(k, matrix))
     if ritz is None or len(ritz.values) < k or 32 * EPS[FLOAT32] * ritz.values[0] > promise * ritz.values[-1]:
         return None
-    means = matrix.times(np.full((1, n), 1 / n))[0].astype(FLOAT64)
     plan = Plan("krylov", "float32", _reason(matrix))
-    return KernelSpectrum(ritz.values, ritz.vectors.astype(FLOAT64), means, matrix.trace() - means.sum(), plan)
+    return KernelSpectrum(ritz.values, ritz.vectors.astype(FLOAT64), means, total, plan)
 
 
 def _wanted(k: int, floor: float, found: Array) -> int | None:
@@ -111,7 +112,7 @@ def _by_krylov(
     # Centring is projecting out the constant vector. Pairs that hide much smaller ones are projected out in turn.
     values, known = np.empty(0), np.full((1, n), n**-0.5)
     while (left := k - len(values)) > 0:
-        search = Search(partial(_wanted, left, floor), tolerance, budget)
+        search = Search(partial(_wanted, left, floor), tolerance, budget, total=total - values.sum())
         ritz = lanczos(Operator(deflated(matrix.times, known), n, 4 * n * n), search, _width(k, matrix))
         if ritz is None:
             return None
