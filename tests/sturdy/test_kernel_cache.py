@@ -30,7 +30,8 @@ for module in "blocks.kernels", "methods.recommend_kernel":
 
 @pytest.fixture
 def copy(tmp_path):
-    return shutil.copytree(PACKAGE, tmp_path / "eigenlens", ignore=shutil.ignore_patterns("__pycache__"))
+    caches = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(PACKAGE, tmp_path / "eigenlens", ignore=caches, copy_function=shutil.copyfile)
 
 
 def run(script, copy):
