@@ -1,11 +1,16 @@
 """Fitting as many components as a named rule asks for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.methods.pca import fit
+from eigenlens.methods.probabilistic_components import fit_with_gaps
 from eigenlens.model import Decomposition
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
@@ -48,7 +53,8 @@ def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: A
     refit: Callable[..., Decomposition] = partial(fit, center=center, **options)
     while True:
         model = refit(source, n_components=count if count < size else None)
-        verdict = apply_rule(rule, model, source, refit, center=center)
+        spectrum = Spectrum.of(model, center=center)
+        verdict = cross_validate(model, source, refit) if rule == "cv" else SPECTRUM_RULES[rule](spectrum)
         if not verdict.at_least or count >= size:
             return model, max(verdict.k, 1)
         if rule == "cumulative":
@@ -71,19 +77,26 @@ def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
         )
 
 
-def apply_rule(
-    rule: str, model: Decomposition, data: Any, refit: Callable[..., Decomposition], *, center: bool = True
-) -> Verdict:
-    """The rule's verdict on a model of `data`. Only cross-validation uses the data and `refit`."""
-    spectrum = Spectrum.of(model, center=center)
-    if rule != "cv":
-        return SPECTRUM_RULES[rule](spectrum)
+def cross_validate(model: Decomposition, data: Any, refit: Callable[..., Decomposition]) -> Verdict:
+    """The best number among the components of a model of `data`. `refit` fits some of its rows."""
     verdict = cross_validated(
         _rows_of(as_source(data)),
         lambda rows: refit(rows, n_components=min(model.n_components, *rows.shape)),
         model.total_spread,
     )
-    return Verdict(rule, min(verdict.k, spectrum.rank), verdict.at_least)
+    return replace(verdict, k=min(verdict.k, Spectrum.of(model).rank))
+
+
+def cross_validate_with_gaps(model: Decomposition, values: Array, *, scale: Any) -> Verdict:
+    """The same where NaN marks the missing cells, which each fold estimates afresh."""
+
+    def refit(rows: Array) -> Decomposition:
+        # A column whose few cells are all held out is constant in this fold.
+        rows = np.where(np.isnan(rows).all(axis=0), model.mean, rows)
+        return fit_with_gaps(rows, min(model.n_components, *rows.shape), scale=scale)
+
+    verdict = cross_validated(values, refit, model.total_spread, has_gaps=True)
+    return replace(verdict, k=min(verdict.k, Spectrum.of(model).rank))
 
 
 def _spelled(name: str) -> str:

@@ -12,10 +12,14 @@ from eigenlens.stats.rules import Verdict
 from eigenlens.stats.tables import column_squares, cross_products, per_total_spread
 
 FOLDS = 5
+BLOCK_CELLS = 1_000_000
 
 
-def cross_validated(values: Any, refit: Callable[[Any], Decomposition], total_spread: float) -> Verdict:
-    """The k with the least prediction error. `refit` fits some of the rows of `values`."""
+def cross_validated(
+    values: Any, refit: Callable[[Any], Decomposition], total_spread: float, *, has_gaps: bool = False
+) -> Verdict:
+    """The k with the least prediction error. `refit` fits some of the rows of `values`, where NaN marks any gaps."""
+    errors_of = prediction_errors_with_gaps if has_gaps else prediction_errors
     n, p = values.shape
     if n < FOLDS:
         raise InputError(f"Cross-validation needs at least {FOLDS} rows, and there are {n}. Give a number instead.")
@@ -24,7 +28,7 @@ def cross_validated(values: Any, refit: Callable[[Any], Decomposition], total_sp
     for fold in range(FOLDS):
         model = refit(values[np.flatnonzero(folds != fold)])
         truncated |= model.n_components < min(model.n_samples - 1, p) and model.spreads[-1] > 0
-        curves.append(prediction_errors(model, values[np.flatnonzero(folds == fold)], total_spread))
+        curves.append(errors_of(model, values[np.flatnonzero(folds == fold)], total_spread))
     tried = min(map(len, curves))
     k = int(np.argmin(sum(curve[:tried] for curve in curves)))
     return Verdict("cv", k, bool(truncated) and 2 * k >= tried)
@@ -50,3 +54,26 @@ def prediction_errors(model: Decomposition, held_out: Any, total_spread: float) 
     # A column that is a component by itself cannot be predicted at all: the floor keeps its error from being 0/0.
     errors = (np.maximum(residuals, squares * rounding) / free**2).sum(axis=1)
     return np.append(squares.sum(), errors)
+
+
+def prediction_errors_with_gaps(model: Decomposition, held_out: Array, total_spread: float) -> Array:
+    """The same for the observed cells alone. An estimated cell would give away the ones that it was estimated from."""
+    model = model.truncate(int(np.count_nonzero(model.spreads)))
+    (k, p), shares = model.axes.shape, model.variance_ratio.astype(np.float64)
+    # A row with few cells cannot place itself, so its scores are drawn towards 0 as far as the noise warrants.
+    noise_to_signal = np.maximum(1 - np.cumsum(shares), 0) / np.maximum(p - np.arange(1, k + 1), 1) / shares
+    standardiser = per_total_spread(model.standardiser, total_spread)
+    height, errors = max(BLOCK_CELLS // ((p + k) * k), 1), np.zeros(k + 1)
+    for start in range(0, len(held_out), height):
+        cells = standardiser.apply(held_out[start : start + height])
+        observed = ~np.isnan(cells)
+        cells = np.where(observed, cells, 0)[:, :, None]
+        restraint = np.sqrt(np.outer(1 - observed.mean(axis=1), noise_to_signal))[:, None, :] * np.eye(k)
+        # The first columns of a row's basis are its regression on the first components.
+        basis = np.linalg.qr(np.concatenate([model.axes.T * observed[:, :, None], restraint], axis=1))[0][:, :p]
+        residuals = cells - np.cumsum(basis * (cells.transpose(0, 2, 1) @ basis), axis=2)
+        free = 1 - np.cumsum(basis**2, axis=2)
+        rounding = 100 * np.finfo(model.axes.dtype).eps
+        left_out = np.maximum(residuals**2, cells**2 * rounding) / np.maximum(free, rounding) ** 2
+        errors += np.append((cells**2).sum(), left_out[observed].sum(axis=0))
+    return errors

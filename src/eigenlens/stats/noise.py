@@ -18,6 +18,8 @@ FEWEST_DRAWS, MOST_DRAWS = 40, 1000
 SIMULATED_CELLS = 600_000
 # The noise eigenvalues of a long table lie close together, so a tenth of the effort places them as well.
 LONG = 5000
+# The limiting law takes gaps for evenly spread. Up to this many columns, their own pattern is simulated instead.
+WIDEST_WITH_GAPS = 200
 
 
 class NoiseLevels(NamedTuple):
@@ -32,10 +34,14 @@ def noise_levels(spectrum: Spectrum) -> NoiseLevels:
     cells = SIMULATED_CELLS // 10 if dof > LONG else SIMULATED_CELLS
     draws = min(cells // (spectrum.size * len(weights)), MOST_DRAWS)
     with single_threaded_blas:
-        if draws < FEWEST_DRAWS:
-            edge, width = noise_edge(weights, dof)
+        if spectrum.chance is not None and len(weights) <= WIDEST_WITH_GAPS:
+            shares = _simulated_with_gaps(weights, spectrum.chance, round(spectrum.noise_dof), max(draws, FEWEST_DRAWS))
+        elif draws >= FEWEST_DRAWS:
+            shares = _simulated_shares(weights, dof, draws)
+        else:
+            edge, width = noise_edge(weights, spectrum.noise_dof)
             return NoiseLevels(*(np.full(count, edge + point * width) for point in (TRACY_WIDOM_50, TRACY_WIDOM_95)))
-        return NoiseLevels(*np.quantile(_simulated_shares(weights, dof, draws)[:, :count], [0.5, 0.95], axis=0))
+    return NoiseLevels(*np.quantile(shares[:, :count], [0.5, 0.95], axis=0))
 
 
 def white_edge(rows: Array, columns: Array, tracy_widom: float = TRACY_WIDOM_99) -> Array:
@@ -75,7 +81,20 @@ def marchenko_pastur_median(aspect: float) -> float:
 
 
 def _simulated_shares(weights: Array, dof: int, draws: int) -> Array:
-    """Draws x components. Bartlett's triangle stands in for a tall table, so the cost does not grow with its rows."""
+    """Draws x components."""
+    tables = _noise_tables(weights, dof, draws)
+    return over_stack(lambda part: np.linalg.eigvalsh(part @ part.transpose(0, 2, 1)), tables)[:, ::-1]
+
+
+def _simulated_with_gaps(weights: Array, chance: Array, dof: int, draws: int) -> Array:
+    """The same from shorter tables, with each correlation stretched to the variance that its `chance` gives."""
+    stretch = np.sqrt(chance * dof) + np.eye(len(weights))
+    tables = _noise_tables(weights, dof, draws)
+    return over_stack(lambda part: np.linalg.eigvalsh(part.transpose(0, 2, 1) @ part * stretch), tables)[:, ::-1]
+
+
+def _noise_tables(weights: Array, dof: int, draws: int) -> Array:
+    """Bartlett's triangle stands in for a tall table, so the cost does not grow with its rows."""
     rng = np.random.default_rng(0)
     p, size = len(weights), min(dof, len(weights))
     tables = rng.standard_normal((draws, size, p))
@@ -84,4 +103,4 @@ def _simulated_shares(weights: Array, dof: int, draws: int) -> Array:
     tables[:, diagonal, diagonal] = np.sqrt(rng.chisquare(dof - diagonal, (draws, size)))
     # Each column gets exactly its observed variance, as it would keep under shuffling.
     tables *= np.sqrt(weights / np.einsum("dij,dij->dj", tables, tables))[:, None, :]
-    return over_stack(lambda part: np.linalg.eigvalsh(part @ part.transpose(0, 2, 1)), tables)[:, ::-1]
+    return tables

@@ -116,5 +116,5 @@ def _level_after(k: int, spectrum: Spectrum, axes: Array) -> float:
         return 0.0
     free = 1 - leverage[measurable]
     noise = left[measurable] / free
-    edge = noise_edge(noise, spectrum.noise_dof - k, counts=free).edge
+    edge = noise_edge(noise, max(spectrum.noise_dof - k, 1), counts=free).edge
     return float(max(ABOVE_EDGE * edge, ABOVE_NOISIEST_COLUMN * noise.max()))

@@ -64,7 +64,7 @@ def parallel(spectrum: Spectrum, thresholds: Array | None = None) -> Verdict:
 def gavish_donoho(spectrum: Spectrum) -> Verdict:
     """The hard threshold that best recovers a low-rank table from white noise (Gavish and Donoho 2014)."""
     shares, size = spectrum.padded, spectrum.size
-    long_side = max(spectrum.dof, len(spectrum.column_shares))
+    long_side = max(spectrum.noise_dof, len(spectrum.column_shares))
     aspect = size / long_side
     multiple = 2 * (aspect + 1) + 8 * aspect / (aspect + 1 + np.sqrt(aspect**2 + 14 * aspect + 1))
     if len(shares) > size // 2:
@@ -106,7 +106,7 @@ def _log_evidence(spectrum: Spectrum) -> Array:
     """Laplace's approximation for ranks 1 to p - 1, each sum over pairs built up from the rank before."""
     from scipy.special import gammaln
 
-    n, p = spectrum.dof + 1, spectrum.n_features
+    n, p = spectrum.noise_dof + 1, spectrum.n_features
     # Centring empties the last component of a square table.
     shares = np.append(spectrum.shares, [1e-15 / p] * (p - len(spectrum.shares)))
     ranks = np.arange(1, p)

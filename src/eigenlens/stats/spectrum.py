@@ -1,11 +1,15 @@
 """Eigenvalues as shares of the total variance, which is all that most rules for k need to know."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
+
+# 2 for a lone pair of columns. Measured: estimating all the others at once adds some variance back.
+SHRINKAGE_POWER = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,19 +22,23 @@ class Spectrum:
     n_features: int  # constant ones too
     eps: float = 0.0  # of the input's type
     varying: Array | slice = field(default_factory=lambda: slice(None))  # which features the columns are
+    chance: Array | None = None  # with gaps: for each pair of columns, the variance of their correlation if unrelated
 
     @classmethod
-    def of(cls, model: Decomposition, *, center: bool = True) -> "Spectrum":
+    def of(cls, model: Decomposition, *, center: bool = True, estimated: Array | None = None) -> "Spectrum":
+        """`estimated` marks the cells that were missing, in all of the rows or in a random sample of them."""
         spreads = standardised_spreads(model)
-        columns = (spreads[spreads > 0] / model.total_spread) ** 2
+        varying = spreads > 0
+        columns = (spreads[varying] / model.total_spread) ** 2
         dof = model.n_samples - center
         return cls(
-            model.variance_ratio[: min(dof, len(columns))].astype(np.float64),
-            columns / columns.sum(),
-            dof,
-            model.n_features,
-            float(np.finfo(model.axes.dtype).eps),
-            spreads > 0,
+            shares=model.variance_ratio[: min(dof, len(columns))].astype(np.float64),
+            column_shares=columns / columns.sum(),
+            dof=dof,
+            n_features=model.n_features,
+            eps=float(np.finfo(model.axes.dtype).eps),
+            varying=varying,
+            chance=None if estimated is None else _chance_correlations(~estimated[:, varying], model.n_samples),
         )
 
     @property
@@ -38,9 +46,15 @@ class Spectrum:
         """How many components can have any variance."""
         return min(self.dof, len(self.column_shares))
 
-    @property
+    @cached_property
     def noise_dof(self) -> float:
-        return self.dof
+        """The `dof` of a complete table whose noise is as large."""
+        p = len(self.column_shares)
+        if self.chance is None or not self.chance.any():
+            return self.dof
+        by_column = self.chance.sum(axis=1) / (p - 1)
+        # One column's chance correlations alone lift an eigenvalue half as far as those of all the columns would.
+        return min(1 / max(by_column.mean(), by_column.max() / 4), self.dof)
 
     @property
     def rank(self) -> int:
@@ -66,3 +80,13 @@ class Spectrum:
 def standardised_spreads(model: Decomposition) -> Array:
     """Each column's standard deviation as the fit saw it."""
     return model.column_spreads * model.standardiser.factor
+
+
+def _chance_correlations(observed: Array, n: int) -> Array:
+    """Their variances. Each rests on the rows that have both columns, and is drawn towards 0 where those are few."""
+    ones, p = observed.astype(np.float32), observed.shape[1]
+    shared = (ones.T @ ones).astype(np.float64) * (n / len(ones))
+    np.fill_diagonal(shared, 0)
+    # The gaps are filled as if p more rows held unrelated columns.
+    shrinkage = shared / (shared + p) * (n + p) / n
+    return shrinkage**SHRINKAGE_POWER / np.maximum(shared - 1, 1)

@@ -10,7 +10,14 @@ from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.choose import WHOLE_SPECTRUM, apply_rule, fit_until_decided, require_suitable, rule_named
+from eigenlens.methods.choose import (
+    WHOLE_SPECTRUM,
+    cross_validate,
+    cross_validate_with_gaps,
+    fit_until_decided,
+    require_suitable,
+    rule_named,
+)
 from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
 from eigenlens.stats import rules
@@ -47,19 +54,13 @@ def components_to_compute(n: int, p: int, k: int | None = None) -> int:
 
 
 def fit_and_choose(
-    values: Any,
-    k: Request = None,
-    *,
-    scale: Any,
-    tol: float = 0.0,
-    solver: str = "auto",
-    estimated: Array | None = None,
+    values: Any, k: Request = None, *, scale: Any, tol: float = 0.0, solver: str = "auto"
 ) -> tuple[Decomposition, VariancePart, tuple[Finding, ...]]:
     """A fit with all the components computed, and what `choose` makes of it."""
     options = {"scale": fit_scale(scale), "tol": tol, "solver": solver}
     if isinstance(k, str):
         model, kept = fit_until_decided(values, k, **options)
-        return model, *_account(model, k, kept)
+        return model, *_account(model, Spectrum.of(model), k, kept)
     n, p = values.shape
     count = components_to_compute(n, p, k if isinstance(k, int) else None)
     model = fit(values, count, **options)
@@ -73,23 +74,33 @@ def fit_and_choose(
 def choose(
     model: Decomposition, values: Any, k: Request = None, *, scale: Any, estimated: Array | None = None
 ) -> tuple[VariancePart, tuple[Finding, ...]]:
-    """Recommend a number of components, and keep that many unless `k` asks for a number, a share or a rule."""
+    """Recommend a number of components, and keep that many unless `k` asks for a number, a share or a rule.
+
+    `estimated` marks the missing cells, where the model's covariances rest on the observed ones alone.
+    """
+    spectrum = Spectrum.of(model, estimated=estimated)
     if isinstance(k, str):
         require_suitable(rule_named(k), model.n_samples, model.n_features)
-        kept = max(apply_rule(rule_named(k), model, values, partial(fit, scale=fit_scale(scale))).k, 1)
-        return _account(model, k, kept)
+        if rule_named(k) != "cv":
+            verdict = rules.SPECTRUM_RULES[rule_named(k)](spectrum)
+        elif estimated is None:
+            verdict = cross_validate(model, values, partial(fit, scale=fit_scale(scale)))
+        else:
+            verdict = cross_validate_with_gaps(model, np.where(estimated, np.nan, values), scale=fit_scale(scale))
+        return _account(model, spectrum, k, max(verdict.k, 1))
     if isinstance(k, float):
-        return _account(model, k, rules.cumulative(Spectrum.of(model), k).k)
+        return _account(model, spectrum, k, rules.cumulative(spectrum, k).k)
     if k is not None and not 1 <= k <= model.n_components:
         raise InputError(
             f"{k} components were asked for, but {model.n_samples:,} samples of {model.n_features:,} features "
             f"give 1 to {model.n_components}. Ask for a number in that range."
         )
-    return _account(model, k, k)
+    return _account(model, spectrum, k, k)
 
 
-def _account(model: Decomposition, request: Request, kept: int | None) -> tuple[VariancePart, tuple[Finding, ...]]:
-    spectrum = Spectrum.of(model)
+def _account(
+    model: Decomposition, spectrum: Spectrum, request: Request, kept: int | None
+) -> tuple[VariancePart, tuple[Finding, ...]]:
     medians, thresholds = noise_levels(spectrum)
     verdicts = {
         name: rules.parallel(spectrum, thresholds) if name == "parallel" else rule(spectrum)

@@ -35,6 +35,7 @@ def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator
         elif table.corrected_batch is None:
             yield Finding("rows_dependent", params)
 
-    for run in near_ties(spectrum, int(np.clip(k, PLOTTED, INTERPRETED))):
+    observed = 1.0 if table.estimated is None else 1 - np.count_nonzero(table.estimated) / table.estimated.size
+    for run in near_ties(spectrum, int(np.clip(k, PLOTTED, INTERPRETED)), observed):
         params = {"components": [f"PC{i + 1}" for i in run], "rows": model.n_samples}
         yield Finding("near_tie", params, "result" if run.start < min(k, PLOTTED) else "note")

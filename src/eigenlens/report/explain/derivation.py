@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import result_dtype
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.methods.pca import fit
 from eigenlens.model import Decomposition
-from eigenlens.stats.rules import cumulative
-from eigenlens.stats.spectrum import Spectrum
+from eigenlens.solvers.share import count_for_share
+from eigenlens.solvers.spectrum import EPS
 from eigenlens.stats.tables import cross_products, dense, sample_indices
 
 CORNER_ROWS = 10
@@ -71,6 +72,7 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
     if isinstance(k, int) and k > min(n, p):
         raise InputError(f"-k is {k}, but {n:,} samples of {p:,} features have at most {min(n, p)} components.")
     small = n * p * min(n, p) <= SVD_WORK
+    eps = EPS[result_dtype(values.dtype)]
     if small:
         values = dense(values).astype(np.float64, copy=False)
     wanted = k if isinstance(k, float) else min(n, p, max(k or 0, CORNER_COLUMNS))
@@ -81,7 +83,7 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
             "Change its units, or use --scale unit."
         )
     if isinstance(k, float):
-        k = cumulative(Spectrum.of(model), k).k
+        k = min(count_for_share(model.variance_ratio, k, eps=eps), int(np.count_nonzero(model.spreads)))
     shown = model.truncate(CORNER_COLUMNS)
     scores = np.asarray(shown.transform(values), np.float64)
     corner = np.arange(p) if p <= CORNER_COLUMNS else np.flatnonzero(model.column_spreads)[:CORNER_COLUMNS]
