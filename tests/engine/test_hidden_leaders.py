@@ -152,3 +152,11 @@ def test_subspace_iteration_on_a_device_misses_no_leader(spectrum, monkeypatch):
     goal = Goal(1, len(matrix), values.sum(), 1e-4, 0.0)
     found = subspace.device_eigenpairs(DeviceMatrix(cells, Device.of(cells)), goal)
     assert_allclose(found.values[0], values[0], rtol=1e-5)
+
+
+@pytest.mark.parametrize("k", [1, 20])
+@pytest.mark.parametrize("values", [1 / np.arange(1, 601), np.r_[np.arange(25.0, 0, -1), np.zeros(575)]])
+def test_subspace_iteration_does_not_give_way_on_an_ordinary_spectrum(values, k):
+    cells = pytest.importorskip("array_api_strict").asarray(np.diag(values))
+    found = subspace._iterated(DeviceMatrix(cells, Device.of(cells)), k, 1e-7, values.sum())
+    assert_allclose(found.values, values[:k])

@@ -60,10 +60,10 @@ class ParquetFile(ScannedFile):
         return result_dtype(np.result_type(*{self._plain[name] for name in names}))
 
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
+        """The readers take a column of long integers for ids. Here it is a number, and keeps its last digits."""
         if not self._are_plain(names):
             yield from self._pieces_of_tables(names, size)
             return
-        # The readers take a column of long integers for ids. Here it is a number, and keeps its last digits.
         dtype = self.dtype_of(names)
         height, names = max(size // (len(names) * dtype.itemsize), 1), list(names)
         for groups, rows in self._runs_of_groups(height):

@@ -64,7 +64,7 @@ def expected_cost(k: int, size: int, row_cost: float) -> float:
 
 def lanczos(operator: Operator, search: Search, width: int) -> Ritz | None:
     """The leading eigenpairs, or None if the budget or the space runs out first."""
-    earlier = None
+    earlier = None  # the best doubtful result, which stands once an independent start finds nothing larger
     while 3 * width <= operator.size:
         rng = next(search.streams)
         ritz = _converge(Basis(operator, rng.standard_normal((width, operator.size)), rng), search, _leading_pairs)
