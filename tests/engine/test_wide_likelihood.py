@@ -1,7 +1,5 @@
 """The Gaussian of a table with fewer rows than columns."""
 
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
-import eigenlens
 from eigenlens import PCA, IncrementalPCA
 
 TABLE = np.random.default_rng(3).standard_normal((12, 40)) * np.linspace(1, 3, 40) + 5
@@ -48,14 +45,3 @@ def test_all_components_leave_the_singular_sample_covariance(fit, k):
     assert_allclose(model.get_covariance(), covariance, atol=1e-9)
     assert_allclose(model.get_precision(), np.linalg.pinv(covariance, 1e-10), atol=1e-9)
     assert model.score(TABLE) == -np.inf
-
-
-@pytest.mark.parametrize("fit", FITS)
-def test_a_saved_noise_variance_is_mended_unless_it_was_the_users_own(fit, tmp_path):
-    model = FITS[fit](3, TABLE)
-    right, as_saved_before = model.noise_variance_, model.decomposition_.residual_variance / (12 - 3)
-    for saved, expected in (as_saved_before, right), (right, right), (0.25, 0.25):
-        model.noise_variance_ = saved
-        model.save(tmp_path / "model.npz")
-        assert eigenlens.load(tmp_path / "model.npz").noise_variance_ == expected
-        assert pickle.loads(pickle.dumps(model)).noise_variance_ == expected

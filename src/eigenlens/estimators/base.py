@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -69,15 +69,8 @@ class LinearTransformer(Plottable, Transformer):
             self.explained_variance_ = model.eigenvalues.astype(dtype, copy=False)
             self.singular_values_ = (model.spreads * (n - 1) ** 0.5).astype(dtype, copy=False)
         self.explained_variance_ratio_ = model.variance_ratio.astype(dtype, copy=False)
-        self.noise_variance_ = _noise_variance(model, model.n_features)
+        self.noise_variance_ = model.residual_variance / max(model.n_features - k, 1)
         self.plan_, self.accuracy_ = model.plan, model.accuracy
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_with_current_noise(state))
-
-    @classmethod
-    def _from_saved_state(cls, state: dict[str, Any]) -> Self:
-        return super()._from_saved_state(_with_current_noise(state))
 
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X."""
@@ -172,19 +165,6 @@ class LinearTransformer(Plottable, Transformer):
         check_is_fitted(self)
         axes = np.asarray(self.components_, np.float64)
         return Gaussian(axes, self._spreads() ** 2, float(self.noise_variance_), 1 / self._standardiser().factor)
-
-
-def _noise_variance(model: Decomposition, dimensions: int) -> float:
-    """The variance that the components leave out, spread evenly over the rest of so many dimensions."""
-    return model.residual_variance / max(dimensions - model.n_components, 1)
-
-
-def _with_current_noise(state: dict[str, Any]) -> dict[str, Any]:
-    """Version 0.2.0 saved a noise variance spread over min(n, p) dimensions. One that was set otherwise is kept."""
-    model, saved = state.get("_decomposition"), state.get("noise_variance_")
-    if model is None or saved != _noise_variance(model, min(model.n_samples, model.n_features)):
-        return state
-    return state | {"noise_variance_": _noise_variance(model, model.n_features)}
 
 
 def _same_bits(given: Any, fitted: Array) -> bool:
