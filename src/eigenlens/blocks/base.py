@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.qr import stacked_r
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
 from eigenlens.threads import stop_if_cancelled
@@ -107,11 +108,6 @@ def carried(total: Any, part: Array) -> Array:
     if isinstance(total, np.ndarray):
         return np.add(total, part, out=total)
     return part.astype(FLOAT64, order="C", copy=part.base is not None)
-
-
-def stacked_r(upper: Array, lower: Array) -> Array:
-    """R of the QR factorisation of one matrix on top of another."""
-    return np.asarray(np.linalg.qr(np.concatenate([upper, lower]), mode="r"))
 
 
 def cached_rows(columns: int) -> int:

@@ -6,9 +6,10 @@ import numpy as np
 
 from eigenlens.blocks import kernels
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, carried, row_ranges
-from eigenlens.blocks.dense import DenseBlock
+from eigenlens.blocks.dense import AXES_AT_ONCE, DenseBlock
 from eigenlens.blocks.slabs import aligned_zeros, flat, padded_zeros, slabs
 from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.blocks.teams import axes_team, products_by_axes
 
 # Rows after which running sums move into float64 totals, so that their rounding does not grow with the table.
 CARRY_ROWS = {FLOAT32: 8_192, FLOAT64: 32_768}
@@ -90,6 +91,8 @@ class StagedBlock(DenseBlock):
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
         m, p = self.shape
+        if (team := axes_team(request, work_an_axis=m * p, fewest_axes=AXES_AT_ONCE)) > 1:
+            return products_by_axes(self, standardiser, request, team)
         products = Products(p, request)
         for rows in row_ranges(m, products.carry_rows):
             tiles = self.padded[rows.start :]

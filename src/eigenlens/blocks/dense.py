@@ -19,10 +19,12 @@ from eigenlens.blocks.base import (
     row_ranges,
 )
 from eigenlens.blocks.standardiser import Standardiser, exact_difference, subtract_row
+from eigenlens.blocks.teams import axes_team, products_by_axes, scatter_by_panels, scatter_team
 
 # A wide table is taken this many columns at a time where a thread would keep many numbers for each of them.
 STRIPE_COLUMNS = 2048
 FEW_ROWS = 8  # for which preparing the axes would take longer than using them
+AXES_AT_ONCE = 16  # fewer leave the kernels' vectors part empty
 
 
 class Columns:
@@ -62,6 +64,8 @@ class DenseBlock(Block):
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
         (m, p), is_array = self.shape, isinstance(self.values, np.ndarray)
+        if (team := axes_team(request, work_an_axis=m * p, fewest_axes=AXES_AT_ONCE)) > 1:
+            return products_by_axes(self, standardiser, request, team)
         if request.is_per_row and p >= 8 * STRIPE_COLUMNS and m >= 32 and is_array and not standardiser.by_row:
             return self._sweep_stripes(standardiser, request)
         return sweep_dense(self, standardiser, request, self.compiled)
@@ -100,6 +104,8 @@ class DenseBlock(Block):
 
 def sweep_dense(block: Block, standardiser: Standardiser, request: Request, compiled: bool) -> Totals:
     """Sweep any block by reading a few dense rows at a time."""
+    if (team := scatter_team(block, request)) > 1:
+        return scatter_by_panels(block, standardiser, request.precision, team)
     if compiled:
         from eigenlens.blocks.compiled import sweep_compiled
 

@@ -10,10 +10,15 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, row_ranges
 from eigenlens.blocks.dense import sweep_dense
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
+from eigenlens.blocks.teams import axes_team, products_by_axes
+from eigenlens.threads import even_ranges, in_parallel, team_size
 
 # Measured: above this share of stored cells, Z'Z is quicker from dense tiles than as a sparse product.
 DENSE_SCATTER_FILL = 0.04
 ENTRIES_AT_ONCE = 2**18
+COMPILED_AXES_AT_ONCE, SCIPY_AXES_AT_ONCE = 8, 64
+# About how many dense multiply-adds take as long as one with a stored value, and as one with two of them.
+STORED_COST, STORED_PAIR_COST = 8, 250
 
 
 class SparseBlock(Block):
@@ -158,23 +163,44 @@ class StagedSparseBlock(SparseBlock):
         self.left, self.right = left, right
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+        if (team := self._team(request)) > 1:
+            return products_by_axes(self, standardiser, request, team)
         totals = Totals()
         if request.scatter:
-            matrix, weight = self.matrix.astype(FLOAT64, copy=False), self.left @ self.left
-            cross = np.outer(self.left @ matrix - weight / 2 * self.right, self.right)
-            totals.scatter = (matrix.T @ matrix).toarray(order="C")
-            totals.scatter -= cross
-            totals.scatter -= cross.T
-            totals.cancelled = weight * self.right**2
+            totals.scatter = self._scatter()
+            totals.cancelled = (self.left @ self.left) * self.right**2
         if request.axes is not None:
             totals.back = self._products(request.axes, request)
         return totals
 
+    @property
+    def _axes_at_once(self) -> int:
+        return COMPILED_AXES_AT_ONCE if self.compiled else SCIPY_AXES_AT_ONCE
+
+    def _team(self, request: Request) -> int:
+        """Each member holds some scores of every row. Together they may be twice as many as the stored values."""
+        team = axes_team(request, work_an_axis=STORED_COST * len(self.data), fewest_axes=self._axes_at_once)
+        return min(team, 2 * len(self.data) // max(self.shape[0] * self._axes_at_once, 1))
+
+    def _scatter(self) -> Array:
+        """Z'Z. Each thread of a team fills some of its rows."""
+        m, p = self.shape
+        matrix, scatter = self.matrix.astype(FLOAT64, copy=False), np.zeros((p, p))
+        cross = self.left @ matrix - (self.left @ self.left) / 2 * self.right
+        by_column = SparseBlock.of(matrix.T)
+
+        def fill(columns: slice) -> None:
+            (by_column.part(columns).matrix @ matrix).toarray(out=scatter[columns])
+            scatter[columns] -= np.outer(cross[columns], self.right)
+            scatter[columns] -= np.outer(self.right[columns], cross)
+
+        in_parallel(fill, even_ranges(p, team_size(STORED_PAIR_COST * len(self.data) ** 2 // m, most=p)))
+        return scatter
+
     def _products(self, axes: Array, request: Request) -> Array:
         p, dtype = self.shape[1], request.precision
-        lanes = 8 if self.compiled else 64
         backs = np.empty((len(axes) if request.back else 0, p))
-        for group in row_ranges(len(axes), lanes):
+        for group in row_ranges(len(axes), self._axes_at_once):
             part = axes[group]
             multiply = self._multiply_compiled if self.compiled else self._multiply
             scores, back = multiply(part, part @ self.right, dtype, request.back)

@@ -5,16 +5,16 @@ So the state is a square root of the scatter, which is as good as the rows thems
 """
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtpqrt
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, stacked_r
+from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.long_integers import SplitArray, is_split
 from eigenlens.blocks.moments import Moments
+from eigenlens.blocks.qr import stacked_r
 from eigenlens.blocks.standardiser import Standardiser, outruns_float64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -52,7 +52,7 @@ class Tally:
         p = source.width
         is_tall = not source.counted or (source.shape[0] > p and cells_before + source.shape[0] * p > SMALL_CELLS)
         with single_threaded_blas, source.naming_bad_cells():
-            moments = source.fold(partial(Moments.of, scatter=is_tall), Moments.merge)
+            moments = source.moments(scatter=is_tall)
             root = _cholesky_root(moments) if is_tall else None
             error = 0.0 if root is None else SCATTER_TOLERANCE
             if root is None:

@@ -1,5 +1,6 @@
 """The n x n kernel matrix as tiles of its upper triangle. Those that do not fit in memory are computed at each use."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, row_ranges
 from eigenlens.methods.kernel_functions import TILE, Kernel
+from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.stats.tables import dense
 from eigenlens.threads import even_ranges, in_parallel, stop_if_cancelled, thread_count
 
@@ -30,7 +32,8 @@ class KernelMatrix:
     def times(self, vectors: Array) -> Array:
         """The matrix times each row of `vectors`. Each tile serves its mirror image too, while it is in cache."""
         columns = np.ascontiguousarray(vectors.T, self.kept.dtype)
-        lanes = min(thread_count(), len(self.firsts))
+        threads, whole_bytes = min(thread_count(), len(self.firsts)), self.kept.itemsize * self.size**2 // 2
+        lanes = affordable_lanes(threads, lane_bytes=columns.nbytes, table_bytes=whole_bytes)
 
         def lane_sum(lane: int) -> Array:
             product, spare = np.zeros_like(columns), self._spare()
@@ -42,7 +45,7 @@ class KernelMatrix:
                     product[second] += tile.T @ columns[first]
             return product
 
-        return np.ascontiguousarray(np.sum(in_parallel(lane_sum, range(lanes)), axis=0).T)
+        return np.ascontiguousarray(reduce(np.add, in_parallel(lane_sum, range(lanes))).T)
 
     def whole(self) -> Array:
         matrix = np.empty((self.size, self.size))

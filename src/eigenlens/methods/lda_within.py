@@ -8,12 +8,14 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.dense import DenseBlock
+from eigenlens.blocks.footprint import CELL_BYTES, moments_bytes
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser, needs_care
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.methods.pca import fit
 from eigenlens.solvers.eigen import leading_eigenpairs
 from eigenlens.solvers.spectrum import EPS
+from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.sources.memory import CELLS_A_THREAD, repays_compiling
 from eigenlens.stats.tables import dense
 from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, thread_count
@@ -116,7 +118,9 @@ def within_classes(
             scatter += _scatter_of(centred)
     for number in np.flatnonzero(left):
         rows, weight = classes[number], weights[number]
-        parts = even_ranges(len(rows), max(1, min(thread_count(), len(rows) * p // CELLS_A_THREAD, len(rows))))
+        threads = max(1, min(thread_count(), len(rows) * p // CELLS_A_THREAD, len(rows)))
+        lanes = affordable_lanes(threads, lane_bytes=moments_bytes(p, scatter=not wide), table_bytes=CELL_BYTES * n * p)
+        parts = even_ranges(len(rows), lanes)
         blocks = [DenseBlock(Members(values, rows[part]), part.start, compiled and not wide) for part in parts]
         moments = _moments(blocks, rows, not wide)
         spreads, whole = moments.spreads(len(rows)), Members(values, rows)
@@ -174,7 +178,8 @@ def _centred_together(values: Any, classes: list[Array], weights: Array) -> tupl
 
 
 def _scatter_of(rows: Array) -> Array:
-    count = thread_count() if rows.size * rows.shape[1] > 4 * WORTH_A_THREAD else 1
+    threads = thread_count() if rows.size * rows.shape[1] > 4 * WORTH_A_THREAD else 1
+    count = affordable_lanes(threads, lane_bytes=CELL_BYTES * rows.shape[1] ** 2, table_bytes=rows.nbytes)
     return reduce(np.add, in_parallel(lambda part: part.T @ part, np.array_split(rows, count)))
 
 

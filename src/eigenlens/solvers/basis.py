@@ -3,6 +3,7 @@
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, matmul, thread_count
 
 
@@ -14,6 +15,7 @@ def remove_span(block: Array, basis: Array) -> Array:
         return overlap, overlap @ basis[rows]
 
     threads = thread_count() if basis.size * len(block) > WORTH_A_THREAD / 2 else 1
+    threads = affordable_lanes(threads, lane_bytes=block.nbytes, table_bytes=basis.nbytes)
     parts = in_parallel(of, even_ranges(len(basis), threads))
     for _, within in parts:
         block -= within

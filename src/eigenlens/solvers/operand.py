@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block, Request, stacked_r
+from eigenlens.blocks.base import FLOAT64, Block, Request
+from eigenlens.blocks.footprint import product_bytes, qr_bytes, scatter_bytes, scores_bytes
+from eigenlens.blocks.qr import stacked_r
 from eigenlens.blocks.scatter import Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.sources.base import Source
@@ -32,7 +34,7 @@ class Operand:
             totals = block.sweep(standardiser, Request(precision, scatter=True))
             return totals.scatter, float(np.sum(totals.cancelled))
 
-        return self._fold(of, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+        return self._fold(of, lambda a, b: (a[0] + b[0], a[1] + b[1]), scatter_bytes(self.source.width))
 
     def times(self, vectors: Array, precision: np.dtype = FLOAT64, scores: Array | None = None) -> Array:
         """Z'Z times each row of `vectors`. A resident source can fill `scores` with Z times them on the way."""
@@ -41,7 +43,7 @@ class Operand:
             out = None if scores is None else scores[block.rows]
             return block.sweep(standardiser, Request(precision, axes=vectors, back=True, scores=out)).back
 
-        return self._fold(of, add)
+        return self._fold(of, add, product_bytes(self.source.width, len(vectors)))
 
     def project(self, vectors: Array, precision: np.dtype, scores: Array) -> None:
         """Fill `scores` with Z times each row of `vectors`. For a resident source."""
@@ -50,11 +52,18 @@ class Operand:
                 standardiser, Request(precision, axes=vectors, scores=scores[block.rows])
             ),
             lambda first, _: first,
+            scores_bytes(self.source.width, len(vectors)),
         )
 
     def r_factor(self) -> Array:
-        return self._fold(lambda block, standardiser: block.r_factor(standardiser), stacked_r)
+        return self._fold(
+            lambda block, standardiser: block.r_factor(standardiser), stacked_r, qr_bytes(self.source.width)
+        )
 
-    def _fold(self, function: Callable[[Block, Standardiser], Any], merge: Callable[[Any, Any], Any]) -> Any:
+    def _fold(
+        self, function: Callable[[Block, Standardiser], Any], merge: Callable[[Any, Any], Any], block_bytes: int
+    ) -> Any:
         standardiser = self.standardiser
-        return self.source.fold(lambda block: function(block, standardiser.for_rows(block.rows)), merge)
+        return self.source.bounded_fold(
+            lambda block: function(block, standardiser.for_rows(block.rows)), merge, block_bytes
+        )

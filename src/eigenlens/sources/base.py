@@ -11,18 +11,16 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.footprint import moments_bytes, scores_bytes
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
-from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.capacity import LEAST_WORKSPACE, memory_budget
 
 if TYPE_CHECKING:
     from eigenlens.blocks.device import Device
 
 Result = TypeVar("Result")
-
-# Python and its libraries take ten times this, so a smaller budget is no reason to refuse a fit.
-LEAST_WORKSPACE = 2**25
 
 
 class Source(ABC):
@@ -55,9 +53,16 @@ class Source(ABC):
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """One pass: `function` of each block that has rows, merged in the order of the rows."""
 
+    def bounded_fold(
+        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
+    ) -> Result:
+        """`fold` of a function that holds so many bytes for each block. A source with threads bounds their total."""
+        return self.fold(function, merge)
+
     def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
         """One pass for the columns' means and spreads, and for their scatter matrix if asked."""
-        return self.fold(partial(Moments.of, scatter=scatter, precision=precision), Moments.merge)
+        of_block = partial(Moments.of, scatter=scatter, precision=precision)
+        return self.bounded_fold(of_block, Moments.merge, moments_bytes(self.width, scatter=scatter))
 
     def with_columns(self, names: Sequence[str]) -> "Source":
         """These columns, in this order, if the source can pick them by name."""
@@ -96,7 +101,9 @@ class Source(ABC):
     def scores(self, standardiser: Standardiser, axes: Array) -> Any:
         """Each standardised row's coordinates along the axes."""
         dtype = np.promote_types(self.dtype, axes.dtype)
-        return np.concatenate(self.fold(lambda block: [block_scores(block, standardiser, axes, dtype)], add))
+        block_bytes = scores_bytes(self.width, len(axes))
+        parts = self.bounded_fold(lambda block: [block_scores(block, standardiser, axes, dtype)], add, block_bytes)
+        return np.concatenate(parts)
 
     def scores_with_norms(self, standardiser: Standardiser, axes: Array) -> tuple[Array, Array]:
         """Float64 scores, and each standardised row's squared length."""
@@ -105,7 +112,7 @@ class Source(ABC):
             norms = np.empty(block.shape[0])
             return [(block_scores(block, standardiser, axes, FLOAT64, norms=norms), norms)]
 
-        scores, norms = zip(*self.fold(of, add), strict=True)
+        scores, norms = zip(*self.bounded_fold(of, add, scores_bytes(self.width, len(axes))), strict=True)
         return np.concatenate(scores), np.concatenate(norms)
 
 

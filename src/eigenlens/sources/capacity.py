@@ -1,27 +1,53 @@
-"""How much memory a fit may plan on."""
+"""How much memory a fit may plan on, and how many threads may each take some of it."""
 
+import math
 import re
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
+from eigenlens import cgroups
 from eigenlens.errors import InputError
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?", re.IGNORECASE)
 SMALLEST_BUDGET = 1000
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# Python and its libraries take ten times this, so a smaller budget is no reason to refuse a fit or to slow it.
+LEAST_WORKSPACE = 2**25
+# So many lanes may always have matrices of their own, which is the quickest way on a small machine.
+FEWEST_LANES = 2
+# Rather than form teams, leave up to this share of the threads without work.
+MOST_IDLE = 0.25
 
 
 @cache
 def memory_budget() -> int:
-    """Half of the machine's or the container's memory. What is free just now would make results vary between runs."""
+    """Half of what the machine, container or job has. What is free just now would make results vary between runs."""
     import psutil
 
-    limits = [psutil.virtual_memory().total]
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits) // 2
+    machine = psutil.virtual_memory().total
+    return min(machine, cgroups.memory_limit() or machine) // 2
+
+
+def affordable_lanes(threads: int, *, lane_bytes: int, table_bytes: int) -> int:
+    """How many of the threads may each hold `lane_bytes`, so that together they take at most half the table's size.
+
+    If that leaves many out, it is a number that divides the threads into equal teams.
+    """
+    if threads <= FEWEST_LANES:
+        return threads
+    spare = max(min(table_bytes // 2, memory_budget() // 4), LEAST_WORKSPACE)
+    most = max(spare // max(lane_bytes, 1), FEWEST_LANES)
+    if most >= (1 - MOST_IDLE) * threads:
+        return min(most, threads)
+    team = math.ceil(threads / most)
+    return max(threads // team, FEWEST_LANES)
+
+
+def require_memory(needed: int, what: str, way_out: str) -> None:
+    """Refuse, before anything is spent on it, something that needs more bytes than a fit may use."""
+    if needed > LEAST_WORKSPACE and needed > memory_budget():
+        raise InputError(
+            f"{what} needs {needed / 1e9:,.1f} GB of memory, and the limit is {memory_budget() / 1e9:,.1f} GB, "
+            f"half of what this machine or job has. {way_out}"
+        )
 
 
 def byte_count(size: int | str | None, option: str) -> int | None:

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, Block, result_dtype
-from eigenlens.blocks.dense import STRIPE_COLUMNS, Columns, DenseBlock
+from eigenlens.blocks.dense import AXES_AT_ONCE, STRIPE_COLUMNS, Columns, DenseBlock
+from eigenlens.blocks.footprint import product_bytes, scores_bytes
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
 from eigenlens.sources.base import Result, Source, block_scores
-from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.capacity import FEWEST_LANES, affordable_lanes, memory_budget
 from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
+ENTRY_BYTES = 16  # a stored value of a sparse table, its column, and its copy for a search
+SPARSE_SEARCH_WIDTH = 8
 # From where the compiled kernels are used: cells, products in the covariance, and stored sparse values for a few
 # passes and for the many of a search.
 _compile_from = [2e6, 1e9, 5e5, 5e4]
@@ -39,32 +43,58 @@ class MemorySource(Source):
 
     resident = True
 
-    def __init__(self, blocks: list[Block], dtype: np.dtype) -> None:
-        self.blocks, self.dtype = blocks, dtype
+    def __init__(self, blocks: list[Block], dtype: np.dtype, table_bytes: int) -> None:
+        self.blocks, self.dtype, self._table_bytes = blocks, dtype, table_bytes
         self.shape = (blocks[-1].rows.stop, blocks[0].shape[1])
 
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, in_parallel(function, self.blocks))
 
+    def bounded_fold(
+        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
+    ) -> Result:
+        runs = self._runs(block_bytes)
+        return reduce(merge, in_parallel(lambda run: reduce(merge, map(function, run)), runs))
+
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> Source:
         if (self.entries or self.shape[0] * self.shape[1]) * precision.itemsize > memory_budget():
             return self
-        blocks = in_parallel(lambda block: block.staged(standardiser.for_rows(block.rows), precision), self.blocks)
-        return MemorySource(blocks, self.dtype)
+        blocks = self._blocks_to_stage()
+        staged = in_parallel(lambda block: block.staged(standardiser.for_rows(block.rows), precision), blocks)
+        return MemorySource(staged, self.dtype, self._table_bytes)
 
     def scores(self, standardiser: Standardiser, axes: Array) -> Array:
         dtype = np.promote_types(self.dtype, axes.dtype)
         scores = np.empty((self.shape[0], len(axes)), dtype)
-        in_parallel(lambda block: block_scores(block, standardiser, axes, dtype, scores[block.rows]), self.blocks)
+        self._project(lambda block: block_scores(block, standardiser, axes, dtype, scores[block.rows]), len(axes))
         return scores
 
     def scores_with_norms(self, standardiser: Standardiser, axes: Array) -> tuple[Array, Array]:
         scores, norms = np.empty((self.shape[0], len(axes))), np.empty(self.shape[0])
-        in_parallel(
+        self._project(
             lambda block: block_scores(block, standardiser, axes, FLOAT64, scores[block.rows], norms[block.rows]),
-            self.blocks,
+            len(axes),
         )
         return scores, norms
+
+    def _project(self, fill: Callable[[Block], object], k: int) -> None:
+        if len(self.blocks) == 1:  # which spares a few rows the time that sharing out takes
+            fill(self.blocks[0])
+        else:
+            self.bounded_fold(fill, lambda first, _: first, scores_bytes(self.shape[1], k))
+
+    def _runs(self, block_bytes: int) -> list[list[Block]]:
+        """The blocks for each thread to take together: one by one, unless so many at once would take too much."""
+        threads = min(thread_count(), len(self.blocks)) if len(self.blocks) > FEWEST_LANES else len(self.blocks)
+        lanes = affordable_lanes(threads, lane_bytes=block_bytes, table_bytes=self._table_bytes)
+        return [[block] for block in self.blocks] if lanes == threads else self._in_runs(lanes)
+
+    def _in_runs(self, count: int) -> list[list[Block]]:
+        """All the rows in so many runs. A source that can cut its rows anew makes each run one block."""
+        return [self.blocks[run] for run in even_ranges(len(self.blocks), count)]
+
+    def _blocks_to_stage(self) -> list[Block]:
+        return [block for run in self._runs(product_bytes(self.shape[1], AXES_AT_ONCE)) for block in run]
 
     def _threads(self, worth: int) -> int:
         return 1 if worth < 2 else min(thread_count(), worth, self.shape[0])
@@ -73,16 +103,23 @@ class MemorySource(Source):
 class DenseSource(MemorySource):
     def __init__(self, values: Any) -> None:
         self.values, self.shape, self.dtype = values, values.shape, result_dtype(values.dtype)
+        self._table_bytes = values.shape[0] * values.shape[1] * values.dtype.itemsize
 
     @cached_property
     def blocks(self) -> list[Block]:  # type: ignore[override]
-        (n, p), values = self.shape, self.values
-        part = values.part if isinstance(values, Columns) else values.__getitem__
+        n, p = self.shape
         threads = self._threads(n * p // CELLS_A_THREAD // (2 if p < 40 else 1))  # a short row is little work
         # Several ranges a thread even out cores of unequal speed, where each still repays its own p x p matrix.
         shares = min(4, n // (threads * max(40 * p, 4_000_000 // p))) if threads > 1 else 1
-        ranges = even_ranges(n, threads * max(shares, 1))
-        return [DenseBlock(part(rows), rows.start, repays_compiling(n, p)) for rows in ranges]
+        return self._cut(threads * max(shares, 1))
+
+    def _in_runs(self, count: int) -> list[list[Block]]:
+        return [[block] for block in self._cut(count)]
+
+    def _cut(self, count: int) -> list[Block]:
+        (n, p), values = self.shape, self.values
+        part = values.part if isinstance(values, Columns) else values.__getitem__
+        return [DenseBlock(part(rows), rows.start, repays_compiling(n, p)) for rows in even_ranges(n, count)]
 
     def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
         n, p = self.shape
@@ -107,18 +144,23 @@ class SparseSource(MemorySource):
 
         whole = self.whole = SparseBlock.of(matrix)
         self.shape, self.dtype, self.entries = whole.shape, result_dtype(matrix.dtype), len(whole.data)
-        shares = even_ranges(self.entries, self._threads(self.entries // ENTRIES_A_THREAD))
-        starts = sorted({0, *(int(np.searchsorted(whole.indptr[:-2], share.start)) for share in shares)})
-        compiled = repays_compiling(*self.shape, self.entries)
-        self.blocks = [
-            whole.part(slice(*ends), compiled) for ends in zip(starts, [*starts[1:], self.shape[0]], strict=True)
-        ]
+        self._table_bytes = ENTRY_BYTES * self.entries
+        self.blocks = self._cut(self._threads(self.entries // ENTRIES_A_THREAD))
 
-    def staged(self, standardiser: Standardiser, precision: np.dtype) -> Source:
+    def _in_runs(self, count: int) -> list[list[Block]]:
+        return [[block] for block in self._cut(count)]
+
+    def _cut(self, count: int) -> list[Block]:
+        """Into blocks with about as many stored values each."""
+        whole, compiled = self.whole, repays_compiling(*self.shape, self.entries)
+        shares = even_ranges(len(whole.data), count)
+        starts = sorted({0, *(int(np.searchsorted(whole.indptr[:-2], share.start)) for share in shares)})
+        return [whole.part(slice(*ends), compiled) for ends in pairwise([*starts, self.shape[0]])]
+
+    def _blocks_to_stage(self) -> list[Block]:
         compiled = len(self.whole.data) >= _compile_from[-1]
-        source = MemorySource([self.whole.part(block.rows, compiled) for block in self.blocks], self.dtype)
-        source.entries = self.entries
-        return source.staged(standardiser, precision)
+        runs = self._runs(product_bytes(self.shape[1], SPARSE_SEARCH_WIDTH))
+        return [self.whole.part(block.rows, compiled) for run in runs for block in run]
 
     def transposed(self) -> Source:
         source = SparseSource(self.whole.matrix.T)

@@ -8,6 +8,7 @@ from operator import add
 from typing import Any
 
 import dask
+import dask.threaded
 import numpy as np
 
 from eigenlens.arrays import Array
@@ -15,14 +16,17 @@ from eigenlens.blocks.base import FLOAT64, Block, result_dtype
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.sources.base import Result, Source, block_scores
+from eigenlens.sources.capacity import affordable_lanes, memory_budget
 from eigenlens.sources.inputs import as_source, check_layout, require_columns
-from eigenlens.sources.memory import DenseSource, repays_compiling
+from eigenlens.sources.memory import ENTRY_BYTES, DenseSource, repays_compiling
 from eigenlens.sources.stream import block_of
-from eigenlens.threads import single_threaded_blas
+from eigenlens.threads import as_lane, thread_count
 
 FAN_IN = 4
 # Without a count, so many partitions are taken to hold enough rows to repay the compiled kernels.
 MANY_PARTITIONS = 64
+# And for sharing out memory, the table is taken to be this share of the budget.
+UNCOUNTED_SHARE = 1 / 8
 
 
 class DaskSource(Source):
@@ -44,13 +48,20 @@ class DaskSource(Source):
         return self.heights is not None
 
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return self.bounded_fold(function, merge, 0)
+
+    def bounded_fold(
+        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
+    ) -> Result:
+        lanes = self._fewer_lanes(block_bytes)
+        threads_a_lane, options = (thread_count() // lanes, {"num_workers": lanes}) if lanes else (1, {})
         try:
-            heights, results = self._tree(function, merge).compute()
+            heights, results = self._tree(function, merge, threads_a_lane).compute(**options)
         except BadCellError:
             if self.heights is not None:
                 raise
             self._counted_heights()  # so that the error, raised again, counts its row from the top
-            return self.fold(function, merge)
+            return self.bounded_fold(function, merge, block_bytes)
         if self.heights is not None and list(self.heights) != heights:
             raise InputError(
                 "The chunks of the Dask collection do not have the rows they had before, or were said to have. "
@@ -89,12 +100,32 @@ class DaskSource(Source):
         rows: Any = self.collection.shape[0] if hasattr(self.collection, "chunks") else math.nan
         return self.collection.npartitions >= MANY_PARTITIONS if math.isnan(rows) else repays_compiling(rows, self._p)
 
-    def _tree(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Any:
+    def _fewer_lanes(self, block_bytes: int) -> int | None:
+        """How many of Dask's threads may each hold so many bytes, if not all. A pool or a cluster is the user's own."""
+        is_threaded = dask.base.get_scheduler(collections=[self.collection]) is dask.threaded.get
+        if not is_threaded or dask.config.get("pool", None) is not None:
+            return None
+        threads = min(dask.config.get("num_workers", None) or dask.system.CPU_COUNT, self.collection.npartitions)
+        lanes = affordable_lanes(threads, lane_bytes=block_bytes, table_bytes=self._table_bytes())
+        return lanes if lanes < threads else None
+
+    def _table_bytes(self) -> int:
+        """Like `_compiled`, it must not change once the rows have been counted."""
+        size = self.collection.nbytes if hasattr(self.collection, "chunks") else math.nan
+        if math.isnan(size):
+            return int(UNCOUNTED_SHARE * memory_budget())
+        return int(size) if self.entries is None else ENTRY_BYTES * self.entries
+
+    def _tree(
+        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], threads_a_lane: int
+    ) -> Any:
         # As a task of its own, the function and the vectors it holds reach each worker once, not with every chunk.
         shared, chunks = dask.delayed(_Held(function), traverse=False), self._chunks()
         leaf, join = dask.delayed(_leaf), dask.delayed(_joined)
         starts, compiled = self._starts() or [0] * len(chunks), self._compiled()
-        level = [leaf(shared, chunk, start, compiled) for chunk, start in zip(chunks, starts, strict=False)]
+        level = [
+            leaf(shared, chunk, start, compiled, threads_a_lane) for chunk, start in zip(chunks, starts, strict=False)
+        ]
         while len(level) > 1:
             level = [join(merge, *level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
         return level[0]
@@ -181,17 +212,18 @@ def _block(chunk: Any, first_row: int, compiled: bool) -> Block:
     return source.block
 
 
-def _leaf(held: _Held, chunk: Any, first_row: int, compiled: bool) -> tuple[list[int], list[Any]]:
+def _leaf(held: _Held, chunk: Any, first_row: int, compiled: bool, threads: int) -> tuple[list[int], list[Any]]:
     """The chunk's height, and its result if it has rows."""
     if not _height(chunk):
         return [0], []
-    with single_threaded_blas:
+    with as_lane(threads):
         return [_height(chunk)], [held.function(_block(chunk, first_row, compiled))]
 
 
 def _joined(merge: Callable[[Any, Any], Any], *parts: tuple[list[int], list[Any]]) -> tuple[list[int], list[Any]]:
     heights, results = (reduce(add, lists) for lists in zip(*parts, strict=True))
-    return heights, [reduce(merge, results)] if results else []
+    with as_lane(1):
+        return heights, [reduce(merge, results)] if results else []
 
 
 def _chunk_scores(
@@ -208,7 +240,7 @@ def _chunk_scores(
         return np.empty((0, len(axes)), dtype)
     first_row = None if starts is None or number is None else starts[number]
     try:
-        with single_threaded_blas:
+        with as_lane(1):
             return block_scores(_block(chunk, first_row or 0, compiled), standardiser, axes, dtype)
     except BadCellError as error:
         column = names[error.column] if names and isinstance(error.column, int) else error.column

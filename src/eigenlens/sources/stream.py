@@ -17,12 +17,14 @@ from eigenlens.errors import InputError
 from eigenlens.sources.base import Result, Source
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.memory import DenseSource, SparseSource, repays_compiling
-from eigenlens.threads import single_threaded_blas, thread_count
+from eigenlens.threads import as_lane, single_threaded_blas, thread_count
 
 # Measured at 200 columns: with smaller pieces, the work done once for each begins to show.
 PIECE_BYTES = 2**24
-# All the pieces in hand stay under this, however many cores there are, unless a wide table needs taller ones.
+# All the pieces in hand stay under this, however many cores there are, and so do their matrices.
 BYTES_IN_HAND = 2**27
+# Unless a table is so wide that this many exceed it: two to compute, and one to wait for the disk.
+FEWEST_READERS = 3
 
 
 class Piece(NamedTuple):
@@ -37,6 +39,7 @@ class Workers(NamedTuple):
 
     executor: Executor
     lanes: int
+    threads_a_lane: int = 1
 
 
 class StreamSource(Source):
@@ -71,14 +74,20 @@ class StreamSource(Source):
         return self._n is not None
 
     def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
-        with closing(self.results(function)) as results:
+        return self.bounded_fold(function, merge, 0)
+
+    def bounded_fold(
+        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
+    ) -> Result:
+        # Held here and not in the generator, which another thread could be the one to close.
+        with single_threaded_blas, closing(self.results(function, block_bytes)) as results:
             return reduce(merge, results)
 
-    def results(self, function: Callable[[Block], Result]) -> Generator[Result, None, None]:
+    def results(self, function: Callable[[Block], Result], block_bytes: int = 0) -> Generator[Result, None, None]:
         """One pass, as a generator of `function` of each block."""
         self.require_unchanged()
         try:
-            yield from self._mapped(function)
+            yield from self._mapped(function, block_bytes)
         except Exception:
             self.require_unchanged()  # a change explains the failure better than its symptom does
             raise
@@ -99,16 +108,16 @@ class StreamSource(Source):
         source.names, source.memory, source.dtype = self.names, self.memory, self.dtype
         return source
 
-    def _mapped(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+    def _mapped(self, function: Callable[[Block], Result], block_bytes: int) -> Iterator[Result]:
         compiled = repays_compiling(self._cells // self._p, self._p, self.entries)
         waiting: deque[Future[Result]] = deque()
         first_row = 0
         with ExitStack() as stack:
-            executor, lanes = self.workers or self._threads(stack)
+            executor, lanes, threads = self.workers or self._threads(stack, block_bytes)
             stack.callback(lambda: [work.cancel() for work in waiting])
             for piece in self.pieces():
                 if piece.rows:
-                    waiting.append(executor.submit(_on_piece, function, piece.load, first_row, compiled))
+                    waiting.append(executor.submit(_on_piece, function, piece.load, first_row, compiled, threads))
                     first_row += piece.rows
                 # One more than the lanes, so that none waits while the next piece is being read.
                 while len(waiting) > lanes:
@@ -119,15 +128,14 @@ class StreamSource(Source):
             raise InputError("The data has no rows. Check that it was saved or exported completely.")
         self._n = first_row
 
-    def _threads(self, stack: ExitStack) -> Workers:
+    def _threads(self, stack: ExitStack, block_bytes: int) -> Workers:
         """One thread more than there are cores, so that they all compute while it waits for the disk."""
         memory = self.memory or memory_budget()
         each = piece_bytes(self._p, memory)
-        lanes = min(
-            thread_count() + 1, max(2, BYTES_IN_HAND // min(each, PIECE_BYTES) - 1), max(1, memory // (8 * each))
-        )
-        stack.enter_context(single_threaded_blas)
-        return Workers(stack.enter_context(ThreadPoolExecutor(lanes, thread_name_prefix="eigenlens-scan")), lanes)
+        in_hand = max(FEWEST_READERS, BYTES_IN_HAND // max(each, block_bytes) - 1)
+        lanes = min(thread_count() + 1, in_hand, max(1, memory // (8 * each)))
+        executor = stack.enter_context(ThreadPoolExecutor(lanes, thread_name_prefix="eigenlens-scan"))
+        return Workers(executor, lanes, threads_a_lane=max(1, round(thread_count() / lanes)))
 
 
 def piece_bytes(p: int, memory: int) -> int:
@@ -143,6 +151,8 @@ def block_of(values: Any, first_row: int, compiled: bool) -> Block:
     return SparseBlock.of(values, first_row, compiled)
 
 
-def _on_piece(function: Callable[[Block], Result], load: Callable[[], Any], first_row: int, compiled: bool) -> Result:
-    with single_threaded_blas:
+def _on_piece(
+    function: Callable[[Block], Result], load: Callable[[], Any], first_row: int, compiled: bool, threads: int
+) -> Result:
+    with as_lane(threads):
         return function(block_of(load(), first_row, compiled))
