@@ -7,6 +7,10 @@ from scipy.stats import f_oneway
 from shared_data import dataset
 
 import eigenlens
+from eigenlens.analysis.options import Options
+from eigenlens.analysis.pipeline import read
+from eigenlens.analysis.preparation import prepare
+from eigenlens.analysis.progress import silent
 from eigenlens.analysis.statistics.removed_labels import on_removed_labels
 from eigenlens.stats.combat_overlap import overlap
 from eigenlens.stats.labels import Label
@@ -80,6 +84,13 @@ def test_the_overlap_of_one_contrast_is_an_analysis_of_variance():
     batch, age = np.arange(30) % 3, np.random.default_rng(0).standard_normal(30)
     expected = f_oneway(*(age[batch == code] for code in range(3))).pvalue
     assert overlap(age[:, None], batch, np.empty((30, 0))).p_value == pytest.approx(expected)
+
+
+def test_a_corrected_cell_is_traced_back_whatever_its_size():
+    X = 1e20 * measured(np.random.default_rng(0), BATCH, EVEN, 5)
+    options = Options.from_keywords({"batch": "batch"})
+    prepared = prepare(read(pd.DataFrame(X).add_prefix("gene").assign(batch=BATCH), options, silent), options)
+    assert prepared.recipe.undo(prepared.dataset, 30, 2, prepared.dataset.values[30, 2]) == pytest.approx(X[30, 2])
 
 
 def test_the_bladder_data_asks_to_keep_cancer():

@@ -17,6 +17,7 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Level
 from eigenlens.stats.combat import Correction, fit_combat
+from eigenlens.stats.combat_design import label_of
 
 MAX_DENSE_CELLS = 500_000_000
 
@@ -69,12 +70,12 @@ class Preparation:
         """Values for one cell of a prepared data set, in the units that the cell was read in."""
         if correction := self.correction:
             names = self.labels
-            labels = {name: label_named(dataset, name).take(np.array([row, row])) for name in names}
-            probes = np.repeat([[0.0], [1.0]], len(correction.centre), axis=1)
-            # The correction is a straight line in each cell, so two points give it.
-            line = correction.apply(probes, *design(replace(dataset, labels=labels), names[0], names[1:]))
-            zero, one = line[:, column if self.fitted is None else self.fitted[column]]
-            values = (values - zero) / (one - zero)
+            labels = {name: label_named(dataset, name).take(np.array([row])) for name in names}
+            batch, keep = design(replace(dataset, labels=labels), names[0], names[1:])
+            feature = column if self.fitted is None else self.fitted[column]
+            # The correction is a straight line in each cell, whose slope is the batch's stretch.
+            zero = correction.apply(np.zeros((1, len(correction.centre))), batch, keep)[0, feature]
+            values = (values - zero) / correction.stretches[correction.batches.index(label_of(batch[0])), feature]
         if self.log_unit is not None:
             values = counts.unlogged(values, self.log_unit)
         if self.total is not None and dataset.row_totals is not None:
