@@ -63,6 +63,13 @@ def test_each_label_gets_its_own_verdict():
     assert found[-1].params["rows"] == 9
 
 
+def test_a_link_that_one_far_sample_makes_is_neither_claimed_nor_denied():
+    scores = np.random.default_rng(0).standard_normal((500, 2))
+    scores[0, 0] = 15
+    found = findings_on(scores, Label.category("ward", np.arange(500) < 2))
+    assert [each.code for each in found] == ["label_rests_on_one_sample"]
+
+
 @pytest.mark.parametrize("n", [20, 100, 1000])
 @pytest.mark.parametrize("tails", ["standard_normal", "lognormal"])
 def test_a_random_label_is_rarely_linked_even_with_rare_levels_and_beside_a_true_one(n, tails):

@@ -1,6 +1,8 @@
 """Robust PCA: axes and limits from the regular rows alone."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +20,18 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, catalogue
 from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.probabilistic_components import filled_at_random
 from eigenlens.methods.robust import fit_robust
 from eigenlens.stats.outliers import Limits
 
 ROBUST_SCREE = 10
+
+
+class Completed(NamedTuple):
+    prepared: Prepared  # with expected values in its gaps
+    imputer: ProbabilisticModel | None
+    # With the noise that expected values lack. Without it rows with gaps look regular, and complete ones outlying.
+    values_to_fit: Array
 
 
 def run(prepared: Prepared, options: Options) -> Outcome:
@@ -32,8 +42,9 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     n, p = prepared.dataset.values.shape
     if isinstance(options.k, int) and options.k > (most := min(n - 1, p)):
         raise InputError(f"-k is {options.k}, but {n:,} samples of {p:,} features give at most {most}. Ask for fewer.")
-    prepared, imputer = _completed_robustly(prepared._replace(dataset=dense(prepared.dataset, "robust PCA")), options.k)
-    values = prepared.dataset.values
+    prepared, imputer, values = _completed_robustly(
+        prepared._replace(dataset=dense(prepared.dataset, "robust PCA")), options.k
+    )
     robust = fit_robust(values, options.k, scale=prepared.scale)
     k = robust.decomposition.n_components
     regular = ~robust.is_outlier(values, new=False)
@@ -42,8 +53,20 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     limits = Limits(k, robust.score_cutoff**2, robust.orthogonal_cutoff**2, robust.confidence)
     new_limits = replace(limits, t2=robust.new_score_cutoff**2, spe=robust.new_orthogonal_cutoff**2)
     fit = Fit(model, variance, robust.findings, limits, new_limits)
-    prepared = prepared._replace(regular=regular)
-    return _of_the_regular_rows(described(prepared, options, fit, imputer), prepared.dataset, regular)
+    outcome = described(prepared._replace(regular=regular), options, fit, imputer)
+    assert outcome.summary.outliers is not None
+    # The fit saw drawn cells, but the verdict on a row rests on its observed ones. The statistics follow the verdict.
+    if imputer and ((flagged := outcome.summary.outliers.flagged) == regular).any():
+        regular, fit = ~flagged, fit._replace(findings=_recounted(robust.findings, int(flagged.sum())))
+        outcome = described(prepared._replace(regular=regular), options, fit, imputer)
+    return _of_the_regular_rows(outcome, prepared.dataset, regular)
+
+
+def _recounted(findings: Sequence[Finding], count: int) -> list[Finding]:
+    return [
+        replace(found, params={**found.params, "count": count}) if found.code == "robust_fitted" else found
+        for found in findings
+    ]
 
 
 def _of_the_regular_rows(outcome: Outcome, dataset: Dataset, regular: Array) -> Outcome:
@@ -68,16 +91,17 @@ def _in_robust_words(finding: Finding) -> Finding:
     return replace(finding, code=code) if code in catalogue("en") else finding
 
 
-def _completed_robustly(prepared: Prepared, k: int | float | None) -> tuple[Prepared, ProbabilisticModel | None]:
+def _completed_robustly(prepared: Prepared, k: int | float | None) -> Completed:
     """Missing cells estimated from the regular rows alone, since outliers would otherwise steer the estimates."""
     values = prepared.dataset.values
     if (missing := missing_mask(values)) is None:
-        return prepared, None
+        return Completed(prepared, None, values)
     filled = np.where(missing, np.nanmedian(values, axis=0), values)
     # Medians are a rough filling, behind which milder outliers hide until the second round.
     for _ in range(2):
         regular = ~fit_robust(filled, k, scale=prepared.scale).is_outlier(filled, new=False)
         regular |= (~missing[:, missing[regular].all(axis=0)]).any(axis=1)  # the only rows that have some feature
         whole, imputer = completed(prepared, k, regular)
-        filled = whole.dataset.values
-    return whole, imputer
+        assert imputer is not None
+        filled = filled_at_random(values, imputer, seed=0)
+    return Completed(whole, imputer, filled)

@@ -1,20 +1,23 @@
 """How labels relate to the components, and to the table as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
+from eigenlens.stats.association_gaps import Explained, explained_in_observed_cells, p_values_for_unequal_variances
 from eigenlens.stats.labels import Label
-from eigenlens.stats.meaning import supplementary_correlations, unit_rows
+from eigenlens.stats.meaning import strongest, supplementary_correlations, unit_rows
 from eigenlens.stats.tables import column_squares, cross_products, per_total_spread
 
 MOST_LEVELS = 200
 COLLINEAR = 1e-10  # of the design's largest eigenvalue
 CEILING_CONFIDENCE = 0.95
 FEWEST_ROWS_TO_SPARE_ONE = 8
+GAPPIEST_COLUMNS = 30
+UNEVEN_GAPS = 0.05  # the p-value under which gaps are taken to depend on a label
 
 
 class Association(NamedTuple):
@@ -40,8 +43,11 @@ def is_testable(label: Label) -> bool:
     return not label.is_category or len(_present(known)) <= min(MOST_LEVELS, 2 * len(known) / 3)
 
 
-def associate(scores: Array, labels: Sequence[Label]) -> Association:
-    """One-way ANOVA for each category and Pearson's test for each quantity, over the rows that have the label."""
+def associate(scores: Array, labels: Sequence[Label], *, unequal_variances: Collection[Label] = ()) -> Association:
+    """One-way ANOVA for each category and Pearson's test for each quantity, over the rows that have the label.
+
+    The tests of the labels in `unequal_variances` let the scores' variance depend on the label.
+    """
     from scipy.special import betainc
 
     r_squared, p_values = np.empty((2, len(labels), scores.shape[1]))
@@ -52,8 +58,21 @@ def associate(scores: Array, labels: Sequence[Label]) -> Association:
         else:
             r_squared[i] = supplementary_correlations(scores, label.values) ** 2
         terms, left = _degrees_of_freedom(label)
-        p_values[i] = betainc(left / 2, terms / 2, 1 - r_squared[i])
+        if label in unequal_variances:
+            p_values[i] = p_values_for_unequal_variances(scores, label)
+        else:
+            p_values[i] = betainc(left / 2, terms / 2, 1 - r_squared[i])
     return Association(r_squared, p_values, benjamini_hochberg(p_values))
+
+
+def with_uneven_gaps(labels: Sequence[Label], estimated: Array | None) -> list[Label]:
+    """Those that go with how many cells a row lacks, or with which. Gaps cannot mislead the test of any other."""
+    if estimated is None:
+        return []
+    gappiest = strongest(estimated.sum(axis=0), GAPPIEST_COLUMNS)
+    gaps = np.column_stack([estimated.sum(axis=1), estimated[:, gappiest]])
+    p_values = associate(gaps, labels).p_values
+    return [label for label, row in zip(labels, p_values, strict=True) if benjamini_hochberg(row).min() < UNEVEN_GAPS]
 
 
 def r_squared_ceiling(label: Label, r_squared: float) -> float:
@@ -98,20 +117,27 @@ def benjamini_hochberg(p_values: Array) -> Array:
     return corrected.reshape(p_values.shape)
 
 
-def variance_shares(model: Decomposition, values: Any, labels: Sequence[Label], norms: Array | None = None) -> Shares:
+def variance_shares(
+    model: Decomposition,
+    values: Any,
+    labels: Sequence[Label],
+    norms: Array | None = None,
+    estimated: Array | None = None,
+) -> Shares:
     """Regress every standardised column of `values`, the training rows or a sample of them, on the labels.
 
-    The rows' `norms`, from `transform_with_norms`, save a pass.
+    The rows' `norms`, from `transform_with_norms`, save a pass. Cells marked as `estimated` do not count as measured.
     """
     terms = [design_columns(label) for label in labels]
     owner = np.repeat(np.arange(len(labels)), [block.shape[1] for block in terms])
-    design, n = np.hstack(terms), values.shape[0]
-    standardiser = per_total_spread(model.standardiser, model.total_spread)
-    products = cross_products(values, standardiser, np.column_stack([design, np.ones(n)]))
-    squares = column_squares(values, standardiser).sum() if norms is None else norms.sum() / model.total_variance
-    total = squares - products[-1] @ products[-1] / n
-    gram, explained = design.T @ design, products[:-1] @ products[:-1].T
+    design = np.hstack(terms)
+    if estimated is None:
+        explained, total = _explained(model, values, design, norms)
+    else:
+        standardised = per_total_spread(model.standardiser, model.total_spread).apply(values)
+        explained, total = explained_in_observed_cells(standardised, estimated, design)
 
+    gram = design.T @ design
     blocks = [np.ix_(owner == i, owner == i) for i in range(len(labels))]
     alone = [(np.linalg.pinv(gram[block], COLLINEAR, hermitian=True) * explained[block]).sum() for block in blocks]
     adjusted = _added(gram, explained, [owner == i for i in range(len(labels))])
@@ -127,6 +153,13 @@ def design_columns(label: Label) -> Array:
     if columns.size:
         terms[known] = columns - columns.mean(axis=0)
     return terms / np.maximum(np.linalg.norm(terms, axis=0), np.finfo(np.float64).tiny)
+
+
+def _explained(model: Decomposition, values: Any, design: Array, norms: Array | None) -> Explained:
+    n, standardiser = len(design), per_total_spread(model.standardiser, model.total_spread)
+    products = cross_products(values, standardiser, np.column_stack([design, np.ones(n)]))
+    squares = column_squares(values, standardiser).sum() if norms is None else norms.sum() / model.total_variance
+    return Explained(products[:-1] @ products[:-1].T, squares - products[-1] @ products[-1] / n)
 
 
 def _added(gram: Array, explained: Array, owned: list[Array]) -> list[float]:

@@ -80,7 +80,9 @@ def unit_rows(rows: Array) -> Array:
     return centred
 
 
-def supplementary_categories(model: Decomposition, values: Any, label: Label) -> Categories:
+def supplementary_categories(
+    model: Decomposition, values: Any, label: Label, *, unequal_variances: bool = False
+) -> Categories:
     """Where each level of a category lies among the training rows `values`. A level without rows has NaN."""
     members = label.values[:, None] == np.arange(len(label.levels or ()))
     n, counts = values.shape[0], members.sum(axis=0)[:, None]
@@ -91,12 +93,24 @@ def supplementary_categories(model: Decomposition, values: Any, label: Label) ->
     # and spread are not the model's.
     scores = model.transform_with_norms(values)[0] / model.total_spread * (model.spreads > 0)
     errors = scores.std(axis=0, ddof=1) * np.sqrt(_ratio(n - counts, counts * n))
+    if unequal_variances:
+        errors *= [_error_inflation(scores, is_member) for is_member in members.T]
     found = Categories(
         centres * model.total_spread,
         row_cos2(centres, (means**2).sum(axis=1)),
         _ratio(centres - scores.mean(axis=0), errors),
     )
     return Categories(*(np.where(counts > 0, matrix, np.nan) for matrix in found))
+
+
+def _error_inflation(scores: Array, is_member: Array) -> Array:
+    """The standard error of a group's mean against the rest's with a variance for each, over that with one for both."""
+    inside, outside = scores[is_member], scores[~is_member]
+    if min(len(inside), len(outside)) < 2:
+        return np.ones(scores.shape[1])
+    own, others = inside.var(axis=0, ddof=1), outside.var(axis=0, ddof=1)
+    separate, pooled = len(outside) * own + len(inside) * others, len(inside) * own + len(outside) * others
+    return np.where(pooled > 0, np.sqrt(_ratio(separate, pooled)), 1)
 
 
 def strongest(loadings: Array, count: int) -> Array:

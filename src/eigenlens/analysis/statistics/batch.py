@@ -33,8 +33,10 @@ def describe_batch(
     model, scores = fit_with_scores(before[rows], min(COMPONENTS_BEFORE, *bulk.values.shape), scale=scale)
     # The shares need only the corrected table's own means and spreads.
     model_after = fit(bulk.values, 1, scale=scale) if scale else model
-    share_before = float(sampled_shares(model, before[rows], (bulk_batch, *bulk_keep))[0].adjusted[0])
-    share_after = float(sampled_shares(model_after, bulk.values, (bulk_batch, *bulk_keep))[0].adjusted[0])
+    share_before, share_after = (
+        float(sampled_shares(fitted, values, (bulk_batch, *bulk_keep), estimated=bulk.estimated)[0].adjusted[0])
+        for fitted, values in ((model, before[rows]), (model_after, bulk.values))
+    )
 
     batches, groups, design = _design(batch, [label for label in keep if label.is_category])
     part = BatchPart(

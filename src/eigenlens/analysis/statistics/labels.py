@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from enum import IntEnum
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -14,7 +15,15 @@ from eigenlens.analysis.summary import AssociationPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
-from eigenlens.stats.association import associate, benjamini_hochberg, is_testable, r_squared_ceiling, rests_on_one_row
+from eigenlens.stats.association import (
+    Association,
+    associate,
+    benjamini_hochberg,
+    is_testable,
+    r_squared_ceiling,
+    rests_on_one_row,
+    with_uneven_gaps,
+)
 from eigenlens.stats.labels import Label
 from eigenlens.stats.meaning import supplementary_categories
 from eigenlens.stats.tables import sample_indices
@@ -32,12 +41,20 @@ BATCH_NAME = re.compile(
 )
 
 
+class Strength(IntEnum):
+    """In the order in which links are told."""
+
+    NOTABLE = 0
+    WEAK = 1
+    OF_ONE_ROW = 2
+
+
 class Link(NamedTuple):
     """The component that a label is said to follow."""
 
     row: int  # the label's, in the `AssociationPart`
     component: int
-    is_weak: bool
+    strength: Strength
     weight: float  # roughly the share of the variance that the label's links come to
 
 
@@ -69,10 +86,12 @@ def describe_labels(
         notes.append(Finding("labels_from_sample", {"rows": len(rows), "total": n}))
 
     scores, labels = scores[rows], list(tested.values())
-    tests = associate(scores, labels)
+    uneven = with_uneven_gaps(labels, None if table.estimated is None else table.estimated[rows])
+    on_gaps = [Finding("labels_uneven_gaps", {"names": [label.name for label in uneven]})] if uneven else []
+    tests = associate(scores, labels, unequal_variances=uneven)
     shares = None
     if model is not None:
-        shares, on_shares = sampled_shares(model, table.values, list(tested), norms)
+        shares, on_shares = sampled_shares(model, table.values, list(tested), norms, table.estimated)
         notes += on_shares
     part = AssociationPart(
         labels=tuple(label.name for label in tested),
@@ -83,20 +102,9 @@ def describe_labels(
         share_adjusted=shares.adjusted if shares else None,
     )
     weights = model.variance_ratio[: scores.shape[1]] if model else 1 / np.arange(1, scores.shape[1] + 1)
-    links, unlinked = [], []
-    for row, label in enumerate(labels):
-        # After a correction, what a batch still shares with a component comes from the labels that were kept.
-        if label.name == table.corrected_batch:
-            continue
-        # Other labels' true links lower the bar of the joint correction, so each label must also pass its own.
-        p_values = np.maximum(tests.corrected[row], benjamini_hochberg(tests.p_values[row]))
-        if link := _link(row, label, scores, tests.r_squared[row], p_values, weights):
-            links.append(link)
-        else:
-            ceiling = r_squared_ceiling(label, float(tests.r_squared[row].max()))
-            unlinked.append(NoLink(label.name, int(np.count_nonzero(~np.isnan(label.values))), ceiling))
+    links, unlinked = _judged(labels, scores, tests, weights, table.corrected_batch)
     findings = (*_on_links(part, links, prefix), *_on_unlinked(unlinked, is_any_linked=bool(links)))
-    return part, (*findings, *on_outliers), tuple(notes)
+    return part, (*findings, *on_outliers, *on_gaps), tuple(notes)
 
 
 def category_table(model: Decomposition, table: Table) -> dict[str, list[Any]]:
@@ -107,7 +115,8 @@ def category_table(model: Decomposition, table: Table) -> dict[str, list[Any]]:
         if label.levels and is_testable(label):
             columns["label"] += [label.name] * len(label.levels)
             columns["level"] += label.levels
-            found = supplementary_categories(model, table.values, label)
+            is_uneven = bool(with_uneven_gaps([label], table.estimated))
+            found = supplementary_categories(model, table.values, label, unequal_variances=is_uneven)
             for suffix, matrix in zip(("", "_cos2", "_v_test"), found, strict=True):
                 for i, column in enumerate(matrix.T):
                     columns[f"PC{i + 1}{suffix}"] += column.tolist()
@@ -118,21 +127,40 @@ def is_batch_name(name: str) -> bool:
     return bool(BATCH_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
 
 
-def _link(row: int, label: Label, scores: Array, r_squared: Array, p_values: Array, weights: Array) -> Link | None:
-    """The label's best link: a notable one before a weak one, then with a leading component, then the strongest."""
+def _judged(
+    labels: list[Label], scores: Array, tests: Association, weights: Array, corrected_batch: str | None
+) -> tuple[list[Link], list[NoLink]]:
+    links, unlinked = [], []
+    for row, label in enumerate(labels):
+        # After a correction, what a batch still shares with a component comes from the labels that were kept.
+        if label.name == corrected_batch:
+            continue
+        # Other labels' true links lower the bar of the joint correction, so each label must also pass its own.
+        p_values = np.maximum(tests.corrected[row], benjamini_hochberg(tests.p_values[row]))
+        r_squared = tests.r_squared[row]
+        is_linked = p_values < np.where(r_squared < NOTABLE, SIGNIFICANT_IF_WEAK, SIGNIFICANT)
+        if is_linked.any():
+            component, strength = _best_link(label, scores, r_squared, np.flatnonzero(is_linked))
+            links.append(Link(row, component, strength, float((r_squared * is_linked) @ weights)))
+        else:
+            ceiling = r_squared_ceiling(label, float(r_squared.max()))
+            unlinked.append(NoLink(label.name, int(np.count_nonzero(~np.isnan(label.values))), ceiling))
+    return links, unlinked
+
+
+def _best_link(label: Label, scores: Array, r_squared: Array, components: Array) -> tuple[int, Strength]:
+    """A notable link before a weak one, then one with a leading component, then the strongest."""
     is_weak = r_squared < NOTABLE
-    is_linked = p_values < np.where(is_weak, SIGNIFICANT_IF_WEAK, SIGNIFICANT)
-    for component in sorted(
-        np.flatnonzero(is_linked).tolist(), key=lambda i: (is_weak[i], i >= LEADING, -r_squared[i])
-    ):
+    ranked = sorted(components.tolist(), key=lambda i: (is_weak[i], i >= LEADING, -r_squared[i]))
+    for component in ranked:
         if not rests_on_one_row(scores[:, component], label, SIGNIFICANT):
-            return Link(row, component, bool(is_weak[component]), float((r_squared * is_linked) @ weights))
-    return None
+            return component, Strength.WEAK if is_weak[component] else Strength.NOTABLE
+    return ranked[0], Strength.OF_ONE_ROW
 
 
 def _on_links(part: AssociationPart, links: list[Link], prefix: str) -> list[Finding]:
     findings: list[Finding] = []
-    for row, component, is_weak, _ in sorted(links, key=lambda link: (link.is_weak, -link.weight)):
+    for row, component, strength, _ in sorted(links, key=lambda link: (link.strength, -link.weight)):
         name = part.labels[row]
         params = {
             "label": name,
@@ -141,8 +169,9 @@ def _on_links(part: AssociationPart, links: list[Link], prefix: str) -> list[Fin
             "p": float(part.p_values[row, component]),
         }
         headlines = sum(finding.level == "result" for finding in findings)
-        if is_weak:
-            findings.append(Finding("label_weak", params, "note" if headlines else "result"))
+        if strength != Strength.NOTABLE:
+            code = "label_weak" if strength == Strength.WEAK else "label_rests_on_one_sample"
+            findings.append(Finding(code, params, "note" if headlines else "result"))
         elif is_batch_name(name) and part.share_alone is not None and part.share_adjusted is not None:
             params |= {"alone": float(part.share_alone[row]), "adjusted": float(part.share_adjusted[row])}
             entangled = part.share_adjusted[row] < part.share_alone[row] / 20

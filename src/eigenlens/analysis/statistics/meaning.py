@@ -13,6 +13,7 @@ from eigenlens.analysis.summary import MeaningPart, TopFeatures
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.methods.pca import fit
+from eigenlens.methods.probabilistic_components import fit_with_gaps
 from eigenlens.model import Decomposition
 from eigenlens.stats import meaning
 from eigenlens.stats.association import is_testable
@@ -32,18 +33,18 @@ def describe_meaning(
         TopFeatures(*(tuple(meaning.strongest(sign * axis, TOP_FEATURES).tolist()) for sign in (1, -1)))
         for axis in model.axes
     )
-    is_robust = table.regular is not None
+    # A robust fit takes the spreads of features and of components from different rows, so they need not agree.
+    # Estimated cells, though, follow the components more closely than measured ones, and there the model is better.
+    is_measured = table.regular is not None and table.estimated is None
     table, scores = regular_part(table), scores[regular_rows(table)]
     rows = sample_indices(len(scores), ROWS_FOR_TESTS)
     quantities = [label.take(rows) for label in table.labels if not label.is_category]
-    refit = partial(fit, n_components=k, scale=scale)
     part = MeaningPart(
         names=table.shown_names,
         loadings=model.axes.T,
         top=top,
-        # A robust fit takes the spreads of features and of components from different rows, so they need not agree.
         correlations=meaning.correlations_in(table.values, scores)
-        if is_robust
+        if is_measured
         else meaning.variable_correlations(model),
         contributions=meaning.variable_contributions(model),
         positions=_positions(table.features) if table.is_spectrum else None,
@@ -53,14 +54,26 @@ def describe_meaning(
             if is_testable(label)
         },
         varimax=meaning.varimax(model.truncate(k)).loadings if varimax else None,
-        loading_intervals=meaning.bootstrap_intervals(model.truncate(k), table.values, refit, bootstrap)
-        if bootstrap
-        else None,
+        loading_intervals=_intervals(model.truncate(k), table, scale, bootstrap) if bootstrap else None,
     )
     # The second component is always plotted, so it is described unless it is small.
     described = 2 if k > 1 or model.variance_ratio[1:2].sum() >= VISIBLE_SHARE else 1
     findings = (_in_words(model, i, top[i], table) for i in range(described) if model.spreads[i] > 0)
     return part, tuple(findings) if model.n_features > 1 else ()
+
+
+def _intervals(model: Decomposition, table: Table, scale: Any, draws: int) -> tuple[Array, Array]:
+    """Each draw estimates its own gaps. Resampled estimates would pass for data, and make the intervals too narrow."""
+    k = model.n_components
+    if table.estimated is None:
+        return meaning.bootstrap_intervals(model, table.values, partial(fit, n_components=k, scale=scale), draws)
+
+    def refit(rows: Array) -> Decomposition:
+        # A draw can miss every observed cell of a sparse column, which then has no weight in it.
+        rows[:, np.isnan(rows).all(axis=0)] = 0
+        return fit_with_gaps(rows, k, scale=scale)
+
+    return meaning.bootstrap_intervals(model, np.where(table.estimated, np.nan, table.values), refit, draws)
 
 
 def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Table) -> Finding:

@@ -15,7 +15,11 @@ CELLS_FOR_SHARES = 1_000_000
 
 
 def sampled_shares(
-    model: Decomposition, values: Array, labels: Sequence[Label], norms: Array | None = None
+    model: Decomposition,
+    values: Array,
+    labels: Sequence[Label],
+    norms: Array | None = None,
+    estimated: Array | None = None,
 ) -> tuple[Shares, list[Finding]]:
     """Each label's share of the variance, from a sample of the rows of a large table."""
     n, p = values.shape
@@ -24,8 +28,9 @@ def sampled_shares(
     wanted = max(FEWEST_ROWS_FOR_SHARES, CELLS_FOR_SHARES // p, 200 * terms)
     # Gathering a sample costs more per row than the products do.
     if n <= 3 * min(wanted, MOST_ROWS_FOR_SHARES):
-        return variance_shares(model, values, labels, norms), []
+        return variance_shares(model, values, labels, norms, estimated), []
     rows = sample_indices(n, min(wanted, MOST_ROWS_FOR_SHARES))
     note = Finding("shares_from_sample", {"rows": len(rows), "total": n})
     sample = [label.take(rows) for label in labels]
-    return variance_shares(model, values[rows], sample, None if norms is None else norms[rows]), [note]
+    norms, estimated = (None if each is None else each[rows] for each in (norms, estimated))
+    return variance_shares(model, values[rows], sample, norms, estimated), [note]

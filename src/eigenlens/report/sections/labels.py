@@ -10,9 +10,11 @@ from eigenlens.report.subject import Subject
 # What a pale row of the chart means, and which samples the chart leaves out.
 BESIDE_THE_CHART = (
     "label_weak",
+    "label_rests_on_one_sample",
     "labels_unrelated",
     "some_labels_unrelated",
     "labels_undecided",
+    "labels_uneven_gaps",
     "robust_labels_regular",
     "robust_level_outlying",
     "robust_quantity_outlying",
