@@ -30,6 +30,13 @@ def test_levels_that_drift_keep_few_components(shape):
         assert recommended(X, scale=True) <= 3
 
 
+@pytest.mark.parametrize("shape", [(31, 20), (200, 30)])
+def test_smooth_curves_are_not_followed_down_to_their_rounding(shape):
+    rng, (n, p) = np.random.default_rng(4), shape
+    X = rng.lognormal(8, 1, (n, 1)) * np.exp(rng.normal(1, 0.2, (n, 1)) * np.linspace(0, 1, p))
+    assert max(recommended(X, scale=True), recommended(X.round(2), scale=True)) <= 3
+
+
 @pytest.mark.parametrize("scale", [False, True])
 @pytest.mark.parametrize("shape", [(20_000, 10), (400, 16), (80, 300)])
 def test_a_noisy_column_is_not_a_factor(shape, scale):

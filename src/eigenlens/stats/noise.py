@@ -12,7 +12,7 @@ from eigenlens.threads import single_threaded_blas
 TRACY_WIDOM_50 = -1.2686
 TRACY_WIDOM_95 = 0.9793
 TRACY_WIDOM_99 = 2.0234
-NEWTON_STEPS = 6
+SETTLED = 1e-4  # the edge is at a minimum there, so its error is about the square of this
 # A table too large for the fewest draws has its largest eigenvalue close to the limiting law.
 FEWEST_DRAWS, MOST_DRAWS = 40, 1000
 SIMULATED_CELLS = 600_000
@@ -60,14 +60,16 @@ def noise_edge(variances: Array, dof: float, *, counts: Array | float = 1.0) -> 
     relative, counts = variances / variances.max(), np.broadcast_to(counts, variances.shape)
     # The pole at which the squared odds sum to `dof`. Newton's steps on their inverse root rise to it from below.
     pole = 1 + np.sqrt(counts[relative.argmax()] / dof)
-    for _ in range(NEWTON_STEPS):
+    while True:
         odds = relative / (pole - relative)
         squares = counts * odds * odds
         total = squares.sum()
-        pole += (np.sqrt(total / dof) - 1) * total / (squares @ (1 / (pole - relative)))
-    odds = relative / (pole - relative)
+        shortfall = np.sqrt(total / dof) - 1
+        if not shortfall > SETTLED:
+            break
+        pole += shortfall * total / (squares @ (1 / (pole - relative)))
     edge = 1 + counts @ odds / dof
-    width = np.cbrt(1 + (counts * odds * odds) @ odds / dof) / dof ** (2 / 3)
+    width = np.cbrt(1 + squares @ odds / dof) / dof ** (2 / 3)
     return Edge(float(variances.max() * pole * edge), float(variances.max() * pole * width))
 
 

@@ -12,8 +12,9 @@ from eigenlens.stats.spectrum import Spectrum
 # A component is minor under Jolliffe's part of the average eigenvalue, held between these shares of the variance.
 JOLLIFFE = 0.7
 ALWAYS_MINOR, NEVER_MINOR = 0.01, 0.05
+NEGLIGIBLE = 1e-6  # smooth curves fall through such shares all the way to their rounding, which is no floor of note
 
-# Drops are ratios of neighbouring eigenvalues. These figures did best on the benchmark's tables, at other shapes.
+# Drops are ratios of neighbouring eigenvalues. These were tuned on the benchmark's kinds of table, at other shapes.
 VISIBLE_DROP = 1.2
 CLEAR_DROP = 2.5
 CLIFF = 10
@@ -43,11 +44,11 @@ def recommend(spectrum: Spectrum, axes: Array, parallel: Verdict, thresholds: Ar
 
     Strong components raise the `thresholds` of parallel analysis, and so hide weaker ones that are plainly not noise.
     """
-    if floor := noise_floor(spectrum, axes):
-        if floor.k > parallel.k:
-            return _cut_at(floor.level, Verdict("noise-floor", floor.k), spectrum)
+    floor = noise_floor(spectrum, axes)
+    if floor and floor.k > parallel.k:
+        return _cut_at(floor.level, Verdict("noise-floor", floor.k), spectrum)
     # Unrelated columns in different units give drops too, so parallel analysis must have found something.
-    elif 0 < parallel.k < (k := last_clear_drop(spectrum)):
+    if floor is None and 0 < parallel.k < (k := last_clear_drop(spectrum)):
         middle = np.sqrt(spectrum.padded[k - 1] * spectrum.padded[k])
         return _cut_at(middle, Verdict("clear-drop", k), spectrum)
     verdict = parallel if parallel.k else Verdict("at-least-one", 1)
@@ -102,15 +103,16 @@ def _possible_floors(spectrum: Spectrum) -> Array:
     before, after, later = shares[k - 1], shares[k], shares[np.minimum(k + FOLLOWING, len(shares) - 1)]
     # The minor components of drifting series fade away with drops all along. After a real floor the plot is flat.
     levels_off = (before * later >= after * after) | (before > CLIFF * after)
-    return k[(before > VISIBLE_DROP * after) & (levels_off | ~_is_minor(before, spectrum))]
+    is_visible = (before > VISIBLE_DROP * after) & (before > NEGLIGIBLE)
+    return k[is_visible & (levels_off | ~_is_minor(before, spectrum))]
 
 
 def _level_after(k: int, spectrum: Spectrum, axes: Array) -> float:
     """The largest share that the columns would reach if what k components leave of each were its own noise."""
-    squares = np.square(axes[:k], dtype=np.float64)[:, spectrum.varying]
-    left = spectrum.column_shares - spectrum.shares[:k] @ squares
+    squares = np.square(axes[:k], dtype=np.float64)
+    left = spectrum.column_shares - (spectrum.shares[:k] @ squares)[spectrum.varying]
     # The components take this part of each column's noise with them.
-    leverage = squares.sum(axis=0)
+    leverage = squares.sum(axis=0)[spectrum.varying]
     measurable = (leverage < ABSORBED) & (left > 0)
     if not measurable.any():
         return 0.0
