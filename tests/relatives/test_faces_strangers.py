@@ -33,6 +33,15 @@ def test_the_rate_holds_for_other_people_on_other_occasions(known):
     assert 0.05 < np.mean(rates) < 0.11
 
 
+def test_the_rate_that_a_balanced_threshold_states_holds_for_other_people():
+    rng, stated, found = np.random.default_rng(0), [], []
+    for _ in range(40):
+        model = Eigenfaces(6).fit(*people(rng, 12, 4, noise=0.5))
+        stated.append(model.model_.calibration.false_accept)
+        found.append(model.identify(people(rng, 200, 1, noise=0.5)[0]).known.mean())
+    assert np.mean(stated) / 2 < np.mean(found) < np.mean(stated)
+
+
 def test_only_the_right_person_counts_as_recognised():
     images, who = people(np.random.default_rng(0), 8, 4, noise=0.05)
     model = Eigenfaces(6).fit(images, who)

@@ -84,8 +84,8 @@ class FaceModel:
             problems.append(Finding("faces_no_threshold", level="problem"))
         elif not (len(calibration.unknown) and len(known)):
             problems.append(Finding("faces_threshold_one_sided", {"threshold": calibration.threshold}, "problem"))
-        elif calibration.asked is not None and calibration.asked < calibration.least_false_accept:
-            rates = {"asked": calibration.asked, "least": calibration.least_false_accept}
+        elif calibration.allowed is not None and calibration.allowed < calibration.least_false_accept:
+            rates = {"asked": calibration.allowed, "least": calibration.least_false_accept}
             problems.append(Finding("faces_rate_too_low", rates, "problem"))
         return tuple(problems)
 

@@ -6,7 +6,7 @@ So each fold makes its own, from the images' coordinates rather than their pixel
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +40,7 @@ class Calibration:
     residual_limit: float
     present: float = 1.0  # the share of the people that a held-out stranger could be taken for
     margin: float = 1.0  # by which the held-out strangers' rate is multiplied, since other people will differ
-    asked: float | None = None  # the share of strangers that may pass, if one was given
+    allowed: float | None = None  # the share of strangers that the threshold was set to let in: as asked, or balanced
 
     @property
     def false_reject(self) -> float:
@@ -48,7 +48,9 @@ class Calibration:
 
     @property
     def false_accept(self) -> float:
-        return float(_of_new_strangers(_share(self.unknown <= self.threshold), self.present, self.margin))
+        """Never under the allowed share: that few held-out strangers got in is partly why this threshold was chosen."""
+        measured = float(_of_new_strangers(_share(self.unknown <= self.threshold), self.present, self.margin))
+        return max(measured, self.allowed or 0.0)
 
     @property
     def least_false_accept(self) -> float:
@@ -78,7 +80,10 @@ def calibrate(
     rough = _threshold(chosen.known, distances, false_accept, present, margin=1.0)
     margin = _margin(distances <= rough, np.concatenate(strangers))
     threshold = _threshold(chosen.known, distances, false_accept, present, margin=margin)
-    return Calibration(trials, chosen, distances, threshold, limit, present, margin, false_accept)
+    found = Calibration(trials, chosen, distances, threshold, limit, present, margin, false_accept)
+    if false_accept is None and len(distances) and len(chosen.known):
+        return replace(found, allowed=max(found.false_reject, found.least_false_accept))
+    return found
 
 
 def _trials(coordinates: Array, codes: Array, recipes: Sequence[Recipe]) -> tuple[Trial, ...]:
