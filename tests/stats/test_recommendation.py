@@ -37,6 +37,13 @@ def test_smooth_curves_are_not_followed_down_to_their_rounding(shape):
     assert max(recommended(X, scale=True), recommended(X.round(2), scale=True)) <= 3
 
 
+def test_an_exact_rank_is_kept_unless_it_comes_of_interpolation():
+    rng = np.random.default_rng(3)
+    assert recommended(factors(rng, 100, 12, [900, 16, 2])) == 3
+    X = rng.lognormal(8, 1, (60, 1)) * np.exp(np.cumsum(rng.normal(0.1, 0.03, (60, 11)), axis=1))
+    assert recommended(np.column_stack([X, (X[:, 1:] + X[:, :-1]) / 2]), scale=True) <= 3
+
+
 @pytest.mark.parametrize("scale", [False, True])
 @pytest.mark.parametrize("shape", [(20_000, 10), (400, 16), (80, 300)])
 def test_a_noisy_column_is_not_a_factor(shape, scale):

@@ -20,6 +20,7 @@ CLEAR_DROP = 2.5
 CLIFF = 10
 FOLLOWING = 8  # components over which the fall after a drop is measured
 
+MOST_MINOR_IN_A_RANK = 2
 FEWEST_NOISE_COLUMNS = 4  # fewer dimensions than this pass for noise whatever they hold
 # Real noise is not quite normal, and the axes lean a little towards the noisiest columns.
 ABOVE_EDGE = 1.05
@@ -72,7 +73,10 @@ def noise_floor(spectrum: Spectrum, axes: Array) -> Floor | None:
     shares = spectrum.padded
     for k in _possible_floors(spectrum)[::-1].tolist():
         if shares[k] == 0:
-            return Floor(k, 0.0)
+            # A long tail that ends abruptly shows only that some columns were computed from the others.
+            if np.count_nonzero(_is_minor(shares[:k], spectrum)) <= MOST_MINOR_IN_A_RANK:
+                return Floor(k, 0.0)
+            continue
         level = _level_after(k, spectrum, axes)
         if shares[k] <= level < shares[k - 1] and shares[k - 1] > _level_after(k - 1, spectrum, axes):
             return Floor(k, level)
