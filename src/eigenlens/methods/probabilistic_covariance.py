@@ -19,6 +19,7 @@ MOST_PASSES = 200
 REMEMBERED_STEPS = 8
 SETTLED = 0.03  # a step of this many standard errors
 SETTLED_NOISE = 0.05  # a relative change in what the other features leave of one's variance
+PRIOR_ROWS = 2  # for each feature. Measured: 1 fills short series worse, and 3 blurs weak components
 NOISE_FLOOR = LEAST_NOISE**2
 
 
@@ -107,19 +108,15 @@ def first_guess(values: Array, observed: Array) -> Normal:
 
 
 def _regularised(moments: Normal, noise: Array, n: int) -> Normal:
-    """As if p more rows held only the features' own noise, but with the variances left as they are.
+    """With some more rows that hold only the features' own `noise`: what the others leave of their variances.
 
     A feature that is observed in fewer rows than there are features would otherwise be fitted exactly.
     """
-    variances = np.maximum(moments.covariance.diagonal(), NOISE_FLOOR)
-    extra = noise * (NU * len(noise) / n)
-    shrink = np.sqrt(variances / (variances + extra))
-    if UNI: shrink = np.full(len(noise), (1 + NU * len(noise) / n) ** -0.5)
-    return Normal(moments.mean, (moments.covariance + np.diag(extra)) * shrink * shrink[:, None])
-
-
-NU = 1.0
-UNI = False
+    p = len(noise)
+    weight = PRIOR_ROWS * p / n
+    # The fit takes up some of the noise. Measured: giving back all of that, not half, can make the noise run away.
+    noise = np.minimum(noise * (1 + p / (n + p) / 2), moments.covariance.diagonal())
+    return Normal(moments.mean, (moments.covariance + np.diag(weight * noise)) / (1 + weight))
 
 
 def _precision(covariance: Array) -> Array:

@@ -19,6 +19,7 @@ from eigenlens.threads import in_parallel
 MOST_PASSES = 100
 # Typical relative changes of a pass, at which the fit has settled.
 SETTLED_SPREADS, SETTLED_NOISE = 2e-3, 3e-2
+CHANCE_WIDENING = 2  # of a sparse feature's variance, by the error of its loadings
 PRIOR_CELLS = 3  # each feature's noise is estimated as if it had so many more cells, of a typical feature's noise
 
 
@@ -66,7 +67,8 @@ def _stepped(factors: Factors, sums: Sums, squares: Array) -> Factors:
     k, n, counts = factors.rank, sums.pooled[-1], sums.seen[-1]
     places, with_mean = packed_places(k + 1), np.empty(sums.cross.shape)
     # As in probabilistic PCA, each gap is a faint observation of the mean, which keeps sparse features in bounds.
-    faint = factors.noise * k / n
+    # A series that stops early is far wider than its observed cells, and its bounds with it.
+    faint = factors.noise * k / (n * np.maximum(factors.columns.variances / CHANCE_WIDENING, 1))
 
     def regress(features: slice) -> None:
         seen = sums.seen[:, features]

@@ -34,6 +34,7 @@ from eigenlens.methods.probabilistic_rank import (
     MOST_COMPONENTS,
     Demand,
     affordable_rank,
+    cheap_rank,
     grown,
     pruned,
     supported_rank,
@@ -45,7 +46,8 @@ from eigenlens.solvers.scaling import Scaling
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
-TALL = 3  # rows for each column
+# The covariance is estimated from so many rows for each column, or from any more rows than these few columns.
+TALL, FEW_COLUMNS = 3, 50
 # Measured: a pass with a full covariance costs as much as one of the factor model whose rank is the number of gaps
 # in a row, or one for so many columns if that is more.
 COLUMNS_FOR_A_RANK = 20
@@ -104,16 +106,22 @@ def fit_imputer_to_batches(sample: Array, batches: Batches, scale: Any, k: Any) 
 
 def _fitted(table: _Table, scale: Any, k: Any) -> CovarianceFit | Factors:
     values, observed = table.values, table.observed
-    (n, p), columns = values.shape, table.columns
+    n, p = values.shape
     gaps = p - observed.sum(axis=1)
-    covariance_cost = max(math.sqrt(np.mean(gaps**2)), p / COLUMNS_FOR_A_RANK) if n >= TALL * p else math.inf
-    if covariance_cost > CHEAP_RANK:
-        weights = (columns.spreads * columns.scaling(checked_scale(scale)).working.factor)[columns.varying]
-        is_hurried = isinstance(k, int) and values.size > LARGE_TABLE
-        demand = Demand(np.ones(p) if checked_scale(scale) == "unit" else weights, k if is_hurried else MOST_COMPONENTS)
-        if factors := _factors_below(covariance_cost, values, observed, demand):
+    is_tall = n >= TALL * p or p <= min(n - 1, FEW_COLUMNS)
+    covariance_cost = max(math.sqrt(np.mean(gaps**2)), p / COLUMNS_FOR_A_RANK) if is_tall else math.inf
+    if covariance_cost > (cheap_rank(n, p) if p <= FEW_COLUMNS else CHEAP_RANK):
+        factors = _factors_below(covariance_cost, values, observed, _demand(table, checked_scale(scale), k))
+        if factors is not None:
             return factors
     return fit_covariance(HeldRows(values, observed).expected, first_guess(values, observed))
+
+
+def _demand(table: _Table, scale: str | None, k: Any) -> Demand:
+    columns = table.columns
+    spreads = (columns.spreads * columns.scaling(scale).working.factor)[columns.varying]
+    is_hurried = isinstance(k, int) and table.values.size > LARGE_TABLE
+    return Demand(np.ones(len(spreads)) if scale == "unit" else spreads, k if is_hurried else MOST_COMPONENTS)
 
 
 def _factors_below(limit: float, values: Array, observed: Array, demand: Demand) -> Factors | None:
@@ -189,8 +197,8 @@ def _pca_of_covariance(covariance: Array, table: _Table, scale: str | None) -> D
     n, p = columns.n_rows, len(columns.spreads)
     sizes, vectors = np.linalg.eigh(covariance)
     sizes[sizes < 100 * NOISE_FLOOR] = 0
-    rows = np.zeros((2 * p, p))
     root = columns.widened((vectors * np.sqrt(sizes * n / (n - 1) * (p - 0.5))).T) * columns.spreads
+    rows = np.zeros((2 * p, p))
     rows[: len(root)], rows[p : p + len(root)] = root, -root
     return fit(rows, min(n, p), scale=scale)
 

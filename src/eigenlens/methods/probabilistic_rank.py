@@ -14,7 +14,7 @@ from eigenlens.methods.probabilistic_columns import LEAST_NOISE
 from eigenlens.methods.probabilistic_factors import Factors
 from eigenlens.methods.probabilistic_sums import LatentRows
 from eigenlens.model import Decomposition
-from eigenlens.stats.noise import white_edge
+from eigenlens.stats.noise import TRACY_WIDOM_95, white_edge
 
 MOST_COMPONENTS = 100  # with missing cells, each pass costs cells x components squared
 ALWAYS_WORTH_FITTING = 10
@@ -24,7 +24,12 @@ FEWEST_EXAMINED = 16
 # finds the ones near its threshold at their true size.
 NEARLY_PROMINENT = 0.8
 CLEAR_DROP = 1.5  # the ratio of one eigenvalue to the next
+PRIOR_CELLS = 20  # a row's noise is judged as if it had so many more cells, of a typical row's noise
+LOOK_AHEAD = 5
+# Zeros in a block of gaps make false components out of a true one, which go once that is fitted.
+WIDEST_RATIO = 3  # of the eigenvalues that are added at one time
 EDGE_MARGIN = 1.05  # the noise of residuals is not quite white
+ROUNDING = 1e-12  # a share of the variance
 MOMENT_CELLS = 5e7  # features x rank squared, which a small table may always take
 
 
@@ -71,11 +76,9 @@ def rank_of_spectrum(pca: Decomposition, share_seen: float) -> int:
     """The rank beyond which the eigenvalues are those of equal noise, as far as the components are worth fitting."""
     n, p = pca.n_samples, int(np.count_nonzero(pca.column_spreads))
     shares = pca.variance_ratio[: min(n - 1, p)].astype(np.float64)
-    left = np.cumsum(shares[::-1])[::-1] + pca.truncate(len(shares)).residual_variance / pca.total_variance
     # A covariance is estimated from the rows that have both of its features.
     rows = (n - 1) * (share_seen**2 if n > p else 1)
-    edges = [_noise_edge(rows - rank, p - rank) for rank in range(len(shares))]
-    above_noise = int(np.max(np.flatnonzero(shares > edges * left) + 1, initial=0))
+    above_noise = _count_above_noise(shares, rows, p, len(shares), EDGE_MARGIN)
     return worth_fitting(shares, above_noise, max(cheap_rank(n, p), count_prominent(shares, n, p)))
 
 
@@ -84,18 +87,17 @@ def grown(factors: Factors, rows: LatentRows, demand: Demand, most: int) -> Fact
     if factors.rank >= most or np.median(factors.noise) < 10 * LEAST_NOISE**2:
         return factors
     residuals = factors.latent.residuals(rows.blocks)
-    to_noise_units = 1 / np.sqrt(rows.counts * factors.noise)
     # Rows with more gaps, or more noise, would widen the spectrum of the noise.
-    lengths = np.sqrt(np.einsum("ij,ij,j->i", residuals, residuals, to_noise_units**2))
-    lengths = np.maximum(lengths, np.median(lengths) / 10) + LEAST_NOISE**2
-    # A component of a few wide features can lead the PCA and be lost among all the others in units of the noise.
+    squares = np.einsum("ij,ij,j->i", residuals, residuals, 1 / (rows.counts * factors.noise))
+    lengths = np.sqrt(squares + squares.mean() * PRIOR_CELLS / residuals.shape[1] + ROUNDING)
+    # A component of a few wide features can lead the PCA, and yet be lost among the others in units of the noise.
     noise_in_pca = factors.noise * demand.weights**2
     is_uneven = np.ptp(demand.weights) > 0 and noise_in_pca.max() > 2 * noise_in_pca.mean()
-    views = [(demand.weights, np.sqrt(noise_in_pca))] if is_uneven else []
-    for weights, noise_spreads in [*views, (np.ones(len(noise_in_pca)), 1.0)]:
-        view = residuals * (to_noise_units * noise_spreads)
-        view /= lengths[:, None]
-        axes = _standing_out(view, factors, weights, demand.prominent)[: most - factors.rank]
+    for weights in [demand.weights, None] if is_uneven else [None]:
+        view = residuals / lengths[:, None]
+        view *= (1 / np.sqrt(factors.noise) if weights is None else weights) / np.sqrt(rows.counts)
+        noise = rows.column_sums(lengths**-2) / rows.counts * (1 if weights is None else noise_in_pca)
+        axes = _standing_out(view, noise, factors, rows.counts, weights, demand.prominent)[: most - factors.rank]
         if len(axes):
             return _with_directions(factors, view @ axes.T * lengths[:, None], residuals, rows.counts)
     return factors
@@ -119,18 +121,40 @@ def pruned(factors: Factors, counts: Array, n: int, fewest: int) -> Factors:
     return factors._replace(loadings=loadings[:rank], noise=factors.noise + (loadings[rank:] ** 2).sum(axis=0))
 
 
-def _standing_out(view: Array, factors: Factors, weights: Array, prominent: int) -> Array:
-    """The axes of rescaled residuals that are worth adding. `weights` are the features' spreads in this view."""
+def _standing_out(view: Array, noise: Array, factors: Factors, counts: Array, weights: Array | None, prominent: int) -> Array:
+    """The axes of rescaled residuals that are worth adding.
+
+    `weights` are the features' spreads in this view of them, or None where it is in units of their noise.
+    """
     (n, p), rank = view.shape, factors.rank
     pca = fit(view, min(n, p, max(FEWEST_EXAMINED, 2 * rank)), center=False, tol=1e-2)
     shares = pca.variance_ratio.astype(np.float64)
-    # Unequal columns are taken as fewer, all like the widest, which errs on the side of noise.
-    equal_columns = min((pca.total_spread / pca.column_spreads.max()) ** 2, p - rank)
-    above_noise = int(np.count_nonzero(shares > EDGE_MARGIN * _noise_edge(n - 1 - rank, equal_columns)))
-    variances = weights**2
+    variances = np.ones(p) if weights is None else weights**2
+    # What is left of a column with few cells lies in fewer directions still, each of which gets more of it.
+    crowding = np.mean(counts / np.maximum(counts - rank - 1, counts / 4)) * (n - rank - 1) / n
+    columns = min(_equal_columns(noise), p - rank)
+    above_noise = _count_above_noise(shares, n - 1 - rank, columns, LOOK_AHEAD, EDGE_MARGIN * crowding)
     of_whole = shares * (factors.noise @ variances) / variances.sum()
-    wanted = min(count_prominent(of_whole, n, variances.sum() / variances.max()), prominent - rank)
-    return pca.axes[: worth_fitting(shares, above_noise, max(wanted, cheap_rank(n, p) - rank))]
+    wanted = min(count_prominent(of_whole, n, _equal_columns(variances)), prominent - rank)
+    count = worth_fitting(shares, above_noise, max(wanted, cheap_rank(n, p) - rank))
+    return pca.axes[:count][shares[:count] > shares[0] / WIDEST_RATIO]
+
+
+def _equal_columns(variances: Array) -> float:
+    """Unequal columns are taken as fewer, all like the widest, which errs on the side of noise."""
+    return float(variances.sum() / variances.max())
+
+
+def _count_above_noise(shares: Array, rows: float, columns: float, look_ahead: int, margin: float) -> int:
+    """The place of the last component that is larger than equal noise would make it.
+
+    Several components together can pass for more noise, so the first `look_ahead` are each left out of it in turn.
+    """
+    before = np.minimum(np.arange(len(shares)), min(look_ahead, int(min(rows, columns)) // 2))
+    left = 1 - np.concatenate([[0], np.cumsum(shares)])[before]
+    edges = white_edge(np.maximum(rows - before, 1), np.maximum(columns - before, 1), TRACY_WIDOM_95)
+    stands_out = shares > np.maximum(margin * edges * left, ROUNDING)
+    return int(np.max(np.flatnonzero(stands_out) + 1, initial=0))
 
 
 def _noise_edge(rows: float, columns: float) -> float:

@@ -52,6 +52,12 @@ class LatentRows:
         workers = min(thread_count(), len(self.blocks)) if values.size > CELLS_FOR_THREADS else 1
         self._shares = [self.blocks[worker::workers] for worker in range(workers)]
 
+    def column_sums(self, per_row: Array) -> Array:
+        """For each feature, the sum over the rows that have it. The rows are in the order of the blocks."""
+        ends = np.cumsum([len(cells.values) for cells in self.blocks])
+        parts = zip(self.blocks, np.split(per_row[None], ends[:-1], axis=1), strict=True)
+        return sum(cells.by_feature(part, part.sum(axis=1)) for cells, part in parts)[0]
+
     def sums(self, model: LatentModel) -> Sums:
         return added(in_parallel(partial(_expected_sums, model), self._shares))
 
