@@ -61,7 +61,8 @@ class ProbabilisticModel:
         least = -np.inf if self.non_negative is None else np.where(self.non_negative, 0, -np.inf)
 
         def fill(rows: Array, observed: Array, expected: Array) -> None:
-            filled[rows] = np.where(observed, table[rows], np.maximum(self.standardiser.undo(expected), least))
+            estimates = np.maximum(self.standardiser.undo(expected), least)
+            filled[rows] = np.where(observed, filled[rows], estimates)
 
         self.with_expected(lambda rows: self.standardiser.apply(table[rows]), ~np.isnan(table), fill)
         return filled
@@ -82,14 +83,12 @@ class ProbabilisticModel:
             assert precision is not None
             seen = observed[rows]
             block = GappedRows(zeroed(standardised(rows), seen), seen)
-            use(rows, seen, block.expected(np.zeros(len(precision)), precision)[0])
+            use(rows, seen, block.filled(np.zeros(len(precision)), precision))
 
         if precision is not None:
             in_parallel(from_precision, [*rows_by_gaps(observed)])
-        elif len(self.loadings):
-            self._with_posteriors(lambda rows: standardised(incomplete[rows]), observed[incomplete], from_latent)
         else:
-            use(incomplete, observed[incomplete], np.zeros(observed.shape[1]))
+            self._with_posteriors(lambda rows: standardised(incomplete[rows]), observed[incomplete], from_latent)
 
     def transform(self, data: Any) -> Array:
         """Each row's expected scores, given its observed cells. A row with none gets NaN, not the origin."""

@@ -14,7 +14,7 @@ from eigenlens.methods.pca import fit
 from eigenlens.methods.probabilistic import ProbabilisticModel
 from eigenlens.methods.probabilistic_imputer import fit_imputer
 from eigenlens.model import Decomposition
-from eigenlens.threads import single_threaded_blas
+from eigenlens.threads import matmul, single_threaded_blas
 
 
 def fit_with_gaps(values: Array, k: int, *, scale: Any = False) -> Decomposition:
@@ -33,16 +33,20 @@ def errors_at_random(gaps: Array, imputer: ProbabilisticModel, seed: int) -> Arr
 
     The error of estimating the same cells of a row drawn from the model has just that distribution.
     """
-    random, rank = np.random.default_rng(seed), len(imputer.loadings)
-    drawn = random.standard_normal((len(gaps), rank)) @ imputer.loadings
-    drawn += imputer.noise_spread * random.standard_normal(gaps.shape, np.float32)
-    errors = np.zeros(gaps.shape)
+    errors, (rank, p) = np.zeros(gaps.shape), imputer.loadings.shape
     units = (imputer.decomposition.column_spreads > 0) / imputer.standardiser.factor
 
-    def record(rows: Array, observed: Array, expected: Array) -> None:
-        errors[rows] = (drawn[rows] - expected) * ~observed * units
+    def draw(rows: Array) -> Array:
+        random = np.random.default_rng([seed, rows[0]])
+        drawn = random.standard_normal((len(rows), rank)) @ imputer.loadings
+        drawn += np.float64(imputer.noise_spread) * random.standard_normal((len(rows), p), np.float32)
+        errors[rows] = drawn
+        return drawn
 
-    imputer.with_expected(drawn.__getitem__, ~gaps, record)
+    def record(rows: Array, observed: Array, expected: Array) -> None:
+        errors[rows] = (errors[rows] - expected) * (~observed * units)
+
+    imputer.with_expected(draw, ~gaps, record)
     return errors
 
 
@@ -73,29 +77,27 @@ def stand_in(filled: Array, gaps: Array, imputer: ProbabilisticModel) -> Array:
         squares = _column_squares(table) + lacking
 
         to_positions = imputer.loadings * (imputer.standardiser.factor / standardiser.factor)
-        positions = np.linalg.qr(table @ to_positions.T)[0]
-        noise -= noise.mean(axis=0)
-        noise -= positions @ (positions.T @ noise)
-
+        positions = np.linalg.qr(np.column_stack([np.ones(len(table)), matmul(table, to_positions.T)]))[0]
+        along = matmul(positions.T, noise)
         # Loadings from fewer cells have taken up more noise than the complete table's would. It is given back.
-        rank, counts = positions.shape[1], len(gaps) - gaps.sum(axis=0)
+        rank, counts = len(to_positions), len(gaps) - np.count_nonzero(gaps, axis=0)
         taken_up = lacking / np.maximum(counts - rank - 1, counts / 2)
-        turn, sizes, axes = np.linalg.svd(positions.T @ table, full_matrices=False)
-        smaller = np.sqrt(np.maximum(sizes**2 - taken_up.sum(), sizes**2 / 2))
-        table -= positions @ turn @ ((sizes - smaller)[:, None] * axes)
-        table += _with_squares(noise, lacking + rank * taken_up)
+        turn, sizes, axes = np.linalg.svd(matmul(positions.T, table), full_matrices=False)
+        excess = turn * (sizes - np.sqrt(np.maximum(sizes**2 - taken_up.sum(), sizes**2 / 2))) @ axes
+        louder = _root_of_ratio(lacking + rank * taken_up, lacking - _column_squares(along))
+        noise *= louder
+        table += noise
+        table -= np.matmul(positions, excess + along * louder, out=noise)
 
         # Each column keeps its variance, which for one without gaps is known exactly.
         varying = imputer.decomposition.column_spreads > 0
-        table = _with_squares(table, squares * varying) + mean * varying
-        return standardiser.undo(table).astype(filled.dtype, copy=False)
+        table *= _root_of_ratio(squares * varying, _column_squares(table)) / standardiser.factor
+        table += standardiser.undo(mean * varying)
+        return table.astype(filled.dtype, copy=False)
 
 
-def _with_squares(table: Array, squares: Array) -> Array:
-    """Scales each column, in place, to this sum of squares."""
-    present = _column_squares(table)
-    table *= np.sqrt(np.divide(squares, present, out=np.zeros(len(squares)), where=present > 0))
-    return table
+def _root_of_ratio(wanted: Array, present: Array) -> Array:
+    return np.sqrt(np.divide(wanted, present, out=np.zeros(len(wanted)), where=present > 1e-12 * wanted))
 
 
 def _column_squares(table: Array) -> Array:

@@ -16,7 +16,7 @@ from eigenlens.methods.probabilistic_posterior import BLOCK_CELLS, LatentModel, 
 from eigenlens.methods.probabilistic_sums import ColumnMoments, Sums, column_moments, expanded
 from eigenlens.threads import in_parallel
 
-MOST_PASSES = 100
+MOST_PASSES = 30
 # Typical relative changes of a pass, at which the fit has settled.
 SETTLED_SPREADS, SETTLED_NOISE = 2e-3, 3e-2
 CHANCE_WIDENING = 2  # of a sparse feature's variance, by the error of its loadings
@@ -29,7 +29,6 @@ class Factors(NamedTuple):
     noise: Array  # variances
     columns: ColumnMoments
     passes: int = 0
-    is_settled: bool = False
 
     @classmethod
     def none(cls, variances: Array) -> "Factors":
@@ -54,7 +53,7 @@ def settled(
         before, factors = factors, _stepped(factors, sums(factors.latent), squares)
         change = _typical_change(before.columns.variances, factors.columns.variances) / 2
         if change < SETTLED_SPREADS and _typical_change(before.noise, factors.noise) < SETTLED_NOISE:
-            return factors._replace(is_settled=True)
+            break
     return factors
 
 

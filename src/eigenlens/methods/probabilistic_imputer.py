@@ -44,6 +44,7 @@ from eigenlens.model import Decomposition
 from eigenlens.solvers.planner import Plan
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.stats.dense_table import dense_table
+from eigenlens.stats.tables import sample_indices
 from eigenlens.threads import single_threaded_blas
 
 # The covariance is estimated from so many rows for each column, or from any more rows than these few columns.
@@ -53,7 +54,7 @@ TALL, FEW_COLUMNS = 3, 50
 COLUMNS_FOR_A_RANK = 20
 CHEAP_RANK = 8
 LARGE_TABLE = 1_000_000  # cells
-ROUGH_PASSES = 3  # after which the residuals show what the model lacks
+SAMPLED_ROWS = 20  # for each column, in the search for the rank
 STREAMED_PASSES = 4
 
 Batches = Callable[[], Iterable[Array]]
@@ -121,21 +122,37 @@ def _demand(table: _Table, scale: str | None, k: Any) -> Demand:
     columns = table.columns
     spreads = (columns.spreads * columns.scaling(scale).working.factor)[columns.varying]
     is_hurried = isinstance(k, int) and table.values.size > LARGE_TABLE
-    return Demand(np.ones(len(spreads)) if scale == "unit" else spreads, k if is_hurried else MOST_COMPONENTS)
+    cheap = cheap_rank(*table.values.shape)
+    weights = np.ones(len(spreads)) if scale == "unit" else spreads
+    return Demand(weights, cheap, k + 1 if is_hurried else MOST_COMPONENTS)
 
 
 def _factors_below(limit: float, values: Array, observed: Array, demand: Demand) -> Factors | None:
     """None if the table needs a higher rank than `limit`."""
-    most = supported_rank(observed, affordable_rank(*values.shape))
-    rows = LatentRows(values, observed, min(most, ALWAYS_WORTH_FITTING))
+    (n, p), sampled = values.shape, _sampled_rows(observed)
+    most = supported_rank(observed[sampled], affordable_rank(n, p))
+    rows = LatentRows(values[sampled], observed[sampled], min(most, ALWAYS_WORTH_FITTING))
     factors = Factors.none(rows.squares / rows.counts)
     while (larger := grown(factors, rows, demand, most)).rank > factors.rank:
         if larger.rank > limit:
             return None
         if larger.rank > 2 * ALWAYS_WORTH_FITTING:
-            rows = LatentRows(values, observed, larger.rank)
-        factors = settled(larger, rows.sums, rows.squares, ROUGH_PASSES)
-    return settled(factors, rows.sums, rows.squares) if factors.rank and not factors.is_settled else factors
+            rows = LatentRows(values[sampled], observed[sampled], larger.rank)
+        factors = settled(larger, rows.sums, rows.squares)
+    if rows.n_rows < n:
+        rows = LatentRows(values, observed, factors.rank)
+        factors = settled(factors, rows.sums, rows.squares)
+    return factors
+
+
+def _sampled_rows(observed: Array) -> Array | slice:
+    """Enough to show every component of a long table that matters."""
+    n, p = observed.shape
+    if n > 2 * (count := max(LARGE_TABLE // p, SAMPLED_ROWS * p)):
+        rows = sample_indices(n, count)
+        if observed[rows].sum(axis=0).min() > MOST_COMPONENTS:
+            return rows
+    return slice(None)
 
 
 def _factors_of_batches(factors: Factors, table: _Table, batches: Batches) -> Factors:

@@ -26,8 +26,9 @@ NEARLY_PROMINENT = 0.8
 CLEAR_DROP = 1.5  # the ratio of one eigenvalue to the next
 PRIOR_CELLS = 20  # a row's noise is judged as if it had so many more cells, of a typical row's noise
 LOOK_AHEAD = 5
+TW = -1
 # Zeros in a block of gaps make false components out of a true one, which go once that is fitted.
-WIDEST_RATIO = 3  # of the eigenvalues that are added at one time
+WIDEST_RATIO, RATIO_IN_BLOCKS = 8, 1.3  # of the eigenvalues that are added at one time
 EDGE_MARGIN = 1.05  # the noise of residuals is not quite white
 ROUNDING = 1e-12  # a share of the variance
 MOMENT_CELLS = 5e7  # features x rank squared, which a small table may always take
@@ -37,7 +38,9 @@ class Demand(NamedTuple):
     """What is wanted of the model."""
 
     weights: Array  # each feature's spread in the units of the PCA
-    prominent: int = MOST_COMPONENTS  # so many components of a smoothly falling spectrum are enough
+    # Of a spectrum that falls smoothly:
+    cheap: int  # so many components are fitted if they stand above the noise,
+    prominent: int  # and so many if they stand out in the whole table
 
 
 def supported_rank(observed: Array, most: int) -> int:
@@ -78,7 +81,7 @@ def rank_of_spectrum(pca: Decomposition, share_seen: float) -> int:
     shares = pca.variance_ratio[: min(n - 1, p)].astype(np.float64)
     # A covariance is estimated from the rows that have both of its features.
     rows = (n - 1) * (share_seen**2 if n > p else 1)
-    above_noise = _count_above_noise(shares, rows, p, len(shares), EDGE_MARGIN)
+    above_noise = _count_above_noise(shares, rows, p, len(shares), EDGE_MARGIN, TRACY_WIDOM_95)
     return worth_fitting(shares, above_noise, max(cheap_rank(n, p), count_prominent(shares, n, p)))
 
 
@@ -93,11 +96,13 @@ def grown(factors: Factors, rows: LatentRows, demand: Demand, most: int) -> Fact
     # A component of a few wide features can lead the PCA, and yet be lost among the others in units of the noise.
     noise_in_pca = factors.noise * demand.weights**2
     is_uneven = np.ptp(demand.weights) > 0 and noise_in_pca.max() > 2 * noise_in_pca.mean()
+    widest_ratio = RATIO_IN_BLOCKS if rows.has_blocks_of_gaps else WIDEST_RATIO
     for weights in [demand.weights, None] if is_uneven else [None]:
         view = residuals / lengths[:, None]
         view *= (1 / np.sqrt(factors.noise) if weights is None else weights) / np.sqrt(rows.counts)
         noise = rows.column_sums(lengths**-2) / rows.counts * (1 if weights is None else noise_in_pca)
-        axes = _standing_out(view, noise, factors, rows.counts, weights, demand.prominent)[: most - factors.rank]
+        pca = _standing_out(view, noise, factors, rows.counts, weights, demand)
+        axes = pca.axes[pca.eigenvalues * widest_ratio > pca.eigenvalues[:1]][: most - factors.rank]
         if len(axes):
             return _with_directions(factors, view @ axes.T * lengths[:, None], residuals, rows.counts)
     return factors
@@ -121,8 +126,8 @@ def pruned(factors: Factors, counts: Array, n: int, fewest: int) -> Factors:
     return factors._replace(loadings=loadings[:rank], noise=factors.noise + (loadings[rank:] ** 2).sum(axis=0))
 
 
-def _standing_out(view: Array, noise: Array, factors: Factors, counts: Array, weights: Array | None, prominent: int) -> Array:
-    """The axes of rescaled residuals that are worth adding.
+def _standing_out(view: Array, noise: Array, factors: Factors, counts: Array, weights: Array | None, demand: Demand) -> Decomposition:
+    """The components of rescaled residuals that are worth adding.
 
     `weights` are the features' spreads in this view of them, or None where it is in units of their noise.
     """
@@ -133,11 +138,11 @@ def _standing_out(view: Array, noise: Array, factors: Factors, counts: Array, we
     # What is left of a column with few cells lies in fewer directions still, each of which gets more of it.
     crowding = np.mean(counts / np.maximum(counts - rank - 1, counts / 4)) * (n - rank - 1) / n
     columns = min(_equal_columns(noise), p - rank)
-    above_noise = _count_above_noise(shares, n - 1 - rank, columns, LOOK_AHEAD, EDGE_MARGIN * crowding)
+    above_noise = _count_above_noise(shares, n - 1 - rank, columns, LOOK_AHEAD, EDGE_MARGIN * crowding, TW)
     of_whole = shares * (factors.noise @ variances) / variances.sum()
-    wanted = min(count_prominent(of_whole, n, _equal_columns(variances)), prominent - rank)
-    count = worth_fitting(shares, above_noise, max(wanted, cheap_rank(n, p) - rank))
-    return pca.axes[:count][shares[:count] > shares[0] / WIDEST_RATIO]
+    wanted = min(count_prominent(of_whole, n, _equal_columns(variances)), demand.prominent - rank)
+    count = worth_fitting(shares, above_noise, max(wanted, demand.cheap - rank))
+    return pca.truncate(count)
 
 
 def _equal_columns(variances: Array) -> float:
@@ -145,14 +150,14 @@ def _equal_columns(variances: Array) -> float:
     return float(variances.sum() / variances.max())
 
 
-def _count_above_noise(shares: Array, rows: float, columns: float, look_ahead: int, margin: float) -> int:
+def _count_above_noise(shares: Array, rows: float, columns: float, look_ahead: int, margin: float, level: float) -> int:
     """The place of the last component that is larger than equal noise would make it.
 
     Several components together can pass for more noise, so the first `look_ahead` are each left out of it in turn.
     """
     before = np.minimum(np.arange(len(shares)), min(look_ahead, int(min(rows, columns)) // 2))
     left = 1 - np.concatenate([[0], np.cumsum(shares)])[before]
-    edges = white_edge(np.maximum(rows - before, 1), np.maximum(columns - before, 1), TRACY_WIDOM_95)
+    edges = white_edge(np.maximum(rows - before, 1), np.maximum(columns - before, 1), level)
     stands_out = shares > np.maximum(margin * edges * left, ROUNDING)
     return int(np.max(np.flatnonzero(stands_out) + 1, initial=0))
 

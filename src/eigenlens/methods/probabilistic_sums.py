@@ -47,6 +47,9 @@ class LatentRows:
 
     def __init__(self, values: Array, observed: Array, k: int) -> None:
         self.n_rows, self.counts, compiled = len(values), observed.sum(axis=0), repays_kernels(values, k)
+        in_rows, seen = observed.sum(axis=1), self.counts / self.n_rows
+        # Gaps that fall independently would leave the rows' counts with a third of this variance.
+        self.has_blocks_of_gaps = bool(in_rows.var() > 3 * seen @ (1 - seen))
         self.squares = np.einsum("ij,ij->j", values, values)
         self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
         workers = min(thread_count(), len(self.blocks)) if values.size > CELLS_FOR_THREADS else 1
