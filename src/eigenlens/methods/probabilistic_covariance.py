@@ -19,7 +19,8 @@ MOST_PASSES = 200
 REMEMBERED_STEPS = 8
 SETTLED = 0.03  # a step of this many standard errors
 SETTLED_NOISE = 0.05  # a relative change in what the other features leave of one's variance
-PRIOR_ROWS = 2  # for each feature. Measured: 1 fills short series worse, and 3 blurs weak components
+# For each cell that a typical row has. Measured: 1 fills short series worse, and 3 blurs weak components.
+PRIOR_ROWS = 2
 NOISE_FLOOR = LEAST_NOISE**2
 
 
@@ -69,7 +70,7 @@ class HeldRows:
 
 
 def fit_covariance(
-    expected: Callable[[Array, Array], Expected], start: Normal, most_passes: int = MOST_PASSES
+    expected: Callable[[Array, Array], Expected], start: Normal, share_seen: float, most_passes: int = MOST_PASSES
 ) -> CovarianceFit:
     """`expected` makes one pass over the rows, given a mean and a precision matrix.
 
@@ -83,7 +84,7 @@ def fit_covariance(
         precision = _precision(root @ root.T)
         n, total, scatter = expected(mean, precision)
         moments = Normal(mean + total / n, scatter / n - np.outer(total, total) / n**2)
-        model = _regularised(moments, 1 / precision.diagonal(), n)
+        model = _regularised(moments, 1 / precision.diagonal(), n, share_seen)
         stepped = _position(model)
         step = stepped - position
         if history and np.linalg.norm(step) > 2 * np.linalg.norm(history[-1][1]):
@@ -104,16 +105,18 @@ def first_guess(values: Array, observed: Array) -> Normal:
     n, p = values.shape
     covariance = values.T @ values / n
     np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 1))
-    return _regularised(Normal(np.zeros(p), covariance), 1 / _precision(covariance).diagonal(), n)
+    return _regularised(
+        Normal(np.zeros(p), covariance), 1 / _precision(covariance).diagonal(), n, float(observed.mean())
+    )
 
 
-def _regularised(moments: Normal, noise: Array, n: int) -> Normal:
+def _regularised(moments: Normal, noise: Array, n: int, share_seen: float) -> Normal:
     """With some more rows that hold only the features' own `noise`: what the others leave of their variances.
 
     A feature that is observed in fewer rows than there are features would otherwise be fitted exactly.
     """
     p = len(noise)
-    weight = PRIOR_ROWS * p / n
+    weight = PRIOR_ROWS * share_seen * p / n
     # The fit takes up some of the noise. Measured: giving back all of that, not half, can make the noise run away.
     noise = np.minimum(noise * (1 + p / (n + p) / 2), moments.covariance.diagonal())
     return Normal(moments.mean, (moments.covariance + np.diag(weight * noise)) / (1 + weight))

@@ -20,6 +20,7 @@ MOST_PASSES = 30
 # Typical relative changes of a pass, at which the fit has settled.
 SETTLED_SPREADS, SETTLED_NOISE = 2e-3, 3e-2
 CHANCE_WIDENING = 2  # of a sparse feature's variance, by the error of its loadings
+LEAST_SHARE = 1e-3
 PRIOR_CELLS = 3  # each feature's noise is estimated as if it had so many more cells, of a typical feature's noise
 
 
@@ -61,18 +62,32 @@ def _typical_change(before: Array, after: Array) -> float:
     return float(np.sqrt(np.mean(np.log(after / before) ** 2)))
 
 
+def _prior_precision(loadings: Array) -> Array:
+    """Of a feature's loadings and mean, which keeps one with few cells in bounds.
+
+    Its variance is expected to be shared among the latent dimensions as that of the other features is.
+    """
+    k = len(loadings)
+    sizes, turn = np.linalg.eigh(loadings @ loadings.T)
+    precision = np.eye(k + 1)
+    precision[:k, :k] = turn / np.maximum(sizes / sizes.sum(), LEAST_SHARE) @ turn.T
+    return precision
+
+
 def _stepped(factors: Factors, sums: Sums, squares: Array) -> Factors:
     """The M step: each feature's observed cells are regressed on the latent positions."""
     k, n, counts = factors.rank, sums.pooled[-1], sums.seen[-1]
     places, with_mean = packed_places(k + 1), np.empty(sums.cross.shape)
-    # As in probabilistic PCA, each gap is a faint observation of the mean, which keeps sparse features in bounds.
-    # A series that stops early is far wider than its observed cells, and its bounds with it.
-    faint = factors.noise * k / (n * np.maximum(factors.columns.variances / CHANCE_WIDENING, 1))
+    # A series that stops early is far wider than its observed cells, and may have loadings to match.
+    variances = np.maximum(factors.columns.variances / CHANCE_WIDENING, 1)
+    prior, weights = (
+        _prior_precision(factors.loadings / np.sqrt(variances)),
+        (1 - counts / n) * factors.noise / variances,
+    )
 
     def regress(features: slice) -> None:
-        seen = sums.seen[:, features]
-        moments = seen + faint[features] * (sums.pooled[:, None] - seen)
-        with_mean[:, features] = np.linalg.solve(moments.T[:, places], sums.cross.T[features, :, None])[:, :, 0].T
+        moments = sums.seen[:, features].T[:, places] + weights[features, None, None] * prior
+        with_mean[:, features] = np.linalg.solve(moments, sums.cross.T[features, :, None])[:, :, 0].T
 
     in_parallel(regress, [*row_ranges(len(counts), max(BLOCK_CELLS // places.size, 1))])
     columns = column_moments(with_mean, sums, squares)

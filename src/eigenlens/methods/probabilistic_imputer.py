@@ -80,6 +80,10 @@ class _Table(NamedTuple):
     def counts(self) -> Array:
         return self.columns.counts[self.columns.varying]
 
+    @property
+    def share_seen(self) -> float:
+        return float(self.counts.mean() / self.columns.n_rows)
+
     def standardised(self, batches: Batches) -> Iterator[tuple[Array, Array]]:
         return (self.columns.standardised(batch, self.standardiser) for batch in batches())
 
@@ -101,7 +105,7 @@ def fit_imputer_to_batches(sample: Array, batches: Batches, scale: Any, k: Any) 
     with single_threaded_blas:
         rough = _fitted(table, scale, k)
         if isinstance(rough, CovarianceFit):
-            return _model(table, fit_covariance(expected, rough.model, STREAMED_PASSES), scale)
+            return _model(table, fit_covariance(expected, rough.model, table.share_seen, STREAMED_PASSES), scale)
         return _model(table, _factors_of_batches(rough, table, batches), scale)
 
 
@@ -115,7 +119,7 @@ def _fitted(table: _Table, scale: Any, k: Any) -> CovarianceFit | Factors:
         factors = _factors_below(covariance_cost, values, observed, _demand(table, checked_scale(scale), k))
         if factors is not None:
             return factors
-    return fit_covariance(HeldRows(values, observed).expected, first_guess(values, observed))
+    return fit_covariance(HeldRows(values, observed).expected, first_guess(values, observed), table.share_seen)
 
 
 def _demand(table: _Table, scale: str | None, k: Any) -> Demand:

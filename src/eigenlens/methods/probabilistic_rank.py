@@ -26,7 +26,9 @@ NEARLY_PROMINENT = 0.8
 CLEAR_DROP = 1.5  # the ratio of one eigenvalue to the next
 PRIOR_CELLS = 20  # a row's noise is judged as if it had so many more cells, of a typical row's noise
 LOOK_AHEAD = 5
-TW = -1
+# On the Tracy-Widom scale. It is low since the test is of standardised columns, and has the margin below besides.
+# Measured: pure noise gets a component in at most 1 table of 30.
+RESIDUAL_LEVEL = -1
 # Zeros in a block of gaps make false components out of a true one, which go once that is fitted.
 WIDEST_RATIO, RATIO_IN_BLOCKS = 8, 1.3  # of the eigenvalues that are added at one time
 EDGE_MARGIN = 1.05  # the noise of residuals is not quite white
@@ -126,7 +128,9 @@ def pruned(factors: Factors, counts: Array, n: int, fewest: int) -> Factors:
     return factors._replace(loadings=loadings[:rank], noise=factors.noise + (loadings[rank:] ** 2).sum(axis=0))
 
 
-def _standing_out(view: Array, noise: Array, factors: Factors, counts: Array, weights: Array | None, demand: Demand) -> Decomposition:
+def _standing_out(
+    view: Array, noise: Array, factors: Factors, counts: Array, weights: Array | None, demand: Demand
+) -> Decomposition:
     """The components of rescaled residuals that are worth adding.
 
     `weights` are the features' spreads in this view of them, or None where it is in units of their noise.
@@ -138,7 +142,7 @@ def _standing_out(view: Array, noise: Array, factors: Factors, counts: Array, we
     # What is left of a column with few cells lies in fewer directions still, each of which gets more of it.
     crowding = np.mean(counts / np.maximum(counts - rank - 1, counts / 4)) * (n - rank - 1) / n
     columns = min(_equal_columns(noise), p - rank)
-    above_noise = _count_above_noise(shares, n - 1 - rank, columns, LOOK_AHEAD, EDGE_MARGIN * crowding, TW)
+    above_noise = _count_above_noise(shares, n - 1 - rank, columns, LOOK_AHEAD, EDGE_MARGIN * crowding, RESIDUAL_LEVEL)
     of_whole = shares * (factors.noise @ variances) / variances.sum()
     wanted = min(count_prominent(of_whole, n, _equal_columns(variances)), demand.prominent - rank)
     count = worth_fitting(shares, above_noise, max(wanted, demand.cheap - rank))
