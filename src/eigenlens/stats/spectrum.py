@@ -8,8 +8,8 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
 
-# 2 for a lone pair of columns. Measured: estimating all the others at once adds some variance back.
-SHRINKAGE_POWER = 1.25
+# The gaps are filled as if this many more rows, for each cell that a row has, held unrelated columns.
+PRIOR_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +87,7 @@ def _chance_correlations(observed: Array, n: int) -> Array:
     ones, p = observed.astype(np.float32), observed.shape[1]
     shared = (ones.T @ ones).astype(np.float64) * (n / len(ones))
     np.fill_diagonal(shared, 0)
-    # The gaps are filled as if p more rows held unrelated columns.
-    shrinkage = shared / (shared + p) * (n + p) / n
-    return shrinkage**SHRINKAGE_POWER / np.maximum(shared - 1, 1)
+    prior = PRIOR_ROWS * p * observed.mean()
+    shrinkage = shared / (shared + prior) * (n + prior) / n
+    # A lone pair would shrink by the square. Measured: estimating all the pairs at once gives half of that back.
+    return shrinkage / np.maximum(shared - 1, 1)
