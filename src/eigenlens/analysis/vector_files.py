@@ -1,8 +1,6 @@
 """Embeddings from whatever the caller has: files of any size, or data in memory."""
 
-import os
-import tempfile
-import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -16,6 +14,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.outputs import PathLike
 from eigenlens.io.scan import Scan, find_files, format_of, open_files
+from eigenlens.io.scratch import ScratchFile
 from eigenlens.io.table import FileOptions, listed
 from eigenlens.methods.compress_vectors import Vectors
 from eigenlens.sources.inputs import as_source
@@ -84,30 +83,18 @@ def _npy(path: Path) -> Vectors:
 
 def _copied(files: Scan) -> Reading:
     """A search needs rows by their number, so the files are read once into a temporary one that allows it."""
-    handle, name = tempfile.mkstemp(prefix="eigenlens-vectors-")
-    try:
-        with os.fdopen(handle, "wb") as copy:
-            for block in files.results(lambda block: np.ascontiguousarray(block.read(slice(None)), files.dtype)):
-                copy.write(block.data)
-    except BaseException as error:
-        os.unlink(name)
-        if isinstance(error, OSError):
-            raise InputError(
-                f"The vectors cannot be copied to {Path(name).parent}: {error.strerror or error}. "
-                "Set TMPDIR to a folder with room for them, or give one .npy file, which is read in place."
-            ) from error
-        raise
-    vectors = _mapped(Path(name), files.shape, files.dtype)
-    weakref.finalize(vectors.fetch, Path(name).unlink, missing_ok=True)
+    copy = ScratchFile("A copy of the vectors", other_way="One .npy file needs none, as it is read in place.")
+    for block in files.results(lambda block: np.ascontiguousarray(block.read(slice(None)), files.dtype)):
+        copy.append(block)
+    shape, dtype = files.shape, files.dtype
     paths = tuple(file.path.absolute() for file in files.files)
-    return Reading(replace(vectors, name=paths[0].name if len(paths) == 1 else "The data", columns=files.names), paths)
+    name = paths[0].name if len(paths) == 1 else "The data"
+    vectors = _from_mapping(lambda: copy.mapped(dtype).reshape(shape), shape, dtype, name)
+    return Reading(replace(vectors, columns=files.names), paths)
 
 
-def _mapped(
-    path: Path, shape: tuple[int, int], dtype: np.dtype, offset: int = 0, order: Literal["C", "F"] = "C"
-) -> Vectors:
-    """Each read maps the file anew, since pages that stay mapped would count as the process's memory."""
-    height, version = max(1, MAPPED_BYTES // (shape[1] * dtype.itemsize)), _version(path)
+def _mapped(path: Path, shape: tuple[int, int], dtype: np.dtype, offset: int, order: Literal["C", "F"]) -> Vectors:
+    version = _version(path)
 
     def mapped() -> Array:
         if _version(path) != version:
@@ -116,12 +103,19 @@ def _mapped(
             )
         return np.memmap(path, dtype, "r", offset, shape, order)
 
+    return _from_mapping(mapped, shape, dtype, path.name)
+
+
+def _from_mapping(mapped: Callable[[], Array], shape: tuple[int, int], dtype: np.dtype, name: str) -> Vectors:
+    """Each read maps the file anew, since pages that stay mapped would count as the process's memory."""
+    height = max(1, MAPPED_BYTES // (shape[1] * dtype.itemsize))
+
     def fetch(rows: slice | Array) -> Array:
         if isinstance(rows, slice):
             return np.array(mapped()[rows], order="C")
         return np.concatenate([mapped()[part] for part in np.split(rows, np.flatnonzero(np.diff(rows // height)) + 1)])
 
-    return Vectors(fetch, shape, dtype, path.name)
+    return Vectors(fetch, shape, dtype, name)
 
 
 def _version(path: Path) -> tuple[int, int] | None:

@@ -1,12 +1,14 @@
 """The `eigenlens` command."""
 
+import errno
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
+from typing import TextIO
 
 from eigenlens.errors import InputError
+from eigenlens.signals import ending_as_interrupt
 
 _ends_the_process = False
 
@@ -18,26 +20,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a name that the terminal cannot show is no reason to fail
             stream.reconfigure(errors="backslashreplace")
-    # Being terminated unwinds as Ctrl-C does, so that no draft is left behind.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Imports make many objects and no garbage, and looking for some takes a tenth of a short run.
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)
     try:
-        from eigenlens.cli.app import run
+        with ending_as_interrupt():
+            from eigenlens.cli.app import run
 
-        run(sys.argv[1:] if arguments is None else arguments)
-        sys.stdout.flush()
+            run(sys.argv[1:] if arguments is None else arguments)
+            sys.stdout.flush()
     except InputError as error:
         return _fail(str(error), 2)
     except KeyboardInterrupt:
         return _fail("interrupted. No file was left half written.", 1)
-    except MemoryError:
-        return _fail("the memory ran out. Ask for fewer components (-k) or features (--top-variable).", 1)
+    except MemoryError as error:
+        return _fail_for_memory(error)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough; the files are written by now
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _silence(sys.stdout)
+    except OSError as error:
+        if error.errno == errno.ENOMEM:
+            return _fail_for_memory(error)
+        if not _follows_an_interrupt(error):
+            raise
+        _silence(sys.stdout, sys.stderr)  # the progress bar found its terminal closed
+        return 1
     finally:
-        signal.signal(signal.SIGTERM, earlier)
         gc.set_threshold(*thresholds)
     return 0
 
@@ -53,5 +60,28 @@ def plan_for_one_fit() -> None:
 def _fail(message: str, status: int) -> int:
     from eigenlens.cli.terminal import printable
 
-    print("error:", "\n       ".join(map(printable, message.splitlines())), file=sys.stderr)
+    try:
+        print("error:", "\n       ".join(map(printable, message.splitlines())), file=sys.stderr)
+    except OSError:  # the terminal was closed
+        _silence(sys.stdout, sys.stderr)
     return status
+
+
+def _fail_for_memory(error: BaseException) -> int:
+    error.__traceback__ = None  # its frames hold the arrays that filled the memory
+    detail = f" ({str(error).rstrip('.')})" if str(error) else ""
+    return _fail(
+        f"the memory ran out{detail}.\nAsk for fewer components (-k) or features (--top-variable), read the file in "
+        "pieces (--memory 2GB), or approximate --method kernel with --landmarks 2000.",
+        1,
+    )
+
+
+def _follows_an_interrupt(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _follows_an_interrupt(error.__context__))
+
+
+def _silence(*streams: TextIO) -> None:
+    """Python would otherwise complain, as it exits, that it cannot flush them."""
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

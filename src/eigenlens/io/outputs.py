@@ -2,10 +2,6 @@
 
 import json
 import os
-import shutil
-import signal
-import tempfile
-import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.errors import InputError
+from eigenlens.io.outputs_drafts import Drafts, draft_folder
+from eigenlens.signals import uninterrupted, unwinding_before_ending
 
-_DRAFTS = ".eigenlens-draft-"
 # Every run writes these, and a model is too dear to remove.
 _NEVER_STALE = ("report.html", "scores.csv", "model.npz")
 
@@ -24,19 +21,19 @@ PathLike = str | os.PathLike
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """A draft path that takes the place of `path` if the block ends without an error."""
-    target = Path(os.path.realpath(Path(path).expanduser()))
+    target, inputs = Path(os.path.realpath(Path(path).expanduser())), list(inputs)
     if _is_among(target, inputs):
         raise InputError(f"{path} is an input of this run, and would be overwritten. Choose another name.")
-    with _writing(path), _draft_folder(target.parent) as drafts:
-        yield drafts / target.name
-        _flush(drafts / target.name)
-        os.replace(drafts / target.name, target)
+    with unwinding_before_ending(), _writing(path), draft_folder(target.parent, inputs) as drafts:
+        yield drafts.new / target.name
+        _flush(drafts.new / target.name)
+        os.replace(drafts.new / target.name, target)
 
 
 class Outputs:
     """The files of one run. They stay drafts until all are complete."""
 
-    def __init__(self, folder: Path, drafts: Path, inputs: Iterable[PathLike]) -> None:
+    def __init__(self, folder: Path, drafts: Drafts, inputs: Iterable[PathLike]) -> None:
         self.folder = folder
         self._drafts = drafts
         self._inputs = list(inputs)
@@ -48,7 +45,7 @@ class Outputs:
         self.check(name)
         if name not in self.names:
             self.names.append(name)
-        draft = self._drafts / "new" / name
+        draft = self._drafts.new / name
         draft.parent.mkdir(parents=True, exist_ok=True)
         return draft
 
@@ -99,11 +96,11 @@ class Outputs:
 
     def _publish(self) -> None:
         for name in self.names:
-            _flush(self._drafts / "new" / name)
+            _flush(self._drafts.new / name)
         old = [name for name in dict.fromkeys([*self._stale, *self.names]) if os.path.lexists(self.folder / name)]
-        moves = [(self.folder / name, self._drafts / "old" / name) for name in old]
-        moves += [(self._drafts / "new" / name, self.folder / name) for name in self.names]
-        with _uninterrupted():
+        moves = [(self.folder / name, self._drafts.old / name) for name in old]
+        moves += [(self._drafts.new / name, self.folder / name) for name in self.names]
+        with uninterrupted():
             _move_all_or_none(moves)
         for emptied in {(self.folder / name).parent for name in self._stale} - {self.folder}:
             with suppress(OSError):
@@ -113,18 +110,22 @@ class Outputs:
 @contextmanager
 def output_folder(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Outputs]:
     """Collect a run's files, and put them all in `folder` if the block ends without an error."""
-    folder = Path(folder).expanduser()
-    created: list[Path] = []
+    folder, inputs = Path(folder).expanduser(), list(inputs)
+    with unwinding_before_ending(), _writing(folder), _created(folder), draft_folder(folder, inputs) as drafts:
+        outputs = Outputs(folder, drafts, inputs)
+        yield outputs
+        outputs._publish()
+
+
+@contextmanager
+def _created(folder: Path) -> Iterator[None]:
+    """The folder and its parents exist within the block. Those that were made for it go again if they stay empty."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and results go in a folder. Name a folder with -o.")
+    created = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
-        with _writing(folder):
-            if folder.exists() and not folder.is_dir():
-                raise InputError(f"{folder} is a file, and results go in a folder. Name a folder with -o.")
-            created = [path for path in (folder, *folder.parents) if not path.exists()]
-            folder.mkdir(parents=True, exist_ok=True)
-            with _draft_folder(folder) as drafts:
-                outputs = Outputs(folder, drafts, inputs)
-                yield outputs
-                outputs._publish()
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
     finally:
         for path in created:
             with suppress(OSError):  # only an empty folder goes
@@ -164,16 +165,6 @@ def _writing(path: PathLike) -> Iterator[None]:
         ) from error
 
 
-@contextmanager
-def _draft_folder(parent: Path) -> Iterator[Path]:
-    # Beside the target, since a rename is atomic only within one file system.
-    drafts = Path(tempfile.mkdtemp(prefix=_DRAFTS, dir=parent))
-    try:
-        yield drafts
-    finally:
-        shutil.rmtree(drafts, ignore_errors=True)
-
-
 def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
     """Undone on failure, as when Excel holds one of the files open on Windows."""
     done = []
@@ -186,24 +177,6 @@ def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
         for source, target in reversed(done):
             os.replace(target, source)
         raise
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and termination back until the block has ended."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) is not None]
-    handlers = {number: signal.signal(number, lambda caught, _: held.append(caught)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if held:
-            signal.raise_signal(held[0])
 
 
 def _flush(path: Path) -> None:
