@@ -18,7 +18,7 @@ from eigenlens.methods.pca import fit
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.eigen import leading_eigenpairs
 from eigenlens.solvers.planner import Plan
-from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.capacity import memory_budget, require_memory
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import SparseSource
 from eigenlens.stats.dense_table import dense_table
@@ -28,6 +28,10 @@ from eigenlens.threads import matmul, single_threaded_blas
 # Of each residual, relative to its eigenvalue. Kernel eigenvalues often crowd, so it is tighter than the promise.
 TOLERANCE = 1e-9
 FEATURE_ROWS = 4096
+# Each pass over the kernel matrix has n^2 / 2 values to compute; here that is 5e9, and a fit takes about ten passes.
+MOST_EXACT_ROWS = 100_000
+# The scores as they are computed, with their signs and null columns, and as the estimator's `eigenvectors_`.
+SCORE_COPIES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,12 @@ class KernelModel:
     plan: Plan
 
     def transform(self, data: Any) -> Array:
-        return finite_result(self.kernel.times(rows_of(data), self.basis, self.weights) - self.intercept)
+        rows, k = rows_of(data), self.weights.shape[1]
+        what = f"The scores of {rows.shape[0]:,} rows on {k:,} kernel components"
+        require_memory(8 * rows.shape[0] * k, what, "Pass fewer rows at a time, or fit fewer components.")
+        scores = self.kernel.times(rows, self.basis, self.weights)
+        scores -= self.intercept
+        return finite_result(scores)
 
 
 def fit_kernel(
@@ -61,6 +70,8 @@ def fit_kernel(
     if kernel.name == "precomputed" and n != p:
         raise InputError(f"A precomputed kernel must be a square matrix, but this one is {n:,} x {p:,}.")
     k, memory = min(n_components or n, n), memory_budget() if memory is None else memory
+    if n_components and keep_null:
+        _require_room_for_scores(n, k)
     with single_threaded_blas, np.errstate(over="ignore", invalid="ignore", under="ignore"):
         kernel = kernel.suited_to(values)
         if kernel.name == "linear" and n > p and _varies(values):
@@ -74,6 +85,19 @@ def fit_kernel(
     weights, intercept = np.pad(model.weights * signs, ((0, 0), nulls)), np.pad(model.intercept * signs, nulls)
     model = replace(model, weights=weights, intercept=intercept, eigenvalues=np.pad(model.eigenvalues, nulls))
     return model, np.pad(scores, ((0, 0), nulls))
+
+
+def require_few_rows(n: int, memory: int, way_out: str) -> None:
+    """Refuse an exact n x n problem whose matrix would have to be computed anew in every one of many long passes."""
+    if n > MOST_EXACT_ROWS and 4 * n * n > memory:
+        raise InputError(
+            f"The data has {n:,} rows, and their kernel matrix would take {4 * n * n / 1e9:,.0f} GB. Beyond "
+            f"{MOST_EXACT_ROWS:,} rows it must fit in the {memory / 1e9:,.1f} GB that a fit may use. {way_out}"
+        )
+
+
+def _require_room_for_scores(n: int, k: int) -> None:
+    require_memory(SCORE_COPIES * 8 * n * k, f"{k:,} kernel components of {n:,} rows", "Ask for fewer components.")
 
 
 def rows_of(data: Any) -> Any:
@@ -94,7 +118,11 @@ def finite_result(rows: Array) -> Array:
 
 
 def _exact(values: Any, kernel: Kernel, k: int, tol: float, memory: int) -> tuple[KernelModel, Array]:
-    precomputed, rows = kernel.name == "precomputed", kernel.prepared(values)
+    precomputed = kernel.name == "precomputed"
+    sample = "fit a sample of the rows and transform the rest."
+    way_out = sample.capitalize() if precomputed else f"Approximate it with n_landmarks=2000, or {sample}"
+    require_few_rows(values.shape[0], memory, way_out)
+    rows = kernel.prepared(values)
     precision = result_dtype(values.dtype) if precomputed else FLOAT64
     spectrum, tolerance = None, min(max(tol, 1e-13), 0.1) if tol else TOLERANCE
     if kernel.name == "rbf" and isinstance(values, np.ndarray) and values.dtype == FLOAT32 and not tol:
@@ -111,6 +139,7 @@ def _exact(values: Any, kernel: Kernel, k: int, tol: float, memory: int) -> tupl
 
 def _linear(values: Any, kernel: Kernel, k: int) -> tuple[KernelModel, Array]:
     """Ordinary PCA, which needs no n x n matrix."""
+    _require_room_for_scores(values.shape[0], k)
     pca = fit(values, k)
     eigenvalues, total = pca.eigenvalues * (pca.n_samples - 1), pca.total_variance * (pca.n_samples - 1)
     real = eigenvalues > NULL_RATIO[FLOAT64] * eigenvalues[0]
@@ -127,6 +156,7 @@ def _from_landmarks(values: Any, kernel: Kernel, k: int, count: int, memory: int
         raise InputError("Landmarks save computing the kernel, and a precomputed one is there already. Drop them.")
     if 2 * DENSE_COPIES * 8 * count * count > memory:
         raise InputError(f"{count:,} landmarks need more memory than a fit may use. A few thousand are usually enough.")
+    _require_room_for_scores(n, min(k, count))
     basis = kernel.prepared(values[sample_indices(n, count)])
     sizes, directions = leading_eigenpairs(finite_result(kernel.tile(basis, basis)), count)
     spanning = sizes > NULL_RATIO[FLOAT64] * abs(sizes[0])

@@ -7,7 +7,7 @@ import scipy.linalg
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.methods.kernel import finite_result
+from eigenlens.methods.kernel import finite_result, require_few_rows
 from eigenlens.methods.kernel_functions import Kernel
 from eigenlens.methods.kernel_matrix import KernelMatrix
 from eigenlens.methods.kernel_spectrum import MOST_PASSES
@@ -31,11 +31,13 @@ def fit_preimage(
 ) -> PreImage:
     """The intercept is not penalised, so the pre-images of the training rows have those rows' mean."""
     chosen = sample_indices(len(scores), landmarks or len(scores))
+    memory = memory_budget() if memory is None else memory
+    require_few_rows(len(chosen), memory, "Learn the pre-images with n_landmarks=2000, or drop fit_inverse_transform.")
     kernel, mean = replace(kernel.suited_to(scores), less_one=False), values.mean(axis=0, dtype=np.float64)
     basis = kernel.prepared(scores[chosen])
     targets = np.column_stack([values[chosen] - mean, np.ones(len(chosen))])
     with np.errstate(over="ignore", invalid="ignore", under="ignore"):
-        solved = _ridge(kernel, basis, targets, alpha, memory_budget() if memory is None else memory)
+        solved = _ridge(kernel, basis, targets, alpha, memory)
     intercept = solved[:, :-1].sum(axis=0) / solved[:, -1].sum()
     coefficients = solved[:, :-1] - np.outer(solved[:, -1], intercept)
     if len(chosen) < len(scores):

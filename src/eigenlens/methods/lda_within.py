@@ -15,7 +15,7 @@ from eigenlens.errors import BadCellError, InputError
 from eigenlens.methods.pca import fit
 from eigenlens.solvers.eigen import leading_eigenpairs
 from eigenlens.solvers.spectrum import EPS
-from eigenlens.sources.capacity import affordable_lanes
+from eigenlens.sources.capacity import affordable_lanes, require_memory
 from eigenlens.sources.memory import CELLS_A_THREAD, repays_compiling
 from eigenlens.stats.tables import dense
 from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, thread_count
@@ -59,6 +59,7 @@ class Within(NamedTuple):
     shrinkage: float  # the classes' weighted mean
 
     def covariance(self) -> Array:
+        _require_room(len(self.ridge), copies=2, way_out="Leave store_covariance out, or keep fewer features.")
         return np.diag(self.ridge) + (self.scatter if self.factor is None else self.factor.T @ self.factor)
 
     def whitener(self, tol: float) -> Whitener:
@@ -94,6 +95,8 @@ def within_classes(
     """
     n, p = sum(map(len, classes)), values.shape[1]
     wide, compiled = p > n and estimate is None, repays_compiling(n, p)
+    if estimate is not None:
+        _require_room(p, copies=3, way_out="Use shrinkage in place of covariance_estimator, or keep fewer features.")
     origin = dense(values[classes[0][:1]])[0].astype(np.float64)
     means, variances, ridge, shrunk_by = np.empty((len(classes), p)), np.zeros(p), np.zeros(p), 0.0
     scatter, factors = None if wide else np.zeros((p, p)), [np.zeros((int(n == len(classes) + 1), p))]  # PCA needs 2
@@ -175,6 +178,10 @@ def _centred_together(values: Any, classes: list[Array], weights: Array) -> tupl
     if not (squares < LARGEST_SPREAD**2).all() or centred[:, squares < LARGEST_SPREAD**-2].any():
         return None
     return firsts, offsets, centred, squares
+
+
+def _require_room(p: int, *, copies: int, way_out: str) -> None:
+    require_memory(copies * CELL_BYTES * p * p, f"The {p:,} x {p:,} covariance within classes", way_out)
 
 
 def _scatter_of(rows: Array) -> Array:

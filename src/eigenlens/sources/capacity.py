@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from functools import cache
 
 from eigenlens import cgroups
@@ -18,12 +19,27 @@ MOST_IDLE = 0.25
 
 
 @cache
-def memory_budget() -> int:
-    """Half of what the machine, container or job has. What is free just now would make results vary between runs."""
+def memory_limit() -> int:
+    """What the machine, container or job has. What is free just now would make results vary between runs."""
     import psutil
 
-    machine = psutil.virtual_memory().total
-    return min(machine, cgroups.memory_limit() or machine) // 2
+    limits = [psutil.virtual_memory().total, cgroups.memory_limit(), *_process_limits()]
+    return min(limit for limit in limits if limit is not None)
+
+
+def memory_budget() -> int:
+    """The bytes that a fit may plan on."""
+    return memory_limit() // 2
+
+
+def _process_limits() -> list[int]:
+    """Those of `ulimit -v` and `ulimit -d`, which some schedulers set in place of a cgroup."""
+    if sys.platform == "win32":
+        return []
+    import resource
+
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return [limit for limit in limits if limit != resource.RLIM_INFINITY]
 
 
 def affordable_lanes(threads: int, *, lane_bytes: int, table_bytes: int) -> int:
@@ -42,11 +58,11 @@ def affordable_lanes(threads: int, *, lane_bytes: int, table_bytes: int) -> int:
 
 
 def require_memory(needed: int, what: str, way_out: str) -> None:
-    """Refuse, before anything is spent on it, something that needs more bytes than a fit may use."""
-    if needed > LEAST_WORKSPACE and needed > memory_budget():
+    """Refuse, before anything is spent on it, something that needs more bytes than there are."""
+    if needed > LEAST_WORKSPACE and needed > memory_limit():
         raise InputError(
-            f"{what} needs {needed / 1e9:,.1f} GB of memory, and the limit is {memory_budget() / 1e9:,.1f} GB, "
-            f"half of what this machine or job has. {way_out}"
+            f"{what} would take {needed / 1e9:,.1f} GB of memory, and this machine or job has "
+            f"{memory_limit() / 1e9:,.1f} GB. {way_out}"
         )
 
 

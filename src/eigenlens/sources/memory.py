@@ -15,7 +15,7 @@ from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
 from eigenlens.sources.base import Result, Source, block_scores
-from eigenlens.sources.capacity import FEWEST_LANES, affordable_lanes, memory_budget
+from eigenlens.sources.capacity import FEWEST_LANES, LEAST_WORKSPACE, affordable_lanes, memory_budget, require_memory
 from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 CELLS_A_THREAD = 150_000
@@ -65,17 +65,23 @@ class MemorySource(Source):
 
     def scores(self, standardiser: Standardiser, axes: Array) -> Array:
         dtype = np.promote_types(self.dtype, axes.dtype)
-        scores = np.empty((self.shape[0], len(axes)), dtype)
+        scores = self._empty_scores(len(axes), dtype)
         self._project(lambda block: block_scores(block, standardiser, axes, dtype, scores[block.rows]), len(axes))
         return scores
 
     def scores_with_norms(self, standardiser: Standardiser, axes: Array) -> tuple[Array, Array]:
-        scores, norms = np.empty((self.shape[0], len(axes))), np.empty(self.shape[0])
+        scores, norms = self._empty_scores(len(axes), FLOAT64), np.empty(self.shape[0])
         self._project(
             lambda block: block_scores(block, standardiser, axes, FLOAT64, scores[block.rows], norms[block.rows]),
             len(axes),
         )
         return scores, norms
+
+    def _empty_scores(self, k: int, dtype: np.dtype) -> Array:
+        n = self.shape[0]
+        if (size := n * k * dtype.itemsize) > LEAST_WORKSPACE:
+            require_memory(size, f"A result of {n:,} x {k:,}", "Pass fewer rows at a time, or use fewer components.")
+        return np.empty((n, k), dtype)
 
     def _project(self, fill: Callable[[Block], object], k: int) -> None:
         if len(self.blocks) == 1:  # which spares a few rows the time that sharing out takes

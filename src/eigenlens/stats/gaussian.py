@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.sources.capacity import require_memory
 
 
 class Gaussian(NamedTuple):
@@ -14,11 +15,11 @@ class Gaussian(NamedTuple):
     scale: Array  # what each feature was divided by
 
     def covariance(self) -> Array:
-        return self._matrix(self._along_axes, self.noise) * self.scale * self.scale[:, None]
+        return self._matrix(self._along_axes, self.noise, self.scale)
 
     def precision(self) -> Array:
         inverse = np.divide(1, self._along_axes, out=np.zeros(len(self.axes)), where=self._along_axes > 0)
-        return self._matrix(inverse, 1 / self.noise if self.noise else 0) / self.scale / self.scale[:, None]
+        return self._matrix(inverse, 1 / self.noise if self.noise else 0, 1 / self.scale)
 
     def log_density(self, scores: Array, squared_norms: Array) -> Array:
         """From rows' scores and squared lengths. A Gaussian with no variance in some direction has no density."""
@@ -36,7 +37,13 @@ class Gaussian(NamedTuple):
     def _along_axes(self) -> Array:
         return np.maximum(self.variances, self.noise)
 
-    def _matrix(self, along_axes: Array, elsewhere: float) -> Array:
+    def _matrix(self, along_axes: Array, elsewhere: float, weights: Array) -> Array:
+        """With each row and each column multiplied by its weight."""
+        p = len(weights)
+        way_out = "Work from components_, explained_variance_ and noise_variance_, which say the same, or use score."
+        require_memory(8 * p * p, f"A {p:,} x {p:,} matrix of the features", way_out)
         matrix = (self.axes.T * (along_axes - elsewhere)) @ self.axes
         matrix[np.diag_indices_from(matrix)] += elsewhere
+        matrix *= weights
+        matrix *= weights[:, None]
         return matrix
