@@ -19,7 +19,8 @@ from eigenlens.findings import Finding, Language
 from eigenlens.io.outputs import Outputs, PathLike, output_folder, replacing
 from eigenlens.methods.compress import Candidate, Compressor, Goal, fit_compressor
 from eigenlens.methods.compress_vectors import Metric, Projection, Vectors
-from eigenlens.threads import in_parallel
+from eigenlens.sources.capacity import affordable_lanes
+from eigenlens.threads import as_lane, in_parallel, thread_count
 
 FILES = ("vectors.npy", "model.npz", "report.html", "summary.json")
 
@@ -200,7 +201,10 @@ class Compression(Saveable):
         def fill(rows: slice) -> None:
             result[rows] = self._projection.apply(data.read(rows))
 
-        in_parallel(fill, [*data.blocks()])
+        row_bytes = data.shape[1] * data.dtype.itemsize
+        lane_bytes = 2 * data.block_rows * row_bytes  # a block as it was read, and once centred
+        with as_lane(affordable_lanes(thread_count(), lane_bytes=lane_bytes, table_bytes=len(result) * row_bytes)):
+            in_parallel(fill, [*data.blocks()])
         return result
 
     def _stream(self, data: Vectors, path: Path, progress: Progress) -> None:

@@ -185,7 +185,8 @@ class StagedSparseBlock(SparseBlock):
     def _scatter(self) -> Array:
         """Z'Z. Each thread of a team fills some of its rows."""
         m, p = self.shape
-        matrix, scatter = self.matrix.astype(FLOAT64, copy=False), np.zeros((p, p))
+        # One copy, since each of SciPy's products would make its own of a view.
+        matrix, scatter = self.matrix.astype(FLOAT64), np.zeros((p, p))
         cross = self.left @ matrix - (self.left @ self.left) / 2 * self.right
         by_column = SparseBlock.of(matrix.T)
 

@@ -18,7 +18,10 @@ from eigenlens.threads import even_ranges, in_parallel, team_size
 
 # BLAS is slow on products that are narrower or shallower than these.
 FEWEST_PANEL_COLUMNS = 64
-TILE_ROWS = 2048
+FEWEST_TILE_ROWS = 512
+# A taller tile has the team wait less often, but should stay a small copy of its block.
+MOST_TILE_ROWS = 2048
+FEWEST_TILES = 4
 # Wider panels would hardly be quicker, and each member holds the product of two.
 MOST_PANEL_COLUMNS = 512
 # Several products for each member even out their loads.
@@ -45,7 +48,8 @@ def scatter_by_panels(block: Block, standardiser: Standardiser, precision: np.dt
     m, p = block.shape
     count = max(math.isqrt(2 * PRODUCTS_A_MEMBER * team), math.ceil(p / MOST_PANEL_COLUMNS))
     totals = Totals(np.zeros(p), np.zeros(p), np.zeros((p, p)))
-    for rows in row_ranges(m, TILE_ROWS):
+    height = min(max(m // FEWEST_TILES, FEWEST_TILE_ROWS), MOST_TILE_ROWS)
+    for rows in row_ranges(m, height):
         stage = partial(_staged_panel, block.read(rows), standardiser.for_rows(rows), precision, totals)
         panels = in_parallel(stage, even_ranges(p, count))
         in_parallel(partial(_add_product, totals.scatter), list(combinations_with_replacement(panels, 2)))

@@ -23,6 +23,7 @@ from eigenlens.io.text_stream import TextStream, not_text
 from eigenlens.threads import thread_count
 
 BLOCK_BYTES = 2**21
+MOST_LANES = 16  # each holds a block and its cells, and the one thread that reads feeds no more
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 
 
@@ -76,7 +77,7 @@ class DelimitedText:
             return
         from eigenlens.io.delimited_blocks import BlockParser
 
-        parser, lanes = BlockParser(self.dialect, self.layout), thread_count()
+        parser, lanes = BlockParser(self.dialect, self.layout), min(thread_count(), MOST_LANES)
 
         def parsed(block: bytes) -> tuple[Table | None, int]:
             n_lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))

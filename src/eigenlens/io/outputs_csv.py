@@ -16,6 +16,7 @@ from eigenlens.threads import in_parallel, thread_count
 Columns = Mapping[str, Any]
 
 CELLS_PER_PIECE = 50_000
+MOST_PIECES_IN_HAND = 64
 _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?$"
 
@@ -38,7 +39,7 @@ def write_csv_blocks(path: Path, blocks: Iterable[Columns]) -> None:
                 file.write(_header(table.column_names))
             rows = max(64, CELLS_PER_PIECE // table.num_columns)
             starts = range(0, table.num_rows, rows)
-            for first in range(0, len(starts), step := 4 * thread_count()):
+            for first in range(0, len(starts), step := min(4 * thread_count(), MOST_PIECES_IN_HAND)):
                 file.writelines(in_parallel(partial(_lines, table, rows), starts[first : first + step]))
 
 

@@ -19,6 +19,7 @@ from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.columnar import arrow_batches, numbers_of_batch
 from eigenlens.io.scan_file import HEAD_ROWS, Held, ScannedFile
 from eigenlens.io.table import FileOptions, Table, text_array
+from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.sources.stream import Piece
 from eigenlens.threads import even_ranges, in_parallel, thread_count
 
@@ -111,7 +112,9 @@ class ParquetFile(ScannedFile):
                     if is_long(values):
                         long[at] = values.copy()  # a view would hold the earlier slabs' rows too
 
-        in_parallel(fill, even_ranges(len(names), thread_count()))
+        # Each thread decodes a column from the top of its row groups, and converts it.
+        lanes = affordable_lanes(thread_count(), lane_bytes=16 * slab.stop, table_bytes=8 * rows * len(names))
+        in_parallel(fill, even_ranges(len(names), lanes))
         return [
             with_last_digits(part, {at: values[start : start + height] for at, values in long.items()})
             for start, part in zip(starts, parts, strict=True)

@@ -8,7 +8,8 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.methods.compress_vectors import BLOCK_CELLS, Metric, Vectors, comparable
-from eigenlens.threads import even_ranges, in_parallel, stop_if_cancelled, thread_count
+from eigenlens.sources.capacity import affordable_lanes
+from eigenlens.threads import even_ranges, in_parallel, matmul, stop_if_cancelled, thread_count
 
 # From comparable rows to one or more encodings of them, each of which is searched.
 Encoder = Callable[[Array], Iterable[Array]]
@@ -31,7 +32,7 @@ class Nearest:
 
     def offer(self, block: Array, rows: Array) -> None:
         block = (block - self.origin).astype(np.float32, copy=False)
-        scores = self.queries @ block.T
+        scores = matmul(self.queries, block.T)
         if self.is_distance:
             scores -= np.einsum("ij,ij->i", block, block) / 2
         floor, depth = self.scores.min(axis=1), self.scores.shape[1]
@@ -86,7 +87,7 @@ class Trial:
             return searches
 
         found = []
-        ranges = even_ranges(n, min(thread_count(), -(-n // height)))
+        ranges = even_ranges(n, self._lanes(n, encoded))
         for search, *others in zip(*in_parallel(search_range, ranges), strict=True):
             for other in others:
                 search.keep_best(slice(None), other.scores, other.rows)
@@ -94,6 +95,12 @@ class Trial:
             order = np.argsort(-search.scores, axis=1, kind="stable")[:, :-1]
             found.append(np.take_along_axis(search.rows, order, axis=1))
         return found
+
+    def _lanes(self, n: int, encoded: list[Array]) -> int:
+        """Each holds its own copy of the queries, a block of rows, and two copies of their products, in float32."""
+        height, p = self.collection.block_rows, self.collection.shape[1]
+        cells = sum(queries.size for queries in encoded) + height * (p + 2 * len(self.queries))
+        return affordable_lanes(min(thread_count(), -(-n // height)), lane_bytes=4 * cells, table_bytes=4 * n * p)
 
     def recalls(self, found: Array) -> Array:
         """For each query, the share of its first `top` rows that are as near as a true neighbour."""
