@@ -14,15 +14,11 @@ from eigenlens.solvers.conventions import orient
 NEGLIGIBLE = 1e-4
 
 
-def has_remainder(model: Decomposition) -> bool:
-    return model.residual_variance > NEGLIGIBLE**2 * model.total_variance
-
-
 def extended(model: Decomposition, values: Array, count: int) -> Decomposition:
     """Up to `count` components: the model's, then those of what it leaves of `values`, sized to its own remainder."""
     k = model.n_components
     more = min(count, len(values) - 1, int(np.count_nonzero(model.column_spreads))) - k
-    if more <= 0 or not has_remainder(model):
+    if more <= 0 or model.residual_variance <= NEGLIGIBLE**2 * model.total_variance:
         return model
     axes = model.axes.astype(np.float64)
     residuals = model.standardiser.apply(values)

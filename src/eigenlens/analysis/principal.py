@@ -116,14 +116,25 @@ def _row_details(dataset: Dataset, summary: Summary, model: AnalysisModel) -> di
     decomposition, scores = model.projector.truncate(model.n_scores), summary.scores.values[:, : model.n_scores]
 
     def cos2() -> np.ndarray:
-        return row_cos2(*decomposition.transform_with_norms(dataset.values))
+        own_scores, norms = decomposition.transform_with_norms(dataset.values)
+        if model.imputer and dataset.estimated is not None:  # estimates lack the noise that the cells would have
+            norms = norms + dataset.estimated @ (model.imputer.least_errors * decomposition.standardiser.factor) ** 2
+        return row_cos2(own_scores, norms)
+
+    def contributions() -> np.ndarray:
+        shares = row_contributions(decomposition, scores)
+        if dataset.estimated is None or model.method != "pca":
+            return shares
+        # The variance of a component includes that of the gaps, which no row's expected score supplies.
+        totals = shares.sum(axis=0)
+        return shares / np.where(totals > 0, totals, 1)
 
     def reconstruction() -> np.ndarray:
         return decomposition.reconstruct(scores[:, : model.n_components])
 
     details: dict[str, Table] = {
         "row_cos2": lambda: [sample_table(dataset, by_component(cos2()))],
-        "row_contributions": lambda: [sample_table(dataset, by_component(row_contributions(decomposition, scores)))],
+        "row_contributions": lambda: [sample_table(dataset, by_component(contributions()))],
     }
     if isinstance(dataset.values, np.ndarray):  # that of a sparse table could be far larger than the table
         details["reconstruction"] = lambda: [values_table(dataset, reconstruction())]

@@ -27,6 +27,7 @@ from eigenlens.analysis.streamed_table import StreamedTable
 from eigenlens.errors import InputError, import_extra
 from eigenlens.findings import Finding
 from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.probabilistic_components import for_drawing
 from eigenlens.methods.probabilistic_imputer import fit_imputer, fit_imputer_to_batches
 from eigenlens.sources.stream import Workers
 
@@ -47,7 +48,8 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
         if imputer and not workers and _is_fit_of_every_row(imputer, table, work):
             fit, on_draws = fitted(work._replace(dataset=filled), options, imputer), []
         else:
-            rows = placed(PreparedScan(table, work, imputer, workers), options)
+            drawn_from = imputer and for_drawing(imputer, 1 - np.isnan(work.dataset.values).mean(axis=0))
+            rows = placed(PreparedScan(table, work, drawn_from, workers), options)
             fit = Fit(*fit_and_choose(rows, options.k, scale=work.scale))
             on_draws = [Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples})] if imputer else []
     work = table.explained(work, "streamed_scheduler" if workers else None)._replace(dataset=filled)

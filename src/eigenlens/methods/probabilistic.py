@@ -51,6 +51,12 @@ class ProbabilisticModel:
     def noise_variance(self) -> float:
         return self.noise_spread * self.noise_spread
 
+    @property
+    def least_errors(self) -> Array:
+        """In original units, the standard deviation of a feature's gap where the rest of its row is known."""
+        spreads = self.noise_spread if self.precision is None else self.precision.diagonal() ** -0.5
+        return spreads / self.standardiser.factor * (self.decomposition.column_spreads > 0)
+
     def impute(self, data: Any) -> Array:
         """A copy in which each missing cell holds its expected value, given the rest of its row.
 

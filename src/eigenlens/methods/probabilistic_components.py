@@ -60,6 +60,21 @@ def filled_at_random(values: Array, imputer: ProbabilisticModel, seed: int) -> A
     return filled
 
 
+def for_drawing(imputer: ProbabilisticModel, seen: Array) -> ProbabilisticModel:
+    """The imputer to draw from, for a table in which these shares of the features' cells were observed.
+
+    Fitted loadings have taken up some noise, the more the wider the table, and drawn cells add theirs. Weak
+    components would come out too large, so the loadings are shortened by as much.
+    """
+    if imputer.has_full_covariance:
+        return imputer
+    informative = imputer.loadings * np.sqrt(seen)
+    sizes, turn = np.linalg.eigh(informative @ informative.T)
+    excess = len(seen) / imputer.decomposition.n_samples * (1 + seen.mean()) / 2
+    shorter = _root_of_ratio(np.maximum(sizes - excess, 0) / (1 + excess), sizes)
+    return replace(imputer, loadings=shorter[:, None] * (turn.T @ imputer.loadings))
+
+
 def stand_in(filled: Array, gaps: Array, imputer: ProbabilisticModel) -> Array:
     """A table whose PCA stands for the complete one's, from the table with expected values in its `gaps`.
 

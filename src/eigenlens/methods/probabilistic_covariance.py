@@ -12,8 +12,8 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.methods.probabilistic_columns import LEAST_NOISE
 from eigenlens.methods.probabilistic_gaps import GappedRows, rows_by_gaps
-from eigenlens.methods.probabilistic_sums import CELLS_FOR_THREADS, added
-from eigenlens.threads import in_parallel, thread_count
+from eigenlens.methods.probabilistic_sums import added, shared_out
+from eigenlens.threads import in_parallel
 
 MOST_PASSES = 200
 REMEMBERED_STEPS = 8
@@ -51,7 +51,7 @@ class HeldRows:
         self.blocks = [GappedRows(values[rows], observed[rows]) for rows in rows_by_gaps(observed)]
         complete = values[observed.all(axis=1)]
         self.complete = Expected(len(complete), complete.sum(axis=0), complete.T @ complete)
-        self.is_large = values.size > CELLS_FOR_THREADS
+        self.table_bytes = values.nbytes
 
     def expected(self, mean: Array, precision: Array) -> Expected:
         def sums(blocks: list[GappedRows]) -> Expected:
@@ -65,8 +65,8 @@ class HeldRows:
         count, total, scatter = self.complete
         shift = np.outer(total - count * mean / 2, mean)
         complete = Expected(count, total - count * mean, scatter - shift - shift.T)
-        workers = min(thread_count(), len(self.blocks)) if self.is_large else 1
-        return added([complete, *in_parallel(sums, [self.blocks[worker::workers] for worker in range(workers)])])
+        shares = shared_out(self.blocks, lane_bytes=6 * precision.nbytes, table_bytes=self.table_bytes)
+        return added([complete, *in_parallel(sums, shares)])
 
 
 def fit_covariance(

@@ -25,10 +25,13 @@ from eigenlens.solvers.scaling import Scaling
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
-ROUGH_TOLERANCE = 1e-2
-MOST_RESCALINGS = 30
-# The variance that equal noise wrongly gives a feature's gaps, as a share of the last component's.
-MOST_MISFIT = 0.03
+MOST_RESCALINGS = 20
+STEADY_SCALE = 0.05  # a relative change of a column's scale that would hardly move the fit
+# One noise for all features is not trusted with the components where it gives a feature's gaps more than this share
+# of that feature's variance, or of the last component's, wrongly,
+MOST_OWN_MISFIT, MOST_MISFIT = 0.1, 0.03
+# or where more than this share of a component rests on one feature's gaps.
+MOST_LEVERAGE = 0.1
 
 
 def fit_probabilistic(
@@ -75,14 +78,12 @@ def _by_em(table: Array, k: int, scale: str | None, tol: float, pca: Decompositi
         )
     columns = ObservedColumns.of(table)
     estimate, scaling = _estimate(table, columns, k, scale, tol)
-    rank, varying = len(estimate.loadings), scaling.varying
-    has_every_axis = k == varying == rank + 1
-    model = _model(estimate, scaling, columns, k if has_every_axis else rank, tol, table.dtype)
-    if rank < min(k, varying - 1):
+    model, rank = _model(estimate, scaling, columns, tol, table.dtype), len(estimate.loadings)
+    if rank < min(k, scaling.varying - 1):
         doubts = [Finding("em_rank_lowered", {"k": k, "rank": rank})]
     else:
-        doubts = [Finding("em_unequal_noise")] if _is_misfit(estimate, columns) else []
-    if pca is None and (doubts or k > model.decomposition.n_components):
+        doubts = [Finding("em_unequal_noise")] if rank < scaling.varying - 1 and _is_misfit(estimate, columns) else []
+    if pca is None and (doubts or k >= scaling.varying - 1):
         pca = fit_with_gaps(table, k, scale=scale)
     return replace(model, decomposition=pca or model.decomposition, findings=(*model.findings, *doubts))
 
@@ -96,19 +97,16 @@ def _estimate(
     spreads that each fit expects of it, until they stay.
     """
     scaling, estimate, n = columns.scaling(scale), None, columns.n_rows
-    tolerance = max(tol, ROUGH_TOLERANCE) if scale else tol
     for _ in range(MOST_RESCALINGS):
         values, observed = columns.standardised(table, scaling.working)
-        estimate = _climbed(values, observed, estimate or _first_guess(values, observed, k), tolerance)
+        estimate = _climbed(values, observed, estimate or _first_guess(values, observed, k), tol)
         factor = scaling.working.factor
         spreads = columns.widened(np.sqrt(estimate.columns.variances * n / (n - 1))) / factor
         scaling = Scaling.of(columns.origin, columns.offset, spreads, n, scale)
         ratio = (scaling.working.factor / factor)[columns.varying]
-        estimate, change = estimate.rescaled(ratio), float(abs(ratio - 1).max())
-        is_steady = not scale or change < math.sqrt(tol) / 10
-        if is_steady and tolerance == tol:
+        estimate = estimate.rescaled(ratio)
+        if not scale or abs(ratio - 1).max() < STEADY_SCALE:
             break
-        tolerance = tol if change < math.sqrt(tol) * 3 else max(tol, min(tolerance, change / 30))
     assert estimate is not None
     return estimate, scaling
 
@@ -136,28 +134,28 @@ def _climbed(values: Array, observed: Array, start: Estimate, tol: float) -> Est
 
 
 def _is_misfit(estimate: Estimate, columns: ObservedColumns) -> bool:
-    """Whether some feature's own noise is so unlike the common one that its gaps would distort the components."""
-    if not len(estimate.loadings):
-        return False
+    """Whether the gaps of some feature that is unlike the others would distort the components."""
     counts, common = columns.counts[columns.varying], estimate.noise_variance
+    missing = 1 - counts / columns.n_rows
     beyond_chance = abs(estimate.columns.noise - common) - 5 * common * np.sqrt(2 / counts)
-    last = estimate.loadings[-1] @ estimate.loadings[-1] + common
-    return bool(((1 - counts / columns.n_rows) * beyond_chance).max() > MOST_MISFIT * last)
+    sizes = np.linalg.norm(estimate.loadings, axis=1)
+    allowed = np.minimum(MOST_OWN_MISFIT * estimate.columns.variances, MOST_MISFIT * (sizes[-1] ** 2 + common))
+    leverages = (estimate.loadings**2 / (sizes[:, None] ** 2 + common)).max(axis=0)
+    return bool((missing * beyond_chance > allowed).any() or (missing * leverages).max() > MOST_LEVERAGE)
 
 
 def _model(
-    estimate: Estimate, scaling: Scaling, columns: ObservedColumns, count: int, tol: float, dtype: np.dtype
+    estimate: Estimate, scaling: Scaling, columns: ObservedColumns, tol: float, dtype: np.dtype
 ) -> ProbabilisticModel:
-    """Its decomposition has `count` axes: those of the loadings, and perhaps the one that remains."""
     (rank, p), n = estimate.loadings.shape, columns.n_rows
     offset = scaling.standardiser.offset + columns.widened(estimate.mean) / scaling.working.factor
     standardiser = scaling.standardiser._replace(offset=offset)
-    directions, sizes, _ = np.linalg.svd(estimate.loadings.T, full_matrices=count > rank)
+    directions, sizes, _ = np.linalg.svd(estimate.loadings.T, full_matrices=False)
     axes = columns.widened(directions.T)
     orient(axes)
 
     noise = math.sqrt(estimate.noise_variance)
-    spreads, rest = np.hypot(np.pad(sizes, (0, count - rank)), noise), noise * math.sqrt(p - count)
+    spreads, rest = np.hypot(sizes, noise), noise * math.sqrt(p - rank)
     # The model's variance is the columns' but for the restraint. With scaling it must be exactly so.
     total = scaling.size * math.sqrt(scaling.total / (n - 1))
     to_spread = total / math.hypot(*spreads, rest)
@@ -169,11 +167,11 @@ def _model(
         standardiser,
         scaling.column_spreads,
         n,
-        np.full(count, max(tol, estimate.last_change)),
+        np.full(rank, max(tol, estimate.last_change)),
         Plan("em", "float64", reason),
         rest * to_spread,
     )
-    loadings = sizes[:, None] * axes[:rank] * scaling.size
+    loadings = sizes[:, None] * axes * scaling.size
     return ProbabilisticModel(
         decomposition,
         standardiser,

@@ -84,7 +84,7 @@ def rank_of_spectrum(pca: Decomposition, share_seen: float) -> int:
     # A covariance is estimated from the rows that have both of its features.
     rows = (n - 1) * (share_seen**2 if n > p else 1)
     above_noise = _count_above_noise(shares, rows, p, len(shares), EDGE_MARGIN, TRACY_WIDOM_95)
-    return worth_fitting(shares, above_noise, max(cheap_rank(n, p), count_prominent(shares, n, p)))
+    return worth_fitting(shares, above_noise, max(ALWAYS_WORTH_FITTING, count_prominent(shares, n, p)))
 
 
 def grown(factors: Factors, rows: LatentRows, demand: Demand, most: int) -> Factors:

@@ -18,10 +18,12 @@ from eigenlens.methods.probabilistic_posterior import (
     unpacked,
     with_ones,
 )
+from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.threads import in_parallel, thread_count
 
-CELLS_FOR_THREADS = 100_000
+BYTES_FOR_THREADS = 800_000
 
+Block = TypeVar("Block")
 Parts = TypeVar("Parts", bound=tuple[Any, ...])
 
 
@@ -52,8 +54,7 @@ class LatentRows:
         self.has_blocks_of_gaps = bool(in_rows.var() > 3 * seen @ (1 - seen))
         self.squares = np.einsum("ij,ij->j", values, values)
         self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
-        workers = min(thread_count(), len(self.blocks)) if values.size > CELLS_FOR_THREADS else 1
-        self._shares = [self.blocks[worker::workers] for worker in range(workers)]
+        self._table_bytes = values.nbytes
 
     def column_sums(self, per_row: Array) -> Array:
         """For each feature, the sum over the rows that have it. The rows are in the order of the blocks."""
@@ -62,7 +63,15 @@ class LatentRows:
         return sum(cells.by_feature(part, part.sum(axis=1)) for cells, part in parts)[0]
 
     def sums(self, model: LatentModel) -> Sums:
-        return added(in_parallel(partial(_expected_sums, model), self._shares))
+        shares = shared_out(self.blocks, lane_bytes=2 * model.if_observed.nbytes, table_bytes=self._table_bytes)
+        return added(in_parallel(partial(_expected_sums, model), shares))
+
+
+def shared_out(blocks: list[Block], *, lane_bytes: int, table_bytes: int) -> list[list[Block]]:
+    """The blocks for each thread, which needs `lane_bytes` for its sums."""
+    threads = min(thread_count(), len(blocks)) if table_bytes > BYTES_FOR_THREADS else 1
+    lanes = affordable_lanes(threads, lane_bytes=lane_bytes, table_bytes=table_bytes)
+    return [blocks[lane::lanes] for lane in range(lanes)]
 
 
 def added(parts: Iterable[Parts]) -> Parts:
