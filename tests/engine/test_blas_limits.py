@@ -135,6 +135,7 @@ def test_a_limit_that_is_set_or_ends_beside_a_fit_stands(library, before, meanwh
     library.set_num_threads(before)
     with held_elsewhere():
         library.set_num_threads(meanwhile)
+        assert thread_count() <= meanwhile
     assert library.get_num_threads() == thread_count() == meanwhile
 
 

@@ -32,8 +32,9 @@ class _ProcessHold:
     def users_counts(self) -> list[int]:
         """Each library's limit for the calling thread, were no other thread holding it."""
         with self.lock:
-            unchanged = [limit.threads() for limit in blas_limits() if limit.per_thread or not self.saved]
-            return unchanged + [setting for _, setting in self.saved]
+            unheld = [limit.threads() for limit in blas_limits() if limit.per_thread or not self.saved]
+            set_meanwhile = [count for limit, _ in self.saved if (count := limit.threads()) != 1]
+            return unheld + set_meanwhile + [setting for _, setting in self.saved]
 
     def join(self) -> None:
         with self.lock:
