@@ -27,7 +27,14 @@ def whole_machine(monkeypatch):
 
 
 def installed_limits():
-    return {library.num_threads for library in ThreadpoolController().select(user_api="blas").lib_controllers}
+    return set(map(limit_in_force, ThreadpoolController().select(user_api="blas").lib_controllers))
+
+
+def limit_in_force(library):
+    """Up to 3.6, threadpoolctl does not see the limit that OpenBLAS takes from OpenMP."""
+    if library.internal_api == "openblas" and library.threading_layer == "openmp":
+        return min(library.num_threads, getattr(library.dynlib, "omp_get_max_threads", library.get_num_threads)())
+    return library.num_threads
 
 
 def elsewhere(function):

@@ -25,6 +25,11 @@ REFUSED = {
     "null components": (lambda: KernelPCA(100_000).fit(TALL), "fewer components"),
     "landmarks": (lambda: KernelPCA(kernel="rbf", n_landmarks=2000).fit(TALL), "fewer components"),
     "kernel scores": (lambda: KernelPCA(900, kernel="rbf").fit(TALL[:900]).transform(TALL), "fewer rows"),
+    "kernel reconstruction": (
+        lambda: KernelPCA(4, kernel="rbf", fit_inverse_transform=True).fit(WIDE).inverse_transform(TALL),
+        "fewer rows",
+    ),
+    "probabilities": (lambda: LDA().fit(TALL, np.arange(len(TALL)) % 1000).predict_proba(TALL), "fewer rows"),
     "covariance": (lambda: PCA(2).fit(WIDE).get_covariance(), "40,000 x 40,000.*components_"),
     "precision": (lambda: PCA(2).fit(WIDE).get_precision(), "components_"),
     "probabilistic": (lambda: ProbabilisticPCA(2).fit(WIDE).get_covariance(), "components_"),

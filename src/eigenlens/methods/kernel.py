@@ -47,10 +47,7 @@ class KernelModel:
     plan: Plan
 
     def transform(self, data: Any) -> Array:
-        rows, k = rows_of(data), self.weights.shape[1]
-        what = f"The scores of {rows.shape[0]:,} rows on {k:,} kernel components"
-        require_memory(8 * rows.shape[0] * k, what, "Pass fewer rows at a time, or fit fewer components.")
-        scores = self.kernel.times(rows, self.basis, self.weights)
+        scores = self.kernel.times(rows_of(data), self.basis, self.weights)
         scores -= self.intercept
         return finite_result(scores)
 

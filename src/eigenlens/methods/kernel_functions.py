@@ -9,6 +9,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.standardiser import exact_difference
+from eigenlens.sources.capacity import require_room_for_result
 from eigenlens.stats.tables import dense, sample_indices
 from eigenlens.threads import in_parallel
 
@@ -81,6 +82,7 @@ class Kernel:
 
     def times(self, values: Any, basis: Any, weights: Array) -> Array:
         """kernel(values, basis) @ weights, for a prepared basis. The kernel matrix is never formed."""
+        require_room_for_result(values.shape[0], weights.shape[1])
         product = np.zeros((values.shape[0], weights.shape[1]))
 
         def fill(part: slice) -> None:

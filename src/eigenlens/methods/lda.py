@@ -14,7 +14,7 @@ from eigenlens.findings import Finding
 from eigenlens.methods.lda_within import Within, within_classes
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.planner import Plan
-from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.capacity import memory_budget, require_room_for_result
 from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
@@ -51,6 +51,7 @@ class Discriminant:
     def decisions(self, scores: Array) -> Array:
         """Each class's log posterior, less a constant of the row, from the leading discriminants given."""
         centroids, intercepts = self._planes(scores)
+        require_room_for_result(len(scores), len(self.classes))
         decisions = matmul(scores, centroids.T)
         decisions += intercepts
         return decisions
@@ -93,6 +94,7 @@ class Discriminant:
 
     def _from_shortfalls(self, scores: Array, function: Callable[[Array], Array]) -> Array:
         """`function` gets each decision less its row's best, as classes x rows: NumPy is slow along short rows."""
+        require_room_for_result(len(scores), len(self.classes))
         (centroids, intercepts), result = self._planes(scores), np.empty((len(scores), len(self.classes)))
 
         def fill(rows: slice) -> None:

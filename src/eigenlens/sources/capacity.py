@@ -66,6 +66,11 @@ def require_memory(needed: int, what: str, way_out: str) -> None:
         )
 
 
+def require_room_for_result(rows: int, columns: int, itemsize: int = 8) -> None:
+    if (needed := rows * columns * itemsize) > LEAST_WORKSPACE:  # which spares a small result the wording
+        require_memory(needed, f"A result of {rows:,} x {columns:,}", "Pass fewer rows at a time.")
+
+
 def byte_count(size: int | str | None, option: str) -> int | None:
     """Bytes, from a number or from text such as "500MB" or "2 GiB"."""
     if size is None:

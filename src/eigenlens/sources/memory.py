@@ -15,7 +15,7 @@ from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
 from eigenlens.sources.base import Result, Source, block_scores
-from eigenlens.sources.capacity import FEWEST_LANES, LEAST_WORKSPACE, affordable_lanes, memory_budget, require_memory
+from eigenlens.sources.capacity import FEWEST_LANES, affordable_lanes, memory_budget, require_room_for_result
 from eigenlens.threads import even_ranges, in_parallel, thread_count
 
 CELLS_A_THREAD = 150_000
@@ -78,10 +78,8 @@ class MemorySource(Source):
         return scores, norms
 
     def _empty_scores(self, k: int, dtype: np.dtype) -> Array:
-        n = self.shape[0]
-        if (size := n * k * dtype.itemsize) > LEAST_WORKSPACE:
-            require_memory(size, f"A result of {n:,} x {k:,}", "Pass fewer rows at a time, or use fewer components.")
-        return np.empty((n, k), dtype)
+        require_room_for_result(self.shape[0], k, dtype.itemsize)
+        return np.empty((self.shape[0], k), dtype)
 
     def _project(self, fill: Callable[[Block], object], k: int) -> None:
         if len(self.blocks) == 1:  # which spares a few rows the time that sharing out takes
