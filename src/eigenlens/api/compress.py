@@ -201,7 +201,7 @@ class Compression(Saveable):
         def fill(rows: slice) -> None:
             result[rows] = self._projection.apply(data.read(rows))
 
-        row_bytes = data.shape[1] * data.dtype.itemsize
+        row_bytes = data.shape[1] * result.itemsize
         lane_bytes = 2 * data.block_rows * row_bytes  # a block as it was read, and once centred
         with as_lane(affordable_lanes(thread_count(), lane_bytes=lane_bytes, table_bytes=len(result) * row_bytes)):
             in_parallel(fill, [*data.blocks()])
