@@ -13,14 +13,13 @@ from eigenlens.arrays import Array
 from eigenlens.methods.probabilistic_columns import LEAST_NOISE
 from eigenlens.methods.probabilistic_gaps import GappedRows, rows_by_gaps
 from eigenlens.methods.probabilistic_sums import added, shared_out
+from eigenlens.stats.spectrum import PRIOR_ROWS
 from eigenlens.threads import in_parallel
 
 MOST_PASSES = 200
 REMEMBERED_STEPS = 8
 SETTLED = 0.03  # a step of this many standard errors
 SETTLED_NOISE = 0.05  # a relative change in what the other features leave of one's variance
-# For each cell that a typical row has. Measured: 1 fills short series worse, and 3 blurs weak components.
-PRIOR_ROWS = 2
 NOISE_FLOOR = LEAST_NOISE**2
 
 

@@ -20,7 +20,7 @@ MOST_PASSES = 30
 # Typical relative changes of a pass, at which the fit has settled.
 SETTLED_SPREADS, SETTLED_NOISE = 2e-3, 3e-2
 CHANCE_WIDENING = 2  # of a sparse feature's variance, by the error of its loadings
-LEAST_SHARE = 1e-3
+LEAST_SHARE = 1e-3  # of the variance, that a latent dimension is expected to have
 PRIOR_CELLS = 3  # each feature's noise is estimated as if it had so many more cells, of a typical feature's noise
 
 

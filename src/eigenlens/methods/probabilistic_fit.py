@@ -25,6 +25,7 @@ from eigenlens.solvers.scaling import Scaling
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
+MOST_OF_A_ROW = 0.85  # components for each cell of a typical row, beyond which a fit hardly settles
 MOST_RESCALINGS = 20
 STEADY_SCALE = 0.05  # a relative change of a column's scale that would hardly move the fit
 # One noise for all features is not trusted with the components where it gives a feature's gaps more than this share
@@ -66,6 +67,7 @@ def _with_chosen_rank(table: Array, scale: Any) -> Decomposition:
     count = min(*table.shape, MOST_COMPONENTS + 1)
     pca = (fit if observed.all() else fit_with_gaps)(table, count, scale=scale)
     rank = rank_of_spectrum(pca, float(observed.mean()))
+    rank = min(rank, int(MOST_OF_A_ROW * np.median(observed.sum(axis=1))))
     return pca.truncate(max(supported_rank(observed[:, pca.column_spreads > 0], rank), 1))
 
 

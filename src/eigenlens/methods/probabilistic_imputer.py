@@ -27,24 +27,15 @@ from eigenlens.methods.probabilistic_covariance import (
     fit_covariance,
     floored,
 )
-from eigenlens.methods.probabilistic_factors import Factors, settled
+from eigenlens.methods.probabilistic_factors import Factors
+from eigenlens.methods.probabilistic_growth import Demand, fit_factors, refit_factors
 from eigenlens.methods.probabilistic_posterior import LatentModel
-from eigenlens.methods.probabilistic_rank import (
-    ALWAYS_WORTH_FITTING,
-    MOST_COMPONENTS,
-    Demand,
-    affordable_rank,
-    cheap_rank,
-    grown,
-    pruned,
-    supported_rank,
-)
+from eigenlens.methods.probabilistic_rank import MOST_COMPONENTS, affordable_rank, cheap_rank
 from eigenlens.methods.probabilistic_sums import LatentRows, Sums, added
 from eigenlens.model import Decomposition
 from eigenlens.solvers.planner import Plan
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.stats.dense_table import dense_table
-from eigenlens.stats.tables import sample_indices
 from eigenlens.threads import single_threaded_blas
 
 # The covariance is estimated from so many rows for each column, or from any more rows than these few columns.
@@ -52,9 +43,8 @@ TALL, FEW_COLUMNS = 3, 50
 # Measured: a pass with a full covariance costs as much as one of the factor model whose rank is the number of gaps
 # in a row, or one for so many columns if that is more.
 COLUMNS_FOR_A_RANK = 20
-CHEAP_RANK = 8
-LARGE_TABLE = 1_000_000  # cells
-SAMPLED_ROWS = 20  # for each column, in the search for the rank
+LOW_RANK = 8
+LARGE_TABLE = 1_000_000  # cells, from which a given k limits the rank
 STREAMED_PASSES = 4
 
 Batches = Callable[[], Iterable[Array]]
@@ -90,97 +80,63 @@ class _Table(NamedTuple):
 
 def fit_imputer(data: Any, scale: Any = False, k: Any = None) -> ProbabilisticModel:
     """For a PCA of `data` with this scaling. A whole number `k` says how many components of it matter."""
-    table = _Table.of(data)
+    table, scale = _Table.of(data), checked_scale(scale)
     with single_threaded_blas:
-        return _model(table, _fitted(table, scale, k), scale)
+        return _model(table, _fitted(table, _demand(table, scale, k)), scale)
 
 
 def fit_imputer_to_batches(sample: Array, batches: Batches, scale: Any, k: Any) -> ProbabilisticModel:
     """The fit to a random sample, improved by a few passes over all the rows."""
-    table = _Table.of(sample, batches)
+    table, scale = _Table.of(sample, batches), checked_scale(scale)
+    demand = _demand(table, scale, k)
 
     def expected(mean: Array, precision: Array) -> Expected:
         return added(HeldRows(*batch).expected(mean, precision) for batch in table.standardised(batches))
 
+    def sums(model: LatentModel) -> Sums:
+        return added(LatentRows(*batch, model.rank).sums(model) for batch in table.standardised(batches))
+
     with single_threaded_blas:
-        rough = _fitted(table, scale, k)
-        if isinstance(rough, CovarianceFit):
-            return _model(table, fit_covariance(expected, rough.model, table.share_seen, STREAMED_PASSES), scale)
-        return _model(table, _factors_of_batches(rough, table, batches), scale)
+        fitted = _fitted(table, demand)
+        if isinstance(fitted, CovarianceFit):
+            fitted = fit_covariance(expected, fitted.model, table.share_seen, STREAMED_PASSES)
+        else:
+            fitted = refit_factors(fitted, sums, table.columns.n_rows, table.counts, demand, STREAMED_PASSES)
+        return _model(table, fitted, scale)
 
 
-def _fitted(table: _Table, scale: Any, k: Any) -> CovarianceFit | Factors:
+def _fitted(table: _Table, demand: Demand) -> CovarianceFit | Factors:
+    """To the rows in hand. Where they can give a covariance, that is taken unless a factor model is much cheaper."""
     values, observed = table.values, table.observed
     n, p = values.shape
     gaps = p - observed.sum(axis=1)
     is_tall = n >= TALL * p or p <= min(n - 1, FEW_COLUMNS)
-    covariance_cost = max(math.sqrt(np.mean(gaps**2)), p / COLUMNS_FOR_A_RANK) if is_tall else math.inf
-    if covariance_cost > (cheap_rank(n, p) if p <= FEW_COLUMNS else CHEAP_RANK):
-        factors = _factors_below(covariance_cost, values, observed, _demand(table, checked_scale(scale), k))
+    rank_as_costly = max(math.sqrt(np.mean(gaps**2)), p / COLUMNS_FOR_A_RANK) if is_tall else math.inf
+    if rank_as_costly > (demand.cheap if p <= FEW_COLUMNS else LOW_RANK):
+        factors = fit_factors(values, observed, demand, limit=rank_as_costly)
         if factors is not None:
             return factors
     return fit_covariance(HeldRows(values, observed).expected, first_guess(values, observed), table.share_seen)
 
 
 def _demand(table: _Table, scale: str | None, k: Any) -> Demand:
-    columns = table.columns
+    columns, (n, p) = table.columns, table.values.shape
     spreads = (columns.spreads * columns.scaling(scale).working.factor)[columns.varying]
-    is_hurried = isinstance(k, int) and table.values.size > LARGE_TABLE
-    cheap = cheap_rank(*table.values.shape)
-    weights = np.ones(len(spreads)) if scale == "unit" else spreads
-    return Demand(weights, cheap, k + 1 if is_hurried else MOST_COMPONENTS)
+    is_hurried = isinstance(k, int) and columns.n_rows * p > LARGE_TABLE
+    return Demand(
+        weights=np.ones(p) if scale == "unit" else spreads,
+        cheap=cheap_rank(n, p),
+        prominent=k + 1 if is_hurried else MOST_COMPONENTS,
+        most=affordable_rank(n, p),
+    )
 
 
-def _factors_below(limit: float, values: Array, observed: Array, demand: Demand) -> Factors | None:
-    """None if the table needs a higher rank than `limit`."""
-    (n, p), sampled = values.shape, _sampled_rows(observed)
-    most = supported_rank(observed[sampled], affordable_rank(n, p))
-    rows = LatentRows(values[sampled], observed[sampled], min(most, ALWAYS_WORTH_FITTING))
-    factors = Factors.none(rows.squares / rows.counts)
-    while (larger := grown(factors, rows, demand, most)).rank > factors.rank:
-        if larger.rank > limit:
-            return None
-        if larger.rank > 2 * ALWAYS_WORTH_FITTING:
-            rows = LatentRows(values[sampled], observed[sampled], larger.rank)
-        factors = settled(larger, rows.sums, rows.squares)
-    if rows.n_rows < n:
-        rows = LatentRows(values, observed, factors.rank)
-        factors = settled(factors, rows.sums, rows.squares)
-    return factors
-
-
-def _sampled_rows(observed: Array) -> Array | slice:
-    """Enough to show every component of a long table that matters."""
-    n, p = observed.shape
-    if n > 2 * (count := max(LARGE_TABLE // p, SAMPLED_ROWS * p)):
-        rows = sample_indices(n, count)
-        if observed[rows].sum(axis=0).min() > MOST_COMPONENTS:
-            return rows
-    return slice(None)
-
-
-def _factors_of_batches(factors: Factors, table: _Table, batches: Batches) -> Factors:
-    """The sample is too small to show the weaker components, so spare dimensions are fitted until some are noise."""
-
-    def sums(model: LatentModel) -> Sums:
-        return added(LatentRows(*batch, model.rank).sums(model) for batch in table.standardised(batches))
-
-    n, counts = table.columns.n_rows, table.counts
-    most = min(affordable_rank(*table.values.shape), len(counts) // 2)
-    random = np.random.default_rng(0)
-    while True:
-        known = factors.rank
-        spare = max(min(max(known, ALWAYS_WORTH_FITTING), most - known), 0)
-        guesses = random.standard_normal((spare, len(counts))) * np.sqrt(factors.noise / len(counts))
-        factors = factors._replace(loadings=np.vstack([factors.loadings, guesses]))
-        factors = pruned(settled(factors, sums, counts - 1, STREAMED_PASSES), counts, n, known)
-        if not spare or factors.rank < known + spare:
-            return factors
-
-
-def _model(table: _Table, fitted: CovarianceFit | Factors, scale: Any) -> ProbabilisticModel:
-    build = _of_covariance if isinstance(fitted, CovarianceFit) else _of_factors
-    return replace(build(table, fitted, checked_scale(scale)), non_negative=table.columns.non_negative)
+def _model(table: _Table, fitted: CovarianceFit | Factors, scale: str | None) -> ProbabilisticModel:
+    if isinstance(fitted, CovarianceFit):
+        model = _of_covariance(table, fitted, scale)
+    else:
+        model = _of_factors(table, fitted, scale)
+    return replace(model, non_negative=table.columns.non_negative)
 
 
 def _of_covariance(table: _Table, fitted: CovarianceFit, scale: str | None) -> ProbabilisticModel:
@@ -217,7 +173,8 @@ def _pca_of_covariance(covariance: Array, table: _Table, scale: str | None) -> D
     columns = table.columns
     n, p = columns.n_rows, len(columns.spreads)
     sizes, vectors = np.linalg.eigh(covariance)
-    sizes[sizes < 100 * NOISE_FLOOR] = 0
+    sizes[sizes < 5 * NOISE_FLOOR] = 0  # all that the floor leaves of an exact relation
+    # The rows come in opposite pairs, which have no mean. The divisor of their variance is 2p - 1.
     root = columns.widened((vectors * np.sqrt(sizes * n / (n - 1) * (p - 0.5))).T) * columns.spreads
     rows = np.zeros((2 * p, p))
     rows[: len(root)], rows[p : p + len(root)] = root, -root

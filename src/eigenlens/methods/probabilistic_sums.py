@@ -60,7 +60,7 @@ class LatentRows:
         """For each feature, the sum over the rows that have it. The rows are in the order of the blocks."""
         ends = np.cumsum([len(cells.values) for cells in self.blocks])
         parts = zip(self.blocks, np.split(per_row[None], ends[:-1], axis=1), strict=True)
-        return sum(cells.by_feature(part, part.sum(axis=1)) for cells, part in parts)[0]
+        return np.sum([cells.by_feature(part, part.sum(axis=1))[0] for cells, part in parts], axis=0)
 
     def sums(self, model: LatentModel) -> Sums:
         shares = shared_out(self.blocks, lane_bytes=2 * model.if_observed.nbytes, table_bytes=self._table_bytes)

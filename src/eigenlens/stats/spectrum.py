@@ -9,6 +9,7 @@ from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
 
 # The gaps are filled as if this many more rows, for each cell that a row has, held unrelated columns.
+# Measured: 1 fills short series worse, and 3 blurs weak components.
 PRIOR_ROWS = 2
 
 
