@@ -26,7 +26,7 @@ class Curvature(NamedTuple):
 
     @classmethod
     def at(cls, model: LatentModel, blocks: list[Cells], seen: float) -> "Curvature":
-        residuals = model.residuals(blocks)
+        residuals, _ = model.residuals(blocks)
         pca = fit(residuals, min(*residuals.shape, model.rank + SPARE_RIVALS), center=False, tol=1e-2)
         return cls(pca.axes, pca.eigenvalues, len(residuals), seen)
 

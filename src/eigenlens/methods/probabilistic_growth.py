@@ -5,6 +5,7 @@ fitted first, and the search is repeated in the residuals until they hold only n
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ SAMPLED_CELLS, SAMPLED_ROWS = 1_000_000, 20  # the search looks at so many cells
 FEWEST_EXAMINED = 16  # components of the residuals
 FEWEST_SPARE = 8
 LOOK_AHEAD = 5
+LEAST_FREEDOM = 0.01  # one less a row's leverage
 PRIOR_CELLS = 20  # a row's noise is judged as if it had so many more cells, of a typical row's noise
 # On the Tracy-Widom scale. It is low since the columns are standardised, and the test has a margin besides.
 # Measured: pure noise gets a component in at most 1 table of 30.
@@ -91,7 +93,7 @@ def refit_factors(
         factors = _pruned(settled(factors, sums, counts - 1, passes), n, counts, known)
         shares = np.linalg.svd(factors.loadings * demand.weights, compute_uv=False) ** 2 / (demand.weights**2).sum()
         wanted = min(count_prominent(shares + 1 / p, n, p), demand.prominent)
-        if not spare or wanted < known + spare:
+        if not spare or min(factors.rank, max(wanted, demand.cheap)) < known + spare:
             return factors
 
 
@@ -100,10 +102,15 @@ class _Residuals:
 
     def __init__(self, factors: Factors, rows: LatentRows) -> None:
         self.factors, self.rows = factors, rows
-        self.values = factors.latent.residuals(rows.blocks)
+        self.values, positions = factors.latent.residuals(rows.blocks)
         # Rows with more gaps, or more noise, would widen the spectrum of the noise, so each is divided by its length.
+        # A row far out has drawn the fit towards itself, which is allowed for.
+        basis = np.linalg.qr(positions)[0]
         squares = np.einsum("ij,ij,j->i", self.values, self.values, 1 / (rows.counts * factors.noise))
+        squares /= np.maximum(1 - np.vecdot(basis, basis), LEAST_FREEDOM)
         self.lengths = np.sqrt(squares + squares.mean() * PRIOR_CELLS / len(rows.counts) + ROUNDING)[:, None]
+        # The prior holds the loadings back, which leaves a little of the known components.
+        self.values -= basis @ (basis.T @ self.values)
 
     def standing_out(self, demand: Demand) -> Array:
         """The rows' scores on the components that are worth adding."""
@@ -131,12 +138,12 @@ class _Residuals:
         pca = fit(view, min(n, p, max(FEWEST_EXAMINED, 2 * rank)), center=False, tol=1e-2)
         shares = pca.variance_ratio.astype(np.float64)
 
-        # What is left of a column with few cells lies in fewer directions still, each of which gets more of it.
-        crowding = float(np.mean(counts / np.maximum(counts - rank - 1, counts / 4))) * (n - rank - 1) / n
         columns = min(_equal_columns(noise * self.rows.column_sums(self.lengths[:, 0] ** -2) / counts), p - rank)
-        above_noise = count_above_noise(
-            shares, n - 1 - rank, columns, look_ahead=LOOK_AHEAD, margin=crowding, level=RESIDUAL_LEVEL
+        count_with = partial(
+            count_above_noise, shares, n - 1 - rank, columns, margin=_crowding(n, counts, rank), level=RESIDUAL_LEVEL
         )
+        # Looking ahead shows that there is a component, but not how many: until it is fitted, the noise is uneven.
+        above_noise = count_with(look_ahead=0) or min(count_with(look_ahead=LOOK_AHEAD), 1)
         of_whole = shares * (self.factors.noise @ variances) / variances.sum()
         prominent = min(count_prominent(of_whole, n, _equal_columns(variances)), demand.prominent - rank)
         count = worth_fitting(shares, above_noise, max(prominent, demand.cheap - rank))
@@ -160,9 +167,15 @@ def _pruned(factors: Factors, n: int, counts: Array, fewest: int) -> Factors:
     p = len(counts)
     informative = factors.loadings * np.sqrt(counts / n / factors.noise)
     sizes, turn = np.linalg.eigh(informative @ informative.T)
-    rank = max(int(np.count_nonzero(sizes + 1 > EDGE_MARGIN * p * noise_edge(n, p))), fewest)
+    edge = EDGE_MARGIN * _crowding(n, counts, factors.rank) * p * noise_edge(n - factors.rank, p)
+    rank = max(int(np.count_nonzero(sizes + 1 > edge)), fewest)
     loadings = (turn.T @ factors.loadings)[::-1]
     return factors._replace(loadings=loadings[:rank], noise=factors.noise + (loadings[rank:] ** 2).sum(axis=0))
+
+
+def _crowding(n: int, counts: Array, rank: int) -> float:
+    """What a model leaves of a column with few cells lies in fewer directions still. Each gets this much more."""
+    return float(np.mean(counts / np.maximum(counts - rank - 1, counts / 4))) * (n - rank - 1) / n
 
 
 def _equal_columns(variances: Array) -> float:

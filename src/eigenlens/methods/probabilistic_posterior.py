@@ -113,20 +113,21 @@ class LatentModel:
             squares = about_mean - np.einsum("an,an->n", projections, means) - lengths
         return Posterior(means, moments, squares, log_volume - (squares + lengths) / 2)
 
-    def residuals(self, blocks: list[Cells]) -> Array:
-        """What the posterior means leave of the blocks' rows, with 0 in the gaps."""
+    def residuals(self, blocks: list[Cells]) -> tuple[Array, Array]:
+        """What the posterior means leave of the blocks' rows, with 0 in the gaps, and those means beside a 1."""
         ends = np.cumsum([len(cells.values) for cells in blocks])
         residuals = np.empty((ends[-1], len(self.faint)))
 
-        def fill(number: int) -> None:
+        def fill(number: int) -> Array:
             cells = blocks[number]
             part = residuals[ends[number] - len(cells.values) : ends[number]]
-            np.matmul(with_ones(self.posterior(cells).means).T, -self.with_mean, out=part)
+            positions = with_ones(self.posterior(cells).means).T
+            np.matmul(positions, -self.with_mean, out=part)
             part *= cells.observed
             part += cells.values
+            return positions
 
-        in_parallel(fill, range(len(blocks)))
-        return residuals
+        return residuals, np.vstack(in_parallel(fill, range(len(blocks))))
 
 
 def _solved(precisions: Array, right: Array, with_moments: bool) -> tuple[Array, Array, Array]:
