@@ -6,7 +6,7 @@ from shared_data import dataset
 
 from eigenlens.methods.pca import fit
 from eigenlens.stats.blame import cells_to_blame
-from eigenlens.stats.held_out import held_out_spe
+from eigenlens.stats.held_out import held_out
 from eigenlens.stats.outliers import distances, new_row_limits, training_limits
 
 
@@ -25,7 +25,9 @@ def test_distances_and_limits_follow_their_formulas():
     np.testing.assert_allclose(spe, ((U[:, k:] * s[k:]) ** 2).sum(axis=1))
     limits, mean, variance = training_limits(model, spe), spe.mean(), spe.var(ddof=1)
     assert limits.t2 == pytest.approx((n - 1) ** 2 / n * scipy.stats.beta.ppf(0.99, k / 2, (n - k - 1) / 2))
-    assert limits.spe == pytest.approx(variance / 2 / mean * scipy.stats.chi2.ppf(0.99, 2 * mean**2 / variance))
+    t = scipy.stats.t.ppf(0.99, n - 2)  # of a value against the others, and then against all with itself among them
+    level = scipy.stats.norm.cdf((n - 1) * t / np.sqrt(n * (n - 2 + t**2)))
+    assert limits.spe == pytest.approx(variance / 2 / mean * scipy.stats.chi2.ppf(level, 2 * mean**2 / variance))
     new = new_row_limits(model, k, X)
     assert new.t2 == pytest.approx(k * (n * n - 1) / (n * (n - k)) * scipy.stats.f.ppf(0.99, k, n - k))
 
@@ -39,7 +41,7 @@ def test_held_out_residuals_match_fitting_again_without_the_row(shape, computed,
     X = population(shape[1], 3)(shape[0]) * np.linspace(1, 3, shape[1])
     model = fit(X, computed, scale=scale)
     refitted = [distances(fit(np.delete(X, i, 0), 3, scale=scale), X[[i]]).spe[0] for i in range(6)]
-    ours = held_out_spe(model, 3, X[:6], *model.transform_with_norms(X[:6])) * model.total_variance
+    ours = held_out(model, 3, X[:6], *model.transform_with_norms(X[:6])).spe * model.total_variance
     np.testing.assert_allclose(ours, refitted, rtol=rtol)
 
 

@@ -1,7 +1,7 @@
 """What any method hands back: a summary to show, a model to reuse and tables to write."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,7 @@ class AnalysisModel:
     scale: Scale = "none"
     imputer: ProbabilisticModel | None = None  # where the training data had missing cells
     limits: Limits | None = None  # for new rows
+    non_negative: Array | None = None  # True for each feature that had no negative value, and so gets no such estimate
 
     def transform(self, data: Any, **options: Any) -> Array:
         """The scores that `eigenlens.project` gives, as an array with a row of NaN for each sample left out."""
@@ -56,7 +57,7 @@ class AnalysisModel:
         if imputer := self.imputer or (self.projector if hasattr(self.projector, "impute") else None):
             return imputed(prepared, imputer)
         if isinstance(axes := getattr(self.projector, "_decomposition", self.projector), Decomposition):
-            return imputed(prepared, from_decomposition(axes))
+            return imputed(prepared, replace(from_decomposition(axes), non_negative=self.non_negative))
         row, column = np.argwhere(np.isnan(prepared.values))[0]
         raise InputError(
             f"{prepared.source}: {prepared.feature_names[column]} of sample {prepared.sample_ids[row]} is missing, "

@@ -61,6 +61,7 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
         fit.variance,
         scale=scale,
         limits=fit.limits,
+        new_limits=fit.new_limits,
         varimax=options.varimax,
         bootstrap=options.bootstrap,
     )
@@ -89,7 +90,7 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
         outliers=statistics.outliers,
     )
     projector = fit.decomposition.truncate(statistics.scores.values.shape[1])
-    limits = fit.new_limits or statistics.limits
+    limits = statistics.limits
     model = model_of(prepared, options, projector, summary.variance, summary.scores, imputer=imputer, limits=limits)
     outcome = outcome_of(prepared, options, summary, model)
     details = {**outcome.details, **_row_details(dataset, summary, model)}

@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens.analysis.assembly import command_text, data_part, is_path, methods_part, table_of
 from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.incomplete import count_missing
+from eigenlens.analysis.incomplete import count_missing, on_zeros
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import AnalysisModel, Outcome
@@ -73,6 +73,7 @@ def projected(model: AnalysisModel, prepared: Prepared, options: Options, count:
     dataset = model.completed(prepared.dataset)
     prepared = prepared._replace(dataset=dataset, scale=model.scale)
     findings = [Finding("new_cells_imputed", {"count": missing}, "problem")] if missing else []
+    findings += on_zeros(dataset, model.imputer.non_negative if model.imputer else model.non_negative)
     table = table_of(prepared)
     if len(model.training_scores):
         done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.assembly import table_of
+from eigenlens.analysis.assembly import batch_names, table_of
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics import Table as StatisticsTable
-from eigenlens.analysis.statistics.outliers import describe_outliers
+from eigenlens.analysis.statistics.outliers import describe_new_distances, describe_outliers, rows_with_hidden_errors
 from eigenlens.analysis.streamed_scores import Scored
 from eigenlens.analysis.streamed_survey import Rows
 from eigenlens.analysis.streamed_table import StreamedTable, kept_rows
@@ -19,6 +19,7 @@ from eigenlens.analysis.summary import OutlierPart, Summary
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding, Language
 from eigenlens.model import Decomposition
+from eigenlens.stats.outliers import training_limits
 
 # These have a line for each row of the sample only.
 OF_THE_SAMPLE = ("labels", "row_cos2", "row_contributions", "reconstruction", "imputed")
@@ -59,13 +60,16 @@ def _with_outliers(
     dataset = model.completed(table.prepared(work, drawn.table, drawn.places, list(work.dataset.labels)))
     places = drawn.places[kept_rows(work, drawn.places)]
     rows = places - np.searchsorted(work.dropped, places)
-    outliers, findings = describe_outliers(
-        fitted or model.projector,
-        model.limits.n_components,
-        _looked_up(work, dataset, rows),
-        scored.distances,
-        None if fitted else model.limits,
-    )
+    in_hand = _looked_up(work, dataset, rows)
+    if fitted:
+        kept, has_gaps = fitted.truncate(model.limits.n_components), scored.gaps.count > 0
+        limits = training_limits(kept, scored.distances.spe, has_gaps=has_gaps)
+        hidden = rows[rows_with_hidden_errors(kept, model.limits.usual, dataset.values, dataset.estimated)]
+        outliers, findings = describe_outliers(
+            fitted, in_hand, scored.distances, replace(limits, usual=model.limits.usual), seen=True, hidden=hidden
+        )
+    else:
+        outliers, findings = describe_new_distances(model.projector, in_hand, scored.distances, model.limits)
     scores = replace(
         summary.scores,
         ids=tuple(dataset.sample_ids),
@@ -78,11 +82,17 @@ def _with_outliers(
 
 def _looked_up(prepared: Prepared, drawn: Dataset, rows: Array) -> StatisticsTable:
     """The rows in hand, as a table that takes their numbers among all the rows."""
-    parts = {"values": drawn.values, "ids": drawn.sample_ids, "row_totals": drawn.row_totals}
+    parts = {
+        "values": drawn.values,
+        "ids": drawn.sample_ids,
+        "row_totals": drawn.row_totals,
+        "estimated": drawn.estimated,
+        "batch": batch_names(drawn, prepared.recipe),
+    }
     by_row: dict[str, Any] = {name: _ByRow(rows, items) for name, items in parts.items() if items is not None}
     if prepared.recipe.changes_values:
         by_row["undo"] = lambda row, *cell: prepared.recipe.undo(drawn, int(rows.searchsorted(row)), *cell)
-    return replace(table_of(prepared), **by_row)
+    return replace(table_of(prepared), **{**parts, **by_row})
 
 
 def _of_rows(outliers: OutlierPart, rows: Array) -> OutlierPart:

@@ -26,6 +26,6 @@ def run(model: AnalysisModel, data: Any, options: Options, progress: Progress) -
         if options.samples_in == "columns":
             raise table.refusal("--samples-in columns", "Save it with its samples in rows")
     work = table.explained(prepare_new(matched(recipe, data, table.sampled), recipe, options.exclude_rows, table))
-    scored = Scored(table, work, model)
+    scored = Scored(table, work, model, seen=False)
     outcome = projected(model, work, options, scored.gaps.n, scored.gaps.count)
     return of_every_row(outcome, table, work, scored, language(options.lang))

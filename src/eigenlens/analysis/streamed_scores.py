@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.assembly import batch_names
 from eigenlens.analysis.census import Gaps
+from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.outcome import AnalysisModel, Columns
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics.outliers import EXPLAINED_ROWS
@@ -16,15 +18,19 @@ from eigenlens.analysis.summary import OutlierPart
 from eigenlens.analysis.tables import by_component, named_rows
 from eigenlens.findings import Language
 from eigenlens.io.scratch import ScratchFile, Stored
-from eigenlens.stats.outliers import Distances, distances_from_scores
+from eigenlens.stats.distances import Distances, distances_from_scores
+from eigenlens.stats.usual import as_in_any_batch, on_observed_cells
 
 ROWS_WRITTEN_AT_ONCE = 50_000
 
 
 class Scored:
-    """`farthest` holds the rows of largest T2 and of largest SPE, among which the worst lie whatever the limits."""
+    """`farthest` holds the rows of largest T2 and of largest SPE, among which the worst lie whatever the limits.
 
-    def __init__(self, table: StreamedTable, work: Prepared, model: AnalysisModel) -> None:
+    The rows are `seen` if the model was fitted to them.
+    """
+
+    def __init__(self, table: StreamedTable, work: Prepared, model: AnalysisModel, *, seen: bool = True) -> None:
         self.model, self.gaps = model, Gaps(len(work.dataset.feature_names))
         self._header = work.dataset.id_name or "id"
         self._blocks, *measures = (ScratchFile("The rows' scores") for _ in range(3 if model.limits else 1))
@@ -36,7 +42,7 @@ class Scored:
                 continue
             dataset = table.prepared(work, batch, places)
             self.gaps.add(places[rows], dataset)
-            tables, distances = _measured(model, model.completed(dataset).values)
+            tables, distances = _measured(model, model.completed(dataset), seen=seen)
             for distance, file, keeper in zip(distances, measures, keepers, strict=True):
                 file.append(distance)
                 keys = np.full(batch.n_rows, np.inf)
@@ -73,12 +79,15 @@ class Scored:
                 start, ids, parts = start + len(ids), [], []
 
 
-def _measured(model: AnalysisModel, values: Any) -> tuple[dict[str, Columns], tuple[Any, ...]]:
+def _measured(model: AnalysisModel, dataset: Dataset, *, seen: bool) -> tuple[dict[str, Columns], tuple[Any, ...]]:
     """The rows' tables by name, and their distances if the model has limits for them."""
-    projector, distances = model.projector, tuple[Any, ...]()
+    projector, values, distances = model.projector, dataset.values, tuple[Any, ...]()
     if model.limits:
         scores, norms = model.scores_with_norms(values)
-        distances = distances_from_scores(projector.truncate(model.limits.n_components), scores, norms)
+        kept = projector.truncate(model.limits.n_components)
+        found = distances_from_scores(kept, scores, norms)
+        found = on_observed_cells(kept, model.limits.usual, found, values, dataset.estimated, seen=seen)
+        distances = as_in_any_batch(model.limits.usual, found, batch_names(dataset, model.preparation))
     else:
         scores = model.scores(values)
     tables = {"scores": by_component(scores[:, : model.n_scores or None], model.prefix)}

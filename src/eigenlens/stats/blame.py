@@ -20,62 +20,104 @@ class Cell(NamedTuple):
     column: int
     expected: float  # in the units of the data
     given_others: bool  # predicted from the rest of the row, or else the column's mean
-    errors: float  # standard errors from the prediction; 0 where the covariance is too poorly known to say
 
 
-def cells_to_blame(model: Decomposition, k: int, rows: Array, off_plane: Array, *, seen: bool) -> list[list[Cell]]:
+class _Covariance(NamedTuple):
+    """Of some columns, in units of the total variance: components over white noise, as in probabilistic PCA."""
+
+    axes: Array
+    shares: Array
+    noise: float  # 0 where the components are all that there is
+    variances: Array  # of each column; 0 if constant
+    # The inverse covariance is I / noise + directions' diag(weights) directions.
+    directions: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, model: Decomposition, k: int, variances: Array) -> "_Covariance":
+        rank = int(np.count_nonzero(model.spreads))
+        whole = rank == np.count_nonzero(variances) and model.n_samples > ROWS_PER_COLUMN * rank
+        used = rank if whole else min(k, rank)
+        axes, shares = model.axes[:used].astype(np.float64), model.variance_ratio[:used].astype(np.float64)
+        noise = 0.0 if whole else max((1 - shares.sum()) / max(model.n_features - used, 1), 1e-6 * shares[-1])
+        return cls._over_noise(axes, shares, float(noise), variances)
+
+    def of_columns(self, columns: Array) -> "_Covariance":
+        if len(columns) == len(self.variances):
+            return self
+        if self.noise:
+            loadings = np.sqrt(np.maximum(self.shares - self.noise, 0))[:, None] * self.axes[:, columns]
+            _, sizes, axes = np.linalg.svd(loadings, full_matrices=False)
+            return self._over_noise(axes, sizes**2 + self.noise, self.noise, self.variances[columns])
+        # Whatever the absent cells could account for is no evidence against the others.
+        whitening = self.directions * np.sqrt(self.weights)[:, None]
+        absent = np.setdiff1d(np.flatnonzero(self.variances), columns, assume_unique=True)
+        excused, whitening = np.linalg.qr(whitening[:, absent])[0], whitening[:, columns]
+        whitening -= excused @ (excused.T @ whitening)
+        weights = np.ones(len(whitening))
+        return _Covariance(self.axes[:, columns], self.shares, 0.0, self.variances[columns], whitening, weights)
+
+    @classmethod
+    def _over_noise(cls, axes: Array, shares: Array, noise: float, variances: Array) -> "_Covariance":
+        return cls(axes, shares, noise, variances, axes, 1 / shares - (1 / noise if noise else 0))
+
+
+def cells_to_blame(
+    model: Decomposition, k: int, rows: Array, off_plane: Array, *, seen: bool, estimated: Array | None = None
+) -> list[list[Cell]]:
     """For each dense row, the few cells most to blame, worst first.
 
     A wrong cell is one that the rest of its row contradicts. A row that fits the pattern (not `off_plane`) but lies
     far along it has none, and is explained by the cells that carry it there. `seen` rows took part in the fit.
+    A cell marked as `estimated` is not read, so it can neither take the blame nor vouch for another.
     """
-    n, rank = model.n_samples, int(np.count_nonzero(model.spreads))
     standardiser = per_total_spread(model.standardiser, model.total_spread)
-    whole = rank == np.count_nonzero(model.column_spreads) and n > ROWS_PER_COLUMN * rank
-    used = rank if whole else min(k, rank)
-    axes, shares = model.axes[:used].astype(np.float64), model.variance_ratio[:used].astype(np.float64)
-    # The inverse covariance is `flat` * I + axes' diag(weights) axes, as in probabilistic PCA.
-    flat = 0.0 if whole else 1 / max((1 - shares.sum()) / max(model.n_features - used, 1), 1e-6 * shares[-1])
-    weights = 1 / shares - flat
-    own = flat + weights @ axes**2
-    own[model.column_spreads == 0] = own.max()
-
-    z = standardiser.apply(rows)
-    scores = z @ axes.T
-    pulls = flat * z + (scores * weights) @ axes
-    variances = (model.column_spreads * standardiser.factor) ** 2
-    constant = model.column_spreads == 0
-    pulls[:, constant] = z[:, constant] * own[constant]
-
+    covariance = _Covariance.of(model, k, (model.column_spreads * standardiser.factor) ** 2)
+    mean, every_column = model.mean, np.arange(model.n_features)
     blamed = []
-    for row, score, pull, is_off in zip(z, scores, pulls, off_plane, strict=True):
-        suspects = strongest(pull**2 / own, CANDIDATES)
-        precision = (axes[:, suspects].T * weights) @ axes[:, suspects]
-        np.fill_diagonal(precision, own[suspects])
-        distance, pull = row @ pull, pull[suspects]
-        if seen and whole:
-            # Take the row out of the mean and covariance (Sherman and Morrison), so it cannot vouch for itself.
-            free = max(1 - n * distance / (n - 1) ** 2, 1e-9)
-            precision += np.outer(pull, pull) * n / (n - 1) ** 2 / free
-            pull, distance = pull * n / (n - 1) / free, distance * (n / (n - 1)) ** 2 / free
-        chosen, gains = _contradicted(precision, pull)
-        if chosen and (is_off or gains.sum() > max(distance / 2, SURPRISE)):
-            columns, given_others, errors = suspects[chosen], True, np.sqrt(gains) * whole
-            expected = row[columns] - np.linalg.solve(precision[np.ix_(chosen, chosen)], pull[chosen])
-        else:
-            carried = row * ((score / shares)[:k] @ axes[:k])
-            columns, given_others = strongest(carried, MOST_CELLS), False
-            columns = columns[carried[columns] >= carried.max() / 3]
-            expected, errors = -row[columns] / (n - 1) * seen, np.zeros(len(columns))
-        # A cell that holds much of its column's variance has taught the model its own mistake.
-        worst = int(columns[0]) if seen and given_others and not whole else None
-        if worst is not None and row[worst] ** 2 > SELF_TAUGHT * (n - 1) * variances[worst] > 0:
-            expected[0] = _predicted_without(row, worst, axes, shares, variances[worst], n)
-        values = expected / standardiser.factor[columns] + model.mean[columns]
-        blamed.append(
-            [Cell(int(j), float(v), given_others, float(e)) for j, v, e in zip(columns, values, errors, strict=True)]
+    for i, row in enumerate(standardiser.apply(rows)):
+        observed = every_column if estimated is None else np.flatnonzero(~estimated[i])
+        places, expected, given_others = _blame(
+            row[observed], covariance.of_columns(observed), k, model.n_samples, is_off=off_plane[i], seen=seen
         )
+        columns = observed[places]
+        values = expected / standardiser.factor[columns] + mean[columns]
+        blamed.append([Cell(int(j), float(value), given_others) for j, value in zip(columns, values, strict=True)])
     return blamed
+
+
+def _blame(
+    row: Array, covariance: _Covariance, k: int, n: int, *, is_off: bool, seen: bool
+) -> tuple[Array, Array, bool]:
+    """The places of the cells to blame, their expected values, and whether those follow from the other cells."""
+    axes, shares, noise, variances, directions, weights = covariance
+    flat, constant = 1 / noise if noise else 0.0, variances == 0
+    own = flat + weights @ directions**2
+    own[constant] = own.max() or 1
+    pull = np.where(constant, row * own, flat * row + (directions @ row * weights) @ directions)
+
+    suspects = strongest(pull**2 / own, CANDIDATES)
+    precision = (directions[:, suspects].T * weights) @ directions[:, suspects]
+    np.fill_diagonal(precision, own[suspects])
+    distance, pull = row @ pull, pull[suspects]
+    if seen and not noise:
+        # Take the row out of the mean and covariance (Sherman and Morrison), so it cannot vouch for itself.
+        free = max(1 - n * distance / (n - 1) ** 2, 1e-9)
+        precision += np.outer(pull, pull) * n / (n - 1) ** 2 / free
+        pull, distance = pull * n / (n - 1) / free, distance * (n / (n - 1)) ** 2 / free
+    chosen, gains = _contradicted(precision, pull)
+    if not (chosen and (is_off or gains.sum() > max(distance / 2, SURPRISE))):
+        carried = row * ((axes[:k] @ row / shares[:k]) @ axes[:k])
+        places = strongest(carried, MOST_CELLS)
+        places = places[carried[places] >= carried.max() / 3]
+        return places, -row[places] / (n - 1) * seen, False
+
+    places, worst = suspects[chosen], int(suspects[chosen[0]])
+    expected = row[places] - np.linalg.solve(precision[np.ix_(chosen, chosen)], pull[chosen])
+    # A cell that holds much of its column's variance has taught the model its own mistake.
+    if seen and noise and row[worst] ** 2 > SELF_TAUGHT * (n - 1) * variances[worst] > 0:
+        expected[0] = _predicted_without(row, worst, axes, shares, variances[worst], n)
+    return places, expected, True
 
 
 def _predicted_without(row: Array, column: int, axes: Array, shares: Array, variance: float, n: int) -> float:

@@ -1,6 +1,6 @@
 """The residual that a training row would have had, had it been left out of the fit, without fitting again."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,33 @@ from eigenlens.stats.tables import dense, over_stack, per_total_spread, sample_i
 EXTRA_COMPONENTS = 10
 MOST_ROWS = 200
 FEWEST_ROWS = 20
+MANY_ROWS_PER_COLUMN = 10
 EIGEN_BUDGET = 1e7
-MOST_COLUMNS = 1000
+RESCALED_CELLS = 200_000
+FEWEST_CELLS = 3  # of a column, for a variance to be left without one of them
+MOST_LEVERAGE = 0.9
 
 
-def rows_to_hold_out(n: int, k: int) -> Array:
-    """Each row costs a small eigenproblem, so there are fewer for many components."""
-    return sample_indices(n, int(np.clip(EIGEN_BUDGET / (k + EXTRA_COMPONENTS) ** 3, FEWEST_ROWS, MOST_ROWS)))
+class Gaps(NamedTuple):
+    observed: Array  # the cells of the rows in hand
+    observed_shares: Array  # of each column, over all the training rows
 
 
-def held_out_spe(model: Decomposition, k: int, rows: Any, scores: Array, norms: Array) -> Array:
-    """Leave-one-out SPE with k components for some training rows, as a share of the total variance.
+class HeldOut(NamedTuple):
+    squared_scores: Array  # rows x components, each over its variance: their sum is T2
+    spe: Array  # as a share of the total variance
+
+
+def rows_to_hold_out(n: int, p: int, k: int) -> Array:
+    """Each row costs a small eigenproblem, so there are fewer for many components, and where one row matters little."""
+    most = MOST_ROWS if n < MANY_ROWS_PER_COLUMN * p else MOST_ROWS // 2
+    return sample_indices(n, int(np.clip(EIGEN_BUDGET / (k + EXTRA_COMPONENTS) ** 3, FEWEST_ROWS, most)))
+
+
+def held_out(
+    model: Decomposition, k: int, rows: Any, scores: Array, norms: Array, *, gaps: Gaps | None = None
+) -> HeldOut:
+    """Leave-one-out distances with k components for some training rows. With `gaps`, SPE is over the observed cells.
 
     Removing a row takes a rank-one matrix off the scatter matrix. That is solved in the span of the leading axes and
     the row's own residual: exact when the axes span the data, and close when they are truncated. The rows' `scores`
@@ -41,30 +57,73 @@ def held_out_spe(model: Decomposition, k: int, rows: Any, scores: Array, norms: 
     scatter = -c * coordinates[:, :, None] * coordinates[:, None, :]
     scatter[:, np.arange(m), np.arange(m)] += (n - 1) * shares
     scatter[:, m, m] += np.minimum(along, (n - 1) * shares[-1])
-    dropped = over_stack(lambda part: np.linalg.eigh(part)[1], scatter)[:, :, : m + 1 - min(k, n - 2)]
+    turns = over_stack(lambda part: np.linalg.eigh(part)[1], scatter)
+    first_kept = m + 1 - min(k, n - 2)
+    dropped, kept = turns[:, :, :first_kept], turns[:, :, first_kept:]
     residuals = c * np.einsum("rij,rj->ri", dropped, np.einsum("rij,ri->rj", dropped, coordinates))
-    return (residuals**2).sum(axis=1) * _rescaling(model, rows, coordinates, residuals)
+    variances = np.einsum("rij,rij->rj", kept, scatter @ kept) / (n - 2)
+    squares = (c * np.einsum("rij,ri->rj", kept, coordinates)) ** 2
+    standardised = np.divide(squares, variances, out=np.zeros_like(squares), where=variances > 0)
+
+    spe, power = (residuals**2).sum(axis=1), _scaling_power(model)
+    columns = np.flatnonzero(model.column_spreads > 0)
+    if gaps is not None:
+        cells, squares = _by_cell(model, rows, columns, coordinates, residuals)
+        observed, counts = gaps.observed[:, columns], np.maximum(n * gaps.observed_shares[columns], FEWEST_CELLS)
+        t2, own_t2 = standardised.sum(axis=1), (scores[:, :k] ** 2 / shares[:k]).sum(axis=1)
+        squares *= observed * _growth_from_gaps(np.minimum(np.sqrt(t2 * own_t2), own_t2), n, counts)
+        if power:
+            squares *= _growth_from_scaling(_observed_z(cells, observed), counts, power, unscaled=1.0)
+        return HeldOut(standardised, squares.sum(axis=1))
+    if power:
+        columns = columns[sample_indices(len(columns), RESCALED_CELLS // len(spe))]
+        cells, squares = _by_cell(model, rows, columns, coordinates, residuals)
+        spreads, factors = model.column_spreads[columns], model.standardiser.factor[columns]
+        growth = _growth_from_scaling(cells * (model.total_spread / (factors * spreads)), n, power, factors**-2.0)
+        total = squares.sum(axis=1)
+        spe *= np.divide((squares * growth).sum(axis=1), total, out=np.ones(len(spe)), where=total > 0)
+    return HeldOut(standardised, spe)
 
 
-def _rescaling(model: Decomposition, rows: Any, scores: Array, residuals: Array) -> Any:
-    """How much a row's SPE grows because it no longer widens the standard deviations that it is divided by."""
-    varying = np.flatnonzero(model.column_spreads > 0)
+def _scaling_power(model: Decomposition) -> float:
+    """Unit scaling divides by the first power of the standard deviation, Pareto's by its square root. 0 for others."""
+    varying = model.column_spreads > 0
     spreads, factors = model.column_spreads[varying], model.standardiser.factor[varying]
-    # Unit scaling divides by the first power of the standard deviation, Pareto's by its square root.
-    power = next((power for power in (1.0, 0.5) if np.allclose(factors * spreads**power, 1, rtol=1e-4)), None)
-    if power is None or (factors == 1).all():
-        return 1.0
-    n, chosen = model.n_samples, sample_indices(len(varying), MOST_COLUMNS)
-    columns, spreads, factors = varying[chosen], spreads[chosen], factors[chosen]
+    if (factors == 1).all():
+        return 0.0
+    return next((power for power in (1.0, 0.5) if np.allclose(factors * spreads**power, 1, rtol=1e-4)), 0.0)
+
+
+def _by_cell(model: Decomposition, rows: Any, columns: Array, scores: Array, residuals: Array) -> tuple[Array, Array]:
+    """The standardised cells of these columns, and the squares of their held-out residuals."""
     axes, (origin, offset, factor, _) = model.axes[:, columns], per_total_spread(model.standardiser, model.total_spread)
     cells = Standardiser(origin[columns], offset[columns], factor[columns]).apply(dense(rows[:, columns]))
-
     beyond = cells - scores[:, :-1] @ axes
     stretch = np.divide(residuals[:, -1], scores[:, -1], out=np.zeros(len(cells)), where=scores[:, -1] > 1e-7)
-    squares = (residuals[:, :-1] @ axes + stretch[:, None] * beyond) ** 2
-    z = cells * (model.total_spread / (factors * spreads))
-    variance_left = (n - 1 - n / (n - 1) * z**2) / (n - 2)
-    # A column that varies in this row alone would be constant, and so not be scaled.
-    growth = np.where(variance_left > 1e-6, np.maximum(variance_left, 1e-6) ** -power, factors**-2.0)
-    total = squares.sum(axis=1)
-    return np.divide((squares * growth).sum(axis=1), total, out=np.ones(len(total)), where=total > 0)
+    return cells, (residuals[:, :-1] @ axes + stretch[:, None] * beyond) ** 2
+
+
+def _observed_z(cells: Array, observed: Array) -> Array:
+    """Each observed cell in standard deviations from its column's mean, both of the observed cells. 0 in the gaps."""
+    counts = np.maximum(observed.sum(axis=0), FEWEST_CELLS)
+    centred = (cells - (cells * observed).sum(axis=0) / counts) * observed
+    spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (counts - 1))
+    return centred / np.where(spreads > 0, spreads, np.inf)
+
+
+def _growth_from_scaling(z: Array, counts: Array | int, power: float, unscaled: Array | float) -> Array:
+    """How much each squared residual grows because its cell no longer widens the spread that it is divided by."""
+    variance_left = (counts - 1 - counts / (counts - 1) * z**2) / (counts - 2)
+    # A column that varies in this row alone would be constant, and so be `unscaled`.
+    growth = np.where(variance_left > 1e-6, np.maximum(variance_left, 1e-6) ** -power, unscaled)
+    # A new row is divided by the spread of all m cells, not of one fewer. 1 / variance averages (m - 1) / (m - 3).
+    m = np.maximum(counts, 6)
+    return growth * ((m - 1) * (m - 4) / ((m - 3) * (m - 2))) ** power
+
+
+def _growth_from_gaps(t2: Array, n: int, counts: Array | int) -> Array:
+    """A column's loadings rest on its observed cells alone, so each of those has more leverage than one of n has."""
+    leverage = np.minimum(1 / n + t2 / (n - 1), MOST_LEVERAGE)[:, None]
+    odds = leverage / (1 - leverage)
+    # The row's share against that of the other observed cells, which are (counts - 1) / (n - 1) of the other rows.
+    return ((1 + odds * (n - 1) / (counts - 1)) / (1 + odds)) ** 2

@@ -1,21 +1,31 @@
 """Hotelling's T2 and the squared prediction error (SPE), with their limits."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.model import Decomposition
-from eigenlens.stats.held_out import EXTRA_COMPONENTS, held_out_spe, rows_to_hold_out
+from eigenlens.stats.calibration import (
+    ROWS_FOR_MOMENTS,
+    Growth,
+    Training,
+    reach_of_new_rows,
+    spe_tail,
+    spe_weights,
+    usual_cells,
+    usual_distances,
+)
+from eigenlens.stats.distances import Distances, distances_from_scores, rounding_share, without_null
+from eigenlens.stats.held_out import EXTRA_COMPONENTS, rows_to_hold_out
+from eigenlens.stats.spe_distribution import new_row_quantile, own_row_quantile
 from eigenlens.stats.tables import sample_indices
-from eigenlens.threads import in_parallel
+from eigenlens.stats.usual import Usual
 
 CONFIDENCE = 0.99
-# In robust standard deviations of the cube root of SPE, which is close to normal for a chi-square.
-GROSS = 5.0
-ROWS_FOR_MOMENTS = 20_000
+FEWEST_FOR_MOMENTS = 3
+ROWS_PER_AXIS = 2  # chosen by simulation, on wide tables of 10 to 20 rows
 
 
 @dataclass(frozen=True)
@@ -26,14 +36,10 @@ class Limits:
     t2: float
     spe: float
     confidence: float = CONFIDENCE
+    usual: Usual | None = field(default=None, repr=False, compare=False)  # only `new_row_limits` gives it
 
     def flags(self, t2: Array, spe: Array) -> Array:
         return (t2 > self.t2) | (spe > self.spe)
-
-
-class Distances(NamedTuple):
-    t2: Array
-    spe: Array
 
 
 def distances(model: Decomposition, data: Any) -> Distances:
@@ -41,29 +47,21 @@ def distances(model: Decomposition, data: Any) -> Distances:
     return distances_from_scores(model, *model.transform_with_norms(data))
 
 
-def distances_from_scores(model: Decomposition, scores: Array, norms: Array) -> Distances:
-    """The same from `transform_with_norms`. Scores past the model's last component are ignored."""
-    kept = scores[:, : model.n_components]
-    weights = np.divide(1, model.spreads.astype(np.float64) ** 2, out=np.zeros(kept.shape[1]), where=model.spreads > 0)
-    t2, spe, both = np.empty(len(kept)), np.empty(len(kept)), np.stack([weights, model.spreads > 0])
-
-    def fill(rows: slice) -> None:
-        t2[rows], within = both @ np.square(kept[rows]).T
-        beyond = norms[rows] - within
-        spe[rows] = np.where(beyond < _rounding(model) * norms[rows], 0, beyond)
-
-    in_parallel(fill, [*row_ranges(len(kept), 4 * cached_rows(kept.shape[1]))])
-    return Distances(t2, spe)
-
-
-def training_limits(model: Decomposition, spe: Array, confidence: float = CONFIDENCE) -> Limits:
+def training_limits(
+    model: Decomposition, spe: Array, confidence: float | None = None, *, has_gaps: bool = False
+) -> Limits:
     """Limits for the rows that the model was fitted to, given their SPE."""
     from scipy.special import betaincinv
 
     n, k = model.n_samples, int(np.count_nonzero(model.spreads))
-    t2 = (n - 1) ** 2 / n * betaincinv(k / 2, (n - k - 1) / 2, confidence) if n > k + 1 else np.inf
-    spe_limit = _box_limit(model, _moments(spe / model.total_variance), confidence) if n > k + 1 else np.inf
-    return Limits(model.n_components, float(t2), spe_limit, confidence)
+    confidence = confidence or _default_confidence(model)
+    if n <= k + 1:
+        return Limits(model.n_components, np.inf, np.inf, confidence)
+    t2 = (n - 1) ** 2 / n * betaincinv(k / 2, (n - k - 1) / 2, confidence)
+    shares = spe[sample_indices(len(spe), ROWS_FOR_MOMENTS)] / model.total_variance
+    # A row with too few cells to leave a residual has an SPE of 0.
+    share = own_row_quantile(shares[shares > 0] if has_gaps else shares, 1 - confidence)
+    return Limits(model.n_components, float(t2), _spe_limit(model, share), confidence)
 
 
 def new_row_limits(
@@ -71,26 +69,43 @@ def new_row_limits(
     k: int,
     values: Any,
     projected: tuple[Array, Array] | None = None,
-    confidence: float = CONFIDENCE,
+    confidence: float | None = None,
+    *,
+    estimated: Array | None = None,
+    growth: Growth | None = None,
 ) -> Limits:
     """Limits for rows that the model has not seen, with its first k components.
 
-    `values` are the training rows or a sample of them, and `projected` their scores and norms if already known. The
-    axes lean towards the training rows, whose residuals are thus too small, so SPE is calibrated on rows left out.
-    """
-    from scipy.special import ndtr, stdtrit
+    `values` are the training rows or a sample of them, `projected` their scores and norms if already known, and
+    `estimated` marks their cells that were missing. The axes lean towards the training rows, whose residuals are thus
+    too small, so SPE is calibrated on rows left out.
 
-    kept = model.truncate(k)
-    n, rank = model.n_samples, int(np.count_nonzero(kept.spreads))
-    t2 = new_row_t2_limit(n, rank, confidence)
-    if n < 3 or rank >= model.n_features:
-        return Limits(k, t2, np.inf, confidence)
-    projected = projected or model.truncate(k + EXTRA_COMPONENTS).transform_with_norms(values)
-    moments = _held_out_moments(model, rank, values, *projected)
-    # The moments are estimates, so the limit moves out as Student's t does from the normal.
-    rows = min(n, values.shape[0])
-    tail = max(ndtr(-stdtrit(rows - 1, confidence) * np.sqrt(1 + 1 / rows)), 1e-15)
-    return Limits(k, t2, _box_limit(kept, moments, 1 - tail), confidence)
+    `confidence` is each limit's own. Without it they are set so that about 2% of normal rows pass one or the other.
+    """
+    kept = without_null(model.truncate(k))
+    n, rank = model.n_samples, kept.n_components
+    is_joint, confidence = confidence is None, confidence or _default_confidence(kept)
+    t2_limit = new_row_t2_limit(n, rank, confidence) * (1.0 if growth is None else float(growth.of_rows.mean()))
+    if n < 3:
+        return Limits(k, t2_limit, np.inf, confidence)
+    scores, norms = projected or model.truncate(k + EXTRA_COMPONENTS).transform_with_norms(values)
+    training = Training(values, scores, norms, estimated)
+    residuals, tails = usual_cells(model, kept, training)
+    fitted_spe, new_spe, as_new = usual_distances(model, kept, training, residuals, growth)
+
+    reach = reach_of_new_rows(kept, as_new.squared_scores)
+    with_residual = len(norms) * len(as_new.spe) / len(rows_to_hold_out(len(norms), model.n_features, rank))
+    tail = spe_tail(kept, float(reach.mean()), confidence) if is_joint else 1 - confidence
+    weights = spe_weights(kept, residuals, reach)
+    # Where the axes' errors make SPE vary, the rows left out share those errors and tell less than so many would.
+    from_axes = (weights[-rank:] @ weights[-rank:]) / (weights @ weights or 1)
+    independent = max(with_residual - ROWS_PER_AXIS * reach.sum() * from_axes, FEWEST_FOR_MOMENTS)
+    share = new_row_quantile(new_spe, weights, tail, independent)
+    limits = Limits(k, t2_limit, _spe_limit(kept, share), confidence)
+    flags = limits.flags(as_new.squared_scores.sum(axis=1), as_new.spe * model.total_variance)
+    flagged_share = np.count_nonzero(flags) / max(len(flags), 1)
+    usual = Usual(residuals=residuals, tails=tails, fitted_spe=fitted_spe, new_spe=new_spe, flagged_share=flagged_share)
+    return replace(limits, usual=usual)
 
 
 def new_row_t2_limit(n: int, k: int, confidence: float) -> float:
@@ -100,46 +115,12 @@ def new_row_t2_limit(n: int, k: int, confidence: float) -> float:
     return float(k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, confidence)) if n > k else np.inf
 
 
-def _held_out_moments(model: Decomposition, k: int, values: Any, scores: Array, norms: Array) -> Array:
-    def training(rows: Array) -> Array:
-        return distances_from_scores(model.truncate(k), scores[rows], norms[rows]).spe / model.total_variance
-
-    rows = rows_to_hold_out(len(norms), k)
-    if len(rows) == len(norms):
-        return _moments(held_out_spe(model, k, values, scores, norms))
-    # A sample tells how much leaving a row out changes the moments; many more rows tell what they are.
-    held_out, held_in = held_out_spe(model, k, values[rows], scores[rows], norms[rows]), training(rows)
-    typical = _typical(held_out) & _typical(held_in)
-    before, after = _moments(held_in[typical]), _moments(held_out[typical])
-    return after * _moments(training(sample_indices(len(norms), ROWS_FOR_MOMENTS))) / before if before.all() else after
+def _default_confidence(kept: Decomposition) -> float:
+    """Where no residual is left, T2 alone takes the false alarms of both limits."""
+    return CONFIDENCE if np.count_nonzero(kept.spreads) < kept.n_features else 2 * CONFIDENCE - 1
 
 
-def _rounding(model: Decomposition) -> float:
-    """The share of a row's squared length that subtracting its squared scores can leave behind."""
-    return 1e-12 if model.axes.dtype == np.float64 else 2e-6
-
-
-def _typical(spe: Array) -> Array:
-    roots = np.cbrt(spe)
-    middle = np.median(roots)
-    spread = 1.4826 * np.median(np.abs(roots - middle))
-    return roots <= (middle + GROSS * spread if spread > 0 else np.inf)
-
-
-def _moments(spe: Array) -> Array:
-    """Mean and variance without gross outliers, of which one would be enough to set the limit by itself."""
-    sample = spe[sample_indices(len(spe), ROWS_FOR_MOMENTS)]
-    typical = sample[_typical(sample)]
-    return np.array([typical.mean(), typical.var(ddof=1) if len(typical) > 1 else 0.0])
-
-
-def _box_limit(model: Decomposition, moments: Array, confidence: float) -> float:
-    """The quantile of the g * chi2(h) that has these moments of SPE / total variance (Box 1954)."""
-    from scipy.special import chdtri
-
+def _spe_limit(model: Decomposition, share: float) -> float:
     if np.count_nonzero(model.spreads) >= model.n_features:
         return np.inf
-    mean, variance = moments
-    # A sum of squared normals has at least one degree of freedom.
-    h = max(2 * mean**2 / variance, 1.0) if variance > 0 else 1.0
-    return float(max(mean / h * chdtri(h, 1 - confidence), 100 * _rounding(model)) * model.total_variance)
+    return max(share, 100 * rounding_share(model)) * model.total_variance

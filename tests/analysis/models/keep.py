@@ -46,6 +46,7 @@ def makers():
 
     return {
         "analysis": analysis(penguins, log=True, batch="year", keep="species", scale="unit"),
+        "analysis_usual": analysis(penguins, batch="year", keep="species"),
         **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},
         "analysis_lda": analysis(method="lda", label="species"),
         "pca": lambda: eigenlens.PCA(2, scale=True, whiten=True).fit(penguins.iloc[:, 2:6].dropna()),

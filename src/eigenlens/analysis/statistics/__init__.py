@@ -4,6 +4,7 @@ from eigenlens.analysis.statistics.batch import describe_batch
 from eigenlens.analysis.statistics.components import choose, fit_and_choose
 from eigenlens.analysis.statistics.describe import Statistics, describe, describe_scores
 from eigenlens.analysis.statistics.labels import category_table
+from eigenlens.analysis.statistics.limits import limits_for_new_rows
 from eigenlens.analysis.statistics.outliers import describe_new_rows
 from eigenlens.analysis.statistics.table import Table
 
@@ -17,4 +18,5 @@ __all__ = [
     "describe_new_rows",
     "describe_scores",
     "fit_and_choose",
+    "limits_for_new_rows",
 ]

@@ -8,15 +8,15 @@ import numpy as np
 
 from eigenlens.analysis.statistics.diagnosis import diagnose
 from eigenlens.analysis.statistics.labels import describe_labels
+from eigenlens.analysis.statistics.limits import judge_training_rows
 from eigenlens.analysis.statistics.meaning import describe_meaning
-from eigenlens.analysis.statistics.outliers import describe_outliers
 from eigenlens.analysis.statistics.table import Table, fit_scale
 from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart, ScoresPart, VariancePart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.stats.held_out import EXTRA_COMPONENTS
-from eigenlens.stats.outliers import Limits, distances_from_scores, new_row_limits
+from eigenlens.stats.outliers import Limits
 from eigenlens.threads import WORTH_A_THREAD, in_parallel, single_threaded_blas
 
 FEWEST_SHOWN = 3
@@ -44,10 +44,11 @@ def describe(
     *,
     scale: Any,
     limits: Limits | None = None,
+    new_limits: Limits | None = None,
     varimax: bool = False,
     bootstrap: int = 0,
 ) -> Statistics:
-    """The statistics of a model with every component computed. `limits` replace the classical ones."""
+    """The statistics of a model with every component computed. A robust fit gives its own limits of both kinds."""
     k, n = variance.n_components, table.values.shape[0]
     wanted = MOST_SHOWN if n <= MANY_ROWS else FEWEST_SHOWN
     shown = model.truncate(
@@ -61,17 +62,23 @@ def describe(
 
     # Waking BLAS's threads costs more than these thin products take.
     with single_threaded_blas:
-        distances = distances_from_scores(model.truncate(k), scores, norms)
         jobs: list[Callable[[], Any]] = [
-            lambda: describe_outliers(model, k, table, distances, limits),
+            lambda: judge_training_rows(
+                model,
+                k,
+                table,
+                (all_scores, norms),
+                scale=fit_scale(scale),
+                own_limits=limits,
+                own_new_limits=new_limits,
+            ),
             lambda: describe_labels(scores, table, model, norms),
             lambda: describe_meaning(shown, k, table, scores, fit_scale(scale), varimax, bootstrap),
-            lambda: limits or new_row_limits(model, k, table.values, (all_scores, norms)),
         ]
         # The refits of a bootstrap make better use of the threads themselves.
         side_by_side = table.values.size >= WORTH_A_THREAD and not bootstrap
         parts = in_parallel(lambda job: job(), jobs) if side_by_side else [job() for job in jobs]
-    (outliers, on_outliers), (association, on_labels, notes), (meaning, on_meaning), new_limits = parts
+    (outliers, on_outliers, for_new_rows), (association, on_labels, notes), (meaning, on_meaning) = parts
     if n < model.n_samples:
         notes += (Finding("statistics_from_sample", {"rows": n, "total": model.n_samples}),)
     return Statistics(
@@ -80,7 +87,7 @@ def describe(
         meaning=meaning,
         association=association,
         outliers=outliers,
-        limits=new_limits,
+        limits=for_new_rows,
         # Within a level, this is the order of the headlines.
         findings=(*on_labels, *on_meaning, *on_outliers, *diagnose(model, k, table, fit_scale(scale))),
         notes=notes,

@@ -1,6 +1,5 @@
 """Which rows are unusual, and why, in the units of the data."""
 
-from collections.abc import Iterator
 from functools import partial
 from math import floor, log10
 from typing import Any
@@ -11,59 +10,86 @@ from eigenlens.analysis.statistics.table import Table
 from eigenlens.analysis.summary import FlaggedRow, OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
-from eigenlens.findings import Finding
+from eigenlens.findings import Finding, Level
 from eigenlens.model import Decomposition
 from eigenlens.stats.blame import Cell, cells_to_blame
+from eigenlens.stats.distances import Distances, distances_from_scores
 from eigenlens.stats.meaning import strongest
-from eigenlens.stats.outliers import Distances, Limits, distances_from_scores, training_limits
+from eigenlens.stats.outliers import Limits
 from eigenlens.stats.tables import dense
+from eigenlens.stats.usual import Usual, as_in_any_batch, on_observed_cells
 
 EXPLAINED_ROWS = 20
 SWOLLEN_SHARE = 0.25  # of a row's total, past the cell's usual share
 CELLS_AT_ONCE = 1 << 20
-# Real data has heavier tails than the limits assume, so only a row this many times past one is called a problem.
-FAR = 2.5
-FAR_CELL = 6.5  # or one with a cell this many standard errors from what the rest of the row predicts
+MOST_ROWS_TO_HIDE = 2_000  # among more, a cell that holds most of its column's variance passes a limit
+NO_ROWS = np.zeros(0, np.intp)
+FAR = 2.5  # times past a limit: a gross error, for a model that does not know its training rows' tails
+# New rows are unlike the training rows when clearly over this share are flagged, and this many times the usual share.
+UNLIKE_SHARE, UNLIKE_TIMES = 0.1, 2
+UNLIKE_DOUBT = 6  # rows. The usual share is itself an estimate, which could be higher by so many of the training rows
 
 
 def describe_outliers(
-    model: Decomposition, k: int, table: Table, found: Distances, limits: Limits | None
+    model: Decomposition, table: Table, found: Distances, limits: Limits, *, seen: bool, hidden: Array
 ) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    """The rows that the model was fitted to."""
-    robust = limits is not None
-    limits = limits or training_limits(model.truncate(k), found.spe)
-    return _describe(model, table, found, limits, seen=not robust)
+    """The training rows, at distances `found` on their observed cells.
+
+    A robust fit has not `seen` its outliers. `hidden` are the rows that `rows_with_hidden_errors` gives.
+    """
+    part, gross = _describe(model, table, found, limits, seen=seen, hidden=hidden)
+    return part, _in_words(part, gross, "note")
+
+
+def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: Any, estimated: Array | None) -> Array:
+    """Training rows with a gross cell, which can widen its column's spread so much that they stay within the limits."""
+    if usual is None or kept.n_samples > MOST_ROWS_TO_HIDE or not isinstance(values, np.ndarray):
+        return NO_ROWS
+    if not len(rows := usual.tails.suspects(kept, values)):
+        return rows
+    return rows[usual.are_gross(kept, values[rows], None if estimated is None else estimated[rows], among=len(values))]
 
 
 def describe_new_rows(
     model: Decomposition, table: Table, limits: Limits, projected: tuple[Array, Array] | None = None
 ) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    """Rows that the model has not seen, against its frozen limits. Missing cells must have been imputed.
+    """Rows that the model has not seen, against its frozen limits.
 
-    `projected` are the rows' scores and norms, if already known.
+    Missing cells must have been imputed, and be marked in `table.estimated`. `projected` are the rows' scores and
+    norms, if already known.
     """
     kept = model.truncate(limits.n_components)
     found = distances_from_scores(kept, *projected or kept.transform_with_norms(table.values))
-    return _describe(model, table, found, limits, seen=False)
+    found = on_observed_cells(kept, limits.usual, found, table.values, table.estimated, seen=False)
+    return describe_new_distances(model, table, as_in_any_batch(limits.usual, found, table.batch), limits)
+
+
+def describe_new_distances(
+    model: Decomposition, table: Table, found: Distances, limits: Limits
+) -> tuple[OutlierPart, tuple[Finding, ...]]:
+    """As `describe_new_rows`, for rows whose distances on their observed cells are known."""
+    part, gross = _describe(model, table, found, limits, seen=False)
+    unlike = _are_unlike(part, limits.usual, model.n_samples)
+    return part, _in_words(part, gross, "problem" if unlike else "result")
 
 
 def _describe(
-    model: Decomposition, table: Table, found: Distances, limits: Limits, *, seen: bool
-) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    from scipy.special import chdtri
-
+    model: Decomposition, table: Table, found: Distances, limits: Limits, *, seen: bool, hidden: Array = NO_ROWS
+) -> tuple[OutlierPart, int]:
+    """The outliers, and how many of the worst are gross errors. Those come first."""
     flagged = limits.flags(*found)
+    flagged[hidden] = True
     rows, n = np.flatnonzero(flagged), len(flagged)
     excess = np.maximum(found.t2[rows] / limits.t2, found.spe[rows] / max(limits.spe, 1e-100 * model.total_variance))
-    # Among many rows chance alone takes one well past a limit, farthest with one degree of freedom.
-    far = excess > max(FAR, chdtri(1, 0.01 / n) / chdtri(1, 1 - limits.confidence))
+    # Hidden errors rank above every row that is merely past a limit.
+    excess[np.searchsorted(rows, hidden)] += excess.max(initial=0)
     order = strongest(excess, EXPLAINED_ROWS) if len(rows) else rows
-    explained = list(_blame(model, table, found.spe, limits, seen, rows[order]))
-    far[order] |= np.array([errors > FAR_CELL for _, errors in explained], bool)
-    worst = [
-        FlaggedRow(row=row, id=table.ids[row], t2=float(found.t2[row]), spe=float(found.spe[row]), explanation=why)
-        for row, (why, _) in zip(rows[order].tolist(), explained, strict=True)
-    ]
+    if limits.usual and len(rows):
+        gross = _are_gross(model.truncate(limits.n_components), table, rows[order], limits.usual, n, seen=seen)
+    else:
+        gross = excess[order] > _far_for_normal_rows(n, limits.confidence)
+    worst = rows[order][np.argsort(~gross, kind="stable")]
+    explain = partial(_explain, model, table, found, limits, seen=seen)
     tests = int(np.isfinite([limits.t2, limits.spe]).sum())
     part = OutlierPart(
         t2=found.t2,
@@ -72,20 +98,53 @@ def _describe(
         spe_limit=limits.spe,
         confidence=limits.confidence,
         flagged=flagged,
-        worst=tuple(worst[i] for i in np.argsort(~far[order], kind="stable")),
+        worst=tuple(
+            FlaggedRow(row=row, id=table.ids[row], t2=float(found.t2[row]), spe=float(found.spe[row]), explanation=why)
+            for row, why in zip(worst.tolist(), explain(worst), strict=True)
+        ),
         expected=n * (1 - limits.confidence**tests),
-        explain=partial(_explain, model, table, found.spe, limits, seen),
+        explain=explain,
     )
-    return part, _in_words(part, len(rows), int(far.sum())) if tests else ()
+    return part, int(gross.sum())
 
 
-def _blame(
-    model: Decomposition, table: Table, spe: Array, limits: Limits, seen: bool, rows: Array
-) -> Iterator[tuple[tuple[Finding, ...], float]]:
-    """Each row's clauses, and by how many standard errors its worst cell is off."""
+def _are_gross(kept: Decomposition, table: Table, rows: Array, usual: Usual, among: int, *, seen: bool) -> Array:
+    estimated = None if table.estimated is None else table.estimated[rows]
+    new_batch = None if seen or table.batch is None else table.batch[rows]
+    return usual.are_gross(kept, dense(table.values[rows]), estimated, among=among, new_batch=new_batch)
+
+
+def _far_for_normal_rows(n: int, confidence: float) -> float:
+    """Among many rows chance alone takes one well past a limit, farthest with one degree of freedom."""
+    from scipy.special import chdtri
+
+    return float(max(FAR, chdtri(1, 0.01 / n) / chdtri(1, 1 - confidence)))
+
+
+def _are_unlike(part: OutlierPart, usual: Usual | None, n_trained: int) -> bool:
+    """Whether far more of the new rows are flagged than of the training rows, which may be skewed themselves."""
+    count, n = part.counts
+    usual_share = max(usual.flagged_share if usual else 0, part.expected / n)
+    bar = max(UNLIKE_TIMES * usual_share + UNLIKE_DOUBT / n_trained, UNLIKE_SHARE)
+    return _is_clearly_over(count, n, min(bar, 0.5))
+
+
+def _is_clearly_over(count: int, n: int, share: float) -> bool:
+    from scipy.special import bdtrc
+
+    return bool(count and bdtrc(count - 1, n, share) < 0.01)
+
+
+def _explain(
+    model: Decomposition, table: Table, found: Distances, limits: Limits, rows: Array, *, seen: bool
+) -> list[tuple[Finding, ...]]:
+    """For each row, a clause on each of the observed cells most to blame."""
+    explanations = []
     for batch in row_ranges(len(rows), max(CELLS_AT_ONCE // model.n_features, 8)):
         values = dense(table.values[rows[batch]])
-        blamed = cells_to_blame(model, limits.n_components, values, spe[rows[batch]] > limits.spe, seen=seen)
+        off_plane = (found.spe[rows[batch]] > limits.spe) | (found.t2[rows[batch]] <= limits.t2)
+        estimated = None if table.estimated is None else table.estimated[rows[batch]]
+        blamed = cells_to_blame(model, limits.n_components, values, off_plane, seen=seen, estimated=estimated)
         for row, prepared, cells in zip(rows[batch].tolist(), values, blamed, strict=True):
             # Neighbouring wavelengths all say the same thing.
             named = cells[:1] if table.is_spectrum else cells
@@ -93,17 +152,15 @@ def _blame(
                 _clause(table, cell, *_as_read(table, row, cell.column, prepared[cell.column], cell.expected))
                 for cell in named
             )
-            yield tuple(clauses), cells[0].errors if cells else 0.0
+            explanations.append(tuple(clauses))
+    return explanations
 
 
-def _explain(*arguments: Any) -> list[tuple[Finding, ...]]:
-    return [clauses for clauses, _ in _blame(*arguments)]
-
-
-def _in_words(part: OutlierPart, count: int, far: int) -> tuple[Finding, ...]:
-    from scipy.special import bdtrc
-
-    n = len(part.flagged)
+def _in_words(part: OutlierPart, gross: int, level: Level) -> tuple[Finding, ...]:
+    """`level` is that of the count of flagged rows. More than chance would give are a result at least."""
+    count, n = part.counts
+    if np.isinf([part.t2_limit, part.spe_limit]).all():
+        return ()
     if count == 0:
         return (Finding("outliers_none", {"total": n}),)
     params = {
@@ -112,11 +169,15 @@ def _in_words(part: OutlierPart, count: int, far: int) -> tuple[Finding, ...]:
         "expected": round(part.expected, 1),
         "ids": [row.id for row in part.worst[:5]],
     }
-    many = bdtrc(count - 1, n, part.expected / n) < 0.01 and count > 2 * part.expected
-    findings = [Finding("outliers_many" if many else "outliers_few", params, "result" if many else "note")]
-    if far and part.worst[0].explanation:
+    if level == "problem":
+        findings = [Finding("outliers_unlike", params, level)]
+    elif count > 2 * part.expected and _is_clearly_over(count, n, part.expected / n):
+        findings = [Finding("outliers_many", params, "result")]
+    else:
+        findings = [Finding("outliers_few", params, level)]
+    if gross and part.worst[0].explanation:
         clause = part.worst[0].explanation[0]
-        worst = {"count": far, "id": part.worst[0].id, **clause.params}
+        worst = {"count": gross, "id": part.worst[0].id, **clause.params}
         findings.insert(0, Finding(f"outliers_far_{clause.code}", worst, "problem"))
     return tuple(findings)
 
@@ -132,12 +193,13 @@ def _swollen_cell(table: Table, row: int, prepared: Array, mean: Array) -> tuple
     """Scaling to equal totals shrinks every other cell of a row that one cell swells, but they are not to blame."""
     if table.row_totals is None:
         return ()
-    column, total = int(prepared.argmax()), float(table.row_totals[row])
+    observed = prepared if table.estimated is None else np.where(table.estimated[row], -np.inf, prepared)
+    column, total = int(observed.argmax()), float(table.row_totals[row])
     value, typical = _as_read(table, row, column, prepared[column], mean[column])
     if value - typical < SWOLLEN_SHARE * total:
         return ()
     expected = typical * (total - value) / (total - typical)
-    return (_clause(table, Cell(column, expected, True, 0.0), value, expected),)
+    return (_clause(table, Cell(column, expected, True), value, expected),)
 
 
 def _clause(table: Table, cell: Cell, value: float, expected: float) -> Finding:

@@ -1,0 +1,130 @@
+"""What new rows will be like, learnt from the training rows by leaving each one out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.model import Decomposition
+from eigenlens.stats.distances import distances_from_scores
+from eigenlens.stats.gross_errors import Tails
+from eigenlens.stats.held_out import Gaps, HeldOut, held_out, rows_to_hold_out
+from eigenlens.stats.observed import Measured, Residuals, measure, standardised
+from eigenlens.stats.spe_distribution import Moments, is_typical
+from eigenlens.stats.tables import dense, sample_indices
+
+ROWS_FOR_MOMENTS, GAPPED_ROWS_FOR_MOMENTS = 20_000, 3_000
+# What is usual for each column is learnt from so many cells, within these numbers of rows.
+USUAL_CELLS, FEWEST_USUAL_ROWS, MOST_USUAL_ROWS = 100_000, 40, 1_000
+
+
+class Growth(NamedTuple):
+    """What an earlier step that was fitted to the training rows hides: how much farther they would lie as new ones."""
+
+    of_rows: Array  # a factor on each row's squared distances
+    variability: float  # a factor on SPE's variance, beyond what follows from that
+
+
+class Training(NamedTuple):
+    values: Any
+    scores: Array
+    norms: Array
+    estimated: Array | None
+
+    def spe_shares(self, kept: Decomposition, rows: Array) -> Array:
+        """With any estimates taken as values."""
+        return distances_from_scores(kept, self.scores[rows], self.norms[rows]).spe / kept.total_variance
+
+
+def usual_cells(model: Decomposition, kept: Decomposition, training: Training) -> tuple[Residuals, Tails]:
+    count = int(np.clip(USUAL_CELLS // model.n_features, FEWEST_USUAL_ROWS, MOST_USUAL_ROWS))
+    rows = sample_indices(len(training.norms), count)
+    observed = None if training.estimated is None else ~training.estimated[rows]
+    filled = standardised(model, dense(training.values[rows]), None)
+    if filled.size > USUAL_CELLS:
+        filled = filled.astype(np.float32)  # which halves the time of a very wide table
+    typical = is_typical(training.spe_shares(kept, rows))
+    residuals = Residuals.of(model, kept.n_components, filled[typical], None if observed is None else observed[typical])
+    return residuals, Tails.of(kept, residuals, filled if observed is None else filled * observed, observed)
+
+
+def usual_distances(
+    model: Decomposition, kept: Decomposition, training: Training, residuals: Residuals, growth: Growth | None
+) -> tuple[Moments, Moments, HeldOut]:
+    """The moments of a complete training row's SPE and of a new one's, and some rows' distances when left out."""
+    count, k = len(training.norms), kept.n_components
+    rows = rows_to_hold_out(count, model.n_features, k)
+    # A row left out is off the mean of n - 1 others, and a new row off the mean of all n.
+    grown = (1 - 1 / model.n_samples**2) * (1.0 if growth is None else growth.of_rows[rows])
+    if training.estimated is None:
+        in_fit = training.spe_shares(kept, rows)
+        squared_scores, left_out = held_out(
+            model, k, training.values[rows], training.scores[rows], training.norms[rows]
+        )
+        left_out = left_out * grown
+        fitted = Moments.of(training.spe_shares(kept, sample_indices(count, ROWS_FOR_MOMENTS)))
+    else:
+        many = np.union1d(rows, sample_indices(count, GAPPED_ROWS_FOR_MOMENTS))
+        measured = measure(kept, residuals, training.values, training.estimated, many)
+        moments, some = measured.complete_moments(), measured.take(np.searchsorted(many, rows))
+        squared_scores, as_new = _held_out_with_gaps(model, k, training, rows, some)
+        as_new = as_new._replace(spe=as_new.spe * grown)
+        has_residual = some.share > 0
+        squared_scores, in_fit = squared_scores[has_residual], some.as_complete(moments)[has_residual]
+        left_out = as_new.as_complete(as_new.complete_moments())[has_residual]
+        fitted = Moments.of(measured.as_complete(moments)[measured.share > 0])
+    new = Moments.of(left_out)
+    if len(rows) < count:
+        # A sample tells how much leaving a row out changes the moments; many more rows tell what they are.
+        typical = is_typical(left_out) & is_typical(in_fit)
+        before, after = Moments.of(in_fit[typical]), Moments.of(left_out[typical])
+        new = Moments(*(np.multiply(after, fitted) / before).tolist()) if all(before) else after
+    if growth is not None:
+        new = new._replace(variance=new.variance * growth.variability)
+    return fitted, new, HeldOut(squared_scores, left_out)
+
+
+def _held_out_with_gaps(
+    model: Decomposition, k: int, training: Training, rows: Array, in_fit: Measured
+) -> tuple[Array, Measured]:
+    """The rows' squared scores when left out, and `in_fit` with what that adds to the SPE of their observed cells."""
+    assert training.estimated is not None
+    values, scores, observed = training.values[rows], training.scores[rows], ~training.estimated[rows]
+    # A row with no more cells than components fits any axes, and so does nothing to fix them.
+    telling = np.count_nonzero(~training.estimated, axis=1) > k
+    gaps = Gaps(observed, np.mean(~training.estimated & telling[:, None], axis=0))
+    squared_scores, left_out = held_out(model, k, values, scores, training.norms[rows], gaps=gaps)
+    residuals = standardised(model, values, None) - scores[:, :k] / model.total_spread @ model.axes[:k]
+    added = left_out - np.einsum("ij,ij->i", residuals * observed, residuals)
+    added = np.divide(added, in_fit.share, out=np.zeros(len(rows)), where=in_fit.share > 0)
+    return squared_scores, in_fit._replace(spe=np.maximum(in_fit.spe + added, 0))
+
+
+def reach_of_new_rows(kept: Decomposition, squared_scores: Array) -> Array:
+    """New rows' variance on each component, over what the T2 limit assumes. It is small where that is largely noise."""
+    n, k = kept.n_samples, kept.n_components
+    assumed = (n * n - 1) / (n * max(n - k - 2, 1))
+    typical = squared_scores[is_typical(squared_scores.sum(axis=1))]
+    return np.clip(typical.mean(axis=0) / assumed, 0.01, 1) if len(typical) else np.ones(k)
+
+
+def spe_tail(kept: Decomposition, reach: float, confidence: float) -> float:
+    """The share of new rows to flag by SPE, for as many to be flagged as the two limits promise together.
+
+    New rows may never reach the T2 limit. Lowering it would flag the training rows themselves, so SPE takes up what T2
+    leaves unused.
+    """
+    from scipy.special import fdtrc, fdtri
+
+    n, k = kept.n_samples, kept.n_components
+    used_by_t2 = fdtrc(k, n - k, fdtri(k, n - k, confidence) / reach) if n > k else 0.0
+    return float(min(2 * (1 - confidence) - used_by_t2, 0.5))
+
+
+def spe_weights(kept: Decomposition, residuals: Residuals, reach: Array) -> Array:
+    """Those of the squared normals whose sum is a new row's SPE, roughly.
+
+    Beside the residuals' own there is one for each real component, whose axis is in error by about one row's noise.
+    """
+    own = np.concatenate([(residuals.factors**2).sum(axis=1), residuals.noise])
+    return np.concatenate([own, reach * own.sum() / max(kept.n_samples - kept.n_components - 1, 1)])

@@ -1,0 +1,174 @@
+"""Telling a gross error from the far end of a long tail.
+
+Skewed and heavy-tailed data always has rows far past the limits, but they trail off gradually. An error stands apart
+from all of them. So the largest values of a few measures of a row are taken to fall off as a power, whose exponent is
+estimated from them (Hill 1975), and a row is gross when it lies farther beyond them than that tail would put one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.model import Decomposition
+from eigenlens.stats.observed import Residuals, standardised, surprises
+
+# A column's scale is this quantile of its distances from the median, so a quarter of the rows may be wrong.
+SCALE_QUANTILE, NORMAL_AT_QUANTILE = 0.75, 1.15
+# A column with fewer cells than this off its median says little about how far others may be.
+FEW_CELLS, UNKNOWN_SCALE = 8, 5.0
+LEAST_ERROR_SCALE = 1e-3  # of the column's own, so that rounding in an exact relation is no error
+MOST_GROSS_SHARE = 0.25
+TAIL_ROWS = 40
+CHANCE = 0.02  # for each measure, that a table with an exact power tail has a gross row
+LEAST_STEP = 1.5  # from the largest ordinary value to a gross one
+# The largest exponent believed: that of Student's t with 3.3 degrees of freedom. A few rows often suggest more.
+HEAVIEST_TAIL = 0.3
+MOST_LEVERAGE = 0.6  # past it a row has an axis to itself, and its residuals no longer tell what they would be
+SUSPECT, CLEAR_OF_ZERO = 5.0, 3.0  # in a column's scales from its median
+LEAST_SLIP = 50  # times below the median, for a cell to be in the wrong unit
+T5_AT_ZERO = 0.38  # the density of Student's t with 5 degrees of freedom
+# No value under these is gross, in the order of `_measures`. Whole numbers can have a short tail in a sample by luck.
+LEAST_GROSS = np.array([6.0, 6.0, 1.6, 1.6])
+MOST_FROM_A_CELL = 4.0  # towards a row's mean distance, which is to show errors in many cells
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """How far ordinary rows go. The first arrays have an entry for each feature, the last for each measure."""
+
+    medians: Array
+    scales: Array  # inf for a constant column
+    error_scales: Array  # of the errors of predicting each cell from the rest of its row
+    largest: Array  # among the ordinary rows
+    exponents: Array  # Hill's estimates: the mean log step between neighbours, times their rank
+    n_rows: int
+
+    @classmethod
+    def of(cls, kept: Decomposition, residuals: Residuals, cells: Array, observed: Array | None) -> "Tails":
+        """From some training rows as `standardised` gives them, which are overwritten. A minority may be gross."""
+        n = len(cells)
+        counts = np.full(cells.shape[1], n) if observed is None else np.maximum(observed.sum(axis=0), 1)
+        medians = _ranked(cells if observed is None else np.where(observed, cells, np.inf), (counts - 1) // 2)
+        medians[np.isinf(medians)] = 0
+        deviations = _deviations(cells, medians, observed)
+        errors = surprises(kept, residuals, deviations, observed)
+        # A training row has drawn the axes towards itself, the more the farther out it lies.
+        errors /= (1 - _leverages(kept, residuals, deviations)).astype(errors.dtype)[:, None]
+
+        scales, off_median = _scales(np.abs(deviations, out=deviations))
+        scales *= np.where(off_median < np.minimum(FEW_CELLS, counts // 2), UNKNOWN_SCALE, 1)
+        scales[off_median == 0] = np.inf
+        # Where most of a column is one value, any other value is as surprising as it is far.
+        tied_share = np.maximum((counts - 1 - off_median) / counts, LEAST_ERROR_SCALE)
+        error_scales = np.maximum(_scales(np.abs(errors, out=errors))[0], tied_share * scales)
+        deviations /= scales
+        errors /= error_scales.astype(errors.dtype)
+        measures = _measures(deviations, errors, observed)
+        largest, exponents = np.transpose([_tail(*pair) for pair in zip(measures, LEAST_GROSS, strict=True)])
+        return cls(medians, scales, error_scales, largest, exponents, n)
+
+    def excess(
+        self, kept: Decomposition, residuals: Residuals, values: Array, observed: Array | None, *, among: int
+    ) -> Array:
+        """Over 1 for each dense row that is gross. The more rows it was picked from `among`, the farther it must be."""
+        deviations = _deviations(standardised(kept, values, observed), self.medians, observed)
+        errors = surprises(kept, residuals, deviations, observed)
+        measures = _measures(np.abs(deviations) / self.scales, np.abs(errors) / self.error_scales, observed)
+        steps = _gross_step(self.exponents, _tail_length(self.n_rows), CHANCE * min(self.n_rows / among, 1))
+        thresholds = np.maximum(self.largest * np.exp(steps), LEAST_GROSS)
+        # The axes bend to fit the training rows' farthest cells, so the errors' tail is no shorter than the cells'.
+        thresholds[1] = thresholds[:2].max()
+        excess = (measures.T / thresholds).max(axis=1)
+        is_tiny = (values > 0) & (values < self._too_small(kept, among))
+        return np.where((is_tiny if observed is None else is_tiny & observed).any(axis=1), np.inf, excess)
+
+    def suspects(self, kept: Decomposition, values: Array) -> Array:
+        """The rows of a dense table that have a cell far out in its column: a quick first look."""
+        medians, scales = self._in_own_units(kept)
+        too_small = self._too_small(kept, len(values))
+        lowest = np.maximum(medians - SUSPECT * scales, np.where(too_small > 0, too_small, -np.inf))
+        return np.flatnonzero(((values > medians + SUSPECT * scales) | (values < lowest)).any(axis=1))
+
+    def _in_own_units(self, kept: Decomposition) -> tuple[Array, Array]:
+        unit = kept.total_spread / kept.standardiser.factor
+        return kept.mean + self.medians * unit, self.scales * unit
+
+    def _too_small(self, kept: Decomposition, among: int) -> Array:
+        """For each column that keeps clear of zero, the amount below which a cell is in the wrong unit. Else 0.
+
+        Kilograms among grams lie only a few scales from the median. What gives them away is how near zero they land,
+        which even a tail as heavy as t(5) seldom does.
+        """
+        medians, scales = self._in_own_units(kept)
+        clear = np.flatnonzero(medians > CLEAR_OF_ZERO * scales)
+        distances = medians[clear] / scales[clear]
+        # Cells to expect between zero and the median, were they all as dense as at zero.
+        near_zero = among * distances * T5_AT_ZERO * (1 + distances**2 / 5) ** -3.0
+        # Each column answers for itself and for those that keep clearer, and all together for at most twice the chance.
+        order = np.argsort(near_zero)
+        answered = np.maximum(np.cumsum(near_zero[order]), np.finfo(np.float64).tiny)
+        slips = answered / CHANCE * max((near_zero[order] / answered).sum() / 2, 1)
+        too_small = np.zeros(len(medians))
+        too_small[clear[order]] = medians[clear[order]] / np.maximum(slips, LEAST_SLIP)
+        return too_small
+
+
+def _deviations(cells: Array, medians: Array, observed: Array | None) -> Array:
+    cells -= medians
+    return cells if observed is None else np.multiply(cells, observed, out=cells)
+
+
+def _leverages(kept: Decomposition, residuals: Residuals, deviations: Array) -> Array:
+    axes, variances = residuals.with_kept(kept)
+    t2 = ((deviations @ axes.T.astype(deviations.dtype)) ** 2 / (variances + residuals.level)).sum(axis=1)
+    return np.minimum((1 + t2) / kept.n_samples, MOST_LEVERAGE)
+
+
+def _scales(sizes: Array) -> tuple[Array, Array]:
+    """Each column's robust standard deviation among the cells whose size is not zero, and how many those are."""
+    counts = np.count_nonzero(sizes, axis=0)
+    above = ((1 - SCALE_QUANTILE) * counts).astype(np.intp)
+    return _ranked(sizes, len(sizes) - 1 - above) / NORMAL_AT_QUANTILE, counts
+
+
+def _ranked(cells: Array, ranks: Array) -> Array:
+    """Each column's value of its own rank, counted from its least."""
+    by_column = np.array(cells.T, order="C")
+    by_column.sort()
+    return by_column[np.arange(len(by_column)), ranks]
+
+
+def _measures(deviations: Array, errors: Array, observed: Array | None) -> Array:
+    """Each row's largest deviation and error, which show one wrong cell, and the mean of each. Both are overwritten."""
+    counts = deviations.shape[1] if observed is None else np.maximum(observed.sum(axis=1), 1)
+    largest = [sizes.max(axis=1) for sizes in (deviations, errors)]
+    means = [np.minimum(sizes, MOST_FROM_A_CELL, out=sizes).sum(axis=1) / counts for sizes in (deviations, errors)]
+    return np.array([*largest, *means])
+
+
+def _tail(measure: Array, least_gross: float) -> tuple[float, float]:
+    """The largest value and the exponent, of what lies below the last gross step.
+
+    Looking for the last keeps several errors from hiding one another.
+    """
+    logs, length = np.log(np.sort(measure[measure > 0])[::-1]), _tail_length(len(measure))
+    if len(logs) <= length:
+        return measure.max(), 0.0
+    steps = -np.diff(logs)
+    # One entry for each number of rows that may be gross, from none upwards.
+    exponents = np.convolve(steps * np.arange(1, len(logs)), np.ones(length) / length, "valid")
+    most = min(int(MOST_GROSS_SHARE * len(logs)), len(exponents) - 1, int(np.sum(measure > least_gross)))
+    is_gross_step = steps[:most] > _gross_step(exponents[1 : most + 1], length, CHANCE)
+    gross = int(np.flatnonzero(is_gross_step).max(initial=-1)) + 1
+    return float(np.exp(logs[gross])), float(exponents[gross])
+
+
+def _tail_length(n_rows: int) -> int:
+    return int(np.clip(n_rows // 2, 1, TAIL_ROWS))
+
+
+def _gross_step(exponents: Array, length: int, chance: float) -> Array:
+    """The log step past the largest value that has this chance, with exponents estimated from `length` steps."""
+    steps = np.minimum(exponents * length * (chance ** (-1 / length) - 1), -HEAVIEST_TAIL * np.log(chance))
+    return np.maximum(steps, np.log(LEAST_STEP))
