@@ -218,7 +218,7 @@ def test_every_storage_gives_the_same_vectors(store, small, tmp_path, monkeypatc
     assert np.array_equal(result.transform(data), result.vectors)
     del result
     gc.collect()
-    assert not list((tmp_path / "temporary").glob("eigenlens-vectors-*"))
+    assert not list((tmp_path / "temporary").iterdir())
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
