@@ -15,11 +15,10 @@ from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.design import design
 from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import AnalysisModel
-from eigenlens.analysis.preparation import Preparation, Prepared
+from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.table import Corrected
 from eigenlens.analysis.summary import DataPart, MethodsPart, ScoresPart, VariancePart
-from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.version import __version__
 
@@ -40,15 +39,10 @@ def table_of(prepared: Prepared) -> Table:
         undo=partial(recipe.undo, dataset) if recipe.changes_values else None,
         row_totals=dataset.row_totals,
         estimated=dataset.estimated,
-        batch=batch_names(dataset, recipe),
+        batch=recipe.batch_names(dataset),
         corrected=_corrected(prepared),
         regular=prepared.regular,
     )
-
-
-def batch_names(dataset: Dataset, recipe: Preparation) -> Array | None:
-    """Each prepared row's batch, where the preparation removes a batch effect."""
-    return design(dataset, recipe.correction.batch_name, ())[0] if recipe.correction else None
 
 
 def _corrected(prepared: Prepared) -> Corrected | None:

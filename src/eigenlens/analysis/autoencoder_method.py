@@ -7,6 +7,7 @@ from eigenlens.analysis.outcome import Outcome
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.principal import outcome_of
 from eigenlens.analysis.scored import refuse_options_of_pca, summary_of_scores
+from eigenlens.analysis.screen import with_screen
 from eigenlens.analysis.summary import VariancePart
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -35,7 +36,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     codes = network.transform(values)
     summary = summary_of_scores(prepared, options, codes, variance, "AE", plan, findings, autoencoder=network)
     model = model_of(prepared, options, network, variance, summary.scores, imputer=imputer)
-    return outcome_of(prepared, options, summary, model)
+    return outcome_of(prepared, options, summary, with_screen(model, prepared))
 
 
 def _widths(hidden: object) -> object:

@@ -13,22 +13,22 @@ from eigenlens.analysis.outcome import Outcome
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.principal import outcome_of
 from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
+from eigenlens.analysis.screen import with_screen
 from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.kernel import KernelModel, fit_kernel, rows_of
+from eigenlens.methods.kernel import MOST_EXACT_ROWS, KernelModel, fit_kernel, rows_of
 from eigenlens.methods.kernel_functions import Kernel, squared_lengths
 from eigenlens.solvers.share import count_for_share
+from eigenlens.solvers.spectrum import EPS
 from eigenlens.stats.tables import dense, sample_indices
 
 PARAMETERS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0"), "sigmoid": ("gamma", "coef0")}
 COMPUTED = 10
 DEFAULT_SHARE = 0.8
 ROWS_FOR_GAMMA = 1000
-# Each pass over the kernel matrix has n^2 / 2 values to compute; here that is 5e9, and a fit takes about ten passes.
-MOST_EXACT_ROWS = 100_000
 # A first eigenvalue of the rbf kernel below this means that no sample has a neighbour that resembles it.
 ISOLATED = 1.5
 
@@ -55,8 +55,9 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     values = _standardised(rows_of(prepared.dataset.values), standardiser)
 
     kernel, findings = _chosen_kernel(name, values, options)
-    model, scores = _fitted(values, kernel, options)
-    variance = _variance(model, len(scores), options.k)
+    eps = EPS[prepared.dataset.values.dtype]
+    model, scores = _fitted(values, kernel, options, eps)
+    variance = _variance(model, len(scores), options.k, eps)
     k, share = variance.n_components, float(variance.ratio[: variance.n_components].sum())
     findings.append(Finding("kernel_share", {"count": k, "share": share}, "result"))
     if name == "rbf" and model.eigenvalues[0] < ISOLATED and model.total > 0.95 * (len(scores) - 1):
@@ -65,7 +66,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     summary = summary_of_scores(prepared, options, scores, variance, "PC", model.plan, findings)
     projector = ScaledKernelModel(standardiser, model)
     saved = model_of(prepared, options, projector, variance, summary.scores, imputer=imputer)
-    return outcome_of(prepared, options, summary, saved)
+    return outcome_of(prepared, options, summary, with_screen(saved, prepared))
 
 
 def _check(name: str, prepared: Prepared, options: Options) -> None:
@@ -117,7 +118,7 @@ def _gamma_for(name: str, rows: Any) -> float:
     return float(f"{1 / np.median(squares[squares > 0], overwrite_input=True):.3g}") if squares.any() else 1.0
 
 
-def _fitted(values: Any, kernel: Kernel, options: Options) -> tuple[KernelModel, Array]:
+def _fitted(values: Any, kernel: Kernel, options: Options, eps: float) -> tuple[KernelModel, Array]:
     """With enough components for the scree plot and for the number or share asked for, and none that is null."""
     k, most = options.k, values.shape[0] - 1
     # Far enough down, such a kernel's eigenvalues are negative, which is an error only if they were asked for.
@@ -127,7 +128,9 @@ def _fitted(values: Any, kernel: Kernel, options: Options) -> tuple[KernelModel,
     while True:
         model, scores = fit_kernel(values, kernel, count, landmarks=options.landmarks, keep_null=False)
         exhausted = len(model.eigenvalues) < count or count == most
-        if exhausted or not isinstance(k, float) or count_for_share(model.eigenvalues, k, total=model.total) <= count:
+        if exhausted or not isinstance(k, float):
+            break
+        if count_for_share(model.eigenvalues, k, total=model.total, eps=eps) <= count:
             break
         count = min(4 * count, most)
     found = len(model.eigenvalues)
@@ -138,11 +141,11 @@ def _fitted(values: Any, kernel: Kernel, options: Options) -> tuple[KernelModel,
     return model, scores
 
 
-def _variance(model: KernelModel, n: int, k: int | float | None) -> VariancePart:
+def _variance(model: KernelModel, n: int, k: int | float | None, eps: float) -> VariancePart:
     # A kernel with negative eigenvalues can have a trace below the sum of its leading ones.
     ratio, reason = model.eigenvalues / max(model.total, model.eigenvalues.sum()), None
     if k is None:
         reason = Finding("kernel_kept", {"share": DEFAULT_SHARE, "most": COMPUTED})
     if not isinstance(k, int):
-        k = min(count_for_share(ratio, k or DEFAULT_SHARE), len(ratio))
+        k = min(count_for_share(ratio, k or DEFAULT_SHARE, eps=eps), len(ratio))
     return VariancePart(eigenvalues=model.eigenvalues / (n - 1), ratio=ratio, n_components=k, reason=reason)

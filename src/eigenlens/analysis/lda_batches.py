@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.kept_labels import batch_codes, kept_effects, undone
+from eigenlens.analysis.kept_labels import batch_codes, undone
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.selection import missing_mask, most_variable
 from eigenlens.analysis.statistics.labels import SIGNIFICANT
@@ -20,6 +20,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.probabilistic_imputer import fit_imputer
 from eigenlens.stats.combat import Correction, fit_combat
+from eigenlens.stats.combat_overlap import kept_effects
 
 
 def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Correction | None]:

@@ -17,6 +17,7 @@ from eigenlens.analysis.outcome import Outcome, Table
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.principal import outcome_of
 from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
+from eigenlens.analysis.screen import with_screen
 from eigenlens.analysis.selection import left_out
 from eigenlens.analysis.statistics.labels import NOTABLE, SIGNIFICANT
 from eigenlens.analysis.statistics.meaning import TOP_FEATURES
@@ -82,7 +83,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     )
     saved = model_of(prepared, options, model, variance, summary.scores, imputer=imputer)
     saved = replace(saved, preparation=replace(prepared.recipe, correction=correction))
-    outcome = outcome_of(prepared, options, summary, saved)
+    outcome = outcome_of(prepared, options, summary, with_screen(saved, prepared))
     tables: dict[str, Table] = {
         "scalings": feature_table(dataset, by_component(model.axes.T, "LD")),
         "predictions": lambda: [

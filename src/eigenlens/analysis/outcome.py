@@ -18,7 +18,9 @@ from eigenlens.io import model_file
 from eigenlens.io.outputs import PathLike
 from eigenlens.methods.probabilistic import ProbabilisticModel, from_decomposition
 from eigenlens.model import Decomposition
+from eigenlens.stats.distances import Distances, distances_from_scores
 from eigenlens.stats.outliers import Limits
+from eigenlens.stats.usual import as_in_any_batch, on_observed_cells
 
 Columns = Mapping[str, Any]
 # The first column names the rows. A function gives the table in blocks of rows, and only when it is wanted.
@@ -42,6 +44,7 @@ class AnalysisModel:
     scale: Scale = "none"
     imputer: ProbabilisticModel | None = None  # where the training data had missing cells
     limits: Limits | None = None  # for new rows
+    screen: Decomposition | None = None  # what `limits` are measured from, where `projector` has no principal axes
     non_negative: Array | None = None  # True for each feature that had no negative value, and so gets no such estimate
 
     def transform(self, data: Any, **options: Any) -> Array:
@@ -68,10 +71,22 @@ class AnalysisModel:
         """Of complete rows that `preparation` has been applied to."""
         return self._without_null_axes(np.asarray(self.projector.transform(prepared_values)))
 
-    def scores_with_norms(self, prepared_values: Any) -> tuple[Array, Array]:
-        """In float64, with each row's squared length. Only for a model with `limits`."""
-        scores, norms = self.projector.transform_with_norms(prepared_values)
-        return self._without_null_axes(scores), norms
+    @property
+    def principal_axes(self) -> Decomposition:
+        """Those that `limits` are measured from. Only for a model that has limits."""
+        return self.screen or self.projector
+
+    def measured(self, prepared: Dataset, *, seen: bool = False) -> tuple[Array, Distances | None]:
+        """The scores of `completed` rows, and their distances if there are limits. `seen` rows were in the fit."""
+        values = prepared.values
+        if self.limits is None:
+            return self.scores(values), None
+        kept, usual = self.principal_axes.truncate(self.limits.n_components), self.limits.usual
+        principal_scores, norms = self.principal_axes.transform_with_norms(values)
+        found = distances_from_scores(kept, principal_scores, norms)
+        found = on_observed_cells(kept, usual, found, values, prepared.estimated, seen=seen)
+        scores = self.scores(values) if self.screen else self._without_null_axes(principal_scores)
+        return scores, as_in_any_batch(usual, found, self.preparation.batch_names(prepared))
 
     def _without_null_axes(self, scores: Array) -> Array:
         if isinstance(self.projector, Decomposition):

@@ -44,6 +44,10 @@ class Preparation:
         """The labels that new data must have."""
         return (self.correction.batch_name, *self.correction.kept) if self.correction else ()
 
+    def batch_names(self, dataset: Dataset) -> Array | None:
+        """Each prepared row's batch, where a batch effect is removed."""
+        return design(dataset, self.correction.batch_name, ())[0] if self.correction else None
+
     def apply(self, dataset: Dataset) -> Dataset:
         """Prepare new samples, whose columns are `features` and which `prepare_new` would keep."""
         if self.log_unit == 0 and not isinstance(dataset.values, np.ndarray):

@@ -20,7 +20,7 @@ from eigenlens.analysis.pipeline import READ_OPTIONS, read, with_command
 from eigenlens.analysis.preparation import Preparation, Prepared, prepare_new
 from eigenlens.analysis.progress import Progress, silent
 from eigenlens.analysis.selection import take_columns
-from eigenlens.analysis.statistics import describe_new_rows
+from eigenlens.analysis.statistics.outliers import describe_new_distances
 from eigenlens.analysis.streamed import should_stream
 from eigenlens.analysis.summary import ScoresPart, Summary, VariancePart
 from eigenlens.analysis.tables import sample_table, summary_tables
@@ -28,6 +28,7 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import model_file
+from eigenlens.model import Decomposition
 
 OPTIONS = (*READ_OPTIONS, "exclude_rows", "memory", "lang")
 _OWN_COMMANDS = {
@@ -79,19 +80,21 @@ def projected(model: AnalysisModel, prepared: Prepared, options: Options, count:
         done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")
     else:
         done = Finding("projected_by_estimator", {"count": count, "kind": type(model.projector).__name__}, "result")
-    if model.limits:
-        scores, norms = model.scores_with_norms(dataset.values)
-        outliers, on_outliers = describe_new_rows(model.projector, table, model.limits, (scores, norms))
-        scores = scores.astype(np.promote_types(dataset.values.dtype, model.projector.axes.dtype), copy=False)
+    scores, distances = model.measured(dataset)
+    if model.limits and distances:
+        outliers, on_outliers = describe_new_distances(model.principal_axes, table, distances, model.limits)
     else:
-        scores, outliers, on_outliers = model.scores(dataset.values), None, ()
+        outliers, on_outliers = None, (Finding("projected_unchecked", level="result"),)
+    if isinstance(model.projector, Decomposition):  # whose scores were measured in float64
+        scores = scores.astype(np.promote_types(dataset.values.dtype, model.projector.axes.dtype), copy=False)
+    on_method = (Finding("outliers_by_screen"),) if model.screen else ()
     summary = Summary(
         data=data_part(prepared, findings),
         variance=VariancePart(
             eigenvalues=model.eigenvalues, ratio=model.ratio, n_components=model.n_components or scores.shape[1]
         ),
         scores=ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=count, prefix=model.prefix),
-        methods=methods_part(dataset, model.method),
+        methods=methods_part(dataset, model.method, findings=on_method),
         findings=(done, *on_outliers),
         outliers=outliers,
         training=ScoresPart(

@@ -1,4 +1,4 @@
-"""What kernel PCA and LDA share: they give scores, but no principal axes to rotate or to measure outliers from."""
+"""What kernel PCA, LDA and the autoencoder share: they give scores, but no principal axes."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.assembly import batch_names, table_of
+from eigenlens.analysis.assembly import table_of
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
 from eigenlens.analysis.preparation import Prepared
@@ -69,7 +69,7 @@ def _with_outliers(
             fitted, in_hand, scored.distances, replace(limits, usual=model.limits.usual), seen=True, hidden=hidden
         )
     else:
-        outliers, findings = describe_new_distances(model.projector, in_hand, scored.distances, model.limits)
+        outliers, findings = describe_new_distances(model.principal_axes, in_hand, scored.distances, model.limits)
     scores = replace(
         summary.scores,
         ids=tuple(dataset.sample_ids),
@@ -87,7 +87,7 @@ def _looked_up(prepared: Prepared, drawn: Dataset, rows: Array) -> StatisticsTab
         "ids": drawn.sample_ids,
         "row_totals": drawn.row_totals,
         "estimated": drawn.estimated,
-        "batch": batch_names(drawn, prepared.recipe),
+        "batch": prepared.recipe.batch_names(drawn),
     }
     by_row: dict[str, Any] = {name: _ByRow(rows, items) for name, items in parts.items() if items is not None}
     if prepared.recipe.changes_values:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.assembly import batch_names
 from eigenlens.analysis.census import Gaps
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.outcome import AnalysisModel, Columns
@@ -18,8 +17,7 @@ from eigenlens.analysis.summary import OutlierPart
 from eigenlens.analysis.tables import by_component, named_rows
 from eigenlens.findings import Language
 from eigenlens.io.scratch import ScratchFile, Stored
-from eigenlens.stats.distances import Distances, distances_from_scores
-from eigenlens.stats.usual import as_in_any_batch, on_observed_cells
+from eigenlens.stats.distances import Distances
 
 ROWS_WRITTEN_AT_ONCE = 50_000
 
@@ -81,19 +79,11 @@ class Scored:
 
 def _measured(model: AnalysisModel, dataset: Dataset, *, seen: bool) -> tuple[dict[str, Columns], tuple[Any, ...]]:
     """The rows' tables by name, and their distances if the model has limits for them."""
-    projector, values, distances = model.projector, dataset.values, tuple[Any, ...]()
-    if model.limits:
-        scores, norms = model.scores_with_norms(values)
-        kept = projector.truncate(model.limits.n_components)
-        found = distances_from_scores(kept, scores, norms)
-        found = on_observed_cells(kept, model.limits.usual, found, values, dataset.estimated, seen=seen)
-        distances = as_in_any_batch(model.limits.usual, found, batch_names(dataset, model.preparation))
-    else:
-        scores = model.scores(values)
+    scores, distances = model.measured(dataset, seen=seen)
     tables = {"scores": by_component(scores[:, : model.n_scores or None], model.prefix)}
-    if hasattr(projector, "predictions"):
-        tables["predictions"] = projector.predictions(values)
-    return tables, distances
+    if hasattr(model.projector, "predictions"):
+        tables["predictions"] = model.projector.predictions(dataset.values)
+    return tables, distances or ()
 
 
 def _joined(parts: list[Any]) -> Any:

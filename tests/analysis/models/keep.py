@@ -49,6 +49,7 @@ def makers():
         "analysis_usual": analysis(penguins, batch="year", keep="species"),
         **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},
         "analysis_lda": analysis(method="lda", label="species"),
+        "analysis_screen": analysis(method="lda", label="species"),
         "pca": lambda: eigenlens.PCA(2, scale=True, whiten=True).fit(penguins.iloc[:, 2:6].dropna()),
         "incremental": lambda: eigenlens.IncrementalPCA(2).partial_fit(X[:40]).partial_fit(X[40:]),
         "probabilistic": lambda: eigenlens.ProbabilisticPCA(2).fit(few.iloc[:, 1:].dropna(how="all")),
