@@ -139,9 +139,9 @@ class _Residuals:
         shares = pca.variance_ratio.astype(np.float64)
 
         columns = min(_equal_columns(noise * self.rows.column_sums(self.lengths[:, 0] ** -2) / counts), p - rank)
-        count_with = partial(
-            count_above_noise, shares, n - 1 - rank, columns, margin=_crowding(n, counts, rank), level=RESIDUAL_LEVEL
-        )
+        # Scattered gaps leave each column other directions, which evens much of the crowding out.
+        margin = _crowding(n, counts, rank) ** (1 if self.rows.has_blocks_of_gaps else 0.25)
+        count_with = partial(count_above_noise, shares, n - 1 - rank, columns, margin=margin, level=RESIDUAL_LEVEL)
         # Looking ahead shows that there is a component, but not how many: until it is fitted, the noise is uneven.
         above_noise = count_with(look_ahead=0) or min(count_with(look_ahead=LOOK_AHEAD), 1)
         of_whole = shares * (self.factors.noise @ variances) / variances.sum()
