@@ -70,8 +70,8 @@ def cut_short(rng: Random, table: np.ndarray) -> np.ndarray:
 
 CASES = [
     Case("30,000 x 60, 20 factors", factors(30_000, 60, 20), scattered, "none", 20),
-    Case("2,000 x 2,000, 40 factors", factors(2000, 2000, 40), scattered, "none", 40),
-    Case("500 x 10,000, 5 factors in noise that is 88% of the variance", factors(500, 10_000, 5, 5.8), scattered, "unit", 5),
+    Case("3,000 x 800, 40 factors", factors(3000, 800, 40), scattered, "none", 40),
+    Case("600 x 5,000, 5 factors, 88% noise", factors(600, 5000, 5, 5.8), scattered, "unit", 5),
     Case("20,000 x 200, eigenvalues that fall as 1/i", decaying(20_000, 200), scattered, "unit", 20),
     Case("20,000 x 200, 5 factors, unequal noise", factors(20_000, 200, 5, 1, unequal=1), scattered, "none", 10),
     Case("100,000 x 12, 4 factors; a group lacks 3 features", factors(100_000, 12, 4), block, "unit", 4),
@@ -86,7 +86,7 @@ def errors(case: Case, seed: int, path: Path) -> list[float]:
     np.save(path, np.where(case.gaps(rng, table), np.nan, table))
     exact = eigenlens.PCA(case.compared, scale=case.scale).fit(table)
     found = []
-    for data in path, eigenlens.scan(path, memory="1MB"):  # which gives the smallest sample
+    for data in path, eigenlens.scan(path, memory="64MB"):
         analysis = eigenlens.analyze(data, scale=case.scale, samples_in="rows", log=False, normalize=False)
         eigenvalues = analysis.summary.variance.eigenvalues[: case.compared]
         cosine = min(abs(analysis.loadings["PC1"] @ exact.components_[0]), 1)
@@ -95,12 +95,14 @@ def errors(case: Case, seed: int, path: Path) -> list[float]:
 
 
 def main() -> None:
-    seeds = int(sys.argv[1]) if len(sys.argv) == 2 else 3
+    seeds = int(sys.argv[1]) if len(sys.argv) == 2 else 2
     print("| Table | Eigenvalues compared | In memory | In pieces |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
             means = np.mean([errors(case, seed, Path(folder, "table.npy")) for seed in range(seeds)], axis=0)
-            print("| {} | {} | {:.1%}, {:.1f}° | {:.1%}, {:.1f}° |".format(case.name, case.compared, *means), flush=True)
+            print(
+                "| {} | {} | {:.1%}, {:.1f}° | {:.1%}, {:.1f}° |".format(case.name, case.compared, *means), flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from eigenlens.methods.probabilistic import ProbabilisticModel
 from eigenlens.methods.probabilistic_imputer import fit_imputer
 from eigenlens.stats.meaning import strongest
 
+FIRST_ROWS = 64
+
 
 def completed(prepared: Prepared, k: Any = None, rows: Any = slice(None)) -> tuple[Prepared, ProbabilisticModel | None]:
     """The data with each missing cell estimated, and the model that did it if any was missing, fitted to `rows`."""
@@ -48,6 +50,14 @@ def on_zeros(dataset: Dataset, non_negative: Array | None) -> list[Finding]:
         return []
     names = [dataset.feature_names[j] for j in strongest(zeros, 3)]
     return [Finding("cells_imputed_as_zero", {"names": names}, "problem")]
+
+
+def non_negative_features(values: Any) -> Array | None:
+    """Marks those of a complete table that have no negative value. None stands for no such feature."""
+    if not isinstance(values, np.ndarray):
+        return None if values.data.min(initial=0) < 0 else np.ones(values.shape[1], bool)
+    # A few rows settle it for most tables that have both signs.
+    return values.min(axis=0) >= 0 if (values[:FIRST_ROWS].min(axis=0) >= 0).any() else None
 
 
 def imputed(dataset: Dataset, imputer: ProbabilisticModel) -> Dataset:

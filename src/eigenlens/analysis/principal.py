@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
 from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.incomplete import completed
+from eigenlens.analysis.incomplete import completed, non_negative_features
 from eigenlens.analysis.kept_labels import with_kept_labels_tested
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options
@@ -92,6 +92,7 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
     projector = fit.decomposition.truncate(statistics.scores.values.shape[1])
     limits = statistics.limits
     model = model_of(prepared, options, projector, summary.variance, summary.scores, imputer=imputer, limits=limits)
+    model = model if imputer else replace(model, non_negative=non_negative_features(dataset.values))
     outcome = outcome_of(prepared, options, summary, model)
     details = {**outcome.details, **_row_details(dataset, summary, model)}
     if any(label.is_category for label in table.labels):

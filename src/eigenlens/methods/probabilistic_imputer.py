@@ -46,6 +46,7 @@ COLUMNS_FOR_A_RANK = 20
 LOW_RANK = 8
 LARGE_TABLE = 1_000_000  # cells, from which a given k limits the rank
 STREAMED_PASSES = 4
+FEWEST_ROWS = 1000  # of a batch
 
 Batches = Callable[[], Iterable[Array]]
 
@@ -75,7 +76,15 @@ class _Table(NamedTuple):
         return float(self.counts.mean() / self.columns.n_rows)
 
     def standardised(self, batches: Batches) -> Iterator[tuple[Array, Array]]:
-        return (self.columns.standardised(batch, self.standardiser) for batch in batches())
+        """Short batches are joined, since each has sums to start and to add. The sample takes more memory."""
+        waiting: list[Array] = []
+        for batch in batches():
+            waiting.append(batch)
+            if sum(map(len, waiting)) >= min(len(self.values), FEWEST_ROWS):
+                yield self.columns.standardised(np.concatenate(waiting), self.standardiser)
+                waiting = []
+        if waiting:
+            yield self.columns.standardised(np.concatenate(waiting), self.standardiser)
 
 
 def fit_imputer(data: Any, scale: Any = False, k: Any = None) -> ProbabilisticModel:
