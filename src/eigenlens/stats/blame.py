@@ -93,7 +93,7 @@ def _blame(
     axes, shares, noise, variances, directions, weights = covariance
     flat, constant = 1 / noise if noise else 0.0, variances == 0
     own = flat + weights @ directions**2
-    own[constant] = own.max() or 1
+    own[constant | (own <= 0)] = own.max() or 1
     pull = np.where(constant, row * own, flat * row + (directions @ row * weights) @ directions)
 
     suspects = strongest(pull**2 / own, CANDIDATES)

@@ -10,10 +10,12 @@ from eigenlens.stats.distances import distances_from_scores
 from eigenlens.stats.gross_errors import Tails
 from eigenlens.stats.held_out import Gaps, HeldOut, held_out, rows_to_hold_out
 from eigenlens.stats.observed import Measured, Residuals, measure, standardised
-from eigenlens.stats.spe_distribution import Moments, is_typical
+from eigenlens.stats.spe_distribution import Moments, is_typical, new_row_quantile
 from eigenlens.stats.tables import dense, sample_indices
 
 ROWS_FOR_MOMENTS, GAPPED_ROWS_FOR_MOMENTS = 20_000, 3_000
+FEWEST_FOR_MOMENTS = 3
+ROWS_PER_AXIS = 2  # chosen by simulation, on wide tables of 10 to 20 rows
 # What is usual for each column is learnt from so many cells, within these numbers of rows.
 USUAL_CELLS, FEWEST_USUAL_ROWS, MOST_USUAL_ROWS = 100_000, 40, 1_000
 
@@ -121,10 +123,23 @@ def spe_tail(kept: Decomposition, reach: float, confidence: float) -> float:
     return float(min(2 * (1 - confidence) - used_by_t2, 0.5))
 
 
-def spe_weights(kept: Decomposition, residuals: Residuals, reach: Array) -> Array:
-    """Those of the squared normals whose sum is a new row's SPE, roughly.
+def spe_quantile(
+    kept: Decomposition, residuals: Residuals, moments: Moments, reach: Array, tail: float, *, rows: float, gaps: float
+) -> float:
+    """The SPE that a share `tail` of new rows exceed. So many `rows`, with this share of `gaps`, gave its moments.
 
-    Beside the residuals' own there is one for each real component, whose axis is in error by about one row's noise.
+    SPE is a weighted sum of squared normals. Beside the residuals' own weights there is one for each real component,
+    whose axis is in error by about one row's noise, and by more where gaps leave fewer rows and add their estimates'.
     """
     own = np.concatenate([(residuals.factors**2).sum(axis=1), residuals.noise])
-    return np.concatenate([own, reach * own.sum() / max(kept.n_samples - kept.n_components - 1, 1)])
+    of_axes = reach * own.sum() / max(kept.n_samples - kept.n_components - 1, 1) * (1 + gaps) / (1 - gaps)
+    weights = np.concatenate([own, of_axes])
+    if not (squares := float(weights @ weights)):
+        return new_row_quantile(moments, weights, tail, max(rows, FEWEST_FOR_MOMENTS))
+    # Where the axes' errors make SPE vary, the rows left out share those errors. They then tell less than so many
+    # would, and can be far more alike than new rows will be.
+    from_axes = float(of_axes @ of_axes) / squares
+    independent = max(rows - ROWS_PER_AXIS * reach.sum() * from_axes, FEWEST_FOR_MOMENTS)
+    lacking = max(2 * squares * (moments.mean / weights.sum()) ** 2 - moments.variance, 0)
+    moments = moments._replace(variance=moments.variance + min(2 * from_axes, 1) * lacking)
+    return new_row_quantile(moments, weights, tail, independent)

@@ -12,20 +12,18 @@ from eigenlens.stats.calibration import (
     Growth,
     Training,
     reach_of_new_rows,
+    spe_quantile,
     spe_tail,
-    spe_weights,
     usual_cells,
     usual_distances,
 )
 from eigenlens.stats.distances import Distances, distances_from_scores, rounding_share, without_null
 from eigenlens.stats.held_out import EXTRA_COMPONENTS, rows_to_hold_out
-from eigenlens.stats.spe_distribution import new_row_quantile, own_row_quantile
+from eigenlens.stats.spe_distribution import own_row_quantile
 from eigenlens.stats.tables import sample_indices
 from eigenlens.stats.usual import Usual
 
 CONFIDENCE = 0.99
-FEWEST_FOR_MOMENTS = 3
-ROWS_PER_AXIS = 2  # chosen by simulation, on wide tables of 10 to 20 rows
 
 
 @dataclass(frozen=True)
@@ -96,11 +94,8 @@ def new_row_limits(
     reach = reach_of_new_rows(kept, as_new.squared_scores)
     with_residual = len(norms) * len(as_new.spe) / len(rows_to_hold_out(len(norms), model.n_features, rank))
     tail = spe_tail(kept, float(reach.mean()), confidence) if is_joint else 1 - confidence
-    weights = spe_weights(kept, residuals, reach)
-    # Where the axes' errors make SPE vary, the rows left out share those errors and tell less than so many would.
-    from_axes = (weights[-rank:] @ weights[-rank:]) / (weights @ weights or 1)
-    independent = max(with_residual - ROWS_PER_AXIS * reach.sum() * from_axes, FEWEST_FOR_MOMENTS)
-    share = new_row_quantile(new_spe, weights, tail, independent)
+    gaps = 0.0 if estimated is None else float(estimated.mean())
+    share = spe_quantile(kept, residuals, new_spe, reach, tail, rows=with_residual, gaps=gaps)
     limits = Limits(k, t2_limit, _spe_limit(kept, share), confidence)
     flags = limits.flags(as_new.squared_scores.sum(axis=1), as_new.spe * model.total_variance)
     flagged_share = np.count_nonzero(flags) / max(len(flags), 1)

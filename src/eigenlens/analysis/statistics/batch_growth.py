@@ -37,7 +37,7 @@ def batch_growth(table: Table, spe: Array, k: int, scale: str | bool) -> BatchGr
     rows, before, after = _left_out(table, table.corrected, codes, k, scale)
     near, far = (np.bincount(kinds[codes[rows]], part, sizes.max() + 1)[kinds] for part in (before, after))
     growth = np.divide(far, near, out=np.ones(len(names)), where=(near > 0) & (far > 0))
-    variances = [Moments.of(part).variance for part in (after / growth[codes[rows]], before)]
+    variances = [Moments.of(part / (before.sum() or 1)).variance for part in (after / growth[codes[rows]], before)]
     variability = np.clip(variances[0] / variances[1], 1, MOST_VARIABILITY) if variances[1] > 0 else 1
     variability *= 1 + LEVEL_DOUBT / len(spe)
     levels = growth * _training_levels(spe, codes, expected=growth**-0.5)
