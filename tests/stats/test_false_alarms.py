@@ -135,5 +135,23 @@ def test_limits_saved_without_the_training_tails_still_find_an_error(penguins):
     released = replace(model, limits=replace(model.limits, usual=None))
     new = penguins[:20].assign(bill_depth_mm=np.nan)
     assert not problems(eigenlens.project(released, new))
-    new.loc[3, "flipper_length_mm"] *= 10
-    assert problems(eigenlens.project(released, new))[0].params["feature"] == "flipper_length_mm"
+    for column, times in ("flipper_length_mm", 10), ("body_mass_g", 0.001):
+        wrong = new.copy()
+        wrong.loc[3, column] *= times
+        assert problems(eigenlens.project(released, wrong))[0].params["feature"] == column
+
+
+@pytest.mark.parametrize("scale", ["none", "unit"])
+@pytest.mark.parametrize("shape", [(100, 6), (30, 4000)])
+def test_an_absurd_cell_is_a_problem_though_it_swamps_its_column(shape, scale):
+    table = population(shape[1], 2, 0)(shape[0])
+    table[7, 2] = 1e30
+    assert problems(analyze(table, scale=scale, samples_in="rows"))[0].params["value"] == pytest.approx(1e30)
+
+
+def test_a_column_that_never_varied_may_do_so_a_little():
+    draw = population(8, 2, 0)
+    model, new = analyze(np.column_stack([draw(200), np.zeros(200)])), np.column_stack([draw(50), np.zeros(50)])
+    for value, is_problem in (1, False), (1000, True):
+        new[3, -1] = value
+        assert bool(problems(model.project(new))) == is_problem

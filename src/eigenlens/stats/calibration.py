@@ -9,7 +9,7 @@ from eigenlens.model import Decomposition
 from eigenlens.stats.distances import distances_from_scores
 from eigenlens.stats.gross_errors import Tails
 from eigenlens.stats.held_out import Gaps, HeldOut, held_out, rows_to_hold_out
-from eigenlens.stats.observed import Measured, Residuals, measure, standardised
+from eigenlens.stats.observed import Measured, Residuals, float32_if_large, measure, standardised
 from eigenlens.stats.spe_distribution import Moments, is_typical, new_row_quantile
 from eigenlens.stats.tables import dense, sample_indices
 
@@ -42,12 +42,12 @@ def usual_cells(model: Decomposition, kept: Decomposition, training: Training) -
     count = int(np.clip(USUAL_CELLS // model.n_features, FEWEST_USUAL_ROWS, MOST_USUAL_ROWS))
     rows = sample_indices(len(training.norms), count)
     observed = None if training.estimated is None else ~training.estimated[rows]
-    filled = standardised(model, dense(training.values[rows]), None)
-    if filled.size > USUAL_CELLS:
-        filled = filled.astype(np.float32)  # which halves the time of a very wide table
-    typical = is_typical(training.spe_shares(kept, rows))
-    residuals = Residuals.of(model, kept.n_components, filled[typical], None if observed is None else observed[typical])
-    return residuals, Tails.of(kept, residuals, filled if observed is None else filled * observed, observed)
+    values = dense(training.values[rows])
+    # The residuals' sizes are mean squares, which must not take in an outlier.
+    typical = np.flatnonzero(is_typical(training.spe_shares(kept, rows)))
+    filled = float32_if_large(standardised(model, values if len(typical) == len(rows) else values[typical], None))
+    residuals = Residuals.of(model, kept.n_components, filled, None if observed is None else observed[typical])
+    return residuals, Tails.of(kept, residuals, values, observed)
 
 
 def usual_distances(

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.standardiser import exact_difference
 from eigenlens.model import Decomposition
-from eigenlens.stats.observed import Residuals, standardised, surprises
+from eigenlens.stats.observed import Residuals, float32_if_large, surprises
 
 # A column's scale is this quantile of its distances from the median, so a quarter of the rows may be wrong.
 SCALE_QUANTILE, NORMAL_AT_QUANTILE = 0.75, 1.15
@@ -24,6 +25,7 @@ CHANCE = 0.02  # for each measure, that a table with an exact power tail has a g
 LEAST_STEP = 1.5  # from the largest ordinary value to a gross one
 # The largest exponent believed: that of Student's t with 3.3 degrees of freedom. A few rows often suggest more.
 HEAVIEST_TAIL = 0.3
+LIGHTEST_TAIL = 0.1  # in going from a sample to many more rows
 MOST_LEVERAGE = 0.6  # past it a row has an axis to itself, and its residuals no longer tell what they would be
 SUSPECT, CLEAR_OF_ZERO = 5.0, 3.0  # in a column's scales from its median
 LEAST_SLIP = 50  # times below the median, for a cell to be in the wrong unit
@@ -37,21 +39,21 @@ MOST_FROM_A_CELL = 4.0  # towards a row's mean distance, which is to show errors
 class Tails:
     """How far ordinary rows go. The first arrays have an entry for each feature, the last for each measure."""
 
-    medians: Array
-    scales: Array  # inf for a constant column
-    error_scales: Array  # of the errors of predicting each cell from the rest of its row
+    medians: Array  # in the units of the data
+    scales: Array  # in units of the model's total spread; inf where nothing is known
+    error_scales: Array  # the same, of the errors of predicting each cell from the rest of its row
     largest: Array  # among the ordinary rows
     exponents: Array  # Hill's estimates: the mean log step between neighbours, times their rank
     n_rows: int
 
     @classmethod
-    def of(cls, kept: Decomposition, residuals: Residuals, cells: Array, observed: Array | None) -> "Tails":
-        """From some training rows as `standardised` gives them, which are overwritten. A minority may be gross."""
-        n = len(cells)
-        counts = np.full(cells.shape[1], n) if observed is None else np.maximum(observed.sum(axis=0), 1)
-        medians = _ranked(cells if observed is None else np.where(observed, cells, np.inf), (counts - 1) // 2)
-        medians[np.isinf(medians)] = 0
-        deviations = _deviations(cells, medians, observed)
+    def of(cls, kept: Decomposition, residuals: Residuals, values: Array, observed: Array | None) -> "Tails":
+        """From some dense training rows, of which a minority may be gross."""
+        n = len(values)
+        counts = np.full(values.shape[1], n) if observed is None else np.maximum(observed.sum(axis=0), 1)
+        medians = _ranked(values if observed is None else np.where(observed, values, np.inf), (counts - 1) // 2)
+        medians = np.where(np.isinf(medians), kept.mean, medians).astype(np.float64)
+        deviations = float32_if_large(_deviations(kept, values, medians, observed))
         errors = surprises(kept, residuals, deviations, observed)
         # A training row has drawn the axes towards itself, the more the farther out it lies.
         errors /= (1 - _leverages(kept, residuals, deviations)).astype(errors.dtype)[:, None]
@@ -65,6 +67,9 @@ class Tails:
         deviations /= scales
         errors /= error_scales.astype(errors.dtype)
         measures = _measures(deviations, errors, observed)
+        # A column that never varied may still be a rare event, or a count of them.
+        constant = kept.column_spreads == 0
+        scales = np.where(constant, UNKNOWN_SCALE * np.maximum(np.abs(medians), 1) / kept.total_spread, scales)
         largest, exponents = np.transpose([_tail(*pair) for pair in zip(measures, LEAST_GROSS, strict=True)])
         return cls(medians, scales, error_scales, largest, exponents, n)
 
@@ -72,50 +77,58 @@ class Tails:
         self, kept: Decomposition, residuals: Residuals, values: Array, observed: Array | None, *, among: int
     ) -> Array:
         """Over 1 for each dense row that is gross. The more rows it was picked from `among`, the farther it must be."""
-        deviations = _deviations(standardised(kept, values, observed), self.medians, observed)
+        deviations = _deviations(kept, values, self.medians, observed)
         errors = surprises(kept, residuals, deviations, observed)
         measures = _measures(np.abs(deviations) / self.scales, np.abs(errors) / self.error_scales, observed)
         steps = _gross_step(self.exponents, _tail_length(self.n_rows), CHANCE * min(self.n_rows / among, 1))
-        thresholds = np.maximum(self.largest * np.exp(steps), LEAST_GROSS)
+        least = LEAST_GROSS * max(among / self.n_rows, 1) ** LIGHTEST_TAIL
+        thresholds = np.maximum(self.largest * np.exp(steps), least)
         # The axes bend to fit the training rows' farthest cells, so the errors' tail is no shorter than the cells'.
         thresholds[1] = thresholds[:2].max()
         excess = (measures.T / thresholds).max(axis=1)
-        is_tiny = (values > 0) & (values < self._too_small(kept, among))
-        return np.where((is_tiny if observed is None else is_tiny & observed).any(axis=1), np.inf, excess)
+        in_wrong_unit = have_tiny_cell(values, observed, self.medians, self._own_scales(kept), among=among)
+        return np.where(in_wrong_unit, np.inf, excess)
 
     def suspects(self, kept: Decomposition, values: Array) -> Array:
         """The rows of a dense table that have a cell far out in its column: a quick first look."""
-        medians, scales = self._in_own_units(kept)
-        too_small = self._too_small(kept, len(values))
-        lowest = np.maximum(medians - SUSPECT * scales, np.where(too_small > 0, too_small, -np.inf))
-        return np.flatnonzero(((values > medians + SUSPECT * scales) | (values < lowest)).any(axis=1))
+        scales = self._own_scales(kept)
+        too_small = _too_small(self.medians, scales, len(values))
+        lowest = np.maximum(self.medians - SUSPECT * scales, np.where(too_small > 0, too_small, -np.inf))
+        return np.flatnonzero(((values > self.medians + SUSPECT * scales) | (values < lowest)).any(axis=1))
 
-    def _in_own_units(self, kept: Decomposition) -> tuple[Array, Array]:
-        unit = kept.total_spread / kept.standardiser.factor
-        return kept.mean + self.medians * unit, self.scales * unit
-
-    def _too_small(self, kept: Decomposition, among: int) -> Array:
-        """For each column that keeps clear of zero, the amount below which a cell is in the wrong unit. Else 0.
-
-        Kilograms among grams lie only a few scales from the median. What gives them away is how near zero they land,
-        which even a tail as heavy as t(5) seldom does.
-        """
-        medians, scales = self._in_own_units(kept)
-        clear = np.flatnonzero(medians > CLEAR_OF_ZERO * scales)
-        distances = medians[clear] / scales[clear]
-        # Cells to expect between zero and the median, were they all as dense as at zero.
-        near_zero = among * distances * T5_AT_ZERO * (1 + distances**2 / 5) ** -3.0
-        # Each column answers for itself and for those that keep clearer, and all together for at most twice the chance.
-        order = np.argsort(near_zero)
-        answered = np.maximum(np.cumsum(near_zero[order]), np.finfo(np.float64).tiny)
-        slips = answered / CHANCE * max((near_zero[order] / answered).sum() / 2, 1)
-        too_small = np.zeros(len(medians))
-        too_small[clear[order]] = medians[clear[order]] / np.maximum(slips, LEAST_SLIP)
-        return too_small
+    def _own_scales(self, kept: Decomposition) -> Array:
+        return self.scales * (kept.total_spread / kept.standardiser.factor)
 
 
-def _deviations(cells: Array, medians: Array, observed: Array | None) -> Array:
-    cells -= medians
+def have_tiny_cell(values: Array, observed: Array | None, middles: Array, scales: Array, *, among: int) -> Array:
+    """For each dense row, whether a cell is all but zero in a column that keeps clear of zero.
+
+    Kilograms among grams lie only a few scales from the middle. What gives them away is how near zero they land,
+    which even a tail as heavy as t(5) seldom does.
+    """
+    is_tiny = (values > 0) & (values < _too_small(middles, scales, among))
+    return (is_tiny if observed is None else is_tiny & observed).any(axis=1)
+
+
+def _too_small(middles: Array, scales: Array, among: int) -> Array:
+    """For each column, the amount below which a cell is in the wrong unit; 0 where there is none."""
+    clear = np.flatnonzero((middles > CLEAR_OF_ZERO * scales) & (scales > 0))
+    distances = middles[clear] / scales[clear]
+    # Cells to expect between zero and the middle, were they all as dense as at zero.
+    near_zero = among * distances * T5_AT_ZERO * (1 + distances**2 / 5) ** -3.0
+    # Each column answers for itself and for those that keep clearer, and all together for at most twice the chance.
+    order = np.argsort(near_zero)
+    answered = np.maximum(np.cumsum(near_zero[order]), np.finfo(np.float64).tiny)
+    slips = answered / CHANCE * max((near_zero[order] / answered).sum() / 2, 1)
+    too_small = np.zeros(len(middles))
+    too_small[clear[order]] = middles[clear[order]] / np.maximum(slips, LEAST_SLIP)
+    return too_small
+
+
+def _deviations(kept: Decomposition, values: Array, medians: Array, observed: Array | None) -> Array:
+    """Not by way of the model's mean, which one absurd cell can take so far that the others lose their digits."""
+    cells = exact_difference(values, medians)
+    cells *= kept.standardiser.factor / kept.total_spread
     return cells if observed is None else np.multiply(cells, observed, out=cells)
 
 

@@ -19,6 +19,7 @@ from eigenlens.threads import in_parallel
 
 RIDGE = 1e-10  # an axis with less than this of its own on a row's observed cells does not count as seen
 LEAST_FREEDOM = 1e-6  # the share of a cell that a fit is taken to leave, where it leaves none
+LARGE_CELLS = 100_000
 BLOCK_CELLS = 1 << 17
 MOST_FACTORS, ROWS_PER_FACTOR = 10, 5
 FEW_COLUMNS, ABOVE_OWN_NOISE = 30, 1.5
@@ -129,6 +130,11 @@ def standardised(model: Decomposition, values: Array, observed: Array | None) ->
     """Dense rows centred and scaled, with zeros in their gaps."""
     cells = per_total_spread(model.standardiser, model.total_spread).apply(values)
     return cells if observed is None else np.where(observed, cells, 0)
+
+
+def float32_if_large(cells: Array) -> Array:
+    """Float32 is enough for a column's usual size, and halves the time that a very wide table takes."""
+    return cells.astype(np.float32) if cells.size > LARGE_CELLS else cells
 
 
 def off_the_axes(axes: Array, cells: Array, observed: Array | None) -> Array:

@@ -14,6 +14,7 @@ from eigenlens.findings import Finding, Level
 from eigenlens.model import Decomposition
 from eigenlens.stats.blame import Cell, cells_to_blame
 from eigenlens.stats.distances import Distances, distances_from_scores
+from eigenlens.stats.gross_errors import have_tiny_cell
 from eigenlens.stats.meaning import strongest
 from eigenlens.stats.outliers import Limits
 from eigenlens.stats.tables import dense
@@ -84,10 +85,7 @@ def _describe(
     # Hidden errors rank above every row that is merely past a limit.
     excess[np.searchsorted(rows, hidden)] += excess.max(initial=0)
     order = strongest(excess, EXPLAINED_ROWS) if len(rows) else rows
-    if limits.usual and len(rows):
-        gross = _are_gross(model.truncate(limits.n_components), table, rows[order], limits.usual, n, seen=seen)
-    else:
-        gross = excess[order] > _far_for_normal_rows(n, limits.confidence)
+    gross = _are_gross(model, table, rows[order], excess[order], limits, n, seen=seen)
     worst = rows[order][np.argsort(~gross, kind="stable")]
     explain = partial(_explain, model, table, found, limits, seen=seen)
     tests = int(np.isfinite([limits.t2, limits.spe]).sum())
@@ -108,10 +106,18 @@ def _describe(
     return part, int(gross.sum())
 
 
-def _are_gross(kept: Decomposition, table: Table, rows: Array, usual: Usual, among: int, *, seen: bool) -> Array:
-    estimated = None if table.estimated is None else table.estimated[rows]
-    new_batch = None if seen or table.batch is None else table.batch[rows]
-    return usual.are_gross(kept, dense(table.values[rows]), estimated, among=among, new_batch=new_batch)
+def _are_gross(
+    model: Decomposition, table: Table, rows: Array, excess: Array, limits: Limits, among: int, *, seen: bool
+) -> Array:
+    if not len(rows):
+        return np.zeros(0, bool)
+    values, estimated = dense(table.values[rows]), None if table.estimated is None else table.estimated[rows]
+    if limits.usual is None:
+        observed = None if estimated is None else ~estimated
+        in_wrong_unit = have_tiny_cell(values, observed, model.mean, model.column_spreads, among=among)
+        return in_wrong_unit | (excess > _far_for_normal_rows(among, limits.confidence))
+    kept, new_batch = model.truncate(limits.n_components), None if seen or table.batch is None else table.batch[rows]
+    return limits.usual.are_gross(kept, values, estimated, among=among, new_batch=new_batch)
 
 
 def _far_for_normal_rows(n: int, confidence: float) -> float:
