@@ -17,7 +17,7 @@ ROWS_FOR_MOMENTS, GAPPED_ROWS_FOR_MOMENTS = 20_000, 3_000
 FEWEST_FOR_MOMENTS = 3
 ROWS_PER_AXIS = 2  # chosen by simulation, on wide tables of 10 to 20 rows
 # What is usual for each column is learnt from so many cells, within these numbers of rows.
-USUAL_CELLS, FEWEST_USUAL_ROWS, MOST_USUAL_ROWS = 100_000, 40, 1_000
+USUAL_CELLS, FEWEST_USUAL_ROWS, MOST_USUAL_ROWS = 100_000, 30, 1_000
 
 
 class Growth(NamedTuple):

@@ -28,6 +28,7 @@ HEAVIEST_TAIL = 0.3
 LIGHTEST_TAIL = 0.1  # in going from a sample to many more rows
 MOST_LEVERAGE = 0.6  # past it a row has an axis to itself, and its residuals no longer tell what they would be
 SUSPECT, CLEAR_OF_ZERO = 5.0, 3.0  # in a column's scales from its median
+SCALE_DOUBT = 1.5  # about so many standard errors
 LEAST_SLIP = 50  # times below the median, for a cell to be in the wrong unit
 T5_AT_ZERO = 0.38  # the density of Student's t with 5 degrees of freedom
 # No value under these is gross, in the order of `_measures`. Whole numbers can have a short tail in a sample by luck.
@@ -86,18 +87,22 @@ class Tails:
         # The axes bend to fit the training rows' farthest cells, so the errors' tail is no shorter than the cells'.
         thresholds[1] = thresholds[:2].max()
         excess = (measures.T / thresholds).max(axis=1)
-        in_wrong_unit = have_tiny_cell(values, observed, self.medians, self._own_scales(kept), among=among)
+        in_wrong_unit = have_tiny_cell(values, observed, self.medians, self._widest_scales(kept), among=among)
         return np.where(in_wrong_unit, np.inf, excess)
 
     def suspects(self, kept: Decomposition, values: Array) -> Array:
         """The rows of a dense table that have a cell far out in its column: a quick first look."""
         scales = self._own_scales(kept)
-        too_small = _too_small(self.medians, scales, len(values))
+        too_small = _too_small(self.medians, self._widest_scales(kept), len(values))
         lowest = np.maximum(self.medians - SUSPECT * scales, np.where(too_small > 0, too_small, -np.inf))
         return np.flatnonzero(((values > self.medians + SUSPECT * scales) | (values < lowest)).any(axis=1))
 
     def _own_scales(self, kept: Decomposition) -> Array:
         return self.scales * (kept.total_spread / kept.standardiser.factor)
+
+    def _widest_scales(self, kept: Decomposition) -> Array:
+        """As large as they may be in truth. Among many columns some are far too small by luck."""
+        return self._own_scales(kept) * (1 + SCALE_DOUBT / np.sqrt(self.n_rows))
 
 
 def have_tiny_cell(values: Array, observed: Array | None, middles: Array, scales: Array, *, among: int) -> Array:
@@ -107,7 +112,7 @@ def have_tiny_cell(values: Array, observed: Array | None, middles: Array, scales
     which even a tail as heavy as t(5) seldom does.
     """
     is_tiny = (values > 0) & (values < _too_small(middles, scales, among))
-    return (is_tiny if observed is None else is_tiny & observed).any(axis=1)
+    return np.count_nonzero(is_tiny if observed is None else is_tiny & observed, axis=1) > 0
 
 
 def _too_small(middles: Array, scales: Array, among: int) -> Array:

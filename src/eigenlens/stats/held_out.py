@@ -14,7 +14,7 @@ MOST_ROWS = 200
 FEWEST_ROWS = 20
 MANY_ROWS_PER_COLUMN = 10
 EIGEN_BUDGET = 1e7
-RESCALED_CELLS = 200_000
+RESCALED_CELLS = 100_000
 FEWEST_CELLS = 3  # of a column, for a variance to be left without one of them
 MOST_LEVERAGE = 0.9
 
