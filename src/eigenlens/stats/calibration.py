@@ -13,7 +13,8 @@ from eigenlens.stats.observed import Measured, Residuals, float32_if_large, meas
 from eigenlens.stats.spe_distribution import Moments, is_typical, new_row_quantile
 from eigenlens.stats.tables import dense, sample_indices
 
-ROWS_FOR_MOMENTS, GAPPED_ROWS_FOR_MOMENTS = 20_000, 3_000
+ROWS_FOR_MOMENTS = 20_000
+GAPPED_WORK, FEWEST_GAPPED_ROWS, MOST_GAPPED_ROWS = 2e8, 400, 3_000  # a row with gaps costs k * k * p
 FEWEST_FOR_MOMENTS = 3
 ROWS_PER_AXIS = 2  # chosen by simulation, on wide tables of 10 to 20 rows
 # What is usual for each column is learnt from so many cells, within these numbers of rows.
@@ -66,7 +67,8 @@ def usual_distances(
         left_out = left_out * grown
         fitted = Moments.of(training.spe_shares(kept, sample_indices(count, ROWS_FOR_MOMENTS)))
     else:
-        many = np.union1d(rows, sample_indices(count, GAPPED_ROWS_FOR_MOMENTS))
+        affordable = int(np.clip(GAPPED_WORK / (k * k * model.n_features), FEWEST_GAPPED_ROWS, MOST_GAPPED_ROWS))
+        many = np.union1d(rows, sample_indices(count, affordable))
         measured = measure(kept, residuals, training.values, training.estimated, many)
         moments, some = measured.complete_moments(), measured.take(np.searchsorted(many, rows))
         squared_scores, as_new = _held_out_with_gaps(model, k, training, rows, some)

@@ -13,15 +13,16 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.model import Decomposition
+from eigenlens.stats.gap_patterns import RIDGE, Products, whitening
 from eigenlens.stats.spe_distribution import MOST_RELATIVE_VARIANCE, Moments, equally_unusual, is_typical
 from eigenlens.stats.tables import per_total_spread
 from eigenlens.threads import in_parallel
 
-RIDGE = 1e-10  # an axis with less than this of its own on a row's observed cells does not count as seen
 LEAST_FREEDOM = 1e-6  # the share of a cell that a fit is taken to leave, where it leaves none
 LARGE_CELLS = 100_000
 BLOCK_CELLS = 1 << 17
 MOST_FACTORS, ROWS_PER_FACTOR = 10, 5
+FEWEST_ROWS_AT_ONCE = 4
 FEW_COLUMNS, ABOVE_OWN_NOISE = 30, 1.5
 ABOVE_NOISE = 1.1  # times the edge of its spectrum, which chance passes by a little
 
@@ -98,23 +99,23 @@ class Measured(NamedTuple):
 def measure(kept: Decomposition, residuals: Residuals, values: Array, estimated: Array, rows: Array) -> Measured:
     """These `rows` against the components of `kept`, none of them null. Cells marked as `estimated` are not read."""
     axes, shares = kept.axes.astype(np.float64), kept.variance_ratio.astype(np.float64)
-    k, p = axes.shape
-    every_cell = np.ones((1, p), bool)
-    [mean], [variance] = _spe_moments(_observed_basis(axes, every_cell), residuals, every_cell)
+    (k, p), products = axes.shape, Products.of(axes, residuals.factors, residuals.noise)
+    [mean], [variance] = products.on(np.ones((1, p), bool)).spe_moments()
 
     def of_block(block: slice) -> Array:
         observed = ~estimated[rows[block]]
-        cells, basis = standardised(kept, values[rows[block]], observed), _observed_basis(axes, observed)
-        coordinates, left = _split(basis, cells)
-        seen_axes = np.einsum("rkp,rkp->r", basis, basis)
-        t2 = _mahalanobis(basis, coordinates, axes, shares, residuals)
+        cells, patterns = standardised(kept, values[rows[block]], observed), products.on(observed)
+        coordinates = patterns.whitening @ (cells @ axes.T)[:, :, None]
+        left = (cells - (patterns.whitening.mT @ coordinates)[:, :, 0] @ axes) * observed
+        t2 = (coordinates.mT @ np.linalg.solve(patterns.covariance(shares), coordinates))[:, 0, 0]
+        seen_axes = patterns.seen.sum(axis=1)
         degrees = np.maximum(seen_axes, 1)
-        means, variances = _spe_moments(basis, residuals, observed)
+        means, variances = patterns.spe_moments()
         has_residual = (observed.sum(axis=1) - seen_axes > 0.5) & (means > RIDGE * mean)
         spe = np.einsum("rp,rp->r", left, left)
         return np.stack([k * equally_unusual(t2 / degrees, 2 / degrees, 2 / k), spe, means * has_residual, variances])
 
-    height = max(BLOCK_CELLS // ((k + len(residuals.factors)) * p), 1)
+    height = max(2 * BLOCK_CELLS // ((k + len(residuals.factors)) * p), FEWEST_ROWS_AT_ONCE)
     t2, spe, means, variances = np.hstack(in_parallel(of_block, [*row_ranges(len(rows), height)]))
     share = means / mean if mean > 0 else np.zeros(len(means))
     return Measured(
@@ -144,7 +145,7 @@ def off_the_axes(axes: Array, cells: Array, observed: Array | None) -> Array:
         fitted = (cells @ axes.T) @ axes
         return np.subtract(cells, fitted, out=fitted)
     blocks = row_ranges(len(cells), max(BLOCK_CELLS // axes.size, 1))
-    return np.vstack([_split(_observed_basis(axes, observed[rows]), cells[rows])[1] for rows in blocks])
+    return np.vstack([_off_the_basis(_observed_basis(axes, observed[rows]), cells[rows]) for rows in blocks])
 
 
 def surprises(kept: Decomposition, residuals: Residuals, cells: Array, observed: Array | None) -> Array:
@@ -160,7 +161,7 @@ def surprises(kept: Decomposition, residuals: Residuals, cells: Array, observed:
     for rows in row_ranges(len(cells), max(BLOCK_CELLS // axes.size, 1)):
         basis = _observed_basis(axes, observed[rows], ridge)
         freedom = np.maximum(1 - np.einsum("rkp,rkp->rp", basis, basis), LEAST_FREEDOM)
-        left[rows] = _split(basis, cells[rows])[1] / np.sqrt(freedom)
+        left[rows] = _off_the_basis(basis, cells[rows]) / np.sqrt(freedom)
     return left
 
 
@@ -188,43 +189,11 @@ def _observed_basis(axes: Array, observed: Array, ridge: Array | float = 0.0) ->
     With a `ridge` for each axis they are shorter, so that a projection on them is that ridge regression's fit.
     """
     seen = axes * observed[:, None, :]
-    products = seen @ axes.T
-    squared_lengths = np.einsum("rkk->rk", products)
-    squared_lengths += ridge + RIDGE * np.maximum(squared_lengths, RIDGE)
-    return np.linalg.inv(np.linalg.cholesky(products)) @ seen
+    return whitening(seen @ axes.T, ridge) @ seen
 
 
-def _split(basis: Array, cells: Array) -> tuple[Array, Array]:
-    """Each row's coordinates in its basis, and what they leave of it."""
-    coordinates = np.einsum("rkp,rp->rk", basis, cells)
-    return coordinates, cells - np.einsum("rk,rkp->rp", coordinates, basis)
-
-
-def _mahalanobis(basis: Array, coordinates: Array, axes: Array, shares: Array, residuals: Residuals) -> Array:
-    """The coordinates vary with the kept components and, unless the row is complete, with the residuals too."""
-    on_axes, on_factors = basis @ axes.T, basis @ residuals.factors.T
-    off_axes = basis - on_axes @ axes
-    covariance = (on_axes * shares) @ on_axes.mT + on_factors @ on_factors.mT
-    covariance += (off_axes * residuals.noise) @ off_axes.mT
-    variances = np.einsum("rkk->rk", covariance)
-    variances += RIDGE * variances + shares[-1] * np.abs(1 - np.einsum("rkp,rkp->rk", basis, basis))
-    return np.einsum("rk,rk->r", coordinates, np.linalg.solve(covariance, coordinates[:, :, None])[:, :, 0])
-
-
-def _spe_moments(basis: Array, residuals: Residuals, observed: Array) -> tuple[Array, Array]:
-    """tr(MC) and 2 tr(MCMC), where C is the residuals' covariance on the observed cells and M removes the basis."""
-    factors, noise = residuals.factors, residuals.noise
-    from_factors = (factors**2).sum(axis=0)
-    times_covariance = ((basis @ factors.T) @ factors + basis * noise) * observed[:, None, :]
-    within = times_covariance @ basis.mT
-    overlaps = (factors * observed[:, None, :]) @ factors.T
-    mean = observed @ (from_factors + noise) - np.einsum("rkk->r", within)
-    whole = _sums_of_squares(overlaps) + observed @ (noise * (noise + 2 * from_factors))
-    return mean, 2 * (whole - 2 * _sums_of_squares(times_covariance) + _sums_of_squares(within))
-
-
-def _sums_of_squares(matrices: Array) -> Array:
-    return np.einsum("rij,rij->r", matrices, matrices)
+def _off_the_basis(basis: Array, cells: Array) -> Array:
+    return cells - np.einsum("rk,rkp->rp", np.einsum("rkp,rp->rk", basis, cells), basis)
 
 
 def _relative_variance(means: Array, variances: Array, p: int) -> Array:
