@@ -262,7 +262,7 @@ def test_repeated_names_are_all_kept(tmp_path):
         ("a\tb\n1.250\t3\n980\t4\n", "column a: 1.250 may be .* --decimal"),
         ("a;b\n1.250;3\n980;4\n", "column a: 1.250 may be .* --decimal"),
         ("just a letter\nwith no numbers in it\n", "no rows of data"),
-        (gzip.compress(CLEAN.encode())[:-20], "gzip file that is cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "gzip file that is cut short"),
         (np.random.default_rng(0).bytes(3000), "binary file"),
         (bytes(1000), "binary file"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
