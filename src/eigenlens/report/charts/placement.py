@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Size, Spec, records, shortened, text_width
 
-LINE_HEIGHT = FONT_SIZE + 3
+LINE_HEIGHT = 1.5 * FONT_SIZE  # as in a Chinese font, which also stands in where there is no Helvetica or Arial
 TOUCHING = 8  # a name farther from its point is tied to it by a line
 
 _GAPS = np.array([5, 12, 22, 35, 50, 68, 90, 115, 145, 180, 220, 270])
