@@ -44,6 +44,11 @@ class Preparation:
         """The labels that new data must have."""
         return (self.correction.batch_name, *self.correction.kept) if self.correction else ()
 
+    @property
+    def spent_dof(self) -> int:
+        """The degrees of freedom that removing the batches' means takes from each feature."""
+        return len(self.correction.shifts) - 1 if self.correction else 0
+
     def batch_names(self, dataset: Dataset) -> Array | None:
         """Each prepared row's batch, where a batch effect is removed."""
         return design(dataset, self.correction.batch_name, ())[0] if self.correction else None

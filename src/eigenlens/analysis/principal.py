@@ -43,11 +43,14 @@ def run(prepared: Prepared, options: Options) -> Outcome:
 def fitted(prepared: Prepared, options: Options, imputer: ProbabilisticModel | None) -> Fit:
     """The PCA of the rows in hand, whose missing cells, if any, `imputer` has estimated."""
     k, scale, values, gaps = options.k, prepared.scale, prepared.dataset.values, prepared.dataset.estimated
+    spent = prepared.recipe.spent_dof
     if imputer is None or gaps is None:
-        return Fit(*fit_and_choose(placed(values, options), k, scale=scale))
+        return Fit(*fit_and_choose(placed(values, options), k, scale=scale, spent_dof=spent))
     if imputer.has_full_covariance:
-        return Fit(imputer.decomposition, *choose(imputer.decomposition, values, k, scale=scale, estimated=gaps))
-    model, variance, findings = fit_and_choose(placed(stand_in(values, gaps, imputer), options), k, scale=scale)
+        model = imputer.decomposition
+        return Fit(model, *choose(model, values, k, scale=scale, estimated=gaps, spent_dof=spent))
+    as_complete = placed(stand_in(values, gaps, imputer), options)
+    model, variance, findings = fit_and_choose(as_complete, k, scale=scale, spent_dof=spent)
     return Fit(replace(model, plan=imputer.decomposition.plan), variance, findings)
 
 

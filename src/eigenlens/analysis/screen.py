@@ -17,6 +17,6 @@ def with_screen(model: AnalysisModel, prepared: Prepared) -> AnalysisModel:
     table = table_of(prepared)
     # These methods can lean on a feature of little variance, so all count alike. Sparse ones would count too much.
     scale = "unit" if isinstance(table.values, np.ndarray) else prepared.scale
-    pca, variance, _ = fit_and_choose(table.values, scale=scale)
+    pca, variance, _ = fit_and_choose(table.values, scale=scale, spent_dof=prepared.recipe.spent_dof)
     limits = limits_for_new_rows(pca, variance.n_components, table, scale=fit_scale(scale))
     return replace(model, screen=pca.truncate(variance.n_components), limits=limits)

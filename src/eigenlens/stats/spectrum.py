@@ -1,6 +1,6 @@
 """Eigenvalues as shares of the total variance, which is all that most rules for k need to know."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,16 @@ class Spectrum:
             varying=varying,
             chance=None if estimated is None else _chance_correlations(~estimated[:, varying], model.n_samples),
         )
+
+    def less_dof(self, spent: int) -> "Spectrum":
+        """After a step that took so many more degrees of freedom from every column, as removing batches' means does.
+
+        As many of a wide table's last components are then all but empty, and are no noise to measure the others by.
+        """
+        if not spent:
+            return self
+        dof = max(self.dof - spent, 1)
+        return replace(self, shares=self.shares[:dof], dof=dof)
 
     @property
     def size(self) -> int:

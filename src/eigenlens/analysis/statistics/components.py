@@ -54,13 +54,13 @@ def components_to_compute(n: int, p: int, k: int | None = None) -> int:
 
 
 def fit_and_choose(
-    values: Any, k: Request = None, *, scale: Any, tol: float = 0.0, solver: str = "auto"
+    values: Any, k: Request = None, *, scale: Any, tol: float = 0.0, solver: str = "auto", spent_dof: int = 0
 ) -> tuple[Decomposition, VariancePart, tuple[Finding, ...]]:
     """A fit with all the components computed, and what `choose` makes of it."""
     options = {"scale": fit_scale(scale), "tol": tol, "solver": solver}
     if isinstance(k, str):
         model, kept = fit_until_decided(values, k, **options)
-        return model, *_account(model, Spectrum.of(model), k, kept)
+        return model, *_account(model, Spectrum.of(model), k, kept, spent_dof)
     n, p = values.shape
     count = components_to_compute(n, p, k if isinstance(k, int) else None)
     model = fit(values, count, **options)
@@ -68,15 +68,22 @@ def fit_and_choose(
         model = fit(values, k, **options)
     elif k is None and min(n, p) > WHOLE_SPECTRUM and rules.parallel(Spectrum.of(model)).at_least:
         model = fit(values, SECOND_TRY, **options)
-    return model, *choose(model, values, k, scale=scale)
+    return model, *choose(model, values, k, scale=scale, spent_dof=spent_dof)
 
 
 def choose(
-    model: Decomposition, values: Any, k: Request = None, *, scale: Any, estimated: Array | None = None
+    model: Decomposition,
+    values: Any,
+    k: Request = None,
+    *,
+    scale: Any,
+    estimated: Array | None = None,
+    spent_dof: int = 0,
 ) -> tuple[VariancePart, tuple[Finding, ...]]:
     """Recommend a number of components, and keep that many unless `k` asks for a number, a share or a rule.
 
     `estimated` marks the missing cells, where the model's covariances rest on the observed ones alone.
+    `spent_dof` are the degrees of freedom that a batch correction took from each column.
     """
     spectrum = Spectrum.of(model, estimated=estimated)
     if isinstance(k, str):
@@ -87,43 +94,44 @@ def choose(
             verdict = cross_validate(model, values, partial(fit, scale=fit_scale(scale)))
         else:
             verdict = cross_validate_with_gaps(model, np.where(estimated, np.nan, values), scale=fit_scale(scale))
-        return _account(model, spectrum, k, max(verdict.k, 1))
+        return _account(model, spectrum, k, max(verdict.k, 1), spent_dof)
     if isinstance(k, float):
-        return _account(model, spectrum, k, rules.cumulative(spectrum, k).k)
+        return _account(model, spectrum, k, rules.cumulative(spectrum, k).k, spent_dof)
     if k is not None and not 1 <= k <= model.n_components:
         raise InputError(
             f"{k} components were asked for, but {model.n_samples:,} samples of {model.n_features:,} features "
             f"give 1 to {model.n_components}. Ask for a number in that range."
         )
-    return _account(model, spectrum, k, k)
+    return _account(model, spectrum, k, k, spent_dof)
 
 
 def _account(
-    model: Decomposition, spectrum: Spectrum, request: Request, kept: int | None
+    model: Decomposition, spectrum: Spectrum, request: Request, kept: int | None, spent_dof: int
 ) -> tuple[VariancePart, tuple[Finding, ...]]:
-    medians, thresholds = noise_levels(spectrum)
+    free = spectrum.less_dof(spent_dof)
+    medians, thresholds = noise_levels(free)
     verdicts = {
-        name: rules.parallel(spectrum, thresholds) if name == "parallel" else rule(spectrum)
+        name: rules.parallel(free, thresholds) if name == "parallel" else rule(spectrum)
         for name, rule in rules.SPECTRUM_RULES.items()
         if name != "mle" or (spectrum.is_complete and model.n_features <= min(model.n_samples, MLE_COLUMNS))
     }
     parallel = verdicts["parallel"]
-    deciding, line = recommend(spectrum, model.axes, parallel, thresholds)
+    deciding, line = recommend(free, model.axes, parallel, thresholds)
     verdicts[deciding.rule] = deciding
     recommended, reason = deciding.k, _reason(spectrum, deciding, asked=kept is not None)
     findings = [reason]
     if kept is None:
         kept = recommended
-        possible = rules.parallel(spectrum, medians).k
+        possible = rules.parallel(free, medians).k
         if reason.code == "k_above_noise" and possible > kept:
             findings.append(Finding("k_borderline", {"most": possible}, "result" if kept == 1 else "note"))
     else:
+        if isinstance(request, str) and rule_named(request) == "parallel":
+            kept, line = max(parallel.k, 1), parallel_line(free, parallel.k, thresholds)
         params: dict[str, Any] = {"count": kept, "share": float(model.variance_ratio[:kept].sum())}
         if isinstance(request, str):
             params["rule"] = rule_named(request)
             verdicts[params["rule"]] = rules.Verdict(params["rule"], kept)
-            if params["rule"] == "parallel":
-                line = parallel_line(spectrum, parallel.k, thresholds)
         findings.insert(0, Finding("kept_by_rule" if "rule" in params else "kept_as_asked", params, "result"))
     # Centring leaves a wide table with one component that is empty by construction.
     listed = max(len(spectrum.shares), kept)
