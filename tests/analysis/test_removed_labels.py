@@ -98,3 +98,11 @@ def test_the_bladder_data_asks_to_keep_cancer():
         dataset("bladder_expression.csv.gz"), samples=dataset("bladder_samples.csv"), batch="batch"
     )
     assert any("--keep cancer" in str(each) for each in found.findings if each.level == "problem")
+
+
+def test_a_kept_label_is_not_denied_beside_a_finer_split_of_its_groups():
+    X = measured(np.random.default_rng(0), BATCH, 3 * EVEN)
+    subgroup = np.array(list("abcd"))[np.arange(48) % 4]
+    table = pd.DataFrame(X).add_prefix("gene").assign(batch=BATCH, diet=named(EVEN), subgroup=subgroup)
+    found = eigenlens.analyze(table, batch="batch", keep=["diet", "subgroup"]).findings
+    assert {each.params["label"] for each in found if each.code == "label_separates"} == {"diet", "subgroup"}

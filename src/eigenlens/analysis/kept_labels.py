@@ -28,11 +28,7 @@ def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
     if (regular := prepared.regular) is not None:
         values, batch, kept = values[regular], batch[regular], kept[regular]
     owners = np.repeat(correction.kept, [len(each.levels[1:]) if each.levels else 1 for each in correction.covariates])
-    least = {
-        name: float(kept_effects(values, batch, kept, owners == name)[1].min())
-        for name in correction.kept
-        if name in part.labels
-    }
+    least = {name: _least_p(values, batch, kept, owners, name) for name in correction.kept if name in part.labels}
     findings = tuple(
         Finding("combat_kept_unsupported", {key: found.params[key] for key in ("label", "component")}, "problem")
         if found.code in LINK_CODES and least.get(found.params["label"], 0) >= SIGNIFICANT
@@ -41,6 +37,20 @@ def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
     )
     p_values = np.maximum(part.p_values, [[least.get(name, 0)] for name in part.labels])
     return replace(summary, findings=findings, association=replace(part, p_values=p_values))
+
+
+def _least_p(values: Array, batch: Array, kept: Array, owners: Array, name: str) -> float:
+    """Of a kept label's effect on any feature. `owners` names the label of each column of `kept`.
+
+    A finer or coarser split of the same groups would account for that effect, so the test does not allow for one.
+    """
+    own = owners == name
+    in_test = own.copy()
+    for other in set(owners) - {name}:
+        both = kept[:, own | (owners == other)]
+        if np.linalg.matrix_rank(both - both.mean(axis=0)) == both.shape[1]:
+            in_test |= owners == other
+    return float(kept_effects(values, batch, kept[:, in_test], own[in_test])[1].min())
 
 
 def undone(correction: Correction, dataset: Dataset) -> tuple[Array, Array, Array]:
