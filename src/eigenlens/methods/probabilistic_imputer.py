@@ -39,7 +39,8 @@ from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
 # The covariance is estimated from so many rows for each column, or from any more rows than these few columns.
-TALL, FEW_COLUMNS = 3, 50
+TALL, FEW_COLUMNS = 3, 25
+NARROW = 50  # columns, up to which a factor model is taken for its speed only where the covariance is not cheap
 # Measured: a pass with a full covariance costs as much as one of the factor model whose rank is the number of gaps
 # in a row, or one for so many columns if that is more.
 COLUMNS_FOR_A_RANK = 20
@@ -121,7 +122,7 @@ def _fitted(table: _Table, demand: Demand) -> CovarianceFit | Factors:
     gaps = p - observed.sum(axis=1)
     is_tall = n >= TALL * p or p <= min(n - 1, FEW_COLUMNS)
     rank_as_costly = max(math.sqrt(np.mean(gaps**2)), p / COLUMNS_FOR_A_RANK) if is_tall else math.inf
-    if rank_as_costly > (demand.cheap if p <= FEW_COLUMNS else LOW_RANK):
+    if rank_as_costly > (demand.cheap if p <= NARROW else LOW_RANK):
         factors = fit_factors(values, observed, demand, limit=rank_as_costly)
         if factors is not None:
             return factors
