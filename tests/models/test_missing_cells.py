@@ -245,3 +245,27 @@ def test_any_scaled_table_has_variance_p_whatever_its_units(seed, n, p, share):
     assert_allclose(other.summary.variance.eigenvalues, found.summary.variance.eigenvalues, atol=1e-4 * p)
     assert abs(found.summary.meaning.correlations).max() <= 1 + 1e-9
     assert_array_equal(found.imputed.to_numpy()[~np.isnan(gapped)], gapped[~np.isnan(gapped)])
+
+
+@pytest.mark.parametrize(("n", "p"), [(300, 300), (1200, 420)])
+def test_a_smooth_spectrum_has_no_step_at_the_rank_of_its_factors(analysed, n, p):
+    rng = np.random.default_rng(n)
+    table = decaying(rng, n, p)
+    found = analysed(holed(rng, table, 0.3), scale="none")
+    assert abs(found.n_components - analyze(table, scale="none", **PLAIN).n_components) <= 4
+    assert_allclose(found.summary.variance.eigenvalues[:50], exact(table)[:50], rtol=0.15)
+
+
+def test_a_true_step_onto_the_noise_is_left_alone(analysed):
+    rng = np.random.default_rng(3)
+    table = factors(rng, 8000, 200, 12, noise=5)
+    found = analysed(holed(rng, table, 0.5), scale="none")
+    assert found.n_components == 12
+    assert_allclose(found.summary.variance.eigenvalues[12:30], exact(table)[12:30], rtol=0.05)
+
+
+def test_a_table_with_few_more_rows_than_columns_keeps_its_eigenvalues():
+    rng = np.random.default_rng(0)
+    table = factors(rng, 45, 40, 3)
+    found = analyze(holed(rng, table, 0.4), scale="unit", **PLAIN)
+    assert_allclose(found.summary.variance.eigenvalues[:3], exact(table, "unit")[:3], rtol=0.08)

@@ -9,10 +9,14 @@ from eigenlens.analysis.census import Gaps
 from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.selection import missing_mask
+from eigenlens.analysis.statistics import choose, fit_and_choose
+from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.methods.probabilistic import ProbabilisticModel
 from eigenlens.methods.probabilistic_imputer import fit_imputer
+from eigenlens.methods.probabilistic_tail import with_tail_restored
+from eigenlens.model import Decomposition
 from eigenlens.stats.meaning import strongest
 
 FIRST_ROWS = 64
@@ -28,6 +32,19 @@ def completed(prepared: Prepared, k: Any = None, rows: Any = slice(None)) -> tup
     filled = imputed(dataset, imputer)
     findings = on_imputing(dataset, gaps, imputer), *on_zeros(filled, imputer.non_negative)
     return prepared.noting(*findings, dataset=filled), imputer
+
+
+def fit_and_choose_drawn(
+    drawn: Any, k: Any, prepared: Prepared, imputer: ProbabilisticModel, *, spent_dof: int = 0
+) -> tuple[Decomposition, VariancePart, tuple[Finding, ...]]:
+    """`fit_and_choose` of a table whose gaps were `drawn` from the imputer. `prepared` has expected values in them."""
+    dataset, scale = prepared.dataset, prepared.scale
+    model, variance, findings = fit_and_choose(drawn, k, scale=scale, spent_dof=spent_dof)
+    if dataset.estimated is not None:
+        restored = with_tail_restored(model, imputer, dataset.values, dataset.estimated)
+        if restored is not model:
+            return restored, *choose(restored, drawn, k, scale=scale, spent_dof=spent_dof)
+    return model, variance, findings
 
 
 def on_imputing(dataset: Dataset, gaps: Gaps, imputer: ProbabilisticModel) -> Finding:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.annotation import annotated
-from eigenlens.analysis.incomplete import imputed, on_imputing, on_zeros
+from eigenlens.analysis.incomplete import fit_and_choose_drawn, imputed, on_imputing, on_zeros
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import Outcome
@@ -45,13 +45,17 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
         progress("step_fitting")
         imputer = _imputer(table, work, options.k) if work.with_gaps else None
         filled = imputed(work.dataset, imputer) if imputer else work.dataset
-        if imputer and not workers and _is_fit_of_every_row(imputer, table, work):
-            fit, on_draws = fitted(work._replace(dataset=filled), options, imputer), []
-        else:
-            drawn_from = imputer and for_drawing(imputer, 1 - np.isnan(work.dataset.values).mean(axis=0))
-            rows = placed(PreparedScan(table, work, drawn_from, workers), options)
+        on_draws = []
+        if imputer is None:
+            rows = placed(PreparedScan(table, work, None, workers), options)
             fit = Fit(*fit_and_choose(rows, options.k, scale=work.scale))
-            on_draws = [Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples})] if imputer else []
+        elif not workers and _is_fit_of_every_row(imputer, table, work):
+            fit = fitted(work._replace(dataset=filled), options, imputer)
+        else:
+            drawn_from = for_drawing(imputer, 1 - np.isnan(work.dataset.values).mean(axis=0))
+            rows = placed(PreparedScan(table, work, drawn_from, workers), options)
+            fit = Fit(*fit_and_choose_drawn(rows, options.k, work._replace(dataset=filled), imputer))
+            on_draws = [Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples})]
     work = table.explained(work, "streamed_scheduler" if workers else None)._replace(dataset=filled)
     outcome = described(work, options, fit, imputer)
     assert outcome.model is not None

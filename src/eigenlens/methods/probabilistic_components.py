@@ -13,6 +13,7 @@ from eigenlens.arrays import Array
 from eigenlens.methods.pca import fit
 from eigenlens.methods.probabilistic import ProbabilisticModel
 from eigenlens.methods.probabilistic_imputer import fit_imputer
+from eigenlens.methods.probabilistic_tail import with_tail_restored
 from eigenlens.model import Decomposition
 from eigenlens.threads import matmul, single_threaded_blas
 
@@ -24,7 +25,8 @@ def fit_with_gaps(values: Array, k: int, *, scale: Any = False) -> Decomposition
         return imputer.decomposition.truncate(k)
     gaps = np.isnan(values)
     in_use = ~gaps.all(axis=1)
-    pca = fit(stand_in(imputer.impute(values[in_use]), gaps[in_use], imputer), k, scale=scale)
+    filled, gaps = imputer.impute(values[in_use]), gaps[in_use]
+    pca = with_tail_restored(fit(stand_in(filled, gaps, imputer), k, scale=scale), imputer, filled, gaps)
     return replace(pca, plan=imputer.decomposition.plan)
 
 
