@@ -10,19 +10,14 @@ from hypothesis import strategies as st
 from shared_data import dataset
 
 import eigenlens
-from eigenlens.analysis.statistics import (
-    Table,
-    category_table,
-    describe,
-    describe_batch,
-    describe_new_rows,
-    fit_and_choose,
-)
+from eigenlens.analysis.statistics import Table, category_table, describe, describe_batch, fit_and_choose
+from eigenlens.analysis.statistics.outliers import describe_new_distances
 from eigenlens.analysis.summary import DataPart, MethodsPart, Summary
 from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.errors import InputError
 from eigenlens.stats.combat import fit_combat
 from eigenlens.stats.labels import Label
+from eigenlens.stats.outliers import distances
 
 
 def table_of(X, labels=(), **details):
@@ -116,7 +111,8 @@ def test_new_rows_are_judged_by_frozen_limits_and_explained_before_the_logarithm
     limits = describe(model, table_of(X[:390]), variance, scale=False).limits
     new, true = X[390:].copy(), np.exp(X[393, 4])
     new[3, 4] = np.log(123_456)
-    part, _ = describe_new_rows(model, table_of(new, undo=lambda row, column, values: np.exp(values)), limits)
+    table = table_of(new, undo=lambda row, column, values: np.exp(values))
+    part, _ = describe_new_distances(model, table, distances(model.truncate(limits.n_components), new), limits)
     params = part.worst[0].explanation[0].params
     assert (part.worst[0].id, params["feature"], part.spe_limit) == ("r3", "c4", limits.spe)
     assert params["value"] == pytest.approx(123_456, rel=1e-4) and params["expected"] == pytest.approx(true, rel=0.3)

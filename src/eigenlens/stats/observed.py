@@ -5,6 +5,7 @@ which cells the row has, so each is given as the distance at which a complete ro
 Everything here is in units in which the model's total variance is 1.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,16 +14,16 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.model import Decomposition
-from eigenlens.stats.gap_patterns import RIDGE, Products, whitening
+from eigenlens.stats.gap_patterns import RIDGE, Gram, Products, applied, mahalanobis, whitening
 from eigenlens.stats.spe_distribution import MOST_RELATIVE_VARIANCE, Moments, equally_unusual, is_typical
 from eigenlens.stats.tables import per_total_spread
 from eigenlens.threads import in_parallel
 
 LEAST_FREEDOM = 1e-6  # the share of a cell that a fit is taken to leave, where it leaves none
 LARGE_CELLS = 100_000
-BLOCK_CELLS = 1 << 17
+BLOCK_CELLS = 250_000  # no power of two, at which the rows of a stack would crowd each other out of the cache
+MATRICES_PER_ROW = 4  # about so many of a row's small matrices are in use at once
 MOST_FACTORS, ROWS_PER_FACTOR = 10, 5
-FEWEST_ROWS_AT_ONCE = 4
 FEW_COLUMNS, ABOVE_OWN_NOISE = 30, 1.5
 ABOVE_NOISE = 1.1  # times the edge of its spectrum, which chance passes by a little
 
@@ -99,23 +100,22 @@ class Measured(NamedTuple):
 def measure(kept: Decomposition, residuals: Residuals, values: Array, estimated: Array, rows: Array) -> Measured:
     """These `rows` against the components of `kept`, none of them null. Cells marked as `estimated` are not read."""
     axes, shares = kept.axes.astype(np.float64), kept.variance_ratio.astype(np.float64)
-    (k, p), products = axes.shape, Products.of(axes, residuals.factors, residuals.noise)
-    [mean], [variance] = products.on(np.ones((1, p), bool)).spe_moments()
+    (k, p), products = axes.shape, Products(axes, shares, residuals.factors, residuals.noise)
+    standardiser, complete = per_total_spread(kept.standardiser, kept.total_spread), products.on(np.ones((1, p)))
+    [mean], [variance] = complete.spe_means, complete.spe_variances
 
     def of_block(block: slice) -> Array:
-        observed = ~estimated[rows[block]]
-        cells, patterns = standardised(kept, values[rows[block]], observed), products.on(observed)
-        coordinates = patterns.whitening @ (cells @ axes.T)[:, :, None]
-        left = (cells - (patterns.whitening.mT @ coordinates)[:, :, 0] @ axes) * observed
-        t2 = (coordinates.mT @ np.linalg.solve(patterns.covariance(shares), coordinates))[:, 0, 0]
-        seen_axes = patterns.seen.sum(axis=1)
+        observed = (~estimated.take(rows[block], axis=0)).astype(np.float64)
+        cells, patterns = standardiser.apply(values[rows[block]]), products.on(observed)
+        cells *= observed
+        coordinates, left = _fitted(axes, patterns.whitening, cells, observed)
+        seen_axes, means = patterns.seen.sum(axis=1), patterns.spe_means
         degrees = np.maximum(seen_axes, 1)
-        means, variances = patterns.spe_moments()
-        has_residual = (observed.sum(axis=1) - seen_axes > 0.5) & (means > RIDGE * mean)
-        spe = np.einsum("rp,rp->r", left, left)
-        return np.stack([k * equally_unusual(t2 / degrees, 2 / degrees, 2 / k), spe, means * has_residual, variances])
+        t2 = k * equally_unusual(mahalanobis(patterns.covariance, coordinates) / degrees, 2 / degrees, 2 / k)
+        has_residual = (observed @ np.ones(p) - seen_axes > 0.5) & (means > RIDGE * mean)
+        return np.stack([t2, np.vecdot(left, left), means * has_residual, patterns.spe_variances])
 
-    height = max(2 * BLOCK_CELLS // ((k + len(residuals.factors)) * p), FEWEST_ROWS_AT_ONCE)
+    height = max(BLOCK_CELLS // max(p, MATRICES_PER_ROW * (k + len(residuals.factors)) ** 2), 1)
     t2, spe, means, variances = np.hstack(in_parallel(of_block, [*row_ranges(len(rows), height)]))
     share = means / mean if mean > 0 else np.zeros(len(means))
     return Measured(
@@ -144,8 +144,9 @@ def off_the_axes(axes: Array, cells: Array, observed: Array | None) -> Array:
         axes = axes.astype(cells.dtype, copy=False)
         fitted = (cells @ axes.T) @ axes
         return np.subtract(cells, fitted, out=fitted)
-    blocks = row_ranges(len(cells), max(BLOCK_CELLS // axes.size, 1))
-    return np.vstack([_off_the_basis(_observed_basis(axes, observed[rows]), cells[rows]) for rows in blocks])
+    return np.vstack(
+        [_fitted(axes, to_basis, cells[rows], observed[rows])[1] for rows, to_basis in _bases(axes, observed)]
+    )
 
 
 def surprises(kept: Decomposition, residuals: Residuals, cells: Array, observed: Array | None) -> Array:
@@ -158,10 +159,10 @@ def surprises(kept: Decomposition, residuals: Residuals, cells: Array, observed:
         left /= np.sqrt(np.maximum(1 - np.einsum("kp,kp->p", basis, basis), LEAST_FREEDOM)).astype(left.dtype)
         return left
     left = np.empty(cells.shape)
-    for rows in row_ranges(len(cells), max(BLOCK_CELLS // axes.size, 1)):
-        basis = _observed_basis(axes, observed[rows], ridge)
+    for rows, to_basis in _bases(axes, observed, ridge):
+        basis = (to_basis.reshape(-1, len(axes)) @ axes).reshape(-1, *axes.shape)
         freedom = np.maximum(1 - np.einsum("rkp,rkp->rp", basis, basis), LEAST_FREEDOM)
-        left[rows] = _off_the_basis(basis, cells[rows]) / np.sqrt(freedom)
+        left[rows] = _fitted(axes, to_basis, cells[rows], observed[rows])[1] / np.sqrt(freedom)
     return left
 
 
@@ -183,17 +184,22 @@ def _factors_above_noise(model: Decomposition, k: int) -> tuple[int, float]:
     return k + extra, float(min(levels[extra], shares[k + extra - 1]))
 
 
-def _observed_basis(axes: Array, observed: Array, ridge: Array | float = 0.0) -> Array:
-    """For each row, orthonormal vectors that span the axes on its observed cells, and zeros for those it cannot see.
+def _bases(axes: Array, observed: Array, ridge: Array | float = 0.0) -> Iterator[tuple[slice, Array]]:
+    """Blocks of rows, with the matrix for each row that makes the axes orthonormal on its observed cells.
 
-    With a `ridge` for each axis they are shorter, so that a projection on them is that ridge regression's fit.
+    With a `ridge` for each axis they come out shorter, so that a projection on them is that ridge regression's fit.
     """
-    seen = axes * observed[:, None, :]
-    return whitening(seen @ axes.T, ridge) @ seen
+    gram = Gram(axes)
+    for rows in row_ranges(len(observed), max(BLOCK_CELLS // axes.size, 1)):
+        yield rows, whitening(gram.on(observed[rows].astype(np.float64)), ridge)
 
 
-def _off_the_basis(basis: Array, cells: Array) -> Array:
-    return cells - np.einsum("rk,rkp->rp", np.einsum("rkp,rp->rk", basis, cells), basis)
+def _fitted(axes: Array, to_basis: Array, cells: Array, observed: Array) -> tuple[Array, Array]:
+    """Each row's coordinates in its own basis, and what they leave of its observed cells."""
+    coordinates = applied(to_basis, (axes @ cells.T).T)
+    left = applied(to_basis.mT, coordinates) @ axes
+    left *= observed
+    return coordinates, np.subtract(cells, left, out=left)
 
 
 def _relative_variance(means: Array, variances: Array, p: int) -> Array:

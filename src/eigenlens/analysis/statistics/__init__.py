@@ -5,7 +5,6 @@ from eigenlens.analysis.statistics.components import choose, fit_and_choose
 from eigenlens.analysis.statistics.describe import Statistics, describe, describe_scores
 from eigenlens.analysis.statistics.labels import category_table
 from eigenlens.analysis.statistics.limits import limits_for_new_rows
-from eigenlens.analysis.statistics.outliers import describe_new_rows
 from eigenlens.analysis.statistics.table import Table
 
 __all__ = [
@@ -15,7 +14,6 @@ __all__ = [
     "choose",
     "describe",
     "describe_batch",
-    "describe_new_rows",
     "describe_scores",
     "fit_and_choose",
     "limits_for_new_rows",

@@ -13,12 +13,12 @@ from eigenlens.blocks.base import row_ranges
 from eigenlens.findings import Finding, Level
 from eigenlens.model import Decomposition
 from eigenlens.stats.blame import Cell, cells_to_blame
-from eigenlens.stats.distances import Distances, distances_from_scores
+from eigenlens.stats.distances import Distances
 from eigenlens.stats.gross_errors import have_tiny_cell
 from eigenlens.stats.meaning import strongest
 from eigenlens.stats.outliers import Limits
 from eigenlens.stats.tables import dense
-from eigenlens.stats.usual import Usual, as_in_any_batch, on_observed_cells
+from eigenlens.stats.usual import Usual
 
 EXPLAINED_ROWS = 20
 SWOLLEN_SHARE = 0.25  # of a row's total, past the cell's usual share
@@ -51,24 +51,10 @@ def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: An
     return rows[usual.are_gross(kept, values[rows], None if estimated is None else estimated[rows], among=len(values))]
 
 
-def describe_new_rows(
-    model: Decomposition, table: Table, limits: Limits, projected: tuple[Array, Array] | None = None
-) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    """Rows that the model has not seen, against its frozen limits.
-
-    Missing cells must have been imputed, and be marked in `table.estimated`. `projected` are the rows' scores and
-    norms, if already known.
-    """
-    kept = model.truncate(limits.n_components)
-    found = distances_from_scores(kept, *projected or kept.transform_with_norms(table.values))
-    found = on_observed_cells(kept, limits.usual, found, table.values, table.estimated, seen=False)
-    return describe_new_distances(model, table, as_in_any_batch(limits.usual, found, table.batch), limits)
-
-
 def describe_new_distances(
     model: Decomposition, table: Table, found: Distances, limits: Limits
 ) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    """As `describe_new_rows`, for rows whose distances on their observed cells are known."""
+    """Rows that the model has not seen, at distances `found` on their observed cells, against its frozen limits."""
     part, gross = _describe(model, table, found, limits, seen=False)
     unlike = _are_unlike(part, limits.usual, model.n_samples)
     return part, _in_words(part, gross, "problem" if unlike else "result")
