@@ -1,15 +1,19 @@
 """Dense sweeps through the compiled kernels: operands, and sums carried over into float64."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from eigenlens.arrays import Array
 from eigenlens.blocks import kernels
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, carried, row_ranges
 from eigenlens.blocks.dense import AXES_AT_ONCE, DenseBlock
+from eigenlens.blocks.footprint import SCATTER_TILE_ROWS
 from eigenlens.blocks.slabs import aligned_zeros, flat, padded_zeros, slabs
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.blocks.teams import axes_team, products_by_axes
+from eigenlens.blocks.teams import axes_team, products_by_axes, team_tile_rows
+from eigenlens.threads import even_ranges, in_parallel
 
 # Rows after which running sums move into float64 totals, so that their rounding does not grow with the table.
 CARRY_ROWS = {FLOAT32: 8_192, FLOAT64: 32_768}
@@ -78,6 +82,42 @@ def sweep_compiled(block: Block, standardiser: Standardiser, request: Request) -
     return products.finish()
 
 
+def scatter_by_grids(block: Block, standardiser: Standardiser, precision: np.dtype, team: int) -> Totals:
+    """The columns' sums and squares, and Z'Z. A team stages some tiles, and each member adds its own rows of Z'Z."""
+    m, p = block.shape
+    height = team_tile_rows(m)
+    tiles, running = padded_zeros(height, p, precision), padded_zeros(p, p, precision)
+    sums, scatter = np.zeros((2, p)), np.zeros((p, p))
+
+    def stage(raw: Array, own: Standardiser, rows: slice) -> Array:
+        return _stage(DenseBlock(raw[rows]), own.for_rows(rows), tiles[rows.start :])
+
+    def multiply(count: int, member: int) -> None:
+        kernels.add_share_of_scatter(tiles, count, SCATTER_TILE_ROWS, p, running, member, team)
+
+    def carry(rows: slice) -> None:
+        scatter[rows] += running[rows, :p]
+        running[rows] = 0
+
+    for rows in row_ranges(m, height):
+        count = rows.stop - rows.start
+        parts = list(row_ranges(count, SCATTER_TILE_ROWS))
+        sums += sum(in_parallel(partial(stage, block.read(rows), standardiser.for_rows(rows)), parts))
+        in_parallel(partial(multiply, count), range(team))
+        if rows.stop == m or rows.stop // CARRY_ROWS[precision] > rows.start // CARRY_ROWS[precision]:
+            in_parallel(carry, even_ranges(p, team))
+    kernels.mirror_upper(scatter)
+    return Totals(sums[0], sums[1], scatter)
+
+
+def _stage(block: Block, standardiser: Standardiser, padded: Array) -> Array:
+    """Standardise the rows into `padded`. Returns the columns' sums and squares."""
+    sums = np.zeros((2, block.shape[1]))
+    for rows, slab in slabs(block, standardiser, 8, CARRY_ROWS[padded.dtype]):
+        kernels.stage_slab(slab, padded[rows.start :], sums)
+    return sums
+
+
 class StagedBlock(DenseBlock):
     """A standardised copy in the kernels' own layout. Its sweeps ignore the standardiser they are given."""
 
@@ -85,9 +125,7 @@ class StagedBlock(DenseBlock):
         m, p = block.shape
         self.padded = padded_zeros(m, p, precision)
         super().__init__(self.padded[:m, :p], block.first_row, compiled=True)
-        sums = np.zeros((2, p))
-        for rows, slab in slabs(block, standardiser, 8, CARRY_ROWS[precision]):
-            kernels.stage_slab(slab, self.padded[rows.start :], sums)
+        _stage(block, standardiser, self.padded)
 
     def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
         m, p = self.shape

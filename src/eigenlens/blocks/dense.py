@@ -104,12 +104,15 @@ class DenseBlock(Block):
 
 def sweep_dense(block: Block, standardiser: Standardiser, request: Request, compiled: bool) -> Totals:
     """Sweep any block by reading a few dense rows at a time."""
-    if (team := scatter_team(block, request)) > 1:
-        return scatter_by_panels(block, standardiser, request.precision, team)
+    team = scatter_team(block, request)
     if compiled:
-        from eigenlens.blocks.compiled import sweep_compiled
+        from eigenlens.blocks.compiled import scatter_by_grids, sweep_compiled
 
+        if team > 1:
+            return scatter_by_grids(block, standardiser, request.precision, team)
         return sweep_compiled(block, standardiser, request)
+    if team > 1:
+        return scatter_by_panels(block, standardiser, request.precision, team)
     m, p = block.shape
     # Each product has a cost of its own in proportion to its result, and each call one of passing the GIL.
     # A taller tile spreads them out, up to a share of the table that keeps memory low.

@@ -135,6 +135,21 @@ def sweep_slab(
 
 
 @kernel
+def add_share_of_scatter(z: Array, count: int, height: int, p: int, scatter: Array, member: int, team: int) -> None:
+    """Z'Z of staged rows, `height` at a time, into every `team`-th grid of rows of the upper triangle."""
+    stride, lanes, c_row = z.shape[1], VECTOR_BYTES // z.itemsize, scatter.shape[1]
+    for start in range(0, count, height):
+        depth, top = min(height, count - start), start * stride
+        for j in range(0, p, 2 * lanes):
+            for i in range(member * GRID_ROWS, min(p, j + 2 * lanes), team * GRID_ROWS):
+                at, left, right = i * c_row + j, top + i, top + j
+                if j + lanes < p:
+                    simd.wide_grid(scatter, at, c_row, z, left, 1, stride, z, right, stride, depth, z, 0, 0)
+                else:
+                    simd.narrow_grid(scatter, at, c_row, z, left, 1, stride, z, right, stride, depth, z, 0, 0)
+
+
+@kernel
 def mirror_upper(matrix: Array) -> None:
     size = len(matrix)
     for first in range(0, size, 8):

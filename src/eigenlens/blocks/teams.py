@@ -43,13 +43,17 @@ def scatter_team(block: Block, request: Request) -> int:
     return team_size(m * p * p // 2, most=(p // FEWEST_PANEL_COLUMNS) ** 2 // PRODUCTS_A_MEMBER)
 
 
+def team_tile_rows(m: int) -> int:
+    """How many of a block's m rows a team standardises at a time."""
+    return min(max(m // FEWEST_TILES, FEWEST_TILE_ROWS), MOST_TILE_ROWS)
+
+
 def scatter_by_panels(block: Block, standardiser: Standardiser, precision: np.dtype, team: int) -> Totals:
-    """The columns' sums and squares, and Z'Z. Each member multiplies pairs of panels into its own part of Z'Z."""
+    """The columns' sums and squares, and Z'Z, by BLAS. Each member multiplies its own pairs of panels."""
     m, p = block.shape
     count = max(math.isqrt(2 * PRODUCTS_A_MEMBER * team), math.ceil(p / MOST_PANEL_COLUMNS))
     totals = Totals(np.zeros(p), np.zeros(p), np.zeros((p, p)))
-    height = min(max(m // FEWEST_TILES, FEWEST_TILE_ROWS), MOST_TILE_ROWS)
-    for rows in row_ranges(m, height):
+    for rows in row_ranges(m, team_tile_rows(m)):
         stage = partial(_staged_panel, block.read(rows), standardiser.for_rows(rows), precision, totals)
         panels = in_parallel(stage, even_ranges(p, count))
         in_parallel(partial(_add_product, totals.scatter), list(combinations_with_replacement(panels, 2)))
