@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 
 import eigenlens
 from eigenlens import LDA, PCA, IncrementalPCA
-from eigenlens.blocks import teams
+from eigenlens.blocks import kernels
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Request
 from eigenlens.blocks.dense import DenseBlock
 from eigenlens.blocks.qr import stacked_r
 from eigenlens.blocks.sparse import SparseBlock
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.sources.capacity import LEAST_WORKSPACE, affordable_lanes
-from eigenlens.threads import as_lane, lanes
+from eigenlens.threads import as_lane, lanes, thread_count
 
 MANY = 64
 
@@ -112,7 +112,7 @@ def test_dasks_threads_do_not_each_hold_a_matrix():
 
 def test_threads_without_a_matrix_of_their_own_still_work(monkeypatch):
     """Each product waits until 16 are under way at once."""
-    under_way, enough, add_product = set(), threading.Event(), teams._add_product
+    under_way, enough, add_product = set(), threading.Event(), kernels.add_share_of_scatter
 
     def waiting(*arguments):
         under_way.add(threading.get_ident())
@@ -121,10 +121,34 @@ def test_threads_without_a_matrix_of_their_own_still_work(monkeypatch):
         assert enough.wait(30)
         add_product(*arguments)
 
-    monkeypatch.setattr(teams, "_add_product", waiting)
+    monkeypatch.setattr(kernels, "add_share_of_scatter", waiting)
     with as_lane(16):
         PCA(60).fit(table(4000, 1200))
     assert enough.is_set()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_compiled_teams_of_any_size_give_the_same_bits(dtype, eager_teams):
+    """The rows outlast two carries into float64."""
+    block = DenseBlock(table(17_001, 301).clip(0, 255).astype(dtype), compiled=True)
+    standardiser, request = Standardiser.about(np.full(301, 100.3)), Request(FLOAT32, sums=True, scatter=True)
+    with as_lane(5):
+        together = block.sweep(standardiser, request)
+    with as_lane(2):
+        assert np.array_equal(block.sweep(standardiser, request).scatter, together.scatter)
+    rows = block.values.astype(np.float64) - 100.3
+    np.testing.assert_allclose(together.scatter, rows.T @ rows, atol=2e-6 * together.scatter.max())
+    np.testing.assert_allclose([together.sums, together.squares], [rows.sum(0), (rows**2).sum(0)])
+
+
+def test_a_scan_is_uploaded_to_a_device_by_all_threads(tmp_path):
+    pytest.importorskip("torch")
+    from eigenlens.blocks.device import Device
+    from eigenlens.sources.device import ThroughDevice
+
+    source = ThroughDevice(scanned(table(100, 8), tmp_path), Device.named("cpu"))
+    with as_lane(16):
+        assert source.fold(lambda _: thread_count(), min) == 16
 
 
 @given(st.integers(1, 256), st.integers(0, 2**32), st.integers(0, 2**40))
@@ -142,12 +166,16 @@ def test_lanes_are_bounded_by_the_table_and_their_teams_use_most_threads(threads
     by_row=st.booleans(),
     kind=st.sampled_from(["C", "F", "sparse"]),
     precision=st.sampled_from([FLOAT32, FLOAT64]),
+    compiled=st.booleans(),
 )
 @pytest.mark.usefixtures("eager_teams")
-def test_a_team_sweeps_as_plain_products_do(m, p, threads, by_row, kind, precision):
+def test_a_team_sweeps_as_plain_products_do(m, p, threads, by_row, kind, precision, compiled):
     rng = np.random.default_rng(m)
     values = rng.standard_normal((m, p)) * (rng.random((m, p)) < (0.03 if kind == "sparse" else 1))
-    block = SparseBlock.of(scipy.sparse.csr_array(values)) if kind == "sparse" else DenseBlock(values.copy(kind))
+    if kind == "sparse":
+        block = SparseBlock.of(scipy.sparse.csr_array(values))
+    else:
+        block = DenseBlock(values.copy(kind), compiled=compiled)
     mean, factor = rng.random((2, m if by_row else p))
     standardiser = Standardiser(mean, np.zeros_like(mean), factor, by_row)
     rows = ((values.T - mean) * factor).T if by_row else (values - mean) * factor

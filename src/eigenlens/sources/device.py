@@ -19,6 +19,7 @@ from eigenlens.sources.base import Result, Source
 from eigenlens.sources.inputs import check_layout
 from eigenlens.sources.memory import DenseSource, MemorySource
 from eigenlens.sources.stream import StreamSource
+from eigenlens.threads import as_lane, thread_count
 
 
 class DeviceSource(Source):
@@ -87,9 +88,10 @@ class ThroughDevice(Source):
         if isinstance(self.host, DenseSource):
             return function(self._whole)
         one_at_a_time = Lock()  # the reading threads would each hold their own tiles on the device
+        threads = thread_count()
 
         def on_device(block: Block) -> Result:
-            with one_at_a_time:
+            with one_at_a_time, as_lane(threads):  # the others wait, so their threads may copy for the upload
                 return function(UploadedBlock(block, self.device))
 
         return self.host.fold(on_device, merge)
