@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, column_sums, row_ranges
 from eigenlens.blocks.device import Device
+from eigenlens.blocks.long_integers import LOW_BITS
 from eigenlens.blocks.scatter import DeviceMatrix
 from eigenlens.blocks.standardiser import Standardiser
 
@@ -160,7 +161,7 @@ class DeviceBlock(Block):
             )
             raw = self._raw(rows)
             if corner.dtype in (xp.int64, xp.uint64):  # as `exact_difference` does on the host
-                low_bits = raw & 0x7FF
+                low_bits = raw & LOW_BITS
                 tile = (device.cast(raw ^ low_bits, FLOAT64) - shift) + device.cast(low_bits, FLOAT64)
             else:
                 tile = device.cast(raw, working) - shift
