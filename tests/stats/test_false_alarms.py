@@ -102,6 +102,19 @@ def test_a_gross_cell_is_a_problem_among_long_tails(kind, shape, wrong_rows):
         assert problems(analysis)[0].params["count"] == wrong_rows
 
 
+@pytest.mark.parametrize("shape", [(200, 20), (40, 300), (1000, 10)])
+def test_a_whole_row_ten_times_too_large_is_a_problem_among_skewed_correlated_columns(shape):
+    caught = []
+    for seed in range(6):
+        draw = population(shape[1], 2, seed)
+        clean, wrong = (np.exp(0.35 * draw(shape[0])) for _ in range(2))
+        wrong[0] *= 10
+        options = {"scale": ["none", "unit"][seed % 2], "log": False, "normalize": False}
+        both = analyze(wrong, **options), analyze(clean, **options).project(wrong)
+        caught.append([bool(problems(analysis)) and flagged(analysis)[0] for analysis in both])
+    assert np.sum(caught, axis=0).min() >= 5
+
+
 @pytest.mark.parametrize("rows", [[0], [170], [5, 60, 200, 250, 300]])
 @pytest.mark.parametrize("error", ["kilograms", "decimal point", "swap"])
 def test_an_error_among_the_penguins_is_a_problem(penguins, rows, error):

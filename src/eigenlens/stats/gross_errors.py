@@ -21,10 +21,11 @@ FEW_CELLS, UNKNOWN_SCALE = 8, 5.0
 LEAST_ERROR_SCALE = 1e-3  # of the column's own, so that rounding in an exact relation is no error
 MOST_GROSS_SHARE = 0.25
 TAIL_ROWS = 40
-CHANCE = 0.02  # for each measure, that a table with an exact power tail has a gross row
+# For each measure, that a table with an exact power tail has a gross row. Most tails are far lighter at their ends.
+CHANCE = 0.04
 LEAST_STEP = 1.5  # from the largest ordinary value to a gross one
-# The largest exponent believed: that of Student's t with 3.3 degrees of freedom. A few rows often suggest more.
-HEAVIEST_TAIL = 0.3
+# The largest exponent believed: that of Student's t with about 3 degrees of freedom. A few rows often suggest more.
+HEAVIEST_TAIL = 0.35
 LIGHTEST_TAIL = 0.1  # in going from a sample to many more rows
 MOST_LEVERAGE = 0.6  # past it a row has an axis to itself, and its residuals no longer tell what they would be
 SUSPECT, CLEAR_OF_ZERO = 5.0, 3.0  # in a column's scales from its median
@@ -33,7 +34,6 @@ LEAST_SLIP = 50  # times below the median, for a cell to be in the wrong unit
 T5_AT_ZERO = 0.38  # the density of Student's t with 5 degrees of freedom
 # No value under these is gross, in the order of `_measures`. Whole numbers can have a short tail in a sample by luck.
 LEAST_GROSS = np.array([6.0, 6.0, 1.6, 1.6])
-MOST_FROM_A_CELL = 4.0  # towards a row's mean distance, which is to show errors in many cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,8 @@ class Tails:
         constant = kept.column_spreads == 0
         scales = np.where(constant, UNKNOWN_SCALE * np.maximum(np.abs(medians), 1) / kept.total_spread, scales)
         largest, exponents = np.transpose([_tail(*pair) for pair in zip(measures, LEAST_GROSS, strict=True)])
+        # The axes bend to fit the farthest training rows, and will not do so for a new one.
+        largest[3] = largest[2:].max()
         return cls(medians, scales, error_scales, largest, exponents, n)
 
     def excess(
@@ -92,10 +94,11 @@ class Tails:
 
     def suspects(self, kept: Decomposition, values: Array) -> Array:
         """The rows of a dense table that have a cell far out in its column: a quick first look."""
-        scales = self._own_scales(kept)
+        # Little is lost by passing over the cells that are well inside the ordinary rows' range.
+        reach = self._own_scales(kept) * max(SUSPECT, self.largest[0] / LEAST_STEP)
         too_small = _too_small(self.medians, self._widest_scales(kept), len(values))
-        lowest = np.maximum(self.medians - SUSPECT * scales, np.where(too_small > 0, too_small, -np.inf))
-        return np.flatnonzero(((values > self.medians + SUSPECT * scales) | (values < lowest)).any(axis=1))
+        lowest = np.maximum(self.medians - reach, np.where(too_small > 0, too_small, -np.inf))
+        return np.flatnonzero(((values > self.medians + reach) | (values < lowest)).any(axis=1))
 
     def _own_scales(self, kept: Decomposition) -> Array:
         return self.scales * (kept.total_spread / kept.standardiser.factor)
@@ -121,10 +124,10 @@ def _too_small(middles: Array, scales: Array, among: int) -> Array:
     distances = middles[clear] / scales[clear]
     # Cells to expect between zero and the middle, were they all as dense as at zero.
     near_zero = among * distances * T5_AT_ZERO * (1 + distances**2 / 5) ** -3.0
-    # Each column answers for itself and for those that keep clearer, and all together for at most twice the chance.
+    # Each column answers for itself and for those that keep clearer, and all together for at most the chance.
     order = np.argsort(near_zero)
     answered = np.maximum(np.cumsum(near_zero[order]), np.finfo(np.float64).tiny)
-    slips = answered / CHANCE * max((near_zero[order] / answered).sum() / 2, 1)
+    slips = answered / CHANCE * max((near_zero[order] / answered).sum(), 2)
     too_small = np.zeros(len(middles))
     too_small[clear[order]] = middles[clear[order]] / np.maximum(slips, LEAST_SLIP)
     return too_small
@@ -158,10 +161,13 @@ def _ranked(cells: Array, ranks: Array) -> Array:
 
 
 def _measures(deviations: Array, errors: Array, observed: Array | None) -> Array:
-    """Each row's largest deviation and error, which show one wrong cell, and the mean of each. Both are overwritten."""
+    """Each row's largest deviation and error, which show one wrong cell, and the mean of each. Both are overwritten.
+
+    The means are of square roots, squared: one far cell adds little, and a row ten times as far gets ten times as much.
+    """
     counts = deviations.shape[1] if observed is None else np.maximum(observed.sum(axis=1), 1)
     largest = [sizes.max(axis=1) for sizes in (deviations, errors)]
-    means = [np.minimum(sizes, MOST_FROM_A_CELL, out=sizes).sum(axis=1) / counts for sizes in (deviations, errors)]
+    means = [(np.sqrt(sizes, out=sizes).sum(axis=1) / counts) ** 2 for sizes in (deviations, errors)]
     return np.array([*largest, *means])
 
 
@@ -183,7 +189,7 @@ def _tail(measure: Array, least_gross: float) -> tuple[float, float]:
 
 
 def _tail_length(n_rows: int) -> int:
-    return int(np.clip(n_rows // 2, 1, TAIL_ROWS))
+    return int(np.clip(n_rows // 3, 1, TAIL_ROWS))
 
 
 def _gross_step(exponents: Array, length: int, chance: float) -> Array:
