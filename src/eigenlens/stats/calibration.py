@@ -8,7 +8,7 @@ from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
 from eigenlens.stats.distances import distances_from_scores
 from eigenlens.stats.gross_errors import Tails
-from eigenlens.stats.held_out import Gaps, HeldOut, held_out, rows_to_hold_out
+from eigenlens.stats.held_out import EXTRA_COMPONENTS, Gaps, HeldOut, held_out, rows_to_hold_out
 from eigenlens.stats.observed import Measured, Residuals, float32_if_large, measure, standardised
 from eigenlens.stats.spe_distribution import Moments, is_typical, new_row_quantile
 from eigenlens.stats.tables import dense, sample_indices
@@ -32,18 +32,42 @@ class Training(NamedTuple):
     values: Any
     scores: Array
     norms: Array
-    estimated: Array | None
+    estimated: Array | None  # True for the cells that were missing
+
+    @classmethod
+    def of(
+        cls,
+        model: Decomposition,
+        k: int,
+        values: Any,
+        projected: tuple[Array, Array] | None,
+        estimated: Array | None = None,
+    ) -> "Training":
+        """`projected` are the rows' scores and norms, if already known."""
+        scores, norms = projected or model.truncate(k + EXTRA_COMPONENTS).transform_with_norms(values)
+        return cls(values, scores, norms, estimated)
+
+    def values_of(self, rows: Array) -> Any:
+        """For a sample in order. No copy is made of a table that is taken whole."""
+        return self.values if len(rows) == len(self.norms) else self.values[rows]
 
     def spe_shares(self, kept: Decomposition, rows: Array) -> Array:
         """With any estimates taken as values."""
         return distances_from_scores(kept, self.scores[rows], self.norms[rows]).spe / kept.total_variance
 
 
+class UsualDistances(NamedTuple):
+    fitted_spe: Moments  # of a complete training row
+    new_spe: Moments  # of a complete new row
+    left_out: HeldOut  # some rows' distances, had they had no part in the fit
+    measured: Measured | None  # of every row, where a table with gaps is short enough for all to have been needed
+
+
 def usual_cells(model: Decomposition, kept: Decomposition, training: Training) -> tuple[Residuals, Tails]:
     count = int(np.clip(USUAL_CELLS // model.n_features, FEWEST_USUAL_ROWS, MOST_USUAL_ROWS))
     rows = sample_indices(len(training.norms), count)
     observed = None if training.estimated is None else ~training.estimated[rows]
-    values = dense(training.values[rows])
+    values = dense(training.values_of(rows))
     # The residuals' sizes are mean squares, which must not take in an outlier.
     typical = np.flatnonzero(is_typical(training.spe_shares(kept, rows)))
     filled = float32_if_large(standardised(model, values if len(typical) == len(rows) else values[typical], None))
@@ -53,16 +77,16 @@ def usual_cells(model: Decomposition, kept: Decomposition, training: Training) -
 
 def usual_distances(
     model: Decomposition, kept: Decomposition, training: Training, residuals: Residuals, growth: Growth | None
-) -> tuple[Moments, Moments, HeldOut]:
-    """The moments of a complete training row's SPE and of a new one's, and some rows' distances when left out."""
+) -> UsualDistances:
     count, k = len(training.norms), kept.n_components
     rows = rows_to_hold_out(count, model.n_features, k)
     # A row left out is off the mean of n - 1 others, and a new row off the mean of all n.
     grown = (1 - 1 / model.n_samples**2) * (1.0 if growth is None else growth.of_rows[rows])
+    every_row = None
     if training.estimated is None:
         in_fit = training.spe_shares(kept, rows)
         squared_scores, left_out = held_out(
-            model, k, training.values[rows], training.scores[rows], training.norms[rows]
+            model, k, training.values_of(rows), training.scores[rows], training.norms[rows]
         )
         left_out = left_out * grown
         fitted = Moments.of(training.spe_shares(kept, sample_indices(count, ROWS_FOR_MOMENTS)))
@@ -70,6 +94,7 @@ def usual_distances(
         affordable = int(np.clip(GAPPED_WORK / (k * k * model.n_features), FEWEST_GAPPED_ROWS, MOST_GAPPED_ROWS))
         many = np.union1d(rows, sample_indices(count, affordable))
         measured = measure(kept, residuals, training.values, training.estimated, many)
+        every_row = measured if len(many) == count else None
         moments, some = measured.complete_moments(), measured.take(np.searchsorted(many, rows))
         squared_scores, as_new = _held_out_with_gaps(model, k, training, rows, some)
         as_new = as_new._replace(spe=as_new.spe * grown)
@@ -85,7 +110,7 @@ def usual_distances(
         new = Moments(*(np.multiply(after, fitted) / before).tolist()) if all(before) else after
     if growth is not None:
         new = new._replace(variance=new.variance * growth.variability)
-    return fitted, new, HeldOut(squared_scores, left_out)
+    return UsualDistances(fitted, new, HeldOut(squared_scores, left_out), every_row)
 
 
 def _held_out_with_gaps(
@@ -93,10 +118,10 @@ def _held_out_with_gaps(
 ) -> tuple[Array, Measured]:
     """The rows' squared scores when left out, and `in_fit` with what that adds to the SPE of their observed cells."""
     assert training.estimated is not None
-    values, scores, observed = training.values[rows], training.scores[rows], ~training.estimated[rows]
+    values, scores, observed = training.values_of(rows), training.scores[rows], ~training.estimated[rows]
     # A row with no more cells than components fits any axes, and so does nothing to fix them.
-    telling = np.count_nonzero(~training.estimated, axis=1) > k
-    gaps = Gaps(observed, np.mean(~training.estimated & telling[:, None], axis=0))
+    some = ~training.estimated[sample_indices(len(training.norms), ROWS_FOR_MOMENTS)]
+    gaps = Gaps(observed, np.mean(some & (np.count_nonzero(some, axis=1) > k)[:, None], axis=0))
     squared_scores, left_out = held_out(model, k, values, scores, training.norms[rows], gaps=gaps)
     residuals = standardised(model, values, None) - scores[:, :k] / model.total_spread @ model.axes[:k]
     added = left_out - np.einsum("ij,ij->i", residuals * observed, residuals)

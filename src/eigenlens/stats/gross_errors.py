@@ -29,6 +29,7 @@ HEAVIEST_TAIL = 0.35
 LIGHTEST_TAIL = 0.1  # in going from a sample to many more rows
 MOST_LEVERAGE = 0.6  # past it a row has an axis to itself, and its residuals no longer tell what they would be
 SUSPECT, CLEAR_OF_ZERO = 5.0, 3.0  # in a column's scales from its median
+NEAR_THE_LARGEST = 0.9  # a cell well inside the ordinary rows' range has not widened its column
 SCALE_DOUBT = 1.5  # about so many standard errors
 LEAST_SLIP = 50  # times below the median, for a cell to be in the wrong unit
 T5_AT_ZERO = 0.38  # the density of Student's t with 5 degrees of freedom
@@ -82,7 +83,9 @@ class Tails:
         """Over 1 for each dense row that is gross. The more rows it was picked from `among`, the farther it must be."""
         deviations = _deviations(kept, values, self.medians, observed)
         errors = surprises(kept, residuals, deviations, observed)
-        measures = _measures(np.abs(deviations) / self.scales, np.abs(errors) / self.error_scales, observed)
+        deviations /= self.scales
+        errors /= self.error_scales
+        measures = _measures(np.abs(deviations, out=deviations), np.abs(errors, out=errors), observed)
         steps = _gross_step(self.exponents, _tail_length(self.n_rows), CHANCE * min(self.n_rows / among, 1))
         least = LEAST_GROSS * max(among / self.n_rows, 1) ** LIGHTEST_TAIL
         thresholds = np.maximum(self.largest * np.exp(steps), least)
@@ -94,8 +97,7 @@ class Tails:
 
     def suspects(self, kept: Decomposition, values: Array) -> Array:
         """The rows of a dense table that have a cell far out in its column: a quick first look."""
-        # Little is lost by passing over the cells that are well inside the ordinary rows' range.
-        reach = self._own_scales(kept) * max(SUSPECT, self.largest[0] / LEAST_STEP)
+        reach = self._own_scales(kept) * max(SUSPECT, NEAR_THE_LARGEST * self.largest[0])
         too_small = _too_small(self.medians, self._widest_scales(kept), len(values))
         lowest = np.maximum(self.medians - reach, np.where(too_small > 0, too_small, -np.inf))
         return np.flatnonzero(((values > self.medians + reach) | (values < lowest)).any(axis=1))

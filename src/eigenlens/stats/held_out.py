@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.model import Decomposition
 from eigenlens.stats.tables import dense, over_stack, per_total_spread, sample_indices
@@ -66,16 +67,19 @@ def held_out(
     standardised = np.divide(squares, variances, out=np.zeros_like(squares), where=variances > 0)
 
     spe, power = (residuals**2).sum(axis=1), _scaling_power(model)
-    columns = np.flatnonzero(model.column_spreads > 0)
     if gaps is not None:
-        cells, squares = _by_cell(model, rows, columns, coordinates, residuals)
-        observed, counts = gaps.observed[:, columns], np.maximum(n * gaps.observed_shares[columns], FEWEST_CELLS)
         t2, own_t2 = standardised.sum(axis=1), (scores[:, :k] ** 2 / shares[:k]).sum(axis=1)
-        squares *= observed * _growth_from_gaps(np.minimum(np.sqrt(t2 * own_t2), own_t2), n, counts)
-        if power:
-            squares *= _growth_from_scaling(_observed_z(cells, observed), counts, power, unscaled=1.0)
-        return HeldOut(standardised, squares.sum(axis=1))
+        t2, spe = np.minimum(np.sqrt(t2 * own_t2), own_t2), np.zeros(len(spe))
+        for part in row_ranges(p, max(RESCALED_CELLS // len(spe), 1)):
+            cells, squares = _by_cell(model, rows, part, coordinates, residuals)
+            observed, counts = gaps.observed[:, part], np.maximum(n * gaps.observed_shares[part], FEWEST_CELLS)
+            squares *= _growth_from_gaps(t2, n, counts)
+            if power:
+                squares *= _growth_from_scaling(_observed_z(cells, observed), counts, power, unscaled=1.0)
+            spe += np.einsum("ij,ij->i", squares, observed)
+        return HeldOut(standardised, spe)
     if power:
+        columns = np.flatnonzero(model.column_spreads > 0)
         columns = columns[sample_indices(len(columns), RESCALED_CELLS // len(spe))]
         cells, squares = _by_cell(model, rows, columns, coordinates, residuals)
         spreads, factors = model.column_spreads[columns], model.standardiser.factor[columns]
@@ -94,7 +98,9 @@ def _scaling_power(model: Decomposition) -> float:
     return next((power for power in (1.0, 0.5) if np.allclose(factors * spreads**power, 1, rtol=1e-4)), 0.0)
 
 
-def _by_cell(model: Decomposition, rows: Any, columns: Array, scores: Array, residuals: Array) -> tuple[Array, Array]:
+def _by_cell(
+    model: Decomposition, rows: Any, columns: Array | slice, scores: Array, residuals: Array
+) -> tuple[Array, Array]:
     """The standardised cells of these columns, and the squares of their held-out residuals."""
     axes, (origin, offset, factor, _) = model.axes[:, columns], per_total_spread(model.standardiser, model.total_spread)
     cells = Standardiser(origin[columns], offset[columns], factor[columns]).apply(dense(rows[:, columns]))
@@ -124,6 +130,5 @@ def _growth_from_scaling(z: Array, counts: Array | int, power: float, unscaled: 
 def _growth_from_gaps(t2: Array, n: int, counts: Array | int) -> Array:
     """A column's loadings rest on its observed cells alone, so each of those has more leverage than one of n has."""
     leverage = np.minimum(1 / n + t2 / (n - 1), MOST_LEVERAGE)[:, None]
-    odds = leverage / (1 - leverage)
     # The row's share against that of the other observed cells, which are (counts - 1) / (n - 1) of the other rows.
-    return ((1 + odds * (n - 1) / (counts - 1)) / (1 + odds)) ** 2
+    return (1 + leverage * ((n - 1) / (counts - 1) - 1)) ** 2

@@ -1,7 +1,7 @@
 """Hotelling's T2 and the squared prediction error (SPE), with their limits."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from eigenlens.stats.calibration import (
     usual_distances,
 )
 from eigenlens.stats.distances import Distances, distances_from_scores, rounding_share, without_null
-from eigenlens.stats.held_out import EXTRA_COMPONENTS, rows_to_hold_out
+from eigenlens.stats.held_out import rows_to_hold_out
+from eigenlens.stats.observed import Measured
 from eigenlens.stats.spe_distribution import own_row_quantile
 from eigenlens.stats.tables import sample_indices
 from eigenlens.stats.usual import Usual
@@ -34,10 +35,15 @@ class Limits:
     t2: float
     spe: float
     confidence: float = CONFIDENCE
-    usual: Usual | None = field(default=None, repr=False, compare=False)  # only `new_row_limits` gives it
+    usual: Usual | None = field(default=None, repr=False, compare=False)  # only limits for new rows have it
 
     def flags(self, t2: Array, spe: Array) -> Array:
         return (t2 > self.t2) | (spe > self.spe)
+
+
+class Calibrated(NamedTuple):
+    limits: Limits
+    measured: Measured | None  # every training row on its observed cells, if that was done on the way
 
 
 def distances(model: Decomposition, data: Any) -> Distances:
@@ -68,39 +74,41 @@ def new_row_limits(
     values: Any,
     projected: tuple[Array, Array] | None = None,
     confidence: float | None = None,
-    *,
-    estimated: Array | None = None,
-    growth: Growth | None = None,
 ) -> Limits:
     """Limits for rows that the model has not seen, with its first k components.
 
-    `values` are the training rows or a sample of them, `projected` their scores and norms if already known, and
-    `estimated` marks their cells that were missing. The axes lean towards the training rows, whose residuals are thus
-    too small, so SPE is calibrated on rows left out.
+    `values` are the training rows or a sample of them, and `projected` their scores and norms if already known.
+    The axes lean towards the training rows, whose residuals are thus too small, so SPE is calibrated on rows left out.
 
     `confidence` is each limit's own. Without it they are set so that about 2% of normal rows pass one or the other.
     """
+    return calibrate(model, k, Training.of(model, k, values, projected), confidence).limits
+
+
+def calibrate(
+    model: Decomposition, k: int, training: Training, confidence: float | None, growth: Growth | None = None
+) -> Calibrated:
+    """`new_row_limits`, for training rows that may have had gaps or a batch correction."""
     kept = without_null(model.truncate(k))
     n, rank = model.n_samples, kept.n_components
     is_joint, confidence = confidence is None, confidence or _default_confidence(kept)
     t2_limit = new_row_t2_limit(n, rank, confidence) * (1.0 if growth is None else float(growth.of_rows.mean()))
     if n < 3:
-        return Limits(k, t2_limit, np.inf, confidence)
-    scores, norms = projected or model.truncate(k + EXTRA_COMPONENTS).transform_with_norms(values)
-    training = Training(values, scores, norms, estimated)
+        return Calibrated(Limits(k, t2_limit, np.inf, confidence), None)
     residuals, tails = usual_cells(model, kept, training)
-    fitted_spe, new_spe, as_new = usual_distances(model, kept, training, residuals, growth)
+    fitted_spe, new_spe, as_new, measured = usual_distances(model, kept, training, residuals, growth)
 
     reach = reach_of_new_rows(kept, as_new.squared_scores)
-    with_residual = len(norms) * len(as_new.spe) / len(rows_to_hold_out(len(norms), model.n_features, rank))
+    count = len(training.norms)
+    with_residual = count * len(as_new.spe) / len(rows_to_hold_out(count, model.n_features, rank))
     tail = spe_tail(kept, float(reach.mean()), confidence) if is_joint else 1 - confidence
-    gaps = 0.0 if estimated is None else float(estimated.mean())
+    gaps = 0.0 if training.estimated is None else np.count_nonzero(training.estimated) / training.estimated.size
     share = spe_quantile(kept, residuals, new_spe, reach, tail, rows=with_residual, gaps=gaps)
     limits = Limits(k, t2_limit, _spe_limit(kept, share), confidence)
     flags = limits.flags(as_new.squared_scores.sum(axis=1), as_new.spe * model.total_variance)
     flagged_share = np.count_nonzero(flags) / max(len(flags), 1)
     usual = Usual(residuals=residuals, tails=tails, fitted_spe=fitted_spe, new_spe=new_spe, flagged_share=flagged_share)
-    return replace(limits, usual=usual)
+    return Calibrated(replace(limits, usual=usual), measured)
 
 
 def new_row_t2_limit(n: int, k: int, confidence: float) -> float:

@@ -9,7 +9,7 @@ from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
 from eigenlens.stats.distances import Distances, without_null
 from eigenlens.stats.gross_errors import Tails
-from eigenlens.stats.observed import Residuals, measure
+from eigenlens.stats.observed import Measured, Residuals, measure
 from eigenlens.stats.spe_distribution import Moments
 
 
@@ -51,12 +51,22 @@ class Usual:
 
 
 def on_observed_cells(
-    kept: Decomposition, usual: Usual | None, found: Distances, values: Array, estimated: Array | None, *, seen: bool
+    kept: Decomposition,
+    usual: Usual | None,
+    found: Distances,
+    values: Array,
+    estimated: Array | None,
+    *,
+    seen: bool,
+    known: Measured | None = None,
 ) -> Distances:
-    """`found`, with each row that has `estimated` cells judged without them. `seen` rows took part in the fit."""
+    """`found`, with each row that has `estimated` cells judged without them. `seen` rows took part in the fit.
+
+    `known` is what `measure` gives for all the rows, if it is at hand.
+    """
     if usual is None or estimated is None or not len(rows := np.flatnonzero(estimated.any(axis=1))):
         return found
-    measured = measure(without_null(kept), usual.residuals, values, estimated, rows)
+    measured = known.take(rows) if known else measure(without_null(kept), usual.residuals, values, estimated, rows)
     spe = measured.as_complete(usual.fitted_spe if seen else usual.new_spe)
     judged = Distances(found.t2.copy(), found.spe.copy())
     judged.t2[rows], judged.spe[rows] = measured.t2, spe * kept.total_variance

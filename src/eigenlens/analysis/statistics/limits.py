@@ -10,9 +10,9 @@ from eigenlens.analysis.summary import OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
-from eigenlens.stats.calibration import Growth
+from eigenlens.stats.calibration import Growth, Training
 from eigenlens.stats.distances import distances_from_scores
-from eigenlens.stats.outliers import Limits, new_row_limits, training_limits
+from eigenlens.stats.outliers import Calibrated, Limits, calibrate, training_limits
 from eigenlens.stats.usual import on_observed_cells
 
 DRAWN_ERROR = 3  # the axes' error adds about so many times more to SPE at its limit than on average
@@ -24,7 +24,12 @@ class Judged(NamedTuple):
     new_limits: Limits
 
 
-def limits_for_new_rows(
+def limits_for_new_rows(model: Decomposition, k: int, table: Table, *, scale: str | bool) -> Limits:
+    """`new_row_limits`, allowing for the table's gaps and batch correction. `scale` is the fit's."""
+    return _calibrate(model, k, table, scale=scale).limits
+
+
+def _calibrate(
     model: Decomposition,
     k: int,
     table: Table,
@@ -32,17 +37,16 @@ def limits_for_new_rows(
     scale: str | bool,
     projected: tuple[Array, Array] | None = None,
     confidence: float | None = None,
-) -> Limits:
-    """`new_row_limits`, allowing for the table's gaps and batch correction. `scale` is the fit's."""
+) -> Calibrated:
+    training = Training.of(model, k, table.values, projected, table.estimated)
     by_batch, growth = None, None
     if table.corrected:
-        kept = model.truncate(k)
-        found = distances_from_scores(kept, *projected or kept.transform_with_norms(table.values))
+        found = distances_from_scores(model.truncate(k), training.scores, training.norms)
         by_batch = batch_growth(table, found.spe, k, scale)
     if by_batch and table.batch is not None:
         growth = Growth(by_batch.of(table.batch) / by_batch.levels(table.batch), by_batch.variability)
-    limits = new_row_limits(model, k, table.values, projected, confidence, estimated=table.estimated, growth=growth)
-    return replace(limits, usual=limits.usual and replace(limits.usual, batch_growth=by_batch))
+    limits, measured = calibrate(model, k, training, confidence, growth)
+    return Calibrated(replace(limits, usual=limits.usual and replace(limits.usual, batch_growth=by_batch)), measured)
 
 
 def judge_training_rows(
@@ -58,10 +62,10 @@ def judge_training_rows(
     """`projected` are the rows' scores and norms. A robust fit has its own limits, which hold for complete rows."""
     kept, has_gaps = model.truncate(k), table.estimated is not None
     confidence = own_limits.confidence if own_limits else None
-    new_limits = limits_for_new_rows(model, k, table, scale=scale, projected=projected, confidence=confidence)
+    new_limits, measured = _calibrate(model, k, table, scale=scale, projected=projected, confidence=confidence)
     usual = new_limits.usual
     found = distances_from_scores(kept, *projected)
-    found = on_observed_cells(kept, usual, found, table.values, table.estimated, seen=True)
+    found = on_observed_cells(kept, usual, found, table.values, table.estimated, seen=True, known=measured)
     if own_limits is None:
         limits = replace(training_limits(kept, found.spe, has_gaps=has_gaps), usual=usual)
         hidden = rows_with_hidden_errors(kept, usual, table.values, table.estimated)

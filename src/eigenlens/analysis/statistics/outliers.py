@@ -46,9 +46,12 @@ def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: An
     """Training rows with a gross cell, which can widen its column's spread so much that they stay within the limits."""
     if usual is None or kept.n_samples > MOST_ROWS_TO_HIDE or not isinstance(values, np.ndarray):
         return NO_ROWS
-    if not len(rows := usual.tails.suspects(kept, values)):
-        return rows
-    return rows[usual.are_gross(kept, values[rows], None if estimated is None else estimated[rows], among=len(values))]
+    suspects, hidden = usual.tails.suspects(kept, values), [NO_ROWS]
+    for batch in row_ranges(len(suspects), max(CELLS_AT_ONCE // kept.n_features, 1)):
+        rows = suspects[batch]
+        gaps = None if estimated is None else estimated[rows]
+        hidden.append(rows[usual.are_gross(kept, values[rows], gaps, among=len(values))])
+    return np.concatenate(hidden)
 
 
 def describe_new_distances(
