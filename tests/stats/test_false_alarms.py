@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from shared_data import dataset
 
 import eigenlens
@@ -113,6 +114,20 @@ def test_a_whole_row_ten_times_too_large_is_a_problem_among_skewed_correlated_co
         both = analyze(wrong, **options), analyze(clean, **options).project(wrong)
         caught.append([bool(problems(analysis)) and flagged(analysis)[0] for analysis in both])
     assert np.sum(caught, axis=0).min() >= 5
+
+
+@pytest.mark.parametrize("scale", ["none", "unit"])
+@pytest.mark.parametrize(("shape", "density"), [((1000, 500), 0.01), ((100, 3000), 0.1)])
+def test_sparse_amounts_are_no_problem_until_one_is_gross(shape, density, scale):
+    options = {"k": 2, "scale": scale, "log": False, "normalize": False}
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        training, new = (scipy.sparse.csr_array(rng.random(shape) * (rng.random(shape) < density)) for _ in range(2))
+        model = analyze(training, **options)
+        assert not problems(model) and not problems(model.project(new))
+        new.data[40] = 500
+        for analysis in analyze(new, **options), model.project(new):
+            assert problems(analysis)[0].params["value"] == 500
 
 
 @pytest.mark.parametrize("rows", [[0], [170], [5, 60, 200, 250, 300]])

@@ -1,15 +1,19 @@
 """A row is judged, and explained, by its observed cells."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 import eigenlens
 from eigenlens import analyze
 from eigenlens.methods.pca import fit
+from eigenlens.stats import gap_patterns
 from eigenlens.stats.blame import cells_to_blame
 from eigenlens.stats.observed import Residuals, measure, standardised
 
@@ -72,6 +76,42 @@ def test_distances_are_those_of_least_squares_on_the_observed_cells():
     np.testing.assert_allclose(mean, np.trace(off_plane @ covariance), rtol=0.03)
     t2 = [axes @ row @ np.linalg.solve(axes @ covariance @ axes.T, axes @ row) for row in cells]
     np.testing.assert_allclose(measured.t2, t2, rtol=0.03)
+
+
+@pytest.mark.parametrize("most_pair_cells", [0, 10**6])
+@pytest.mark.parametrize(("k", "factors"), [(1, 0), (4, 3), (9, 2), (24, 0)])
+def test_a_pattern_of_gaps_has_the_moments_of_its_covariance_matrix(k, factors, most_pair_cells, monkeypatch):
+    monkeypatch.setattr(gap_patterns, "MOST_PAIR_CELLS", most_pair_cells)
+    rng, p = np.random.default_rng(k), 120
+    vectors = np.linalg.qr(rng.normal(size=(p, k + factors)) * np.r_[1e3, np.ones(p - 1)][:, None])[0].T
+    axes, further, shares, noise = vectors[:k], 2 * vectors[k:], np.linspace(50, 10, k), rng.uniform(0.1, 2, p)
+    observed = rng.random((6, p)) > np.linspace(0, 0.6, 6)[:, None]
+    observed[1, 0] = False  # the cell that the first axis is almost all made of
+    patterns = gap_patterns.Products(axes, shares, further, noise).on(observed.astype(float))
+
+    off_axes, residual = np.eye(p) - axes.T @ axes, further.T @ further + np.diag(noise)
+    whole, row = axes.T * shares @ axes + off_axes @ residual @ off_axes, rng.normal(size=p)
+    coordinates = gap_patterns.applied(patterns.whitening, row * observed @ axes.T)
+    t2 = gap_patterns.mahalanobis(patterns.covariance, coordinates)
+    for i, seen in enumerate(observed):
+        basis = np.linalg.qr(axes[:, seen].T)[0]
+        left = (np.eye(seen.sum()) - basis @ basis.T) @ residual[seen][:, seen]
+        expected_t2 = row[seen] @ basis @ np.linalg.solve(basis.T @ whole[seen][:, seen] @ basis, basis.T @ row[seen])
+        found = patterns.spe_means[i], patterns.spe_variances[i], t2[i]
+        np.testing.assert_allclose(found, [np.trace(left), 2 * np.trace(left @ left), expected_t2], rtol=1e-6)
+
+
+def test_the_memory_for_rows_with_gaps_grows_with_neither_their_number_nor_k_squared_times_p():
+    table = population(1500, 60, 0)(200)
+    model = fit(table, 60)
+    residuals = Residuals.of(model, 60, standardised(model, table, None), None)
+    estimated = np.random.default_rng(0).random(table.shape) < 0.1
+    with threadpool_limits(1):
+        tracemalloc.start()
+        measure(model, residuals, table, estimated, np.arange(1000) % 200)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 15e6
 
 
 def test_the_written_distances_of_gapped_rows_are_distributed_as_those_of_complete_ones():

@@ -6,6 +6,7 @@ estimated from them (Hill 1975), and a row is gross when it lies farther beyond 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from eigenlens.stats.observed import Residuals, float32_if_large, surprises
 SCALE_QUANTILE, NORMAL_AT_QUANTILE = 0.75, 1.15
 # A column with fewer cells than this off its median says little about how far others may be.
 FEW_CELLS, UNKNOWN_SCALE = 8, 5.0
+MANY_RARE_COLUMNS = 50  # so many such columns are taken to be in one unit, as those of a sparse table are
 LEAST_ERROR_SCALE = 1e-3  # of the column's own, so that rounding in an exact relation is no error
 MOST_GROSS_SHARE = 0.25
 TAIL_ROWS = 40
@@ -61,17 +63,13 @@ class Tails:
         errors /= (1 - _leverages(kept, residuals, deviations)).astype(errors.dtype)[:, None]
 
         scales, off_median = _scales(np.abs(deviations, out=deviations))
-        scales *= np.where(off_median < np.minimum(FEW_CELLS, counts // 2), UNKNOWN_SCALE, 1)
-        scales[off_median == 0] = np.inf
+        scales = _allowing_for_few_cells(kept, scales, is_rare=off_median < np.clip(counts // 2, 1, FEW_CELLS))
         # Where most of a column is one value, any other value is as surprising as it is far.
         tied_share = np.maximum((counts - 1 - off_median) / counts, LEAST_ERROR_SCALE)
         error_scales = np.maximum(_scales(np.abs(errors, out=errors))[0], tied_share * scales)
         deviations /= scales
         errors /= error_scales.astype(errors.dtype)
         measures = _measures(deviations, errors, observed)
-        # A column that never varied may still be a rare event, or a count of them.
-        constant = kept.column_spreads == 0
-        scales = np.where(constant, UNKNOWN_SCALE * np.maximum(np.abs(medians), 1) / kept.total_spread, scales)
         largest, exponents = np.transpose([_tail(*pair) for pair in zip(measures, LEAST_GROSS, strict=True)])
         # The axes bend to fit the farthest training rows, and will not do so for a new one.
         largest[3] = largest[2:].max()
@@ -95,12 +93,16 @@ class Tails:
         in_wrong_unit = have_tiny_cell(values, observed, self.medians, self._widest_scales(kept), among=among)
         return np.where(in_wrong_unit, np.inf, excess)
 
-    def suspects(self, kept: Decomposition, values: Array) -> Array:
-        """The rows of a dense table that have a cell far out in its column: a quick first look."""
+    def suspects(self, kept: Decomposition, values: Any) -> Array:
+        """The rows of a dense or sparse table that have a cell far out in its column: a quick first look."""
         reach = self._own_scales(kept) * max(SUSPECT, NEAR_THE_LARGEST * self.largest[0])
-        too_small = _too_small(self.medians, self._widest_scales(kept), len(values))
+        too_small = _too_small(self.medians, self._widest_scales(kept), values.shape[0])
         lowest = np.maximum(self.medians - reach, np.where(too_small > 0, too_small, -np.inf))
-        return np.flatnonzero(((values > self.medians + reach) | (values < lowest)).any(axis=1))
+        highest = self.medians + reach
+        if isinstance(values, np.ndarray):
+            return np.flatnonzero(((values > highest) | (values < lowest)).any(axis=1))
+        stored = values.tocoo()
+        return np.unique(stored.row[(stored.data > highest[stored.col]) | (stored.data < lowest[stored.col])])
 
     def _own_scales(self, kept: Decomposition) -> Array:
         return self.scales * (kept.total_spread / kept.standardiser.factor)
@@ -153,6 +155,20 @@ def _scales(sizes: Array) -> tuple[Array, Array]:
     counts = np.count_nonzero(sizes, axis=0)
     above = ((1 - SCALE_QUANTILE) * counts).astype(np.intp)
     return _ranked(sizes, len(sizes) - 1 - above) / NORMAL_AT_QUANTILE, counts
+
+
+def _allowing_for_few_cells(kept: Decomposition, scales: Array, *, is_rare: Array) -> Array:
+    """The columns' scales. Those that are `is_rare` have too few cells off their median, and learn from each other."""
+    if not is_rare.any():
+        return scales
+    per_unit = kept.standardiser.factor / kept.total_spread
+    known = (scales / per_unit)[is_rare & (scales > 0)]
+    shared = per_unit * (np.median(known) if len(known) else 0)
+    if len(known) >= MANY_RARE_COLUMNS:
+        return np.where(is_rare, shared, scales)
+    # A column that never varied may still be a rare event, or a count of them.
+    unseen = np.where(kept.column_spreads == 0, np.maximum(np.abs(kept.mean), 1) * per_unit, np.inf)
+    return np.where(is_rare, UNKNOWN_SCALE * np.maximum(np.where(scales > 0, scales, unseen), shared), scales)
 
 
 def _ranked(cells: Array, ranks: Array) -> Array:

@@ -44,13 +44,13 @@ def describe_outliers(
 
 def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: Any, estimated: Array | None) -> Array:
     """Training rows with a gross cell, which can widen its column's spread so much that they stay within the limits."""
-    if usual is None or kept.n_samples > MOST_ROWS_TO_HIDE or not isinstance(values, np.ndarray):
+    if usual is None or kept.n_samples > MOST_ROWS_TO_HIDE:
         return NO_ROWS
     suspects, hidden = usual.tails.suspects(kept, values), [NO_ROWS]
     for batch in row_ranges(len(suspects), max(CELLS_AT_ONCE // kept.n_features, 1)):
         rows = suspects[batch]
         gaps = None if estimated is None else estimated[rows]
-        hidden.append(rows[usual.are_gross(kept, values[rows], gaps, among=len(values))])
+        hidden.append(rows[usual.are_gross(kept, dense(values[rows]), gaps, among=values.shape[0])])
     return np.concatenate(hidden)
 
 
