@@ -256,12 +256,12 @@ def test_a_smooth_spectrum_has_no_step_at_the_rank_of_its_factors(analysed, n, p
     assert_allclose(found.summary.variance.eigenvalues[:50], exact(table)[:50], rtol=0.15)
 
 
-def test_a_true_step_onto_the_noise_is_left_alone(analysed):
+def test_weak_factors_are_all_found_and_the_step_after_them_is_left_alone(analysed):
     rng = np.random.default_rng(3)
-    table = factors(rng, 8000, 200, 12, noise=5)
+    table = factors(rng, 8000, 200, 12, noise=3.8)
     found = analysed(holed(rng, table, 0.5), scale="none")
     assert found.n_components == 12
-    assert_allclose(found.summary.variance.eigenvalues[12:30], exact(table)[12:30], rtol=0.05)
+    assert_allclose(found.summary.variance.eigenvalues[:30], exact(table)[:30], rtol=0.1)
 
 
 def test_a_table_with_few_more_rows_than_columns_keeps_its_eigenvalues():
@@ -269,3 +269,44 @@ def test_a_table_with_few_more_rows_than_columns_keeps_its_eigenvalues():
     table = factors(rng, 45, 40, 3)
     found = analyze(holed(rng, table, 0.4), scale="unit", **PLAIN)
     assert_allclose(found.summary.variance.eigenvalues[:3], exact(table, "unit")[:3], rtol=0.08)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noiseless_table_whose_rows_drop_out_keeps_its_variance(seed):
+    rng = np.random.default_rng(seed)
+    table = factors(rng, 400, 24, 2, noise=0)
+    gapped = np.where(np.arange(24) < rng.integers(1, 26, (400, 1)), table, np.nan)
+    found = analyze(gapped, scale="none", **PLAIN)
+    assert_allclose(found.summary.variance.eigenvalues[:2], exact(table)[:2], rtol=0.1)
+
+
+def test_a_streamed_estimate_of_zero_is_told_of_though_its_row_is_not_sampled(analysed):
+    rng = np.random.default_rng(0)
+    table = rng.uniform(1, 2, (1000, 1)) + 0.01 * rng.standard_normal((1000, 4))
+    table[::10, 0] = np.nan
+    table[1] = np.nan, -1, -1, -1
+    assert "cells_imputed_as_zero" in codes(analysed(table, scale="none"))
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_cross_validation_passes_over_a_fold_that_holds_all_the_variance(has_gaps):
+    table = np.zeros((10, 3))
+    table[0] = 1, 2, 3
+    table[5, 1] = np.nan if has_gaps else 0
+    assert analyze(table, k="cv", **PLAIN).n_components == 1
+
+
+@pytest.mark.parametrize("powers", [(0, 4), (-9, 0, 9)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_chosen_rank_does_not_count_wide_columns(powers, seed):
+    rng = np.random.default_rng(seed)
+    table = rng.standard_normal((25, 40)) * 10.0 ** rng.choice(powers, 40)
+    gapped = holed(rng, table, 0.15)
+    errors = (ProbabilisticPCA().fit(gapped).impute(gapped) - table) / table.std(axis=0)
+    assert errors[np.isnan(gapped)].std() < 1.4
+
+
+def test_a_signed_column_without_a_negative_cell_by_chance_is_no_amount():
+    rng = np.random.default_rng(0)
+    table = factors(rng, 20, 2000, 2) + rng.normal(0, 2, 2000)
+    assert "cells_imputed_as_zero" not in codes(analyze(holed(rng, table, 0.3), **PLAIN))

@@ -14,6 +14,7 @@ from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.methods.probabilistic import ProbabilisticModel
+from eigenlens.methods.probabilistic_columns import amounts
 from eigenlens.methods.probabilistic_imputer import fit_imputer
 from eigenlens.methods.probabilistic_tail import with_tail_restored
 from eigenlens.model import Decomposition
@@ -58,11 +59,21 @@ def on_imputing(dataset: Dataset, gaps: Gaps, imputer: ProbabilisticModel) -> Fi
     return Finding("cells_imputed", params, "problem")
 
 
-def on_zeros(dataset: Dataset, non_negative: Array | None) -> list[Finding]:
-    """Says where 0 stands for an estimate that would have been a negative amount."""
-    if dataset.estimated is None or non_negative is None or not non_negative.any():
+def estimated_zeros(dataset: Dataset) -> Array:
+    """How many of each feature's estimates are 0."""
+    if dataset.estimated is None:
+        return np.zeros(len(dataset.feature_names), np.int64)
+    return (dataset.estimated & (dataset.values == 0)).sum(axis=0)
+
+
+def on_zeros(dataset: Dataset, non_negative: Array | None, zeros: Array | None = None) -> list[Finding]:
+    """Says where 0 stands for an estimate that would have been a negative amount.
+
+    `zeros` are the `estimated_zeros` of all the rows, where `dataset` is a sample of them.
+    """
+    if non_negative is None or not non_negative.any():
         return []
-    zeros = (dataset.estimated & (dataset.values == 0)).sum(axis=0) * non_negative
+    zeros = (estimated_zeros(dataset) if zeros is None else zeros) * non_negative
     if not zeros.any():
         return []
     names = [dataset.feature_names[j] for j in strongest(zeros, 3)]
@@ -74,7 +85,9 @@ def non_negative_features(values: Any) -> Array | None:
     if not isinstance(values, np.ndarray):
         return None if values.data.min(initial=0) < 0 else np.ones(values.shape[1], bool)
     # A few rows settle it for most tables that have both signs.
-    return values.min(axis=0) >= 0 if (values[:FIRST_ROWS].min(axis=0) >= 0).any() else None
+    if (values[:FIRST_ROWS].min(axis=0) < 0).all():
+        return None
+    return amounts(values.min(axis=0) >= 0, len(values))
 
 
 def imputed(dataset: Dataset, imputer: ProbabilisticModel) -> Dataset:

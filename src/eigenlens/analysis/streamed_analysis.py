@@ -61,7 +61,8 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
     assert outcome.model is not None
     scored, summary = Scored(table, work, outcome.model), outcome.summary
     if imputer and scored.gaps.count:
-        findings = on_imputing(filled, scored.gaps, imputer), *on_zeros(filled, imputer.non_negative), *on_draws
+        on_clipping = on_zeros(filled, imputer.non_negative, scored.zeros)
+        findings = on_imputing(filled, scored.gaps, imputer), *on_clipping, *on_draws
         summary = replace(summary, data=replace(summary.data, findings=(*summary.data.findings, *findings)))
     if on_draws:  # the components are those of the completed rows, not the imputer's own
         summary = replace(summary, methods=replace(summary.methods, method=options.method))

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.analysis.census import Gaps
 from eigenlens.analysis.dataset import Dataset
+from eigenlens.analysis.incomplete import estimated_zeros
 from eigenlens.analysis.outcome import AnalysisModel, Columns
 from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics.outliers import EXPLAINED_ROWS
@@ -30,6 +31,7 @@ class Scored:
 
     def __init__(self, table: StreamedTable, work: Prepared, model: AnalysisModel, *, seen: bool = True) -> None:
         self.model, self.gaps = model, Gaps(len(work.dataset.feature_names))
+        self.zeros = np.zeros(len(work.dataset.feature_names), np.int64)
         self._header = work.dataset.id_name or "id"
         self._blocks, *measures = (ScratchFile("The rows' scores") for _ in range(3 if model.limits else 1))
         self._stored: list[Stored] = []
@@ -40,7 +42,9 @@ class Scored:
                 continue
             dataset = table.prepared(work, batch, places)
             self.gaps.add(places[rows], dataset)
-            tables, distances = _measured(model, model.completed(dataset), seen=seen)
+            dataset = model.completed(dataset)
+            self.zeros += estimated_zeros(dataset)
+            tables, distances = _measured(model, dataset, seen=seen)
             for distance, file, keeper in zip(distances, measures, keepers, strict=True):
                 file.append(distance)
                 keys = np.full(batch.n_rows, np.inf)

@@ -48,7 +48,7 @@ class ObservedColumns(NamedTuple):
             squares += np.einsum("ij,ij->j", cells, cells)
         offset = sums / counts
         spreads = np.sqrt(np.maximum(squares - sums * offset, 0) / np.maximum(counts - 1, 1)) * (lows < highs)
-        return cls(n_rows, counts, origin, offset * unit, spreads * unit, origin + lows >= 0)
+        return cls(n_rows, counts, origin, offset * unit, spreads * unit, amounts(origin + lows >= 0, n_rows))
 
     @property
     def varying(self) -> Array:
@@ -69,6 +69,12 @@ class ObservedColumns(NamedTuple):
         whole = np.full((*values.shape[:-1], len(self.spreads)), constant, np.float64)
         whole[..., self.varying] = values
         return whole
+
+
+def amounts(has_no_negative: Array, n_rows: int) -> Array:
+    """The columns that cannot be negative. In a wide table of mostly signed columns, some have no negative by chance."""
+    is_chance = len(has_no_negative) > n_rows and has_no_negative.mean() < 0.5
+    return np.zeros_like(has_no_negative) if is_chance else has_no_negative
 
 
 def zeroed(values: Array, observed: Array) -> Array:

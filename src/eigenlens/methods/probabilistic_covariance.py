@@ -80,7 +80,7 @@ def fit_covariance(
     history: deque[tuple[Array, Array]] = deque(maxlen=REMEMBERED_STEPS)
     for passes in range(1, most_passes + 1):
         mean, root = position[0], position[1:]
-        precision = _precision(root @ root.T)
+        precision = precision_of(root @ root.T)
         n, total, scatter = expected(mean, precision)
         moments = Normal(mean + total / n, scatter / n - np.outer(total, total) / n**2)
         model = _regularised(moments, 1 / precision.diagonal(), n, share_seen)
@@ -92,7 +92,7 @@ def fit_covariance(
         following = _extrapolated(history).reshape(p + 1, p)
         change = float(max(abs(step).max(), abs(following - position).max()))
         # Where a column is the sum of others, the noise keeps falling by steps too small to show otherwise.
-        noise_change = abs(_precision(model.covariance).diagonal() / precision.diagonal() - 1).max()
+        noise_change = abs(precision_of(model.covariance).diagonal() / precision.diagonal() - 1).max()
         if passes > 1 and change < SETTLED / np.sqrt(n) and noise_change < SETTLED_NOISE:
             break
         position = following
@@ -105,7 +105,7 @@ def first_guess(values: Array, observed: Array) -> Normal:
     covariance = values.T @ values / n
     np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 1))
     return _regularised(
-        Normal(np.zeros(p), covariance), 1 / _precision(covariance).diagonal(), n, float(observed.mean())
+        Normal(np.zeros(p), covariance), 1 / precision_of(covariance).diagonal(), n, float(observed.mean())
     )
 
 
@@ -121,8 +121,10 @@ def _regularised(moments: Normal, noise: Array, n: int, share_seen: float) -> No
     return Normal(moments.mean, (moments.covariance + np.diag(weight * noise)) / (1 + weight))
 
 
-def _precision(covariance: Array) -> Array:
-    return np.linalg.inv(floored(covariance))
+def precision_of(covariance: Array) -> Array:
+    """By way of its root. The plain inverse of a nearly singular matrix is so far from symmetric that EM diverges."""
+    inverse_root = np.linalg.inv(np.linalg.cholesky(floored(covariance)))
+    return inverse_root.T @ inverse_root
 
 
 def floored(covariance: Array, floor: float = NOISE_FLOOR) -> Array:

@@ -19,14 +19,9 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.methods.probabilistic_curvature import Curvature
-from eigenlens.methods.probabilistic_posterior import (
-    LatentModel,
-    each_times,
-    inverse_cholesky,
-    solve_with,
-    unpacked,
-)
+from eigenlens.methods.probabilistic_posterior import LatentModel
 from eigenlens.methods.probabilistic_sums import ColumnMoments, LatentRows, column_moments, expanded
+from eigenlens.stats.stacks import each_times, inverse_cholesky, solve_with, unpacked
 
 MAX_PASSES = 10_000
 REMEMBERED_STEPS = 12
@@ -92,7 +87,8 @@ class _Likelihood:
         # Along the principal axes, components of very different sizes do not cancel in the precision matrices.
         turn = np.eye(k + 1)
         turn[:k, :k] = _principal_turn(loadings)
-        model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise), noise * self.restraint)
+        faint = np.minimum(noise * self.restraint, 1)  # a gap that outweighed a cell would cancel it in the sums
+        model = LatentModel(mean, turn[:k, :k] @ loadings, np.sqrt(noise), faint)
         sums = self.rows.sums(model)
         seen, cross, pooled, log_likelihood, misfit = sums
 

@@ -12,8 +12,9 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.methods.probabilistic_columns import LEAST_NOISE
-from eigenlens.methods.probabilistic_posterior import BLOCK_CELLS, LatentModel, packed_places
+from eigenlens.methods.probabilistic_posterior import BLOCK_CELLS, LatentModel
 from eigenlens.methods.probabilistic_sums import ColumnMoments, Sums, column_moments, expanded
+from eigenlens.stats.stacks import packed_places
 from eigenlens.threads import in_parallel
 
 MOST_PASSES = 30

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -26,6 +27,7 @@ from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
 MOST_OF_A_ROW = 0.85  # components for each cell of a typical row, beyond which a fit hardly settles
+UNLIKE_SPREADS = 5  # the ratio of two columns' spreads from which their units may differ
 MOST_RESCALINGS = 20
 STEADY_SCALE = 0.05  # a relative change of a column's scale that would hardly move the fit
 # One noise for all features is not trusted with the components where it gives a feature's gaps more than this share
@@ -65,8 +67,13 @@ def fit_probabilistic(
 def _with_chosen_rank(table: Array, scale: Any) -> Decomposition:
     observed = ~np.isnan(table)
     count = min(*table.shape, MOST_COMPONENTS + 1)
-    pca = (fit if observed.all() else fit_with_gaps)(table, count, scale=scale)
+    fit_scaled = partial(fit if observed.all() else fit_with_gaps, table, count)
+    pca = fit_scaled(scale=scale)
     rank = rank_of_spectrum(pca, float(observed.mean()))
+    # Beside equal noise each wide column is a component, which would fill its gaps from chance correlations.
+    spreads = (pca.column_spreads * pca.standardiser.factor)[pca.column_spreads > 0]
+    if spreads.max() > UNLIKE_SPREADS * spreads.min():
+        rank = min(rank, rank_of_spectrum(fit_scaled(scale=True), float(observed.mean())))
     rank = min(rank, int(MOST_OF_A_ROW * np.median(observed.sum(axis=1))))
     return pca.truncate(max(supported_rank(observed[:, pca.column_spreads > 0], rank), 1))
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.methods.probabilistic_posterior import BLOCK_CELLS, add_inverse, inverse_cholesky, solve_with
+from eigenlens.methods.probabilistic_posterior import BLOCK_CELLS
+from eigenlens.stats.stacks import add_inverse, inverse_cholesky, solve_with
 
 FEWEST_ROWS = 64
 ALIKE = 0.85  # the fewest gaps of a block's rows, as a share of the most

@@ -77,23 +77,34 @@ def fit_factors(values: Array, observed: Array, demand: Demand, limit: float) ->
 
 
 def refit_factors(
-    factors: Factors, sums: Callable[[LatentModel], Sums], n: int, counts: Array, demand: Demand, passes: int
+    factors: Factors,
+    sample: LatentRows,
+    sums: Callable[[LatentModel], Sums],
+    n: int,
+    counts: Array,
+    demand: Demand,
+    passes: int,
 ) -> Factors:
     """From a sample's factors to those of all n rows, over which `sums` makes a pass.
 
     The sample is too small to show the weaker components. So spare dimensions are fitted too, in rounds of at most
-    `passes`, until some of them are of no account.
+    `passes`, until nearly all of them are of no account.
     """
-    p, random = len(counts), np.random.default_rng(0)
+    p, in_sample = len(counts), factors.rank
     while True:
         known = factors.rank
-        spare = max(min(max(known // 2, FEWEST_SPARE), min(demand.most, p // 2) - known), 0)
-        guesses = random.standard_normal((spare, p)) * np.sqrt(factors.noise / p)
-        factors = factors._replace(loadings=np.vstack([factors.loadings, guesses]))
-        factors = _pruned(settled(factors, sums, counts - 1, passes), n, counts, known)
+        spare = max(min(max(known // 2, FEWEST_SPARE), min(demand.most, p // 2, sample.n_rows) - known), 0)
+        if spare:
+            factors = _Residuals(factors, sample).with_spares(spare)
+        last_pass = factors.passes + passes
+        factors = settled(factors, sums, counts - 1, passes)
+        # Weak dimensions grow by steps that pass for settled. Once one has shown, others are given every pass.
+        while factors.passes < last_pass and _pruned(factors, n, counts, known).rank > in_sample:
+            factors = settled(factors, sums, counts - 1, 1)
+        factors = _pruned(factors, n, counts, known)
         shares = np.linalg.svd(factors.loadings * demand.weights, compute_uv=False) ** 2 / (demand.weights**2).sum()
         wanted = min(count_prominent(shares + 1 / p, n, p), demand.prominent)
-        if not spare or min(factors.rank, max(wanted, demand.cheap)) < known + spare:
+        if not spare or min(factors.rank, max(wanted, demand.cheap)) < known + spare / 4:
             return factors
 
 
@@ -129,6 +140,12 @@ class _Residuals:
         loadings = np.linalg.qr(scores)[0].T @ self.values * np.sqrt(len(scores)) / self.rows.counts
         noise = np.maximum(factors.noise - (loadings**2).sum(axis=0), factors.noise / 10)
         return factors._replace(loadings=np.vstack([factors.loadings, loadings]), noise=noise)
+
+    def with_spares(self, count: int) -> Factors:
+        """The model with faint dimensions along the residuals' first axes, which lean towards any that it lacks."""
+        spreads = np.sqrt(self.factors.noise)
+        axes = fit(self.values / self.lengths / spreads, count, center=False, tol=1e-2).axes
+        return self.factors._replace(loadings=np.vstack([self.factors.loadings, axes * spreads]))
 
     def _scores(self, noise: Array, variances: Array, demand: Demand) -> Array:
         """With the columns scaled to this `noise`. Prominence is judged in a table that has these `variances`."""

@@ -26,6 +26,7 @@ from eigenlens.methods.probabilistic_covariance import (
     first_guess,
     fit_covariance,
     floored,
+    precision_of,
 )
 from eigenlens.methods.probabilistic_factors import Factors
 from eigenlens.methods.probabilistic_growth import Demand, fit_factors, refit_factors
@@ -111,7 +112,8 @@ def fit_imputer_to_batches(sample: Array, batches: Batches, scale: Any, k: Any) 
         if isinstance(fitted, CovarianceFit):
             fitted = fit_covariance(expected, fitted.model, table.share_seen, STREAMED_PASSES)
         else:
-            fitted = refit_factors(fitted, sums, table.columns.n_rows, table.counts, demand, STREAMED_PASSES)
+            in_hand = LatentRows(table.values, table.observed, fitted.rank)
+            fitted = refit_factors(fitted, in_hand, sums, table.columns.n_rows, table.counts, demand, STREAMED_PASSES)
         return _model(table, fitted, scale)
 
 
@@ -155,7 +157,7 @@ def _of_covariance(table: _Table, fitted: CovarianceFit, scale: str | None) -> P
     sizes, vectors = np.linalg.eigh(covariance)
     loadings = (vectors[:, 1:] * np.sqrt(sizes[1:] - sizes[0])).T[::-1]
     precision = np.eye(len(columns.spreads))
-    precision[np.ix_(columns.varying, columns.varying)] = np.linalg.inv(covariance)
+    precision[np.ix_(columns.varying, columns.varying)] = precision_of(fitted.model.covariance)
     standardiser = _centred(table, fitted.model.mean)
     reason = Finding("em_covariance", {"passes": fitted.passes})
     pca = _pca_of_covariance(fitted.moments.covariance, table, scale)

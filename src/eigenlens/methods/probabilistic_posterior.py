@@ -1,12 +1,6 @@
-"""What the observed cells of each row say about its latent position, for many rows at once.
-
-A stack of symmetric matrices is packed: row i(i+1)/2 + j holds entry (i, j), j <= i, of every matrix. With the
-stack along the last axis, each step of a factorisation is one vector operation, where LAPACK would be called
-once for every tiny matrix.
-"""
+"""What the observed cells of each row say about its latent position, for many rows at once."""
 
 from collections.abc import Iterator
-from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
@@ -17,6 +11,14 @@ from scipy.sparse import csr_array
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.sources.memory import repays_compiling
+from eigenlens.stats.stacks import (
+    add_inverse,
+    inverse_cholesky,
+    packed_diagonal,
+    packed_products,
+    packed_row,
+    solve_with,
+)
 from eigenlens.threads import in_parallel
 
 BLOCK_CELLS = 2**18
@@ -172,62 +174,3 @@ def repays_kernels(table: Array, k: int) -> bool:
 
 def with_ones(vectors: Array) -> Array:
     return np.vstack([vectors, np.ones(vectors.shape[1])])
-
-
-def packed_row(i: int) -> slice:
-    return slice(i * (i + 1) // 2, (i + 1) * (i + 2) // 2)
-
-
-def packed_diagonal(k: int) -> Array:
-    return np.cumsum(np.arange(1, k + 1)) - 1
-
-
-def packed_products(vectors: Array) -> Array:
-    """The outer product of each column with itself."""
-    k = len(vectors)
-    products = np.empty((k * (k + 1) // 2, vectors.shape[1]))
-    for i in range(k):
-        np.multiply(vectors[: i + 1], vectors[i], out=products[packed_row(i)])
-    return products
-
-
-def unpacked(packed: Array, k: int) -> Array:
-    return packed.take(packed_places(k), axis=0)
-
-
-@cache
-def packed_places(k: int) -> Array:
-    """Where each entry of a k x k matrix is in its packed form."""
-    larger, smaller = np.maximum.outer(range(k), range(k)), np.minimum.outer(range(k), range(k))
-    return larger * (larger + 1) // 2 + smaller
-
-
-def each_times(matrices: Array, vectors: Array) -> Array:
-    """Each unpacked matrix times its own column of `vectors`."""
-    return np.einsum("abn,bn->an", matrices, vectors)
-
-
-def inverse_cholesky(packed: Array, k: int) -> Array:
-    """Lower-triangular T with T'T the inverse of each positive definite matrix, built a row at a time."""
-    factor = np.zeros((k, k, packed.shape[1]))
-    for i in range(k):
-        row, known = packed[packed_row(i)], factor[:i, :i]
-        border = each_times(known, row[:i])
-        # Rounding can eat a whole pivot where a row has fewer cells than components and there is no noise.
-        pivot = np.maximum(row[i] - np.einsum("an,an->n", border, border), 1e-14 * row[i])
-        factor[i, i] = 1 / np.sqrt(pivot)
-        factor[i, :i] = np.einsum("an,abn->bn", border * -factor[i, i], known)
-    return factor
-
-
-def solve_with(factor: Array, right: Array) -> Array:
-    """T'T times each column."""
-    if factor.shape[2] == 1:
-        return factor[:, :, 0].T @ (factor[:, :, 0] @ right)
-    return np.einsum("abn,an->bn", factor, each_times(factor, right))
-
-
-def add_inverse(packed: Array, factor: Array) -> None:
-    """Add T'T to the leading part of each packed matrix."""
-    for i in range(len(factor)):
-        packed[packed_row(i)] += np.einsum("cn,cbn->bn", factor[i:, i], factor[i:, : i + 1])

@@ -8,17 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.methods.probabilistic_posterior import (
-    Cells,
-    LatentModel,
-    packed_diagonal,
-    packed_row,
-    repays_kernels,
-    row_blocks,
-    unpacked,
-    with_ones,
-)
+from eigenlens.methods.probabilistic_posterior import Cells, LatentModel, repays_kernels, row_blocks, with_ones
 from eigenlens.sources.capacity import affordable_lanes
+from eigenlens.stats.stacks import packed_diagonal, packed_row, unpacked
 from eigenlens.threads import in_parallel, thread_count
 
 BYTES_FOR_THREADS = 800_000

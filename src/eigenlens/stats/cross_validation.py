@@ -26,12 +26,21 @@ def cross_validated(
     folds = np.random.default_rng(0).permutation(n) % FOLDS
     curves, truncated = [], False
     for fold in range(FOLDS):
-        model = refit(values[np.flatnonzero(folds != fold)])
+        training = values[np.flatnonzero(folds != fold)]
+        if not _varies(training):  # the few cells that differ are all held out
+            continue
+        model = refit(training)
         truncated |= model.n_components < min(model.n_samples - 1, p) and model.spreads[-1] > 0
         curves.append(errors_of(model, values[np.flatnonzero(folds == fold)], total_spread))
     tried = min(map(len, curves))
     k = int(np.argmin(sum(curve[:tried] for curve in curves)))
     return Verdict("cv", k, bool(truncated) and 2 * k >= tried)
+
+
+def _varies(rows: Any) -> bool:
+    if isinstance(rows, np.ndarray):
+        return bool((np.fmax.reduce(rows) > np.fmin.reduce(rows)).any())
+    return bool((rows.max(axis=0) != rows.min(axis=0)).nnz)
 
 
 def prediction_errors(model: Decomposition, held_out: Any, total_spread: float) -> Array:
