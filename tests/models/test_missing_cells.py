@@ -261,7 +261,9 @@ def test_weak_factors_are_all_found_and_the_step_after_them_is_left_alone(analys
     table = factors(rng, 8000, 200, 12, noise=3.8)
     found = analysed(holed(rng, table, 0.5), scale="none")
     assert found.n_components == 12
-    assert_allclose(found.summary.variance.eigenvalues[:30], exact(table)[:30], rtol=0.1)
+    errors = abs(found.summary.variance.eigenvalues[:30] / exact(table)[:30] - 1)
+    assert errors[:12].mean() < 0.04
+    assert errors[12:].max() < 0.02
 
 
 def test_a_table_with_few_more_rows_than_columns_keeps_its_eigenvalues():

@@ -28,6 +28,7 @@ from eigenlens.threads import single_threaded_blas
 
 MOST_OF_A_ROW = 0.85  # components for each cell of a typical row, beyond which a fit hardly settles
 UNLIKE_SPREADS = 5  # the ratio of two columns' spreads from which their units may differ
+FAINTEST_NOISE = 1e-16  # of the widest column's variance. Below it the steps of EM are rounding
 MOST_RESCALINGS = 20
 STEADY_SCALE = 0.05  # a relative change of a column's scale that would hardly move the fit
 # One noise for all features is not trusted with the components where it gives a feature's gaps more than this share
@@ -139,7 +140,8 @@ def _climbed(values: Array, observed: Array, start: Estimate, tol: float) -> Est
     rows = LatentRows(values, observed, rank)
     variances = rows.squares / rows.counts
     restraint = rank / (len(values) * np.maximum(variances, start.noise_variance))
-    return maximise_likelihood(rows, start, restraint, least_noise(np.sqrt(variances)) ** 2, tol)
+    noise_floor = max(least_noise(np.sqrt(variances)) ** 2, FAINTEST_NOISE * variances.max())
+    return maximise_likelihood(rows, start, restraint, noise_floor, tol)
 
 
 def _is_misfit(estimate: Estimate, columns: ObservedColumns) -> bool:

@@ -41,7 +41,7 @@ from eigenlens.threads import single_threaded_blas
 
 # The covariance is estimated from so many rows for each column, or from any more rows than these few columns.
 TALL, FEW_COLUMNS = 3, 25
-NARROW = 50  # columns, up to which a factor model is taken for its speed only where the covariance is not cheap
+NARROW = 50  # up to so many columns, a factor model is tried for its speed only where a covariance is costly
 # Measured: a pass with a full covariance costs as much as one of the factor model whose rank is the number of gaps
 # in a row, or one for so many columns if that is more.
 COLUMNS_FOR_A_RANK = 20
