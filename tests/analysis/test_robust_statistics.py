@@ -8,7 +8,9 @@ from shared_data import dataset
 import eigenlens
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.regular import on_rows_left_out
+from eigenlens.methods.pca import fit
 from eigenlens.report.document import render_report
+from eigenlens.stats.association import variance_shares
 from eigenlens.stats.labels import Label
 
 FEATURES = list("abcdef")
@@ -111,3 +113,11 @@ def test_the_estimator_claims_no_scaling_for_any_spelling_of_none():
 def test_octane_follows_pc1_once_the_samples_with_alcohol_are_left_out():
     link = by_code(eigenlens.analyze(dataset("octane.csv"), method="robust"))["label_follows"].params
     assert link["component"] == "PC1" and link["r_squared"] == pytest.approx(0.75, abs=0.01)
+
+
+def test_rows_that_are_all_alike_leave_a_label_no_share():
+    table = np.random.default_rng(0).standard_normal((10, 3))
+    model = fit(table, 2)
+    alike = np.tile(model.mean, (6, 1))
+    shares = variance_shares(model, alike, [Label("dose", np.arange(6.0))], norms=np.zeros(6))
+    assert shares.alone.tolist() == shares.adjusted.tolist() == [0]

@@ -72,7 +72,7 @@ class ObservedColumns(NamedTuple):
 
 
 def amounts(has_no_negative: Array, n_rows: int) -> Array:
-    """The columns that cannot be negative. In a wide table of mostly signed columns, some have no negative by chance."""
+    """The columns that cannot be negative. In a wide table of mostly signed ones, some have no negative by chance."""
     is_chance = len(has_no_negative) > n_rows and has_no_negative.mean() < 0.5
     return np.zeros_like(has_no_negative) if is_chance else has_no_negative
 

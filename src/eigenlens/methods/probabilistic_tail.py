@@ -29,7 +29,7 @@ def with_tail_restored(pca: Decomposition, imputer: ProbabilisticModel, filled: 
     if imputer.has_full_covariance or not TREND_STEPS < rank < np.count_nonzero(shares):
         return pca
     tail = shares[rank:]
-    not_computed = min(pca.n_samples - 1, np.count_nonzero(pca.column_spreads)) - len(shares)
+    not_computed = min(pca.n_samples - 1, int(np.count_nonzero(pca.column_spreads))) - len(shares)
     tail_total = 1 - shares[:rank].sum()
     average = tail_total / (len(tail) + not_computed)
     # A covariance survives in the rows that have both of its features. A feature's own noise survives whole.

@@ -137,6 +137,8 @@ def variance_shares(
         standardised = per_total_spread(model.standardiser, model.total_spread).apply(values)
         explained, total = explained_in_observed_cells(standardised, estimated, design)
 
+    if total <= 0:  # the regular rows of a robust fit can be all alike
+        return Shares(np.zeros(len(labels)), np.zeros(len(labels)))
     gram = design.T @ design
     blocks = [np.ix_(owner == i, owner == i) for i in range(len(labels))]
     alone = [(np.linalg.pinv(gram[block], COLLINEAR, hermitian=True) * explained[block]).sum() for block in blocks]
