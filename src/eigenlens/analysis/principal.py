@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
 from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.incomplete import completed, non_negative_features
+from eigenlens.analysis.incomplete import completed, fit_and_choose_drawn, non_negative_features
 from eigenlens.analysis.kept_labels import with_kept_labels_tested
 from eigenlens.analysis.language import language
 from eigenlens.analysis.options import Options
@@ -50,7 +50,7 @@ def fitted(prepared: Prepared, options: Options, imputer: ProbabilisticModel | N
         model = imputer.decomposition
         return Fit(model, *choose(model, values, k, scale=scale, estimated=gaps, spent_dof=spent))
     as_complete = placed(stand_in(values, gaps, imputer), options)
-    model, variance, findings = fit_and_choose(as_complete, k, scale=scale, spent_dof=spent)
+    model, variance, findings = fit_and_choose_drawn(as_complete, k, prepared, imputer, spent_dof=spent)
     return Fit(replace(model, plan=imputer.decomposition.plan), variance, findings)
 
 

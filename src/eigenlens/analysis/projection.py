@@ -69,12 +69,17 @@ def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
     return scores
 
 
-def projected(model: AnalysisModel, prepared: Prepared, options: Options, count: int, missing: int) -> Outcome:
-    """The prepared rows may be a sample of `count` rows, of whose cells `missing` have to be estimated."""
+def projected(
+    model: AnalysisModel, prepared: Prepared, options: Options, count: int, missing: int, zeros: Array | None = None
+) -> Outcome:
+    """The prepared rows may be a sample of `count` rows, of whose cells `missing` have to be estimated.
+
+    `zeros` are then the `estimated_zeros` of all the rows.
+    """
     dataset = model.completed(prepared.dataset)
     prepared = prepared._replace(dataset=dataset, scale=model.scale)
     findings = [Finding("new_cells_imputed", {"count": missing}, "problem")] if missing else []
-    findings += on_zeros(dataset, model.imputer.non_negative if model.imputer else model.non_negative)
+    findings += on_zeros(dataset, model.imputer.non_negative if model.imputer else model.non_negative, zeros)
     table = table_of(prepared)
     if len(model.training_scores):
         done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")

@@ -27,5 +27,5 @@ def run(model: AnalysisModel, data: Any, options: Options, progress: Progress) -
             raise table.refusal("--samples-in columns", "Save it with its samples in rows")
     work = table.explained(prepare_new(matched(recipe, data, table.sampled), recipe, options.exclude_rows, table))
     scored = Scored(table, work, model, seen=False)
-    outcome = projected(model, work, options, scored.gaps.n, scored.gaps.count)
+    outcome = projected(model, work, options, scored.gaps.n, scored.gaps.count, scored.zeros)
     return of_every_row(outcome, table, work, scored, language(options.lang))
