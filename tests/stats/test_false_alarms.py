@@ -130,6 +130,14 @@ def test_sparse_amounts_are_no_problem_until_one_is_gross(shape, density, scale)
             assert problems(analysis)[0].params["value"] == 500
 
 
+def test_a_rare_amount_among_many_rare_flags_is_no_problem():
+    rng = np.random.default_rng(0)
+    table = (rng.random((200, 120)) < 0.02) * 1.0
+    table[:, 0] = 0
+    table[:5, 0] = rng.uniform(2000, 5000, 5)
+    assert not problems(analyze(table, scale="unit", log=False, normalize=False))
+
+
 @pytest.mark.parametrize("rows", [[0], [170], [5, 60, 200, 250, 300]])
 @pytest.mark.parametrize("error", ["kilograms", "decimal point", "swap"])
 def test_an_error_among_the_penguins_is_a_problem(penguins, rows, error):

@@ -63,7 +63,7 @@ class Tails:
         errors /= (1 - _leverages(kept, residuals, deviations)).astype(errors.dtype)[:, None]
 
         scales, off_median = _scales(np.abs(deviations, out=deviations))
-        scales = _allowing_for_few_cells(kept, scales, is_rare=off_median < np.clip(counts // 2, 1, FEW_CELLS))
+        scales = _allowing_for_few_cells(kept, scales, off_median, counts)
         # Where most of a column is one value, any other value is as surprising as it is far.
         tied_share = np.maximum((counts - 1 - off_median) / counts, LEAST_ERROR_SCALE)
         error_scales = np.maximum(_scales(np.abs(errors, out=errors))[0], tied_share * scales)
@@ -157,15 +157,18 @@ def _scales(sizes: Array) -> tuple[Array, Array]:
     return _ranked(sizes, len(sizes) - 1 - above) / NORMAL_AT_QUANTILE, counts
 
 
-def _allowing_for_few_cells(kept: Decomposition, scales: Array, *, is_rare: Array) -> Array:
-    """The columns' scales. Those that are `is_rare` have too few cells off their median, and learn from each other."""
+def _allowing_for_few_cells(kept: Decomposition, scales: Array, off_median: Array, counts: Array) -> Array:
+    """The columns' scales, where those with too few of their cells `off_median` learn from each other."""
+    is_rare = off_median < np.clip(counts // 2, 1, FEW_CELLS)
     if not is_rare.any():
         return scales
     per_unit = kept.standardiser.factor / kept.total_spread
     known = (scales / per_unit)[is_rare & (scales > 0)]
     shared = per_unit * (np.median(known) if len(known) else 0)
     if len(known) >= MANY_RARE_COLUMNS:
-        return np.where(is_rare, shared, scales)
+        # A column keeps a larger scale of its own, unless its one largest cell has set that.
+        own = scales * (off_median * (1 - SCALE_QUANTILE) >= 1)
+        return np.where(is_rare, np.maximum(own, shared), scales)
     # A column that never varied may still be a rare event, or a count of them.
     unseen = np.where(kept.column_spreads == 0, np.maximum(np.abs(kept.mean), 1) * per_unit, np.inf)
     return np.where(is_rare, UNKNOWN_SCALE * np.maximum(np.where(scales > 0, scales, unseen), shared), scales)
