@@ -20,6 +20,7 @@ SIMULATED_CELLS = 600_000
 LONG = 5000
 # The limiting law takes gaps for evenly spread. Up to this many columns, their own pattern is simulated instead.
 WIDEST_WITH_GAPS = 200
+MOST_DRAWS_WITH_GAPS = 300  # their model is approximate, so more would add time and no accuracy
 
 
 class NoiseLevels(NamedTuple):
@@ -35,7 +36,8 @@ def noise_levels(spectrum: Spectrum) -> NoiseLevels:
     draws = min(cells // (spectrum.size * len(weights)), MOST_DRAWS)
     with single_threaded_blas:
         if spectrum.chance is not None and len(weights) <= WIDEST_WITH_GAPS:
-            shares = _simulated_with_gaps(weights, spectrum.chance, round(spectrum.noise_dof), max(draws, FEWEST_DRAWS))
+            draws = int(np.clip(draws, FEWEST_DRAWS, MOST_DRAWS_WITH_GAPS))
+            shares = _simulated_with_gaps(weights, spectrum.chance, round(spectrum.noise_dof), draws)
         elif draws >= FEWEST_DRAWS:
             shares = _simulated_shares(weights, dof, draws)
         else:
