@@ -191,3 +191,18 @@ def test_a_column_that_never_varied_may_do_so_a_little():
     for value, is_problem in (1, False), (1000, True):
         new[3, -1] = value
         assert bool(problems(model.project(new))) == is_problem
+
+
+def test_every_wrong_cell_is_found_among_very_many_columns():
+    """There, one cell hardly moves its row's distances, and most rows have some far cell by chance."""
+    X = np.random.default_rng(3).standard_normal((120, 70_000)).astype(np.float32)
+    wrong = np.arange(2, 120, 6)
+    X[wrong, 1000 * np.arange(len(wrong))] = 60
+    found = analyze(X, k=2, scale="unit")
+    assert found.summary.outliers.flagged[wrong].all() and found.summary.outliers.flagged.sum() <= len(wrong) + 6
+
+
+def test_no_very_wide_table_of_noise_has_many_of_its_own_rows_flagged():
+    tables = (np.random.default_rng(seed).standard_normal((60, 8000)) for seed in range(10))
+    shares = [analyze(X, scale="unit").summary.outliers.flagged.mean() for X in tables]
+    assert np.mean(shares) < 0.04 and max(shares) < 0.1

@@ -32,6 +32,7 @@ class _Covariance(NamedTuple):
     # The inverse covariance is I / noise + directions' diag(weights) directions.
     directions: Array
     weights: Array
+    diagonal: Array  # of the second term
 
     @classmethod
     def of(cls, model: Decomposition, k: int, variances: Array) -> "_Covariance":
@@ -55,11 +56,13 @@ class _Covariance(NamedTuple):
         excused, whitening = np.linalg.qr(whitening[:, absent])[0], whitening[:, columns]
         whitening -= excused @ (excused.T @ whitening)
         weights = np.ones(len(whitening))
-        return _Covariance(self.axes[:, columns], self.shares, 0.0, self.variances[columns], whitening, weights)
+        axes, variances = self.axes[:, columns], self.variances[columns]
+        return _Covariance(axes, self.shares, 0.0, variances, whitening, weights, weights @ whitening**2)
 
     @classmethod
     def _over_noise(cls, axes: Array, shares: Array, noise: float, variances: Array) -> "_Covariance":
-        return cls(axes, shares, noise, variances, axes, 1 / shares - (1 / noise if noise else 0))
+        weights = 1 / shares - (1 / noise if noise else 0)
+        return cls(axes, shares, noise, variances, axes, weights, weights @ axes**2)
 
 
 def cells_to_blame(
@@ -90,9 +93,9 @@ def _blame(
     row: Array, covariance: _Covariance, k: int, n: int, *, is_off: bool, seen: bool
 ) -> tuple[Array, Array, bool]:
     """The places of the cells to blame, their expected values, and whether those follow from the other cells."""
-    axes, shares, noise, variances, directions, weights = covariance
+    axes, shares, noise, variances, directions, weights, diagonal = covariance
     flat, constant = 1 / noise if noise else 0.0, variances == 0
-    own = flat + weights @ directions**2
+    own = flat + diagonal
     own[constant | (own <= 0)] = own.max() or 1
     pull = np.where(constant, row * own, flat * row + (directions @ row * weights) @ directions)
 

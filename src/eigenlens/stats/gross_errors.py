@@ -94,15 +94,16 @@ class Tails:
         return np.where(in_wrong_unit, np.inf, excess)
 
     def suspects(self, kept: Decomposition, values: Any) -> Array:
-        """The rows of a dense or sparse table that have a cell far out in its column: a quick first look."""
+        """The rows of a dense or sparse table with a cell far out in its column, farthest first: a quick first look."""
         reach = self._own_scales(kept) * max(SUSPECT, NEAR_THE_LARGEST * self.largest[0])
         too_small = _too_small(self.medians, self._widest_scales(kept), values.shape[0])
         lowest = np.maximum(self.medians - reach, np.where(too_small > 0, too_small, -np.inf))
         highest = self.medians + reach
-        if isinstance(values, np.ndarray):
-            return np.flatnonzero(((values > highest) | (values < lowest)).any(axis=1))
-        stored = values.tocoo()
-        return np.unique(stored.row[(stored.data > highest[stored.col]) | (stored.data < lowest[stored.col])])
+        rows, columns, cells = _cells_outside(values, lowest, highest)
+        distances = np.abs(cells - self.medians[columns]) / reach[columns]
+        # One that is outside and yet within reach is all but zero, which is as telling as any distance.
+        rows = rows[np.argsort(-np.where(distances < 1, np.inf, distances), kind="stable")]
+        return rows[np.sort(np.unique(rows, return_index=True)[1])]
 
     def _own_scales(self, kept: Decomposition) -> Array:
         return self.scales * (kept.total_spread / kept.standardiser.factor)
@@ -110,6 +111,16 @@ class Tails:
     def _widest_scales(self, kept: Decomposition) -> Array:
         """As large as they may be in truth. Among many columns some are far too small by luck."""
         return self._own_scales(kept) * (1 + SCALE_DOUBT / np.sqrt(self.n_rows))
+
+
+def _cells_outside(values: Any, lowest: Array, highest: Array) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of the stored cells that lie outside their column's bounds."""
+    if not isinstance(values, np.ndarray):
+        stored = values.tocoo()
+        is_outside = (stored.data > highest[stored.col]) | (stored.data < lowest[stored.col])
+        return stored.row[is_outside], stored.col[is_outside], stored.data[is_outside]
+    rows, columns = np.divmod(np.flatnonzero((values > highest) | (values < lowest)), values.shape[1])
+    return rows, columns, values[rows, columns]
 
 
 def have_tiny_cell(values: Array, observed: Array | None, middles: Array, scales: Array, *, among: int) -> Array:

@@ -80,12 +80,14 @@ def own_row_quantile(spe: Array, tail: float) -> float:
     mean, variance = _possible(moments)
     # A row has a part in the moments that it is judged by, which holds it back as it does in T2.
     narrowed = (n - 1) / np.sqrt(n) * np.sqrt(betaincinv(1 / 2, (n - 2) / 2, abs(1 - 2 * tail)))
-    tail = float(ndtr(np.copysign(narrowed, tail - 0.5)))
-    # In a wide table the rows that pull the axes most are left with the least, so the long tail is the lower one.
+    narrowed = np.copysign(narrowed, 0.5 - tail)
+    # In a wide table the rows that pull the axes most are left with the least. That long lower tail says nothing of
+    # the upper one, which is then taken for half of a normal.
     z = (typical - mean) / np.sqrt(variance)
-    skewness = float(np.mean(z * z * z))
-    weight = skewness * np.sqrt(variance) / 4 if skewness < LEFT_SKEWED and moments.variance else variance / (2 * mean)
-    return _shifted_chi_square(mean, variance, weight, tail)
+    if np.mean(z * z * z) < LEFT_SKEWED and moments.variance:
+        middle = np.median(typical)
+        return float(middle + narrowed * np.sqrt(2 * np.mean(np.maximum(typical - middle, 0) ** 2)))
+    return _shifted_chi_square(mean, variance, variance / (2 * mean), float(ndtr(-narrowed)))
 
 
 def _possible(moments: Moments) -> Moments:
@@ -97,7 +99,7 @@ def _shifted_chi_square(mean: float, variance: float, weight: float, tail: float
     from scipy.special import chdtri
 
     degrees = variance / (2 * weight**2)
-    return float(mean + weight * (chdtri(degrees, tail if weight > 0 else 1 - tail) - degrees))
+    return float(mean + weight * (chdtri(degrees, tail) - degrees))
 
 
 def equally_unusual(ratios: Array, relative_variances: Array, wanted_relative_variance: float) -> Array:

@@ -22,7 +22,7 @@ from eigenlens.stats.usual import Usual
 
 EXPLAINED_ROWS = 20
 SWOLLEN_SHARE = 0.25  # of a row's total, past the cell's usual share
-CELLS_AT_ONCE = 1 << 20
+CELLS_AT_ONCE, FEWEST_ROWS_AT_ONCE = 1 << 20, 8
 MOST_ROWS_TO_HIDE = 2_000  # among more, a cell that holds most of its column's variance passes a limit
 NO_ROWS = np.zeros(0, np.intp)
 FAR = 2.5  # times past a limit: a gross error, for a model that does not know its training rows' tails
@@ -47,11 +47,14 @@ def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: An
     if usual is None or kept.n_samples > MOST_ROWS_TO_HIDE:
         return NO_ROWS
     suspects, hidden = usual.tails.suspects(kept, values), [NO_ROWS]
-    for batch in row_ranges(len(suspects), max(CELLS_AT_ONCE // kept.n_features, 1)):
+    for batch in row_ranges(len(suspects), max(CELLS_AT_ONCE // kept.n_features, FEWEST_ROWS_AT_ONCE)):
         rows = suspects[batch]
         gaps = None if estimated is None else estimated[rows]
         hidden.append(rows[usual.are_gross(kept, dense(values[rows]), gaps, among=values.shape[0])])
-    return np.concatenate(hidden)
+        # Among very many columns most rows have some far cell. The rest are nearer than these.
+        if not len(hidden[-1]):
+            break
+    return np.sort(np.concatenate(hidden))
 
 
 def describe_new_distances(
@@ -135,7 +138,7 @@ def _explain(
 ) -> list[tuple[Finding, ...]]:
     """For each row, a clause on each of the observed cells most to blame."""
     explanations = []
-    for batch in row_ranges(len(rows), max(CELLS_AT_ONCE // model.n_features, 8)):
+    for batch in row_ranges(len(rows), max(CELLS_AT_ONCE // model.n_features, FEWEST_ROWS_AT_ONCE)):
         values = dense(table.values[rows[batch]])
         off_plane = (found.spe[rows[batch]] > limits.spe) | (found.t2[rows[batch]] <= limits.t2)
         estimated = None if table.estimated is None else table.estimated[rows[batch]]
