@@ -82,7 +82,7 @@ def methods_part(dataset: Dataset, method: str, **details: Any) -> MethodsPart:
 def model_of(
     prepared: Prepared, options: Options, projector: Any, variance: VariancePart, scores: ScoresPart, **details: Any
 ) -> AnalysisModel:
-    """`details` are further fields: the imputer and limits."""
+    """`details` are further fields, such as the imputer and limits."""
     n = len(scores.values)
     # In random order, so that a row of the model file cannot be matched to a row of the data by its place.
     kept = np.random.default_rng(0).choice(n, min(n, TRAINING_ROWS_KEPT), replace=False)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
-from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.incomplete import completed, fit_and_choose_drawn, non_negative_features
 from eigenlens.analysis.kept_labels import with_kept_labels_tested
 from eigenlens.analysis.language import language
@@ -93,11 +92,18 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
         outliers=statistics.outliers,
     )
     projector = fit.decomposition.truncate(statistics.scores.values.shape[1])
-    limits = statistics.limits
-    model = model_of(prepared, options, projector, summary.variance, summary.scores, imputer=imputer, limits=limits)
-    model = model if imputer else replace(model, non_negative=non_negative_features(dataset.values))
+    model = model_of(
+        prepared,
+        options,
+        projector,
+        summary.variance,
+        summary.scores,
+        imputer=imputer,
+        limits=statistics.limits,
+        non_negative=None if imputer else non_negative_features(dataset.values),
+    )
     outcome = outcome_of(prepared, options, summary, model)
-    details = {**outcome.details, **_row_details(dataset, summary, model)}
+    details = {**outcome.details, **_row_details(prepared, summary, model)}
     if any(label.is_category for label in table.labels):
         details["supplementary_categories"] = lambda: [category_table(projector.truncate(model.n_scores), table)]
     return replace(outcome, details=details)
@@ -117,7 +123,8 @@ def outcome_of(prepared: Prepared, options: Options, summary: Summary, model: An
     return Outcome(summary=summary, model=model, tables=tables, details=details)
 
 
-def _row_details(dataset: Dataset, summary: Summary, model: AnalysisModel) -> dict[str, Table]:
+def _row_details(prepared: Prepared, summary: Summary, model: AnalysisModel) -> dict[str, Table]:
+    dataset, regular = prepared.dataset, prepared.regular
     decomposition, scores = model.projector.truncate(model.n_scores), summary.scores.values[:, : model.n_scores]
 
     def cos2() -> np.ndarray:
@@ -127,12 +134,12 @@ def _row_details(dataset: Dataset, summary: Summary, model: AnalysisModel) -> di
         return row_cos2(own_scores, norms)
 
     def contributions() -> np.ndarray:
-        shares = row_contributions(decomposition, scores)
-        if dataset.estimated is None or model.method != "pca":
-            return shares
-        # The variance of a component includes that of the gaps, which no row's expected score supplies.
-        totals = shares.sum(axis=0)
-        return shares / np.where(totals > 0, totals, 1)
+        if dataset.estimated is None and regular is None:
+            return row_contributions(decomposition, scores)
+        # A component's variance is then not that of the scores: it includes the gaps', or leaves out the outliers'.
+        squares = (scores if regular is None else np.where(regular[:, None], scores, 0)) ** 2
+        totals = squares.sum(axis=0)
+        return squares / np.where(totals > 0, totals, 1)
 
     def reconstruction() -> np.ndarray:
         return decomposition.reconstruct(scores[:, : model.n_components])

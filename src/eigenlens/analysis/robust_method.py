@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.extension import extended
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.options import Options
-from eigenlens.analysis.outcome import Columns, Outcome
+from eigenlens.analysis.outcome import Outcome
 from eigenlens.analysis.preparation import Prepared, dense
 from eigenlens.analysis.principal import Fit, described
 from eigenlens.analysis.selection import missing_mask
 from eigenlens.analysis.summary import VariancePart
-from eigenlens.analysis.tables import by_component, sample_table
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, catalogue
@@ -59,7 +57,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     if imputer and ((flagged := outcome.summary.outliers.flagged) == regular).any():
         regular, fit = ~flagged, fit._replace(findings=_recounted(robust.findings, int(flagged.sum())))
         outcome = described(prepared._replace(regular=regular), options, fit, imputer)
-    return _of_the_regular_rows(outcome, prepared.dataset, regular)
+    return _worded_as_robust(outcome)
 
 
 def _recounted(findings: Sequence[Finding], count: int) -> list[Finding]:
@@ -69,20 +67,12 @@ def _recounted(findings: Sequence[Finding], count: int) -> list[Finding]:
     ]
 
 
-def _of_the_regular_rows(outcome: Outcome, dataset: Dataset, regular: Array) -> Outcome:
+def _worded_as_robust(outcome: Outcome) -> Outcome:
     """With what would only be true of an ordinary fit put right."""
-    assert outcome.model is not None
-    summary, k = outcome.summary, outcome.model.n_scores
+    summary = outcome.summary
     data = replace(summary.data, findings=tuple(map(_in_robust_words, summary.data.findings)))
     methods = replace(summary.methods, findings=(Finding("robust_route"), *summary.methods.findings))
-
-    def contributions() -> list[Columns]:
-        squares = np.where(regular[:, None], summary.scores.values[:, :k], 0) ** 2
-        totals = squares.sum(axis=0)
-        return [sample_table(dataset, by_component(squares / np.where(totals > 0, totals, 1)))]
-
-    details = {**outcome.details, "row_contributions": contributions}
-    return replace(outcome, summary=replace(summary, data=data, methods=methods), details=details)
+    return replace(outcome, summary=replace(summary, data=data, methods=methods))
 
 
 def _in_robust_words(finding: Finding) -> Finding:
