@@ -22,7 +22,7 @@ from eigenlens.methods.probabilistic_rank import (
     ROUNDING,
     count_above_noise,
     count_prominent,
-    noise_edge,
+    equal_noise_edge,
     supported_rank,
     worth_fitting,
 )
@@ -184,7 +184,7 @@ def _pruned(factors: Factors, n: int, counts: Array, fewest: int) -> Factors:
     p = len(counts)
     informative = factors.loadings * np.sqrt(counts / n / factors.noise)
     sizes, turn = np.linalg.eigh(informative @ informative.T)
-    edge = EDGE_MARGIN * _crowding(n, counts, factors.rank) * p * noise_edge(n - factors.rank, p)
+    edge = EDGE_MARGIN * _crowding(n, counts, factors.rank) * p * equal_noise_edge(n - factors.rank, p)
     rank = max(int(np.count_nonzero(sizes + 1 > edge)), fewest)
     loadings = (turn.T @ factors.loadings)[::-1]
     return factors._replace(loadings=loadings[:rank], noise=factors.noise + (loadings[rank:] ** 2).sum(axis=0))

@@ -65,7 +65,7 @@ def count_above_noise(
 
 def count_prominent(shares: Array, n: int, p: float) -> int:
     """Those near or above what noise could give in a table of p equal columns. `shares` are of the whole table."""
-    return int(np.count_nonzero(shares > NEARLY_PROMINENT * noise_edge(n, p)))
+    return int(np.count_nonzero(shares > NEARLY_PROMINENT * equal_noise_edge(n, p)))
 
 
 def worth_fitting(shares: Array, above_noise: int, wanted: int) -> int:
@@ -74,6 +74,6 @@ def worth_fitting(shares: Array, above_noise: int, wanted: int) -> int:
     return min(above_noise, max([wanted, 0, *drops.tolist()]))
 
 
-def noise_edge(n: int, p: float) -> float:
+def equal_noise_edge(n: int, p: float) -> float:
     """The share of the variance that the first component of equal noise seldom passes."""
     return float(white_edge(np.asarray(n - 1), np.asarray(p)))
