@@ -16,7 +16,7 @@ from planted_tables import KINDS, Planted, white_noise
 
 from eigenlens import analyze
 from eigenlens.analysis.statistics import fit_and_choose
-from eigenlens.methods.choose import RULES, fit_by_rule
+from eigenlens.pca.choose import RULES, fit_by_rule
 
 RECOMMENDED = "default"
 SEED = 2027

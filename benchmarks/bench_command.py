@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import SUBJECT, power_law, process_cost, report
 
 import eigenlens
-from eigenlens.io.outputs_csv import write_csv
+from eigenlens.io.write.csv import write_csv
 
 COMMAND = [sys.executable, "-m", "eigenlens"]
 HELP_SECONDS = 0.3

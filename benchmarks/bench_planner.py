@@ -11,7 +11,7 @@ from harness import SUBJECT, power_law, report, seconds
 from workloads import log_counts
 
 from eigenlens.blocks.base import FLOAT32
-from eigenlens.methods.pca import decompose, tolerance_for
+from eigenlens.pca.fit import decompose, tolerance_for
 from eigenlens.solvers.planner import Problem, Step, exact_steps, plan
 from eigenlens.sources.inputs import as_source
 

@@ -8,7 +8,7 @@ import scipy.sparse
 from harness import SUBJECT, power_law, report, seconds
 
 from eigenlens.analysis.statistics import Table, describe, fit_and_choose
-from eigenlens.methods.pca import fit_with_scores
+from eigenlens.pca.fit import fit_with_scores
 from eigenlens.stats.labels import Label
 
 

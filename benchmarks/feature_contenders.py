@@ -12,7 +12,7 @@ import pandas as pd
 from harness import power_law
 
 import eigenlens
-from eigenlens.io.outputs_csv import write_csv
+from eigenlens.io.write.csv import write_csv
 
 SKLEARN, SCRIPT = "scikit-learn", "pandas+sklearn"
 

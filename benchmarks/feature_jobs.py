@@ -39,7 +39,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
 import eigenlens
-from eigenlens.methods.choose import RULES
+from eigenlens.pca.choose import RULES
 
 TRAINING_STEPS = 500
 SVA = """

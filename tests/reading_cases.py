@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 
-from eigenlens.analysis.dataset import ReadOptions, load_dataset
+from eigenlens.data.dataset import ReadOptions, load_dataset
 
 HEADER = ["lake", "region", "depth", "area", "ph"]
 IDS = ["Alder", "Birch", "Cedar", "Dune Pond", "Elm", "Fir", "Gorse", "Hazel"]

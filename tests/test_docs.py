@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from eigenlens import InputError
-from eigenlens.findings import catalogue
+from eigenlens.findings import phrases
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -42,5 +42,5 @@ def test_the_readme_lists_every_page():
 
 
 def test_both_languages_have_every_phrase():
-    english, chinese = ({code for code in catalogue(lang) if not code.endswith(".one")} for lang in ("en", "zh"))
+    english, chinese = ({code for code in phrases(lang) if not code.endswith(".one")} for lang in ("en", "zh"))
     assert english == chinese

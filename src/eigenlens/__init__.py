@@ -9,13 +9,10 @@ from eigenlens.version import __version__ as __version__
 if TYPE_CHECKING:
     from eigenlens.api.analysis import Analysis as Analysis
     from eigenlens.api.combat import combat as combat
-    from eigenlens.api.compress import compress as compress
     from eigenlens.api.entry import analyze as analyze
     from eigenlens.api.entry import example_path as example_path
     from eigenlens.api.entry import load as load
     from eigenlens.api.entry import project as project
-    from eigenlens.api.explain import explain as explain
-    from eigenlens.api.recommend import Recommender as Recommender
     from eigenlens.api.scan import scan as scan
     from eigenlens.estimators.autoencoder import Autoencoder as Autoencoder
     from eigenlens.estimators.faces import Eigenfaces as Eigenfaces
@@ -25,6 +22,9 @@ if TYPE_CHECKING:
     from eigenlens.estimators.pca import PCA as PCA
     from eigenlens.estimators.probabilistic import ProbabilisticPCA as ProbabilisticPCA
     from eigenlens.estimators.robust import RobustPCA as RobustPCA
+    from eigenlens.tools.compress.compression import compress as compress
+    from eigenlens.tools.explain.explanation import explain as explain
+    from eigenlens.tools.recommend.recommender import Recommender as Recommender
 
 # Loaded on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
@@ -37,15 +37,15 @@ _HOMES = {
     "ProbabilisticPCA": "estimators.probabilistic",
     "RobustPCA": "estimators.robust",
     "Autoencoder": "estimators.autoencoder",
-    "compress": "api.compress",
-    "Recommender": "api.recommend",
+    "compress": "tools.compress.compression",
+    "Recommender": "tools.recommend.recommender",
     "combat": "api.combat",
     "analyze": "api.entry",
     "project": "api.entry",
     "load": "api.entry",
     "example_path": "api.entry",
     "Analysis": "api.analysis",
-    "explain": "api.explain",
+    "explain": "tools.explain.explanation",
 }
 __all__ = ["InputError", *_HOMES]
 

@@ -30,13 +30,13 @@ class Finding:
 
 def phrase(code: str, lang: Language = "en", /, **params: Any) -> str:
     """Fill the catalogue's `str.format` template. `code.one`, where it exists, serves `count=1`."""
-    templates = catalogue(lang)
+    templates = phrases(lang)
     template = (params.get("count") == 1 and templates.get(f"{code}.one")) or templates[code]
     return template.format_map({name: _listed(value, lang) for name, value in params.items()})
 
 
 @cache
-def catalogue(lang: Language) -> dict[str, str]:
+def phrases(lang: Language) -> dict[str, str]:
     """Every template of a language. Each topic has its own flat TOML file."""
     templates: dict[str, str] = {}
     for topic in files("eigenlens").joinpath("locales", lang).iterdir():

@@ -7,12 +7,12 @@ from scipy.stats import f_oneway
 from shared_data import dataset
 
 import eigenlens
-from eigenlens.analysis.options import Options
-from eigenlens.analysis.pipeline import read
-from eigenlens.analysis.preparation import prepare
-from eigenlens.analysis.progress import silent
+from eigenlens.analysis.run import read
 from eigenlens.analysis.statistics.removed_labels import on_removed_labels
-from eigenlens.stats.combat_overlap import overlap
+from eigenlens.options import Options
+from eigenlens.prepare.preparation import prepare
+from eigenlens.progress import silent
+from eigenlens.stats.combat.overlap import overlap
 from eigenlens.stats.labels import Label
 
 BATCH = np.repeat([0, 1], 24)

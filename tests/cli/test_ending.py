@@ -12,21 +12,21 @@ import pytest
 
 import eigenlens
 from eigenlens.cli import main
-from eigenlens.io import outputs_drafts
-from eigenlens.io.outputs import output_folder, replacing
+from eigenlens.io.write import drafts as outputs_drafts
+from eigenlens.io.write.outputs import output_folder, replacing
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
 # Each says when it has drafts, and then waits for a line.
 PAUSE = "import sys\ndef pause(*_): print('drafts', flush=True); sys.stdin.readline()\n"
 IN_PYTHON = """
-from eigenlens.io.outputs import output_folder
+from eigenlens.io.write.outputs import output_folder
 with output_folder('out') as outputs:
     outputs.text('report.html', 'first')
     pause()
 """
 COMMAND = """
 from eigenlens.cli import main
-from eigenlens.io import outputs
+from eigenlens.io.write import outputs
 outputs._flush = pause
 raise SystemExit(main(['--example', '-o', 'out']))
 """
@@ -151,7 +151,7 @@ def test_the_command_explains_that_memory_ran_out(tmp_path, monkeypatch, capsys,
     def run(*_):
         raise error
 
-    monkeypatch.setattr("eigenlens.analysis.pipeline.run", run)
+    monkeypatch.setattr("eigenlens.analysis.run.run", run)
     assert main([str(eigenlens.example_path()), "-o", str(tmp_path / "out")]) == 1
     said = capsys.readouterr().err
     assert "the memory ran out" in said and str(error) in said and "--memory" in said

@@ -5,7 +5,7 @@ import scipy.stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eigenlens.methods.pca import fit
+from eigenlens.pca.fit import fit
 from eigenlens.stats.association import associate, is_testable, variance_shares
 from eigenlens.stats.labels import Label
 

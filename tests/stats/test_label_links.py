@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import eigenlens
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.labels import LINK_CODES, describe_labels
-from eigenlens.methods.pca import fit
+from eigenlens.pca.fit import fit
 from eigenlens.report.document import render_report
 from eigenlens.stats.association import associate, r_squared_ceiling
 from eigenlens.stats.labels import Label

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import eigenlens
 from eigenlens.analysis.statistics import Table, category_table
 from eigenlens.analysis.statistics.labels import describe_labels
-from eigenlens.methods.pca import fit
+from eigenlens.pca.fit import fit
 from eigenlens.stats.association import associate
 from eigenlens.stats.labels import Label
 

@@ -6,7 +6,7 @@ import scipy.sparse
 from shared_data import dataset, reference
 
 from eigenlens.errors import InputError
-from eigenlens.methods.pca import fit
+from eigenlens.pca.fit import fit
 from eigenlens.stats import meaning
 from eigenlens.stats.association import associate
 from eigenlens.stats.labels import Label

@@ -4,10 +4,10 @@ import scipy.sparse
 import scipy.stats
 from shared_data import dataset
 
-from eigenlens.methods.pca import fit
-from eigenlens.stats.blame import cells_to_blame
-from eigenlens.stats.held_out import held_out
-from eigenlens.stats.outliers import distances, new_row_limits, training_limits
+from eigenlens.pca.fit import fit
+from eigenlens.stats.outliers.blame import cells_to_blame
+from eigenlens.stats.outliers.held_out import held_out
+from eigenlens.stats.outliers.limits import distances, new_row_limits, training_limits
 
 
 def population(p, rank, seed=0):

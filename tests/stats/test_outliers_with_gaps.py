@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 
 import eigenlens
 from eigenlens import analyze
-from eigenlens.methods.pca import fit
-from eigenlens.stats import gap_patterns
-from eigenlens.stats.blame import cells_to_blame
-from eigenlens.stats.observed import Residuals, measure, standardised
+from eigenlens.pca.fit import fit
+from eigenlens.stats.outliers import gap_patterns
+from eigenlens.stats.outliers.blame import cells_to_blame
+from eigenlens.stats.outliers.observed import Residuals, measure, standardised
 
 
 def population(p, rank, seed, noise=1.0):

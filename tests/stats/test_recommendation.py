@@ -9,7 +9,7 @@ from shared_data import dataset
 
 from eigenlens import analyze
 from eigenlens.analysis.statistics import choose, fit_and_choose
-from eigenlens.methods.pca import fit
+from eigenlens.pca.fit import fit
 from eigenlens.stats.noise import noise_edge
 
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from shared_data import dataset, reference
 
 from eigenlens.errors import InputError
-from eigenlens.methods import choose
-from eigenlens.methods.choose import RULES, fit_by_rule
-from eigenlens.methods.pca import fit
+from eigenlens.pca import choose
+from eigenlens.pca.choose import RULES, fit_by_rule
+from eigenlens.pca.fit import fit
 from eigenlens.stats import noise, rules
 from eigenlens.stats.cross_validation import prediction_errors
 from eigenlens.stats.spectrum import Spectrum

@@ -15,9 +15,9 @@ from eigenlens.analysis.statistics.outliers import describe_new_distances
 from eigenlens.analysis.summary import DataPart, MethodsPart, Summary
 from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.errors import InputError
-from eigenlens.stats.combat import fit_combat
+from eigenlens.stats.combat.correction import fit_combat
 from eigenlens.stats.labels import Label
-from eigenlens.stats.outliers import distances
+from eigenlens.stats.outliers.limits import distances
 
 
 def table_of(X, labels=(), **details):

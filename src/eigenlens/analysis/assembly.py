@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import scipy
 
-from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.design import design
-from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import AnalysisModel
-from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.table import Corrected
 from eigenlens.analysis.summary import DataPart, MethodsPart, ScoresPart, VariancePart
+from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Finding
+from eigenlens.options import Options, flag
+from eigenlens.prepare.design import design
+from eigenlens.prepare.preparation import Prepared
 from eigenlens.version import __version__
 
 TRAINING_ROWS_KEPT = 2000

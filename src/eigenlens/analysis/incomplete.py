@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.census import Gaps
-from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.preparation import Prepared
-from eigenlens.analysis.selection import missing_mask
 from eigenlens.analysis.statistics import choose, fit_and_choose
 from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
+from eigenlens.data.census import Gaps
+from eigenlens.data.dataset import Dataset
+from eigenlens.data.selection import missing_mask
 from eigenlens.findings import Finding
-from eigenlens.methods.probabilistic import ProbabilisticModel
-from eigenlens.methods.probabilistic_columns import amounts
-from eigenlens.methods.probabilistic_imputer import fit_imputer
-from eigenlens.methods.probabilistic_tail import with_tail_restored
 from eigenlens.model import Decomposition
+from eigenlens.pca.missing.columns import amounts
+from eigenlens.pca.missing.imputer import fit_imputer
+from eigenlens.pca.missing.model import ProbabilisticModel
+from eigenlens.pca.missing.tail import with_tail_restored
+from eigenlens.prepare.preparation import Prepared
 from eigenlens.stats.meaning import strongest
 
 FIRST_ROWS = 64

@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.design import design
-from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics.labels import LINK_CODES, SIGNIFICANT
 from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
+from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Finding
-from eigenlens.stats.combat import Correction
-from eigenlens.stats.combat_design import codes_of, kept_columns, labels_of
-from eigenlens.stats.combat_overlap import kept_effects
+from eigenlens.prepare.design import design
+from eigenlens.prepare.preparation import Prepared
+from eigenlens.stats.combat.correction import Correction
+from eigenlens.stats.combat.design import codes_of, kept_columns, labels_of
+from eigenlens.stats.combat.overlap import kept_effects
 
 
 def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:

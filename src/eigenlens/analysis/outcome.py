@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.incomplete import count_missing, imputed
-from eigenlens.analysis.options import Options
-from eigenlens.analysis.preparation import Preparation
-from eigenlens.analysis.scaling import Scale
 from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
+from eigenlens.data.dataset import Dataset
 from eigenlens.errors import InputError
 from eigenlens.io import model_file
-from eigenlens.io.outputs import PathLike
-from eigenlens.methods.probabilistic import ProbabilisticModel, from_decomposition
+from eigenlens.io.write.outputs import PathLike
 from eigenlens.model import Decomposition
-from eigenlens.stats.distances import Distances, distances_from_scores
-from eigenlens.stats.outliers import Limits
-from eigenlens.stats.usual import as_in_any_batch, on_observed_cells
+from eigenlens.options import Options
+from eigenlens.pca.missing.model import ProbabilisticModel, from_decomposition
+from eigenlens.prepare.preparation import Preparation
+from eigenlens.prepare.scaling import Scale
+from eigenlens.stats.outliers.limits import Limits
+from eigenlens.stats.outliers.measures import Distances, distances_from_scores
+from eigenlens.stats.outliers.usual import as_in_any_batch, on_observed_cells
 
 Columns = Mapping[str, Any]
 # The first column names the rows. A function gives the table in blocks of rows, and only when it is wanted.
@@ -49,7 +49,7 @@ class AnalysisModel:
 
     def transform(self, data: Any, **options: Any) -> Array:
         """The scores that `eigenlens.project` gives, as an array with a row of NaN for each sample left out."""
-        from eigenlens.analysis.projection import transformed
+        from eigenlens.analysis.project import transformed
 
         return transformed(self, data, Options.from_keywords(options))
 

@@ -9,21 +9,21 @@ import numpy as np
 from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
 from eigenlens.analysis.incomplete import completed, fit_and_choose_drawn, non_negative_features
 from eigenlens.analysis.kept_labels import with_kept_labels_tested
-from eigenlens.analysis.language import language
-from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
-from eigenlens.analysis.preparation import Prepared
-from eigenlens.analysis.selection import left_out
 from eigenlens.analysis.statistics import category_table, choose, describe, describe_batch, fit_and_choose
 from eigenlens.analysis.streamed import placed
 from eigenlens.analysis.summary import Summary, VariancePart
 from eigenlens.analysis.tables import by_component, sample_table, summary_tables, values_table
+from eigenlens.data.selection import left_out
 from eigenlens.findings import Finding
-from eigenlens.methods.probabilistic import ProbabilisticModel
-from eigenlens.methods.probabilistic_components import stand_in
+from eigenlens.language import language
 from eigenlens.model import Decomposition
+from eigenlens.options import Options
+from eigenlens.pca.missing.components import stand_in
+from eigenlens.pca.missing.model import ProbabilisticModel
+from eigenlens.prepare.preparation import Prepared
 from eigenlens.stats.meaning import row_contributions, row_cos2
-from eigenlens.stats.outliers import Limits
+from eigenlens.stats.outliers.limits import Limits
 
 
 class Fit(NamedTuple):

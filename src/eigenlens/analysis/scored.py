@@ -5,8 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from eigenlens.analysis.assembly import data_part, methods_part, table_of
-from eigenlens.analysis.options import Options, flag
-from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics import describe_batch, describe_scores
 from eigenlens.analysis.summary import Summary, VariancePart
 from eigenlens.arrays import Array
@@ -14,7 +12,9 @@ from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.pca import checked_scale
+from eigenlens.options import Options, flag
+from eigenlens.pca.fit import checked_scale
+from eigenlens.prepare.preparation import Prepared
 from eigenlens.solvers.planner import Plan
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.sources.inputs import as_source

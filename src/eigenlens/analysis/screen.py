@@ -6,10 +6,10 @@ import numpy as np
 
 from eigenlens.analysis.assembly import table_of
 from eigenlens.analysis.outcome import AnalysisModel
-from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics.limits import limits_for_new_rows
 from eigenlens.analysis.statistics.table import fit_scale
-from eigenlens.methods.pca import fit
+from eigenlens.pca.fit import fit
+from eigenlens.prepare.preparation import Prepared
 from eigenlens.stats.noise import TRACY_WIDOM_99, noise_edge
 from eigenlens.stats.spectrum import Spectrum
 

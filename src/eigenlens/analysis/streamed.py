@@ -5,13 +5,13 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from eigenlens.analysis.options import Options
 from eigenlens.errors import InputError
+from eigenlens.options import Options
 from eigenlens.sources.capacity import byte_count, memory_budget
 from eigenlens.sources.inputs import as_source, is_dask_collection
 
 if TYPE_CHECKING:
-    from eigenlens.io.scan_file import ScannedFile
+    from eigenlens.io.reader import ScannedFile
 
 # An analysis in memory holds about two copies of the values, and each row's id, scores and distances.
 COPIES, BYTES_PER_ROW = 2, 250
@@ -67,7 +67,7 @@ def _file_streams(name: str, options: Options, budget: int) -> bool:
         return False
     from pathlib import Path
 
-    from eigenlens.analysis.pipeline import read_options
+    from eigenlens.analysis.run import read_options
     from eigenlens.io.scan import format_of
 
     if (kind := format_of(Path(name))) is None:

@@ -10,25 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.annotation import annotated
 from eigenlens.analysis.incomplete import fit_and_choose_drawn, imputed, on_imputing, on_zeros
-from eigenlens.analysis.language import language
-from eigenlens.analysis.options import Options, flag
 from eigenlens.analysis.outcome import Outcome
-from eigenlens.analysis.preparation import Prepared, prepare
 from eigenlens.analysis.principal import Fit, described, fitted
-from eigenlens.analysis.progress import Progress
 from eigenlens.analysis.statistics import fit_and_choose
 from eigenlens.analysis.streamed import placed
 from eigenlens.analysis.streamed_outcome import of_every_row
 from eigenlens.analysis.streamed_scores import Scored
 from eigenlens.analysis.streamed_source import PreparedScan
 from eigenlens.analysis.streamed_table import StreamedTable
+from eigenlens.data.annotation import annotated
 from eigenlens.errors import InputError, import_extra
 from eigenlens.findings import Finding
-from eigenlens.methods.probabilistic import ProbabilisticModel
-from eigenlens.methods.probabilistic_components import for_drawing
-from eigenlens.methods.probabilistic_imputer import fit_imputer, fit_imputer_to_batches
+from eigenlens.language import language
+from eigenlens.options import Options, flag
+from eigenlens.pca.missing.components import for_drawing
+from eigenlens.pca.missing.imputer import fit_imputer, fit_imputer_to_batches
+from eigenlens.pca.missing.model import ProbabilisticModel
+from eigenlens.prepare.preparation import Prepared, prepare
+from eigenlens.progress import Progress
 from eigenlens.sources.stream import Workers
 
 NEED_ALL_ROWS = ("batch", "bootstrap", "supplementary_rows")

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.assembly import table_of
-from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
-from eigenlens.analysis.preparation import Prepared
 from eigenlens.analysis.statistics import Table as StatisticsTable
 from eigenlens.analysis.statistics.outliers import describe_new_distances, describe_outliers, rows_with_hidden_errors
 from eigenlens.analysis.streamed_scores import Scored
@@ -17,9 +15,11 @@ from eigenlens.analysis.streamed_survey import Rows
 from eigenlens.analysis.streamed_table import StreamedTable, kept_rows
 from eigenlens.analysis.summary import OutlierPart, Summary
 from eigenlens.arrays import Array
+from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Finding, Language
 from eigenlens.model import Decomposition
-from eigenlens.stats.outliers import training_limits
+from eigenlens.prepare.preparation import Prepared
+from eigenlens.stats.outliers.limits import training_limits
 
 # These have a line for each row of the sample only.
 OF_THE_SAMPLE = ("labels", "row_cos2", "row_contributions", "reconstruction", "imputed")

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.analysis.assembly import is_path
-from eigenlens.analysis.language import language
-from eigenlens.analysis.options import Options
 from eigenlens.analysis.outcome import AnalysisModel, Outcome
-from eigenlens.analysis.preparation import prepare_new
-from eigenlens.analysis.progress import Progress
-from eigenlens.analysis.projection import is_unnamed, matched, projected
+from eigenlens.analysis.project import is_unnamed, matched, projected
 from eigenlens.analysis.streamed_outcome import of_every_row
 from eigenlens.analysis.streamed_scores import Scored
 from eigenlens.analysis.streamed_table import StreamedTable
+from eigenlens.language import language
+from eigenlens.options import Options
+from eigenlens.prepare.preparation import prepare_new
+from eigenlens.progress import Progress
 
 
 def run(model: AnalysisModel, data: Any, options: Options, progress: Progress) -> Outcome | None:

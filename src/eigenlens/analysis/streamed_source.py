@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.dataset import Dataset
-from eigenlens.analysis.preparation import Preparation, Prepared
 from eigenlens.analysis.streamed_table import RowNumbers, StreamedTable, kept_rows
 from eigenlens.arrays import Array
+from eigenlens.data.dataset import Dataset
+from eigenlens.io.reader import gathered
 from eigenlens.io.scan import Scan
-from eigenlens.io.scan_file import gathered
-from eigenlens.methods.probabilistic import ProbabilisticModel
-from eigenlens.methods.probabilistic_components import filled_at_random
+from eigenlens.pca.missing.components import filled_at_random
+from eigenlens.pca.missing.model import ProbabilisticModel
+from eigenlens.prepare.preparation import Preparation, Prepared
 from eigenlens.sources.stream import Piece, StreamSource, Workers, piece_bytes
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.analysis.progress import Progress
-from eigenlens.analysis.scaling import SAMPLED_CELLS
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.scan_file import ScannedFile
-from eigenlens.io.scan_rows import join_rows, take_rows
+from eigenlens.io.reader import ScannedFile
 from eigenlens.io.table import Table, listed
+from eigenlens.io.table_rows import join_rows, take_rows
+from eigenlens.prepare.scaling import SAMPLED_CELLS
+from eigenlens.progress import Progress
 from eigenlens.sources.stream import PIECE_BYTES
 
 # Whatever the budget, the sample has the cells that the choice of scaling looks at in memory, within these rows.

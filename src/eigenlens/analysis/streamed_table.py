@@ -7,26 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis import counts
-from eigenlens.analysis.census import Batches
-from eigenlens.analysis.dataset import Dataset, ReadOptions, dataset_of
-from eigenlens.analysis.label_types import column_label
-from eigenlens.analysis.missing_cells import OddCells, coded_columns, finite_values, without_codes
-from eigenlens.analysis.options import Options
-from eigenlens.analysis.overrides import resolve_overrides
-from eigenlens.analysis.pipeline import read_options
-from eigenlens.analysis.preparation import EveryRow, Prepared
-from eigenlens.analysis.progress import Progress
-from eigenlens.analysis.sample_sheet import Match, joined_labels, listed_rows_finder, read_sheet
-from eigenlens.analysis.selection import take_rows
+from eigenlens.analysis.run import read_options
 from eigenlens.analysis.streamed import budget_of, bytes_in_memory
 from eigenlens.analysis.streamed_survey import Files, Rows, survey, with_lows
 from eigenlens.arrays import Array
+from eigenlens.data.cells import OddCells, coded_columns, finite_values, without_codes
+from eigenlens.data.census import Batches
+from eigenlens.data.dataset import Dataset, ReadOptions, dataset_of
+from eigenlens.data.infer.overrides import resolve_overrides
+from eigenlens.data.labels import column_label
+from eigenlens.data.sample_sheet import Match, joined_labels, listed_rows_finder, read_sheet
+from eigenlens.data.selection import take_rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings, retyped
 from eigenlens.io.scan import Scan, find_files, open_files
 from eigenlens.io.table import Table
+from eigenlens.options import Options
+from eigenlens.prepare import counts
+from eigenlens.prepare.preparation import EveryRow, Prepared
+from eigenlens.progress import Progress
 from eigenlens.stats.labels import Label
 
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from eigenlens.analysis.lda_summary import DiscriminantPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
+from eigenlens.methods.lda.part import DiscriminantPart
 from eigenlens.stats.labels import Label
 from eigenlens.stats.rules import Verdict
 
 if TYPE_CHECKING:
-    from eigenlens.methods.autoencoder import AutoencoderModel
+    from eigenlens.methods.autoencoder.model import AutoencoderModel
 
 HEADLINES = 5
 

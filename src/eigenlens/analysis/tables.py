@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.dataset import Dataset
 from eigenlens.analysis.outcome import Columns, Table
 from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart, Summary, VariancePart
 from eigenlens.arrays import Array
+from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Language
 from eigenlens.stats.meaning import strongest
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
-from eigenlens.analysis.pipeline import own_index
+from eigenlens.analysis.run import own_index
 from eigenlens.analysis.summary import Summary
 from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.api.frames import as_frame, library_for
 from eigenlens.api.results import check_results, write_results
 from eigenlens.findings import Finding, Language
-from eigenlens.io.outputs import PathLike, replacing
+from eigenlens.io.write.outputs import PathLike, replacing
 from eigenlens.report.compact import notebook_html, terminal_text
 from eigenlens.report.document import render_report
 from eigenlens.report.plots import Plots

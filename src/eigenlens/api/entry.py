@@ -5,9 +5,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from eigenlens.analysis.language import language
-from eigenlens.analysis.options import Options
-from eigenlens.io.outputs import PathLike
+from eigenlens.io.write.outputs import PathLike
+from eigenlens.language import language
+from eigenlens.options import Options
 
 if TYPE_CHECKING:
     from eigenlens.api.analysis import Analysis
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def analyze(data: Any, **options: Any) -> "Analysis":
     """Analyse a file, frame, array, sparse matrix or AnnData, and explain the result. The options are the command's."""
-    from eigenlens.analysis import pipeline
+    from eigenlens.analysis import run as pipeline
     from eigenlens.api.analysis import Analysis
 
     chosen = Options.from_keywords(options)
@@ -30,7 +30,7 @@ def project(model: Any, data: Any, **options: Any) -> "Analysis":
     `model` is an `Analysis`, a fitted estimator, a loaded model or the path of a saved one.
     The options are those of `analyze` that say how to read data.
     """
-    from eigenlens.analysis import projection
+    from eigenlens.analysis import project as projection
     from eigenlens.api.analysis import Analysis
 
     chosen = Options.from_keywords(options)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from eigenlens.analysis.outcome import Table, blocks
-from eigenlens.io.outputs_csv import arrow_column
+from eigenlens.io.write.csv import arrow_column
 
 LIBRARIES = ("pandas", "polars", "pyarrow")
 

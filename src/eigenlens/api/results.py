@@ -8,8 +8,8 @@ from eigenlens.analysis.outcome import Outcome, blocks
 from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.errors import InputError
 from eigenlens.findings import Language
-from eigenlens.io.outputs import Outputs, PathLike, check_folder, output_folder
-from eigenlens.io.outputs_csv import write_csv_blocks
+from eigenlens.io.write.csv import write_csv_blocks
+from eigenlens.io.write.outputs import Outputs, PathLike, check_folder, output_folder
 from eigenlens.report import document
 
 ALWAYS = ("report.html", "summary.json", "scores.csv", "outliers.csv")

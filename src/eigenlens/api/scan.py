@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from eigenlens.analysis import column_words
-from eigenlens.analysis.language import language
-from eigenlens.analysis.roles import numeric_ids
+from eigenlens.data.infer import vocabulary as column_words
+from eigenlens.data.infer.roles import numeric_ids
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.io.reader import ScannedFile
 from eigenlens.io.scan import Scan, find_files, open_files
-from eigenlens.io.scan_file import ScannedFile
 from eigenlens.io.table import FileOptions, Table, about, listed
+from eigenlens.language import language
 from eigenlens.sources.capacity import byte_count
 
 PathLike = str | os.PathLike[str]

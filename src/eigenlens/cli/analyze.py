@@ -6,12 +6,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from eigenlens.analysis.options import Options
 from eigenlens.api.entry import example_path, input_paths
 from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Figures, Json, Out, default_folder
 from eigenlens.cli.terminal import language, steps
 from eigenlens.errors import InputError
+from eigenlens.options import Options
 
 Switch = Annotated[bool, Parameter(negative=())]
 
@@ -55,7 +55,7 @@ def analyze(
     folder, inputs, lang = out or default_folder(data), input_paths(data, options), language(options.lang)
     with steps(lang) as progress:
         progress("step_starting")
-        from eigenlens.analysis import pipeline
+        from eigenlens.analysis import run as pipeline
         from eigenlens.api.results import check_results, write_results
         from eigenlens.cli.overview import show_results
 

@@ -44,10 +44,10 @@ def compress(
     folder, lang = out or default_folder(vectors, "compressed"), language(lang)
     with steps(lang) as progress:
         progress("step_starting")
-        from eigenlens.api.compress import FILES, compression_of
-        from eigenlens.io.outputs import check_folder
-        from eigenlens.methods.compress import Goal
-        from eigenlens.report.compress import comparison
+        from eigenlens.io.write.outputs import check_folder
+        from eigenlens.tools.compress.compression import FILES, compression_of
+        from eigenlens.tools.compress.compressor import Goal
+        from eigenlens.tools.compress.page import comparison
 
         plan_for_one_fit()
         check_folder(folder, filter(None, [vectors, queries]), FILES)

@@ -42,9 +42,9 @@ def explain(
     normalize
         Scale each sample to the same total. By default where eigenlens DATA does.
     """
-    from eigenlens.api import explain as api
     from eigenlens.cli.terminal import show_written
-    from eigenlens.io.outputs import output_folder
+    from eigenlens.io.write.outputs import output_folder
+    from eigenlens.tools.explain import explanation as api
 
     explanation = api.explain(data, k, scale=scale, log=log, normalize=normalize, lang=lang, **vars(reading))
     out = out or default_folder(data)

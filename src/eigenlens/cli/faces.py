@@ -58,10 +58,10 @@ def faces(
         raise InputError(f"{folder} holds a model, whose report would be replaced. Use another -o.")
     with steps(lang) as progress:
         progress("step_reading")
-        from eigenlens.api.faces import identified, learnt, load_faces
         from eigenlens.io import model_file
-        from eigenlens.io.images import read_images
-        from eigenlens.io.outputs import check_folder, output_folder
+        from eigenlens.io.write.outputs import check_folder, output_folder
+        from eigenlens.tools.faces.images import read_images
+        from eigenlens.tools.faces.results import identified, learnt, load_faces
 
         written = ["predictions.csv"] if model else ["model.npz", "scores.csv", "variance.csv"]
         plan_for_one_fit()

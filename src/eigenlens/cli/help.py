@@ -4,7 +4,7 @@ import re
 import textwrap
 from typing import Any
 
-from eigenlens.analysis.options import Options
+from eigenlens.options import Options
 
 INDENT, WIDEST = 28, 120
 # The main command's options are many, so each of these starts a group.

@@ -5,7 +5,7 @@ from typing import Any
 from eigenlens.analysis.summary import MeaningPart, Summary
 from eigenlens.cli.terminal import print_json, show_findings, show_line, show_table, show_written
 from eigenlens.findings import Language, phrase
-from eigenlens.io.outputs import Outputs
+from eigenlens.io.write.outputs import Outputs
 
 MOST_COMPONENTS = 10
 MOST_MEANINGS = 5

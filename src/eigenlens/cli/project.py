@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from eigenlens.analysis.options import Options
 from eigenlens.api.entry import input_paths
 from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Figures, Json, Lang, Out, Reading, default_folder
 from eigenlens.cli.terminal import language, steps
+from eigenlens.options import Options
 
 
 def project(
@@ -37,7 +37,7 @@ def project(
     folder, inputs = out or default_folder(data, "projected"), [model, *input_paths(data, options)]
     with steps(lang) as progress:
         progress("step_starting")
-        from eigenlens.analysis import projection
+        from eigenlens.analysis import project as projection
         from eigenlens.api.results import check_results, write_results
         from eigenlens.cli.overview import show_results
 

@@ -78,14 +78,14 @@ def recommend(
         progress("step_reading")
         import numpy as np
 
-        from eigenlens.analysis.ratings import item_names, ratings_in, read_ratings
-        from eigenlens.api import recommend_results as results
-        from eigenlens.api.recommend import DEFAULT_FACTORS, Recommender, load_recommender
-        from eigenlens.io.outputs import check_folder, output_folder
-        from eigenlens.io.outputs_csv import write_csv_blocks
         from eigenlens.io.reading import read_table
         from eigenlens.io.table import FileOptions
-        from eigenlens.report.recommend import render_ratings
+        from eigenlens.io.write.csv import write_csv_blocks
+        from eigenlens.io.write.outputs import check_folder, output_folder
+        from eigenlens.tools.recommend import results
+        from eigenlens.tools.recommend.page import render_ratings
+        from eigenlens.tools.recommend.ratings import item_names, ratings_in, read_ratings
+        from eigenlens.tools.recommend.recommender import DEFAULT_FACTORS, Recommender, load_recommender
 
         plan_for_one_fit()
         check_folder(

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from eigenlens.analysis.language import language as language
-from eigenlens.analysis.progress import Progress, silent
 from eigenlens.findings import Finding, Language, phrase
+from eigenlens.language import language as language
+from eigenlens.progress import Progress, silent
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from eigenlens.io.outputs import Outputs
+    from eigenlens.io.write.outputs import Outputs
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _MARKS = {"problem": ("!", "bold yellow"), "result": ("*", "bold cyan"), "note": ("-", "dim")}

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.estimators.base import Transformer
-from eigenlens.methods.autoencoder import HIDDEN, fit_autoencoder
-from eigenlens.methods.autoencoder_training import Schedule
+from eigenlens.methods.autoencoder.model import HIDDEN, fit_autoencoder
+from eigenlens.methods.autoencoder.training import Schedule
 from eigenlens.sources.inputs import as_source
 
 _DEFAULT = Schedule()

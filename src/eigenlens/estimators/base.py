@@ -12,7 +12,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.estimators.plotting import Plottable
-from eigenlens.estimators.saving import Saveable
+from eigenlens.io.model_file.saveable import Saveable
 from eigenlens.model import Decomposition
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
@@ -78,7 +78,7 @@ class LinearTransformer(Plottable, Transformer):
 
     def transform_to_file(self, X: Any, path: str | os.PathLike[str]) -> None:
         """Write the scores to a .npy, .parquet or .csv file. Those of a `scan` are held one block at a time."""
-        from eigenlens.io.scan_scores import write_scores
+        from eigenlens.io.write.scores import write_scores
 
         source = self._new_rows(X)
         with source.naming_bad_cells():

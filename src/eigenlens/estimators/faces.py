@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from eigenlens.analysis.language import language
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.estimators.lda import classes_of
 from eigenlens.estimators.parameters import require, require_count
-from eigenlens.estimators.saving import Saveable
 from eigenlens.findings import Finding, Language
-from eigenlens.io.images import read_images
-from eigenlens.io.outputs import PathLike, replacing
-from eigenlens.methods.faces import METHODS, METRICS, FaceModel, Matches, fit_faces, stacked
+from eigenlens.io.model_file.saveable import Saveable
+from eigenlens.io.write.outputs import PathLike, replacing
+from eigenlens.language import language
+from eigenlens.tools.faces.images import read_images
+from eigenlens.tools.faces.model import METHODS, METRICS, FaceModel, Matches, fit_faces, stacked
 
 
 class Eigenfaces(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -106,7 +106,7 @@ class Eigenfaces(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def report(self, path: PathLike, lang: Language | None = None) -> Path:
         """Write the mean face, eigenfaces, reconstructions and calibration as one HTML file."""
-        from eigenlens.report.faces import render_faces
+        from eigenlens.tools.faces.page import render_faces
 
         check_is_fitted(self)
         with replacing(path) as draft:

@@ -7,9 +7,9 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.estimators.base import LinearTransformer
-from eigenlens.methods.incremental import RunningTally, Tally, has_room, require_room
-from eigenlens.methods.pca import checked_count, checked_scale, decompose
 from eigenlens.model import Decomposition
+from eigenlens.pca.fit import checked_count, checked_scale, decompose
+from eigenlens.pca.incremental import RunningTally, Tally, has_room, require_room
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 

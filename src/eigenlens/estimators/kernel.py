@@ -12,9 +12,9 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.estimators.base import Transformer
 from eigenlens.estimators.parameters import require, require_count
-from eigenlens.methods.kernel import fit_kernel, rows_of
-from eigenlens.methods.kernel_functions import KERNELS, Kernel
-from eigenlens.methods.kernel_preimage import fit_preimage
+from eigenlens.methods.kernel.functions import KERNELS, Kernel
+from eigenlens.methods.kernel.model import fit_kernel, rows_of
+from eigenlens.methods.kernel.preimage import fit_preimage
 from eigenlens.sources.inputs import as_source
 from eigenlens.stats.tables import dense
 

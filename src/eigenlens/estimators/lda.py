@@ -13,7 +13,7 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.estimators.base import Transformer
 from eigenlens.estimators.parameters import require, require_count
-from eigenlens.methods.lda import Fit, fit_discriminant
+from eigenlens.methods.lda.discriminant import Fit, fit_discriminant
 from eigenlens.sources.inputs import as_source
 
 SOLVERS = ("svd", "lsqr", "eigen")

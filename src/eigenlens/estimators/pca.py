@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.estimators.base import LinearTransformer
-from eigenlens.methods.pca import checked_scale, decompose
+from eigenlens.pca.fit import checked_scale, decompose
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 
@@ -107,7 +107,7 @@ class PCA(LinearTransformer):
     def _fit(self, source: Source, keep_scores: bool) -> Any:
         wanted, scale = self._checked_parameters(source), checked_scale(self.scale)
         if isinstance(wanted, str):
-            from eigenlens.methods.choose import fit_by_rule
+            from eigenlens.pca.choose import fit_by_rule
 
             model = fit_by_rule(
                 source, wanted, scale=self.scale, center=self.center, tol=self.tol, solver=self.svd_solver

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
-    from eigenlens.report.estimator_plots import EstimatorPlots
+    from eigenlens.estimators.charts import EstimatorPlots
 
 
 class Plottable:
@@ -16,6 +16,6 @@ class Plottable:
         """The charts: `.scree()`, `.scores(X, colour=y)`, `.biplot(X)`, `.loadings()` and others."""
         estimator: Any = self
         check_is_fitted(estimator)
-        from eigenlens.report.estimator_plots import EstimatorPlots
+        from eigenlens.estimators.charts import EstimatorPlots
 
         return EstimatorPlots(estimator, estimator._decomposition)

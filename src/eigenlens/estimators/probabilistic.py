@@ -7,8 +7,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from eigenlens.arrays import Array
 from eigenlens.estimators.base import LinearTransformer
-from eigenlens.methods.pca import checked_scale
-from eigenlens.methods.probabilistic_fit import fit_probabilistic
+from eigenlens.pca.fit import checked_scale
+from eigenlens.pca.missing.fit import fit_probabilistic
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.stats.dense_table import masked_as_nan, shaped_like

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from eigenlens.arrays import Array
 from eigenlens.estimators.base import LinearTransformer
-from eigenlens.methods.pca import checked_scale
-from eigenlens.methods.robust import fit_robust
+from eigenlens.methods.robust.robpca import fit_robust
+from eigenlens.pca.fit import checked_scale
 from eigenlens.sources.inputs import as_source
 
 

@@ -13,14 +13,14 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.io.byte_stream import STANDARD_INPUT, ByteStream, Progress, damage_reported, open_bytes
-from eigenlens.io.delimited import DelimitedText
-from eigenlens.io.frames import frame_table
+from eigenlens.io.formats.excel import read_workbook
+from eigenlens.io.formats.frames import frame_table
+from eigenlens.io.formats.matrices import matrix_table, read_npy, read_npz
+from eigenlens.io.formats.single_cell import anndata_table, matrix_in, read_h5ad, read_matrix_market
+from eigenlens.io.formats.text.delimited import DelimitedText
 from eigenlens.io.limits import check_memory
-from eigenlens.io.matrices import matrix_table, read_npy, read_npz
 from eigenlens.io.retyping import retyped
-from eigenlens.io.single_cell import anndata_table, matrix_in, read_h5ad, read_matrix_market
 from eigenlens.io.table import FileOptions, Table, no_rows
-from eigenlens.io.workbook import read_workbook
 from eigenlens.sources.host import host_array
 
 _NPY, _PARQUET, _HDF5, _ZIP, _XLS = b"\x93NUMPY", b"PAR1", b"\x89HDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -126,7 +126,7 @@ def _read_binary(file: IO[bytes], stream: ByteStream, options: FileOptions) -> T
         with damage_reported(source, "a NumPy array"):
             return read_npy(file, source)
     if stream.start.startswith(_PARQUET):
-        from eigenlens.io.columnar import read_parquet
+        from eigenlens.io.formats.arrow import read_parquet
 
         with damage_reported(source, "Parquet"):
             return read_parquet(file, source)

@@ -12,10 +12,10 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.io.byte_stream import STANDARD_INPUT, open_bytes
-from eigenlens.io.scan_file import ScannedFile
-from eigenlens.io.scan_matrices import H5adFile, NpyFile
-from eigenlens.io.scan_parquet import ParquetFile
-from eigenlens.io.scan_text import TextFile
+from eigenlens.io.formats.parquet import ParquetFile
+from eigenlens.io.formats.scan_matrices import H5adFile, NpyFile
+from eigenlens.io.formats.text.reader import TextFile
+from eigenlens.io.reader import ScannedFile
 from eigenlens.io.table import FileOptions, NoRowsError, listed
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.inputs import require_columns

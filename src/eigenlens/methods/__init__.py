@@ -1,1 +1,1 @@
-"""PCA and its relatives, as plain functions on the shared solvers."""
+"""The kinds of analysis that `--method` names, each with its options, mathematics, part and words."""

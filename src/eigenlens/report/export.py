@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.errors import InputError
-from eigenlens.io.outputs import replacing
+from eigenlens.io.write.outputs import replacing
 from eigenlens.report.bundle import VEGA_LITE
 from eigenlens.report.charts.style import CHINESE_FONTS, FONT, Spec
 

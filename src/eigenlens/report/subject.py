@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.analysis.summary import BatchPart, Summary
-from eigenlens.findings import Language, catalogue, phrase
+from eigenlens.findings import Language, phrase, phrases
 from eigenlens.report.cloud import MOST_COMPONENTS, MOST_LEVELS, Cloud
 
 
@@ -22,7 +22,7 @@ class Subject:
     def say_of_method(self, code: str, /, **params: object) -> str:
         """In the method's own words, where the catalogue has its name before the code."""
         own = f"{self.summary.methods.method}_{code}"
-        return self.say(own if own in catalogue(self.lang) else code, **params)
+        return self.say(own if own in phrases(self.lang) else code, **params)
 
     def joined(self, sentences: Iterable[str]) -> str:
         return self.say("report_sentence_separator").join(sentences)

@@ -10,7 +10,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.scatter import DeviceMatrix, Scatter
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.solvers.lanczos import Operator, Search, expected_vectors, lanczos
+from eigenlens.solvers.lanczos.iteration import Operator, Search, expected_vectors, lanczos
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.spectrum import Goal, Spectrum
 from eigenlens.solvers.subspace import all_eigenpairs, device_eigenpairs

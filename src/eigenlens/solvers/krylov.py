@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.solvers.basis import remove_span
-from eigenlens.solvers.lanczos import Operator, Search, lanczos, refine
+from eigenlens.solvers.lanczos.iteration import Operator, Search, lanczos, refine
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.planner import Step
 from eigenlens.solvers.ritz import checked, rayleigh_ritz

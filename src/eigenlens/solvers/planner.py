@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.solvers.lanczos import expected_cost, expected_vectors
+from eigenlens.solvers.lanczos.iteration import expected_cost, expected_vectors
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
 from eigenlens.sources.memory import repays_compiling
 

@@ -18,7 +18,7 @@ from eigenlens.errors import BadCellError
 from eigenlens.sources.capacity import LEAST_WORKSPACE, memory_budget
 
 if TYPE_CHECKING:
-    from eigenlens.blocks.device import Device
+    from eigenlens.blocks.device.backend import Device
 
 Result = TypeVar("Result")
 

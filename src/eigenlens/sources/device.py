@@ -10,10 +10,10 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
 from eigenlens.blocks.dense import DenseBlock
-from eigenlens.blocks.device import Device
-from eigenlens.blocks.fused import block_for
+from eigenlens.blocks.device.backend import Device
+from eigenlens.blocks.device.fused import block_for
+from eigenlens.blocks.device.uploaded import UploadedBlock
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.blocks.uploaded import UploadedBlock
 from eigenlens.errors import InputError
 from eigenlens.sources.base import Result, Source
 from eigenlens.sources.inputs import check_layout

@@ -11,7 +11,7 @@ from eigenlens.analysis.statistics.table import Table, fit_scale
 from eigenlens.analysis.summary import BatchPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
-from eigenlens.methods.pca import fit, fit_with_scores
+from eigenlens.pca.fit import fit, fit_with_scores
 from eigenlens.stats.labels import Label
 
 COMPONENTS_BEFORE = 3

@@ -9,13 +9,13 @@ import numpy as np
 from eigenlens.analysis.statistics.table import Corrected, Table
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.methods.pca import fit
-from eigenlens.stats.combat import fit_combat
-from eigenlens.stats.distances import without_null
-from eigenlens.stats.observed import off_the_axes, standardised
-from eigenlens.stats.spe_distribution import MAD_TO_STANDARD_DEVIATION, Moments
+from eigenlens.pca.fit import fit
+from eigenlens.stats.combat.correction import fit_combat
+from eigenlens.stats.outliers.measures import without_null
+from eigenlens.stats.outliers.observed import off_the_axes, standardised
+from eigenlens.stats.outliers.spe_distribution import MAD_TO_STANDARD_DEVIATION, Moments
+from eigenlens.stats.outliers.usual import BatchGrowth
 from eigenlens.stats.tables import sample_indices
-from eigenlens.stats.usual import BatchGrowth
 
 REFITS = 6
 REFITTED_CELLS, FEWEST_COLUMNS, MOST_COLUMNS = 60_000, 50, 1000

@@ -10,7 +10,8 @@ from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.choose import (
+from eigenlens.model import Decomposition
+from eigenlens.pca.choose import (
     WHOLE_SPECTRUM,
     cross_validate,
     cross_validate_with_gaps,
@@ -18,8 +19,7 @@ from eigenlens.methods.choose import (
     require_suitable,
     rule_named,
 )
-from eigenlens.methods.pca import fit
-from eigenlens.model import Decomposition
+from eigenlens.pca.fit import fit
 from eigenlens.stats import rules
 from eigenlens.stats.meaning import reconstruction_error
 from eigenlens.stats.noise import noise_levels

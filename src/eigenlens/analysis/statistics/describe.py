@@ -15,8 +15,8 @@ from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
-from eigenlens.stats.held_out import EXTRA_COMPONENTS
-from eigenlens.stats.outliers import Limits
+from eigenlens.stats.outliers.held_out import EXTRA_COMPONENTS
+from eigenlens.stats.outliers.limits import Limits
 from eigenlens.threads import WORTH_A_THREAD, in_parallel, single_threaded_blas
 
 FEWEST_SHOWN = 3

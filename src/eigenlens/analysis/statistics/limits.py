@@ -10,10 +10,10 @@ from eigenlens.analysis.summary import OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
-from eigenlens.stats.calibration import Growth, Training
-from eigenlens.stats.distances import distances_from_scores
-from eigenlens.stats.outliers import Calibrated, Limits, calibrate, training_limits
-from eigenlens.stats.usual import on_observed_cells
+from eigenlens.stats.outliers.calibration import Growth, Training
+from eigenlens.stats.outliers.limits import Calibrated, Limits, calibrate, training_limits
+from eigenlens.stats.outliers.measures import distances_from_scores
+from eigenlens.stats.outliers.usual import on_observed_cells
 
 DRAWN_ERROR = 3  # the axes' error adds about so many times more to SPE at its limit than on average
 

@@ -12,9 +12,9 @@ from eigenlens.analysis.statistics.table import Table
 from eigenlens.analysis.summary import MeaningPart, TopFeatures
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
-from eigenlens.methods.pca import fit
-from eigenlens.methods.probabilistic_components import fit_with_gaps
 from eigenlens.model import Decomposition
+from eigenlens.pca.fit import fit
+from eigenlens.pca.missing.components import fit_with_gaps
 from eigenlens.stats import meaning
 from eigenlens.stats.association import is_testable
 from eigenlens.stats.tables import sample_indices

@@ -12,13 +12,13 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.findings import Finding, Level
 from eigenlens.model import Decomposition
-from eigenlens.stats.blame import Cell, cells_to_blame
-from eigenlens.stats.distances import Distances
-from eigenlens.stats.gross_errors import have_tiny_cell
 from eigenlens.stats.meaning import strongest
-from eigenlens.stats.outliers import Limits
+from eigenlens.stats.outliers.blame import Cell, cells_to_blame
+from eigenlens.stats.outliers.gross_errors import have_tiny_cell
+from eigenlens.stats.outliers.limits import Limits
+from eigenlens.stats.outliers.measures import Distances
+from eigenlens.stats.outliers.usual import Usual
 from eigenlens.stats.tables import dense
-from eigenlens.stats.usual import Usual
 
 EXPLAINED_ROWS = 20
 SWOLLEN_SHARE = 0.25  # of a row's total, past the cell's usual share

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenlens.analysis.column_words import words
 from eigenlens.analysis.statistics.labels import LEADING, ROWS_FOR_TESTS, SIGNIFICANT, is_batch_name
 from eigenlens.arrays import Array
+from eigenlens.data.infer.vocabulary import words
 from eigenlens.findings import Finding
-from eigenlens.methods.pca import fit_with_scores
+from eigenlens.pca.fit import fit_with_scores
 from eigenlens.stats.association import design_columns, is_testable
-from eigenlens.stats.combat_estimates import regress
-from eigenlens.stats.combat_overlap import Overlap, kept_effects, overlap
+from eigenlens.stats.combat.estimates import regress
+from eigenlens.stats.combat.overlap import Overlap, kept_effects, overlap
 from eigenlens.stats.labels import Label
 from eigenlens.stats.tables import sample_indices
 

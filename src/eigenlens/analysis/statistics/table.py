@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from eigenlens.arrays import Array
-from eigenlens.stats.combat import Correction
+from eigenlens.stats.combat.correction import Correction
 from eigenlens.stats.labels import Label
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.findings import catalogue
+from eigenlens.findings import phrases
 from eigenlens.report.charts.variance import cumulative_chart, scree_chart
 from eigenlens.report.page import Block, Figure, Number, Table, Text
 from eigenlens.report.subject import Subject
@@ -18,7 +18,7 @@ def component_blocks(subject: Subject) -> list[Block]:
     sentences = [variance.reason.message(lang)] if variance.reason else []
     if not sentences or variance.recommended != k:
         sentences.append(say("report_kept", count=k, share=total[k - 1]))
-    if (meaning := f"report_variance_{subject.summary.methods.method}") in catalogue(lang):
+    if (meaning := f"report_variance_{subject.summary.methods.method}") in phrases(lang):
         sentences.append(say(meaning))
     if variance.reconstruction_error is not None and subject.summary.data.scale == "none":  # one unit
         sentences.append(say("report_reconstruction", error=variance.reconstruction_error))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenlens.analysis.lda_summary import DiscriminantPart
+from eigenlens.methods.lda.part import DiscriminantPart
 from eigenlens.report.charts.basic import line_chart
 from eigenlens.report.charts.scores import score_chart
 from eigenlens.report.page import Block, Figure, Table, Text

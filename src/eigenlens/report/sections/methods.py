@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenlens.findings import Finding, catalogue
+from eigenlens.findings import Finding, phrases
 from eigenlens.report.page import Block, Bullets, Code, Quote, Table
 from eigenlens.report.subject import Subject
 from eigenlens.version import __version__
@@ -59,5 +59,5 @@ def methods_paragraph(subject: Subject) -> str:
 
 def _said_of(findings: Sequence[Finding], subject: Subject) -> list[str]:
     """A finding adds a sentence if there is a phrase "paper_" + its code."""
-    known = catalogue(subject.lang)
+    known = phrases(subject.lang)
     return [subject.say(f"paper_{f.code}", **f.params) for f in findings if f"paper_{f.code}" in known]

@@ -1,0 +1,1 @@
+"""Blocks whose arithmetic is done on a GPU, or by any other array library."""

@@ -1,0 +1,1 @@
+"""From a table as it was read to samples, features and labels, held or streamed."""

@@ -1,0 +1,99 @@
+"""What kind of data a table holds, and which rows of a table of features are not features."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from eigenlens.data.infer import vocabulary as said
+from eigenlens.data.infer.roles import Role
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.io.cells import is_no_reading, number_text
+from eigenlens.io.formats.raw_cells.grid import GROUP_NAME
+from eigenlens.io.table import Hint, Table, about
+
+# HTSeq and STAR list the reads that they could not assign among the genes.
+_UNASSIGNED = re.compile(
+    r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
+_LABEL_ROWS = 5
+_FEWEST_COUNTED_GENES = 20
+# Mutations, genotypes, copy numbers and staining scores are whole numbers under genes' names too, but small ones.
+_HIGHEST_CALL = 4
+FEWEST_UNNAMED_GENES = 500
+_CHECKED_CELLS = 2**17
+
+
+def is_group_row(table: Table, name: str, row: int) -> bool:
+    """A row such as Label or Batch whose cells are words, or a few codes."""
+    if not GROUP_NAME.fullmatch(name):
+        return False
+    codes = table.numbers[row][np.isfinite(table.numbers[row])]
+    return not len(codes) or (len(np.unique(codes)) < len(codes) and not (codes % 1).any())
+
+
+def _is_words(table: Table, row: int) -> bool:
+    if not np.isnan(table.numbers[row]).all():
+        return False
+    return 2 * sum(cell.row == row and not is_no_reading(cell.text) for cell in table.odd_cells) > len(table.slots)
+
+
+def feature_rows(
+    table: Table, id_name: str | None, chosen: dict[str, Role]
+) -> tuple[Table, dict[str, dict[str, str]], list[Finding]]:
+    """For samples in columns: the table with only its features, and the other rows as each sample's labels."""
+    facts = {name: dict(cells) for name, cells in table.column_facts.items()}
+    if id_name is None or id_name not in table.texts or table.is_matrix:
+        return table, facts, []
+    ids = table.texts[id_name].tolist()
+    ends = {row for row in (*range(_LABEL_ROWS), *range(len(ids) - _LABEL_ROWS, len(ids))) if 0 <= row < len(ids)}
+    free = sorted(row for row in ends if ids[row] not in chosen)
+    unassigned = [row for row in free if _UNASSIGNED.fullmatch(ids[row])]
+    labelling = [row for row in free if is_group_row(table, ids[row], row) or _is_words(table, row)]
+    labelling += [row for row, name in enumerate(ids) if chosen.get(name) == "label"]
+    ignored = [row for row, name in enumerate(ids) if chosen.get(name) == "ignored"]
+    for row in labelling:
+        facts[ids[row]] = dict(zip(table.slots, map(number_text, table.numbers[row].tolist()), strict=True))
+        facts[ids[row]] |= {cell.column: cell.text for cell in table.odd_cells if cell.row == row}
+    if dropped := [*unassigned, *labelling, *ignored]:
+        table = table.without_rows(dropped)
+    if not table.n_rows:
+        raise InputError(
+            f"{table.source} has no row of measurements. If its samples are in rows, add --samples-in rows."
+        )
+    return table, facts, [Finding("role_unassigned", about([ids[row] for row in unassigned]))] if unassigned else []
+
+
+def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name: str | None) -> Hint | None:
+    header = said.words(feature_id_name or "")
+    if table.hint in ("counts", "pixels") or (table.is_matrix and table.hint is None):
+        return table.hint
+    if said.are_pixels(features):
+        return "pixels"
+    if table.hint or header.startswith("probe") or said.GENE_HEADER.fullmatch(header) or said.are_genes(features):
+        is_counts = len(features) >= _FEWEST_COUNTED_GENES and table.format != "geo" and _are_counts(values)
+        if is_counts and isinstance(values, np.ndarray) and np.fmax.reduce(values, None) <= _HIGHEST_CALL:
+            return None
+        return "counts" if is_counts else "expression"
+    if header.startswith(("metabolite", "compound", "lipid", "代谢物")):
+        return "metabolites"
+    is_long = (
+        feature_id_name is not None and not said.AXIS_HEADER.fullmatch(header) and len(features) >= FEWEST_UNNAMED_GENES
+    )
+    if (is_long or header.startswith(("otu", "asv"))) and look_like_reads(values):
+        return "counts"
+    return "spectrum" if said.AXIS_HEADER.fullmatch(header) or said.are_wavelengths(features) else None
+
+
+def _are_counts(values: Any) -> bool:
+    cells = values.ravel("K") if isinstance(values, np.ndarray) else values.data
+    blocks = (cells[start : start + _CHECKED_CELLS] for start in range(0, len(cells), _CHECKED_CELLS))
+    return not any(((block < 0) | (np.floor(block) < block)).any() for block in blocks)
+
+
+def look_like_reads(values: Any) -> bool:
+    """Counts with zeros and a long tail, unlike ratings, genotypes and peak areas, which can be whole numbers too."""
+    first = values[:10][~np.isnan(values[:10])]
+    return bool(first.size and first.min() < 5 and first.max() > 20 * max(np.median(first), 1)) and _are_counts(values)

@@ -1,0 +1,73 @@
+"""Columns as labels: categories or quantities."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.data.infer import vocabulary as said
+from eigenlens.findings import Finding
+from eigenlens.io.cells import MISSING_TEXT, clean_text, holds_numbers
+from eigenlens.io.table import Table, about, numbers_in, text_array
+from eigenlens.stats.labels import Label
+
+_MOST_CODES = 12
+# Beyond this a year, a date or a counter groups nothing, and is better seen as a trend.
+_MOST_NUMERIC_LEVELS = 100
+
+
+def column_label(table: Table, name: str, *, is_category: bool | None = None) -> Label:
+    """`is_category` settles a numeric column, which is otherwise judged by its name and values."""
+    if name in table.texts:
+        return _category(name, table.texts[name])
+    values = table.numbers_of(name)
+    levels = len(np.unique(values))
+    if is_category is None or (is_category and levels > _MOST_NUMERIC_LEVELS):
+        is_category = _are_codes(name, values)
+    if is_category:
+        return _category(name, table.texts_of(name), order=values)
+    return Label.quantity(name, np.where(np.isfinite(values), values, np.nan))
+
+
+def cells_label(name: str, cells: list[str], decimal: str) -> Label:
+    """A row of text, such as one of GEO's lines, as a label."""
+    texts = text_array(map(clean_text, cells))
+    if not holds_numbers(texts.tolist()):
+        return _category(name, texts)
+    values = numbers_in(texts, decimal)
+    return _category(name, texts, order=values) if _are_codes(name, values) else Label.quantity(name, values)
+
+
+def spelling_findings(labels: Iterable[Label]) -> Iterator[Finding]:
+    """Levels that may be one group typed in two ways. They are not merged: Aa and AA can differ."""
+    for label in labels:
+        spellings = defaultdict(list)
+        for level in label.levels if label.levels and len(label.levels) <= _MOST_NUMERIC_LEVELS else ():
+            spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".。")].append(level)
+        if alike := [level for levels in spellings.values() if len(levels) > 1 for level in levels]:
+            yield Finding("label_spellings", about(alike, label=label.name), "problem")
+
+
+def _are_codes(name: str, values: Array) -> bool:
+    known, words = values[np.isfinite(values)], said.words(name)
+    if not len(known) or not np.array_equal(known, np.round(known)):
+        return False
+    levels = len(np.unique(known))
+    if said.CODE.fullmatch(words) and words not in ("y", "target", "outcome"):
+        return True
+    if said.ID.fullmatch(words):
+        return levels <= max(_MOST_NUMERIC_LEVELS, len(known) / 2)
+    if said.YEAR.fullmatch(words) or said.DATE.fullmatch(words):
+        return levels <= _MOST_NUMERIC_LEVELS
+    return not said.QUANTITY.fullmatch(words) and levels <= min(_MOST_CODES, max(len(known) / 2, 2))
+
+
+def _category(name: str, cells: Array, order: Array | None = None) -> Label:
+    """Levels in order of first appearance, or of `order`, so that years and codes run upward."""
+    texts = cells.tolist()
+    distinct = dict.fromkeys(texts if order is None else cells[np.argsort(order, kind="stable")].tolist())
+    levels = tuple(level for level in distinct if level not in MISSING_TEXT)
+    codes = dict.fromkeys(MISSING_TEXT, np.nan) | {level: float(code) for code, level in enumerate(levels)}
+    return Label(name, np.fromiter(map(codes.__getitem__, texts), np.float64, len(texts)), levels)

@@ -1,0 +1,117 @@
+"""Data frames. pandas is read directly, as its columns may be of mixed types; the others come through Arrow."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.io.cells import LARGEST_EXACT, clean_text, number_text
+from eigenlens.io.table import Table, column_names, text_array, uneven_vectors
+
+_LONG_COLUMN = 10_000  # rows that repay a call to pandas for each column
+
+
+def frame_table(data: Any, source: str) -> Table | None:
+    """None if `data` is not a frame."""
+    import narwhals as nw
+
+    if nw.dependencies.is_pandas_dataframe(data):
+        return pandas_table(data, source)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    if frame.implementation.is_pandas():
+        return pandas_table(frame.to_native(), source)
+    from eigenlens.io.formats.arrow import table_of_batches
+
+    table = table_of_batches(frame.to_arrow().to_batches(), source)
+    return replace(table, format="frame", frame_library="polars" if frame.implementation.is_polars() else "pyarrow")
+
+
+def pandas_table(frame: Any, source: str) -> Table:
+    """The index is the first column, unless it only counts the rows."""
+    frame = _with_vectors_spread(frame, source)
+    # Transposing a frame, or dropping its text rows, leaves numbers held as objects.
+    objects = frame.iloc[:, np.flatnonzero(frame.dtypes == "object")]
+    frame = frame.infer_objects() if (objects.infer_objects().dtypes != "object").any() else frame
+    index = frame.index
+    is_counter = index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    index_name = [] if is_counter else ["" if index.name is None else str(index.name)]
+    names, unnamed, findings = column_names(index_name + [_as_text(name) for name in frame.columns], source)
+    columns, dtypes = names[len(index_name) :], list(frame.dtypes)
+    is_numeric = np.array([dtype.kind in "iuf" and dtype.name != "category" for dtype in dtypes], bool)
+    if len(frame):
+        wide = np.flatnonzero([dtype in (np.int64, np.uint64) for dtype in dtypes])
+        is_numeric[wide] = np.abs(frame.iloc[:1, wide].to_numpy(np.float64)[0]) < LARGEST_EXACT
+
+    texts = {} if is_counter else {names[0]: _texts(index.to_flat_index())}
+    texts |= {columns[at]: _texts(frame.iloc[:, at]) for at in np.flatnonzero(~is_numeric)}
+    floats = {dtype.itemsize for dtype in dtypes if dtype.kind == "f"}
+    kind = np.float32 if floats and max(floats) <= 4 else np.float64
+    numbers = _numbers(frame, np.flatnonzero(is_numeric), kind)
+    rounded = [at for at in np.flatnonzero(is_numeric) if kind == np.float32 and dtypes[at].kind != "f"]
+    integers = {columns[at]: frame.iloc[:, at].to_numpy(np.float64, na_value=np.nan) for at in rounded}
+    return Table(
+        source,
+        names,
+        numbers,
+        texts,
+        integers=integers,
+        index_name=None if is_counter else names[0],
+        unnamed=unnamed,
+        format="frame",
+        owns_numbers=False,
+        frame_library="pandas",
+        findings=tuple(findings),
+    )
+
+
+def _numbers(frame: Any, columns: Array, kind: type) -> Array:
+    """Pandas copies columns that are picked by a list, but not a slice of them."""
+    is_slice = len(columns) and columns[-1] - columns[0] + 1 == len(columns)
+    if not is_slice and len(frame) > _LONG_COLUMN:
+        numbers: Array = np.empty((len(frame), len(columns)), kind, "F")
+        for slot, column in enumerate(columns.tolist()):
+            numbers[:, slot] = frame.iloc[:, column].to_numpy(kind, na_value=np.nan)
+        return numbers
+    numeric = frame.iloc[:, slice(columns[0], columns[-1] + 1) if is_slice else columns]
+    is_plain = all(isinstance(dtype, np.dtype) for dtype in set(numeric.dtypes))
+    return numeric.to_numpy(kind) if is_plain else numeric.to_numpy(kind, na_value=np.nan)
+
+
+def _with_vectors_spread(frame: Any, source: str) -> Any:
+    """A column of vectors becomes a column for each entry, as it does in Arrow."""
+    objects = np.flatnonzero((frame.dtypes == "object").to_numpy()) if len(frame) else ()
+    firsts = {int(at): frame.iat[0, at] for at in objects}
+    vectors = [
+        at
+        for at, first in firsts.items()
+        if isinstance(first, list | np.ndarray) and len(first) and isinstance(first[0], float | np.floating)
+    ]
+    for at in reversed(vectors):
+        import pandas as pd  # Already loaded, as this is its frame.
+
+        try:
+            entries = np.stack(frame.iloc[:, at].tolist())
+        except ValueError as error:
+            raise uneven_vectors(source) from error
+        spread = pd.DataFrame(entries, frame.index).add_prefix(f"{frame.columns[at]}_")
+        frame = pd.concat([frame.iloc[:, :at], spread, frame.iloc[:, at + 1 :]], axis=1)
+    return frame
+
+
+def _texts(column: Any) -> Array:
+    try:
+        codes, levels = column.factorize()
+    except TypeError:  # Lists and arrays have no hash.
+        codes, levels = column.astype(str).factorize()
+    return text_array([*map(_as_text, levels.tolist()), ""])[codes]
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " ".join(filter(None, map(_as_text, value)))
+    return number_text(value) if isinstance(value, float) else clean_text(str(value)).removesuffix(" 00:00:00")

@@ -1,0 +1,1 @@
+"""Finding a table among the raw cells of a text file or a workbook."""

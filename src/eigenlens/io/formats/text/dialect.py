@@ -1,0 +1,94 @@
+"""How the lines of a text file divide into cells."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from eigenlens.errors import InputError
+from eigenlens.io.formats.raw_cells.grid import COMMENT_MARKS, Row
+
+DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_SAMPLE_LINES = 40
+_WIDE_LINES = 3
+_SAMPLE_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """With `aligned`, any run of spaces and tabs is one delimiter."""
+
+    delimiter: str
+    aligned: bool = False
+
+    def rows(self, text: str, first_line: int, source: str) -> list[Row]:
+        lines = text.replace("\0", "").rstrip("\x1a").removesuffix("\n").split("\n")
+        if self.aligned:
+            lines = [line.replace("\t", " ").strip() for line in lines]
+        if '"' not in text:
+            split = str.split if self.aligned else lambda line: line.split(self.delimiter)
+            return [Row(number, split(line)) for number, line in enumerate(lines, first_line)]
+        padded = self.aligned or self.delimiter != " "
+        reader = csv.reader((line + "\n" for line in lines), delimiter=self.delimiter, skipinitialspace=padded)
+        rows, line = [], first_line
+        try:
+            for cells in reader:
+                rows.append(Row(line, cells))
+                line = first_line + reader.line_num
+        except csv.Error as error:
+            raise _unclosed_quote(source, line) from error
+        if rows[-1].cells and rows[-1].cells[-1].endswith("\n") and not lines[-1].rstrip().endswith('"'):
+            raise _unclosed_quote(source, rows[-1].line)
+        return rows
+
+
+def _unclosed_quote(source: str, line: int) -> InputError:
+    return InputError(
+        f"{source}, line {line}: a quote opens here and is never closed. Close or remove it, or, if the file is "
+        "cut short, copy it again."
+    )
+
+
+def find_dialect(head: str, chosen: str | None) -> Dialect:
+    lines = [line for line in head.split("\n") if line.strip() and not line.startswith(COMMENT_MARKS)]
+    # Titles and footnotes are at the ends, so the middle shows the table itself.
+    start = max(min(len(lines) // 2, len(lines) - _SAMPLE_LINES) - _SAMPLE_LINES // 4, 0)
+    sample = lines[start : start + _SAMPLE_LINES]
+    stated = re.match(r'"?sep=([,;\t|])', head)
+    delimiter = _named(chosen) if chosen else stated[1] if stated else _likeliest(sample)
+    # Two spaces in a row are an empty cell only if that gives every line the same number of cells.
+    has_gaps = delimiter == " " and len(sample) > 1 and len({line.count(" ") for line in sample}) == 1
+    has_gaps = has_gaps and len({len(line.split()) for line in sample}) > 1 and not any('"' in line for line in sample)
+    return Dialect(delimiter, aligned=delimiter == " " and not has_gaps)
+
+
+def _named(chosen: str) -> str:
+    delimiter = ({name: mark for mark, name in DELIMITER_NAMES.items()} | {"\\t": "\t"}).get(chosen, chosen)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0' or delimiter.isalnum():
+        raise InputError(f"--delimiter is {chosen!r}. Give one punctuation mark, or tab or space.")
+    return delimiter
+
+
+def _likeliest(sample: list[str]) -> str:
+    # A few lines of a very wide table are enough.
+    sample = sample[: max(_WIDE_LINES, len(sample) * 10 * _SAMPLE_CHARACTERS // (sum(map(len, sample)) + 1))]
+    unquoted = [re.sub(r'"[^"]*"', "q", line).replace("\0", "").strip(" ") for line in sample]
+    present = [mark for mark in DELIMITER_NAMES if 2 * sum(mark in line for line in unquoted) >= max(len(sample), 1)]
+    # A space is part of the text, unless the only other candidate is a comma that is always between digits.
+    if len(present) > 1 and (present != [",", " "] or any(re.search(r"\D,|,\D", line[:2000]) for line in unquoted)):
+        present = [mark for mark in present if mark != " "]
+    agreeing = {mark: _lines_agreeing(mark, unquoted) for mark in present}
+    present = [mark for mark in present if agreeing[mark] == max(agreeing.values())]
+    if len(present) < 2:
+        return present[0] if present else ","
+    from clevercsv import Sniffer
+
+    text = "\n".join(line for line in unquoted if any(mark in line for mark in present if mark != " "))
+    found = Sniffer().detect(text[:_SAMPLE_CHARACTERS].rpartition("\n")[0] or text[:2000], delimiters=present)
+    return found.delimiter if found and found.delimiter in present else max(present, key="  ,|;\t".index)
+
+
+def _lines_agreeing(mark: str, lines: list[str]) -> int:
+    """How many lines the mark divides into the most usual number of cells."""
+    widths = Counter(len(line.split(None if mark == " " else mark)) for line in lines if mark in line)
+    return max(widths.values())

@@ -1,0 +1,5 @@
+"""The model file."""
+
+from eigenlens.io.model_file.archive import load, save
+
+__all__ = ["load", "save"]

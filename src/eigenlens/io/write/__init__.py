@@ -1,0 +1,1 @@
+"""Results as files that appear whole or not at all."""

@@ -1,0 +1,185 @@
+"""Files that appear whole or not at all, and never in place of an input."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from eigenlens.errors import InputError
+from eigenlens.io.write.drafts import Drafts, draft_folder
+from eigenlens.signals import uninterrupted, unwinding_before_ending
+
+# Every run writes these, and a model is too dear to remove.
+_NEVER_STALE = ("report.html", "scores.csv", "model.npz")
+
+PathLike = str | os.PathLike
+
+
+@contextmanager
+def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """A draft path that takes the place of `path` if the block ends without an error."""
+    target, inputs = Path(os.path.realpath(Path(path).expanduser())), list(inputs)
+    if _is_among(target, inputs):
+        raise InputError(f"{path} is an input of this run, and would be overwritten. Choose another name.")
+    with unwinding_before_ending(), _writing(path), draft_folder(target.parent, inputs) as drafts:
+        yield drafts.new / target.name
+        _flush(drafts.new / target.name)
+        os.replace(drafts.new / target.name, target)
+
+
+class Outputs:
+    """The files of one run. They stay drafts until all are complete."""
+
+    def __init__(self, folder: Path, drafts: Drafts, inputs: Iterable[PathLike]) -> None:
+        self.folder = folder
+        self._drafts = drafts
+        self._inputs = list(inputs)
+        self._stale: list[str] = []
+        self.names: list[str] = []
+
+    def path(self, name: str) -> Path:
+        """Where to write the file `name`, which may lie in a subfolder such as figures/."""
+        self.check(name)
+        if name not in self.names:
+            self.names.append(name)
+        draft = self._drafts.new / name
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        return draft
+
+    def check(self, *names: str) -> None:
+        """Refuse names that cannot be written."""
+        for name in names:
+            if _is_among(self.folder / name, self._inputs):
+                raise InputError(
+                    f"{self.folder / name} is an input of this run, and the results would overwrite it. "
+                    "Choose another folder with -o."
+                )
+            if (self.folder / name).is_dir():
+                raise InputError(f"{self.folder / name} is a folder, so the file cannot be written. Use another -o.")
+
+    def text(self, name: str, text: str) -> None:
+        self.path(name).write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def json(self, name: str, value: Any) -> None:
+        self.text(name, json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
+
+    def csv(self, name: str, columns: Mapping[str, Any]) -> None:
+        """A table from named columns, as `outputs_csv.write_csv` takes them."""
+        from eigenlens.io.write.csv import write_csv
+
+        write_csv(self.path(name), columns)
+
+    def summary(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        """Write summary.json, last. It lists this run's optional files, so that the next run can retire them."""
+        optional = [name for name in self.names if name not in _NEVER_STALE]
+        listed = {**content, "checksums": {name: checksum(self.path(name)) for name in optional}}
+        self.json("summary.json", listed)
+        with suppress(OSError, LookupError, TypeError, ValueError):  # there may be no earlier run, or no readable one
+            self.retire(dict(json.loads((self.folder / "summary.json").read_text(encoding="utf-8"))["checksums"]))
+        return listed
+
+    def retire(self, earlier: Mapping[str, int]) -> None:
+        """On success, remove these files of an earlier run, unless their `checksum` shows a change since."""
+        inside = self.folder.resolve()
+        self._stale += [
+            name
+            for name, expected in earlier.items()
+            if name not in self.names
+            and os.path.isfile(path := self.folder / name)
+            and path.resolve().is_relative_to(inside)
+            and not _is_among(path, self._inputs)
+            and checksum(path) == expected
+        ]
+
+    def _publish(self) -> None:
+        for name in self.names:
+            _flush(self._drafts.new / name)
+        old = [name for name in dict.fromkeys([*self._stale, *self.names]) if os.path.lexists(self.folder / name)]
+        moves = [(self.folder / name, self._drafts.old / name) for name in old]
+        moves += [(self._drafts.new / name, self.folder / name) for name in self.names]
+        with uninterrupted():
+            _move_all_or_none(moves)
+        for emptied in {(self.folder / name).parent for name in self._stale} - {self.folder}:
+            with suppress(OSError):
+                emptied.rmdir()
+
+
+@contextmanager
+def output_folder(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Outputs]:
+    """Collect a run's files, and put them all in `folder` if the block ends without an error."""
+    folder, inputs = Path(folder).expanduser(), list(inputs)
+    with unwinding_before_ending(), _writing(folder), _created(folder), draft_folder(folder, inputs) as drafts:
+        outputs = Outputs(folder, drafts, inputs)
+        yield outputs
+        outputs._publish()
+
+
+@contextmanager
+def _created(folder: Path) -> Iterator[None]:
+    """The folder and its parents exist within the block. Those that were made for it go again if they stay empty."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and results go in a folder. Name a folder with -o.")
+    created = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        for path in created:
+            with suppress(OSError):  # only an empty folder goes
+                path.rmdir()
+
+
+def check_folder(folder: PathLike, inputs: Iterable[PathLike], names: Iterable[str]) -> None:
+    """Refuse, before any long work, a folder where these files could not be written."""
+    with output_folder(folder, inputs) as outputs:
+        outputs.check(*names)
+
+
+def checksum(path: Path) -> int:
+    value = 0
+    with path.open("rb") as file:
+        while piece := file.read(1 << 20):
+            value = zlib.crc32(piece, value)
+    return value
+
+
+def _is_among(path: Path, inputs: Iterable[PathLike]) -> bool:
+    """By identity and not by name, so that links and other spellings count."""
+    sources = filter(os.path.exists, map(os.path.expanduser, inputs))
+    return os.path.exists(path) and any(map(path.samefile, sources))
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror or error}. Earlier results are unchanged. "
+            "Choose another place, or check its free space and permissions."
+        ) from error
+
+
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+    """Undone on failure, as when Excel holds one of the files open on Windows."""
+    done = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(source, target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            os.replace(target, source)
+        raise
+
+
+def _flush(path: Path) -> None:
+    # A full disk or quota may show only here, and must show before the earlier file is gone.
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

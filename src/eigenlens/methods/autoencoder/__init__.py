@@ -1,0 +1,1 @@
+"""Nonlinear PCA by a small network."""

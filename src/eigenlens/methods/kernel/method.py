@@ -1,0 +1,151 @@
+"""`--method kernel`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eigenlens.analysis.assembly import model_of
+from eigenlens.analysis.incomplete import completed
+from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.principal import outcome_of
+from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
+from eigenlens.analysis.screen import with_screen
+from eigenlens.analysis.summary import VariancePart
+from eigenlens.arrays import Array
+from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.methods.kernel.functions import Kernel, squared_lengths
+from eigenlens.methods.kernel.model import MOST_EXACT_ROWS, KernelModel, fit_kernel, rows_of
+from eigenlens.options import Options, flag
+from eigenlens.prepare import preparation
+from eigenlens.prepare.preparation import Prepared
+from eigenlens.solvers.share import count_for_share
+from eigenlens.solvers.spectrum import EPS
+from eigenlens.stats.tables import dense, sample_indices
+
+PARAMETERS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0"), "sigmoid": ("gamma", "coef0")}
+COMPUTED = 10
+DEFAULT_SHARE = 0.8
+ROWS_FOR_GAMMA = 1000
+# A first eigenvalue of the rbf kernel below this means that no sample has a neighbour that resembles it.
+ISOLATED = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledKernelModel:
+    standardiser: Standardiser
+    model: KernelModel
+
+    def transform(self, data: Any) -> Array:
+        return self.model.transform(_standardised(rows_of(data), self.standardiser))
+
+
+def run(prepared: Prepared, options: Options) -> Outcome:
+    refuse_options_of_pca(options)
+    name = options.kernel or "rbf"
+    _check(name, prepared, options)
+    if prepared.scale != "none" and name not in ("linear", "rbf"):
+        prepared = prepared._replace(dataset=preparation.dense(prepared.dataset, f"centring for the {name} kernel"))
+    prepared, imputer = completed(prepared)
+    standardiser = standardiser_of(prepared)
+    if prepared.scale == "none" or not isinstance(prepared.dataset.values, np.ndarray):
+        standardiser = Standardiser.about(np.zeros(len(standardiser.factor)), 1 / standardiser.factor)
+    values = _standardised(rows_of(prepared.dataset.values), standardiser)
+
+    kernel, findings = _chosen_kernel(name, values, options)
+    eps = EPS[prepared.dataset.values.dtype]
+    model, scores = _fitted(values, kernel, options, eps)
+    variance = _variance(model, len(scores), options.k, eps)
+    k, share = variance.n_components, float(variance.ratio[: variance.n_components].sum())
+    findings.append(Finding("kernel_share", {"count": k, "share": share}, "result"))
+    if name == "rbf" and model.eigenvalues[0] < ISOLATED and model.total > 0.95 * (len(scores) - 1):
+        findings.append(Finding("kernel_too_narrow", {"gamma": kernel.gamma}, "problem"))
+    findings.append(Finding("kernel_model_holds_rows"))
+    summary = summary_of_scores(prepared, options, scores, variance, "PC", model.plan, findings)
+    projector = ScaledKernelModel(standardiser, model)
+    saved = model_of(prepared, options, projector, variance, summary.scores, imputer=imputer)
+    return outcome_of(prepared, options, summary, with_screen(saved, prepared))
+
+
+def _check(name: str, prepared: Prepared, options: Options) -> None:
+    for option in "gamma", "degree", "coef0":
+        value = getattr(options, option)
+        if value is not None and option not in PARAMETERS.get(name, ()):
+            raise InputError(f"The {name} kernel has no {flag(option)}. Drop it, or choose another with --kernel.")
+        least = -np.inf if option == "coef0" else 0
+        if value is not None and not (isinstance(value, int | float | np.number) and least < value < np.inf):
+            raise InputError(f"{flag(option)} is {value!r}. Give a number{' above 0' * (least == 0)}.")
+    if options.landmarks is not None and options.landmarks < 2:
+        raise InputError(f"--landmarks is {options.landmarks}. Give a number such as 2000.")
+    n = len(prepared.dataset.sample_ids)
+    if n > MOST_EXACT_ROWS and options.landmarks is None and name != "linear":
+        raise InputError(
+            f"{prepared.dataset.source} has {n:,} samples. Exact kernel PCA compares every pair, and the command stops "
+            f"at {MOST_EXACT_ROWS:,}. Approximate it with --landmarks 2000."
+        )
+
+
+def _standardised(values: Any, standardiser: Standardiser) -> Any:
+    if isinstance(values, np.ndarray) or standardiser.mean.any():
+        return standardiser.apply(dense(values))
+    return (values * standardiser.factor).tocsr()
+
+
+def _chosen_kernel(name: str, values: Any, options: Options) -> tuple[Kernel, list[Finding]]:
+    findings, given = [], {key: getattr(options, key) for key in PARAMETERS.get(name, ())}
+    if "gamma" in given and options.gamma is None:
+        given["gamma"] = _gamma_for(name, values[sample_indices(values.shape[0], ROWS_FOR_GAMMA)])
+        code = "kernel_gamma_from_distances" if name == "rbf" else "kernel_gamma_from_lengths"
+        findings.append(Finding(code, {"gamma": given["gamma"]}, "result"))
+    kernel = Kernel(name, **{key: value for key, value in given.items() if value is not None})
+    settings = [name, *(f"{key} = {getattr(kernel, key):g}" for key in given)]
+    return kernel, [*findings, Finding("kernel_used", {"settings": settings})]
+
+
+def _gamma_for(name: str, rows: Any) -> float:
+    """One over the median squared distance between different rows (rbf), or over their median squared length."""
+    linear = Kernel("linear").suited_to(rows) if name == "rbf" else Kernel("linear")
+    rows = linear.prepared(rows)
+    squares = squared_lengths(rows)
+    if name == "rbf":
+        pairs = np.tri(len(squares), k=-1, dtype=bool)
+        sums = (squares + squares[:, None])[pairs]
+        squares = sums - 2 * linear.tile(rows, rows)[pairs]
+        squares = squares[squares > 1e-12 * sums]
+    # Three digits, so that the figure that is shown repeats the run exactly.
+    return float(f"{1 / np.median(squares[squares > 0], overwrite_input=True):.3g}") if squares.any() else 1.0
+
+
+def _fitted(values: Any, kernel: Kernel, options: Options, eps: float) -> tuple[KernelModel, Array]:
+    """With enough components for the scree plot and for the number or share asked for, and none that is null."""
+    k, most = options.k, values.shape[0] - 1
+    # Far enough down, such a kernel's eigenvalues are negative, which is an error only if they were asked for.
+    indefinite = kernel.name == "sigmoid" or kernel.coef0 < 0
+    usual = min(COMPUTED, most // 4 + 1) if indefinite else COMPUTED
+    count = min(max(usual, k if isinstance(k, int) else 0), most)
+    while True:
+        model, scores = fit_kernel(values, kernel, count, landmarks=options.landmarks, keep_null=False)
+        exhausted = len(model.eigenvalues) < count or count == most
+        if exhausted or not isinstance(k, float):
+            break
+        if count_for_share(model.eigenvalues, k, total=model.total, eps=eps) <= count:
+            break
+        count = min(4 * count, most)
+    found = len(model.eigenvalues)
+    if not found:
+        raise InputError("To this kernel all samples look alike, so it has no components. Try another --gamma.")
+    if isinstance(k, int) and k > found:
+        raise InputError(f"-k is {k}, but this kernel gives the data only {found} components. Ask for at most {found}.")
+    return model, scores
+
+
+def _variance(model: KernelModel, n: int, k: int | float | None, eps: float) -> VariancePart:
+    # A kernel with negative eigenvalues can have a trace below the sum of its leading ones.
+    ratio, reason = model.eigenvalues / max(model.total, model.eigenvalues.sum()), None
+    if k is None:
+        reason = Finding("kernel_kept", {"share": DEFAULT_SHARE, "most": COMPUTED})
+    if not isinstance(k, int):
+        k = min(count_for_share(ratio, k or DEFAULT_SHARE, eps=eps), len(ratio))
+    return VariancePart(eigenvalues=model.eigenvalues / (n - 1), ratio=ratio, n_components=k, reason=reason)

@@ -1,0 +1,1 @@
+"""Axes that outliers cannot pull."""

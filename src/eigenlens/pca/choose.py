@@ -1,0 +1,111 @@
+"""Fitting as many components as a named rule asks for."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.model import Decomposition
+from eigenlens.pca.fit import fit
+from eigenlens.pca.missing.components import fit_with_gaps
+from eigenlens.sources.base import Source
+from eigenlens.sources.inputs import as_source
+from eigenlens.sources.memory import DenseSource, SparseSource
+from eigenlens.stats.cross_validation import cross_validated
+from eigenlens.stats.rules import CUMULATIVE_SHARE, SCREE_LENGTH, SPECTRUM_RULES, Verdict, cumulative
+from eigenlens.stats.spectrum import Spectrum
+
+RULES = (*SPECTRUM_RULES, "cv")
+WHOLE_SPECTRUM = 1000
+
+
+def is_rule(name: object) -> bool:
+    return isinstance(name, str) and _spelled(name) in RULES
+
+
+def rule_named(name: str) -> str:
+    """The rule's entry in RULES."""
+    if not is_rule(name):
+        raise InputError(f"{name!r} is not a rule for the number of components. Choose one of {', '.join(RULES)}.")
+    return _spelled(name)
+
+
+def fit_by_rule(
+    data: Any, rule: str, *, scale: Any = False, center: bool = True, tol: float = 0.0, solver: str = "auto"
+) -> Decomposition:
+    """The components that the rule keeps, and at least one."""
+    options = {"scale": scale, "center": center, "tol": tol, "solver": solver}
+    is_share = rule_named(rule) == "cumulative"
+    model, k = _fit_share(data, **options) if is_share else fit_until_decided(data, rule, **options)
+    return model.truncate(k)
+
+
+def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: Any) -> tuple[Decomposition, int]:
+    """A fit with enough components for the rule to decide, and how many of them it keeps."""
+    rule, source = rule_named(rule), as_source(data)
+    size = min(source.shape)
+    require_suitable(rule, *source.shape)
+    count = size if size <= WHOLE_SPECTRUM or rule == "mle" else SCREE_LENGTH
+    refit: Callable[..., Decomposition] = partial(fit, center=center, **options)
+    while True:
+        model = refit(source, n_components=count if count < size else None)
+        spectrum = Spectrum.of(model, center=center)
+        verdict = cross_validate(model, source, refit) if rule == "cv" else SPECTRUM_RULES[rule](spectrum)
+        if not verdict.at_least or count >= size:
+            return model, max(verdict.k, 1)
+        if rule == "cumulative":
+            return _fit_share(source, center=center, **options)
+        # Past a twelfth of the components, LAPACK computes them all about as quickly.
+        count = 2 * count if 24 * count <= size else size
+
+
+def _fit_share(data: Any, *, center: bool, **options: Any) -> tuple[Decomposition, int]:
+    """The solvers can stop at a share of the variance by themselves."""
+    model = fit(data, CUMULATIVE_SHARE, center=center, **options)
+    return model, cumulative(Spectrum.of(model, center=center)).k
+
+
+def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
+    if rule == "mle" and n_samples < n_features:
+        raise InputError(
+            "n_components='mle' is only supported if n_samples >= n_features. "
+            f"There are {n_samples:,} samples and {n_features:,} features: try 'parallel' or 'gavish-donoho'."
+        )
+
+
+def cross_validate(model: Decomposition, data: Any, refit: Callable[..., Decomposition]) -> Verdict:
+    """The best number among the components of a model of `data`. `refit` fits some of its rows."""
+    verdict = cross_validated(
+        _rows_of(as_source(data)),
+        lambda rows: refit(rows, n_components=min(model.n_components, *rows.shape)),
+        model.total_spread,
+    )
+    return replace(verdict, k=min(verdict.k, Spectrum.of(model).rank))
+
+
+def cross_validate_with_gaps(model: Decomposition, values: Array, *, scale: Any) -> Verdict:
+    """The same where NaN marks the missing cells, which each fold estimates afresh."""
+
+    def refit(rows: Array) -> Decomposition:
+        # A column whose few cells are all held out is constant in this fold.
+        rows = np.where(np.isnan(rows).all(axis=0), model.mean, rows)
+        return fit_with_gaps(rows, min(model.n_components, *rows.shape), scale=scale)
+
+    verdict = cross_validated(values, refit, model.total_spread, has_gaps=True)
+    return replace(verdict, k=min(verdict.k, Spectrum.of(model).rank))
+
+
+def _spelled(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
+def _rows_of(source: Source) -> Any:
+    if isinstance(source, SparseSource):
+        return source.whole.matrix
+    if isinstance(source, DenseSource):
+        return source.values[:]
+    raise InputError("Cross-validation needs the data in main memory. Use another rule, such as 'parallel'.")

@@ -1,0 +1,1 @@
+"""Models of a table with missing cells."""

@@ -1,0 +1,1 @@
+"""What is done to the values before the fit."""

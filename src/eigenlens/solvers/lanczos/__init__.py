@@ -1,0 +1,1 @@
+"""Block Lanczos: the leading eigenpairs of an operator, with bounds on their errors."""

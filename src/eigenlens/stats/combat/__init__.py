@@ -1,0 +1,1 @@
+"""ComBat batch correction."""

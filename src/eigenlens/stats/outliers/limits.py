@@ -1,0 +1,129 @@
+"""Hotelling's T2 and the squared prediction error (SPE), with their limits."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.model import Decomposition
+from eigenlens.stats.outliers.calibration import (
+    ROWS_FOR_MOMENTS,
+    Growth,
+    Training,
+    reach_of_new_rows,
+    spe_quantile,
+    spe_tail,
+    usual_cells,
+    usual_distances,
+)
+from eigenlens.stats.outliers.held_out import rows_to_hold_out
+from eigenlens.stats.outliers.measures import Distances, distances_from_scores, rounding_share, without_null
+from eigenlens.stats.outliers.observed import Measured
+from eigenlens.stats.outliers.spe_distribution import own_row_quantile
+from eigenlens.stats.outliers.usual import Usual
+from eigenlens.stats.tables import sample_indices
+
+CONFIDENCE = 0.99
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A row beyond either limit is flagged. A limit is inf where there is nothing to test."""
+
+    n_components: int
+    t2: float
+    spe: float
+    confidence: float = CONFIDENCE
+    usual: Usual | None = field(default=None, repr=False, compare=False)  # only limits for new rows have it
+
+    def flags(self, t2: Array, spe: Array) -> Array:
+        return (t2 > self.t2) | (spe > self.spe)
+
+
+class Calibrated(NamedTuple):
+    limits: Limits
+    measured: Measured | None  # every training row on its observed cells, if that was done on the way
+
+
+def distances(model: Decomposition, data: Any) -> Distances:
+    """Each row's distance within the model's components, and away from them."""
+    return distances_from_scores(model, *model.transform_with_norms(data))
+
+
+def training_limits(
+    model: Decomposition, spe: Array, confidence: float | None = None, *, has_gaps: bool = False
+) -> Limits:
+    """Limits for the rows that the model was fitted to, given their SPE."""
+    from scipy.special import betaincinv
+
+    n, k = model.n_samples, int(np.count_nonzero(model.spreads))
+    confidence = confidence or _default_confidence(model)
+    if n <= k + 1:
+        return Limits(model.n_components, np.inf, np.inf, confidence)
+    t2 = (n - 1) ** 2 / n * betaincinv(k / 2, (n - k - 1) / 2, confidence)
+    shares = spe[sample_indices(len(spe), ROWS_FOR_MOMENTS)] / model.total_variance
+    # A row with too few cells to leave a residual has an SPE of 0.
+    share = own_row_quantile(shares[shares > 0] if has_gaps else shares, 1 - confidence)
+    return Limits(model.n_components, float(t2), _spe_limit(model, share), confidence)
+
+
+def new_row_limits(
+    model: Decomposition,
+    k: int,
+    values: Any,
+    projected: tuple[Array, Array] | None = None,
+    confidence: float | None = None,
+) -> Limits:
+    """Limits for rows that the model has not seen, with its first k components.
+
+    `values` are the training rows or a sample of them, and `projected` their scores and norms if already known.
+    The axes lean towards the training rows, whose residuals are thus too small, so SPE is calibrated on rows left out.
+
+    `confidence` is each limit's own. Without it they are set so that about 2% of normal rows pass one or the other.
+    """
+    return calibrate(model, k, Training.of(model, k, values, projected), confidence).limits
+
+
+def calibrate(
+    model: Decomposition, k: int, training: Training, confidence: float | None, growth: Growth | None = None
+) -> Calibrated:
+    """`new_row_limits`, for training rows that may have had gaps or a batch correction."""
+    kept = without_null(model.truncate(k))
+    n, rank = model.n_samples, kept.n_components
+    is_joint, confidence = confidence is None, confidence or _default_confidence(kept)
+    t2_limit = new_row_t2_limit(n, rank, confidence) * (1.0 if growth is None else float(growth.of_rows.mean()))
+    if n < 3:
+        return Calibrated(Limits(k, t2_limit, np.inf, confidence), None)
+    residuals, tails = usual_cells(model, kept, training)
+    fitted_spe, new_spe, as_new, measured = usual_distances(model, kept, training, residuals, growth)
+
+    reach = reach_of_new_rows(kept, as_new.squared_scores)
+    count = len(training.norms)
+    with_residual = count * len(as_new.spe) / len(rows_to_hold_out(count, model.n_features, rank))
+    tail = spe_tail(kept, float(reach.mean()), confidence) if is_joint else 1 - confidence
+    gaps = 0.0 if training.estimated is None else np.count_nonzero(training.estimated) / training.estimated.size
+    share = spe_quantile(kept, residuals, new_spe, reach, tail, rows=with_residual, gaps=gaps)
+    limits = Limits(k, t2_limit, _spe_limit(kept, share), confidence)
+    flags = limits.flags(as_new.squared_scores.sum(axis=1), as_new.spe * model.total_variance)
+    flagged_share = np.count_nonzero(flags) / max(len(flags), 1)
+    usual = Usual(residuals=residuals, tails=tails, fitted_spe=fitted_spe, new_spe=new_spe, flagged_share=flagged_share)
+    return Calibrated(replace(limits, usual=usual), measured)
+
+
+def new_row_t2_limit(n: int, k: int, confidence: float) -> float:
+    """For a row that had no part in the mean and covariance of n others, in k dimensions."""
+    from scipy.special import fdtri
+
+    return float(k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, confidence)) if n > k else np.inf
+
+
+def _default_confidence(kept: Decomposition) -> float:
+    """Where no residual is left, T2 alone takes the false alarms of both limits."""
+    return CONFIDENCE if np.count_nonzero(kept.spreads) < kept.n_features else 2 * CONFIDENCE - 1
+
+
+def _spe_limit(model: Decomposition, share: float) -> float:
+    if np.count_nonzero(model.spreads) >= model.n_features:
+        return np.inf
+    return max(share, 100 * rounding_share(model)) * model.total_variance

@@ -1,0 +1,1 @@
+"""Jobs that use PCA on something other than a table of samples."""

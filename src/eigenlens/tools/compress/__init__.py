@@ -1,0 +1,1 @@
+"""Shorter embeddings that keep a search's recall."""

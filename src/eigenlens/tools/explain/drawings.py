@@ -1,0 +1,135 @@
+"""Each step of the derivation, drawn for a table of two columns."""
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.findings import Language, phrase
+from eigenlens.report.charts.arrows import NARROW, SIDE, Frame
+from eigenlens.report.charts.basic import bar_chart
+from eigenlens.report.charts.style import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    Spec,
+    calculations,
+    chart,
+    derived,
+    inline,
+    parameters,
+    zero_lines,
+)
+from eigenlens.report.controls import Setting
+from eigenlens.report.page import Figure
+from eigenlens.tools.explain.derivation import Derivation
+
+MOST_RECTANGLES = 40
+
+
+class Drawings:
+    """All on one scale, so that the eye can follow a point from step to step."""
+
+    def __init__(self, derivation: Derivation, centred: Array, lang: Language) -> None:
+        self._derivation, self._model, self._centred, self._lang = derivation, derivation.model, centred, lang
+        reach = 1.2 * max(np.hypot(*centred.T).max(), self._model.spreads[0])
+        self._frame = Frame(np.zeros(2), reach)
+        self._titles = [self._say("explain_centred_axis", name=name) for name in derivation.features]
+
+    def data(self) -> Figure:
+        rows, mean = self._model.standardiser.undo(self._centred), self._model.mean
+        frame = Frame(mean, 1.2 * np.hypot(*(rows - mean).T).max())
+        centre = {"type": "point", "shape": "cross", "size": 140, "color": RED, "filled": True}
+        layers = [self._points(rows, frame.axes(*self._derivation.features)), self._placed(mean[None], centre)]
+        return self._figure(layers, "data")
+
+    def centring(self) -> Figure:
+        return self._figure(self._plane(), "centring")
+
+    def covariance(self) -> Figure:
+        colour = {"expr": f"datum.x * datum.y < 0 ? '{RED}' : '{BLUE}'"}
+        areas = self._placed(self._centred[:MOST_RECTANGLES], {"type": "rect", "color": colour, "opacity": 0.15})
+        areas["encoding"] |= {"x2": {"datum": 0}, "y2": {"datum": 0}}
+        return self._figure([areas, *self._plane()], "covariance")
+
+    def turning(self) -> Figure:
+        """The variance along the line is v'Cv, from the whole table's covariance even where few rows are drawn."""
+        covariance = self._derivation.covariance
+        params = parameters(angle=0, C=covariance.tolist(), total=float(np.trace(covariance))) + derived(
+            v="[cos(angle * PI / 180), sin(angle * PI / 180)]",
+            along="clamp(C[0][0] * v[0] * v[0] + 2 * C[0][1] * v[0] * v[1] + C[1][1] * v[1] * v[1], 0, total)",
+        )
+        layers = [*self._projection(), *self._plane(), *self._gauge()]
+        slider = Setting("range", "angle", self._say("explain_turn"), 0, (-90, 90))
+        spec = chart(layers, SIDE, SIDE, narrow=NARROW, params=params)
+        best = np.degrees(np.arctan2(*self._model.axes[0][::-1]))
+        return Figure.varying(lambda: spec, [slider], self._say("explain_figure_turning", angle=(best + 90) % 180 - 90))
+
+    def eigenvectors(self) -> Figure:
+        tips = self._model.axes * self._model.spreads[:, None]
+        tips = tips[self._model.spreads > 0]
+        names = self._frame.names(["v₁", "v₂"][: len(tips)], tips)
+        return self._figure([*self._plane(), *self._frame.arrows(tips, RED), *names], "eigenvectors")
+
+    def shares(self) -> Figure:
+        spec = bar_chart(["PC1", "PC2"], self._model.variance_ratio, self._say("chart_share"), ".1%")
+        return Figure(spec, self._say("explain_figure_shares"))
+
+    def projection(self) -> Figure:
+        params = parameters(v=self._model.axes[0].tolist())
+        return self._figure([*self._projection(), *self._plane()], "projection", params=params)
+
+    def scores(self) -> Figure:
+        titles = [f"PC{i + 1} ({share:.1%})" for i, share in enumerate(self._model.variance_ratio)]
+        points = self._points(self._centred @ self._model.axes.T, self._frame.axes(*titles))
+        return self._figure([*zero_lines(), points], "scores")
+
+    def _plane(self) -> list[Spec]:
+        return [*zero_lines(), self._points(self._centred, self._frame.axes(*self._titles))]
+
+    def _projection(self) -> list[Spec]:
+        """The line along the parameter v, and each row's way to it."""
+        feet = calculations(t="datum.x * v[0] + datum.y * v[1]", x2="datum.t * v[0]", y2="datum.t * v[1]")
+        ends = calculations(x="datum.x * v[0]", y="datum.y * v[1]", x2="-datum.x", y2="-datum.y")
+        line = self._placed(np.full((1, 2), 2 * self._frame.reach), {"type": "rule", "color": GREY, "clip": True})
+        drops = self._placed(self._centred, {"type": "rule", "color": RED, "strokeWidth": 1.3})
+        for layer, transform in ((line, ends), (drops, feet)):
+            layer |= {"transform": transform}
+            layer["encoding"] |= {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
+        shadows = self._placed(self._centred, {"type": "circle", "color": BLUE, "size": 40, "opacity": 1})
+        return [line, drops, shadows | {"transform": feet + calculations(x="datum.x2", y="datum.y2")}]
+
+    def _gauge(self) -> list[Spec]:
+        """One bar above the plane, split into variance and error."""
+        one: Spec = {"values": [{}]}
+        style = ".4f" if 1e-2 <= self._model.total_variance < 1e10 else ".4e"
+        split = {"expr": "width * along / total"}
+        bar, text = {"type": "rect", "y": -22, "y2": -10}, {"type": "text", "y": -34, "fontSize": 13}
+        readings = [
+            f"'{self._say('explain_variance')} ' + format(along, '{style}')",
+            f"'{self._say('explain_error')} ' + format(total - along, '{style}')",
+            "format(angle, '.1f') + '°'",
+        ]
+        marks = [
+            {**bar, "x": 0, "x2": split, "color": BLUE},
+            {**bar, "x": split, "x2": "width", "color": RED},
+            {**text, "x": 0, "align": "left", "color": BLUE, "text": {"expr": readings[0]}},
+            {**text, "x": "width", "align": "right", "color": RED, "text": {"expr": readings[1]}},
+            {**text, "x": "width", "y": 8, "align": "right", "text": {"expr": readings[2]}},
+        ]
+        return [{"data": one, "mark": mark} for mark in marks]
+
+    def _points(self, rows: Array, axes: Spec) -> Spec:
+        mark = {"type": "circle", "color": INK, "size": 60 if len(rows) <= 50 else 20, "opacity": 0.85}
+        return self._placed(rows, mark) | {"encoding": axes}
+
+    @staticmethod
+    def _placed(rows: Array, mark: Spec) -> Spec:
+        encoding = {channel: {"field": channel, "type": "quantitative"} for channel in "xy"}
+        return {"data": inline(x=rows[:, 0].tolist(), y=rows[:, 1].tolist()), "mark": mark, "encoding": encoding}
+
+    def _figure(self, layers: list[Spec], name: str, **extra: list[Spec]) -> Figure:
+        spec = chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=False, **extra)
+        return Figure(spec, self._say(f"explain_figure_{name}"), half=True)
+
+    def _say(self, code: str, **params: object) -> str:
+        return phrase(code, self._lang, **params)

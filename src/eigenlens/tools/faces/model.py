@@ -1,0 +1,176 @@
+"""Eigenfaces (Turk and Pentland 1991) and Fisherfaces (Belhumeur, Hespanha and Kriegman 1997)."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding, phrase
+from eigenlens.model import Decomposition
+from eigenlens.pca.fit import fit
+from eigenlens.tools.faces.calibration import FOLDS, Calibration, calibrate
+from eigenlens.tools.faces.matching import Matcher, Recipe
+
+METHODS = ("eigen", "fisher", "auto")
+METRICS = ("euclidean", "cosine")
+DEFAULT_COMPONENTS = 40
+TRIED_COMPONENTS = (20, 40, 80, 160)
+# Cross-validation sees the images through this many components, which for as many images is all of them.
+COORDINATES = 400
+EXAMPLES = 3
+LEAST_USEFUL_ACCURACY = 0.75
+
+
+class Matches(NamedTuple):
+    """One entry for each image."""
+
+    person: Array  # of the nearest training image
+    nearest: Array  # that image's place
+    distance: Array
+    known: Array  # a face, and within the threshold
+    is_face: Array  # near enough to the span of the eigenfaces
+
+
+@dataclass(frozen=True, eq=False)
+class FaceModel:
+    shape: tuple[int, ...]  # of one image
+    people: Array
+    decomposition: Decomposition
+    matcher: Matcher
+    calibration: Calibration
+    examples: Array  # a few training images, for the report
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.decomposition.n_features
+
+    def transform(self, images: Any) -> Array:
+        return self.decomposition.transform(self._rows(images))
+
+    def identify(self, images: Any) -> Matches:
+        scores, norms = self.decomposition.transform_with_norms(self._rows(images))
+        nearest, distance = self.matcher.nearest(scores)
+        is_face = norms - np.sum(scores**2, axis=1) <= self.calibration.residual_limit**2
+        known = is_face & (distance <= self.calibration.threshold)
+        return Matches(self.people[self.matcher.codes[nearest]], nearest, distance, known, is_face)
+
+    def predict(self, images: Any) -> Array:
+        return self.identify(images).person
+
+    def reconstruct(self, images: Any, k: int | None = None) -> Array:
+        """The images as the first k eigenfaces draw them."""
+        return self.decomposition.reconstruct(self.transform(images)[:, :k]).reshape(-1, *self.shape)
+
+    @property
+    def fisherfaces(self) -> Array | None:
+        axes = self.matcher.fisher_axes
+        return None if axes is None else (axes @ self.decomposition.axes).reshape(-1, *self.shape)
+
+    @property
+    def problems(self) -> tuple[Finding, ...]:
+        """What anyone who relies on the model's answers must know."""
+        calibration, (_, accuracy, known) = self.calibration, self.calibration.chosen
+        problems = []
+        guessing = float(np.bincount(self.matcher.codes).max() / len(self.matcher.codes))
+        if not len(known):
+            problems.append(Finding("faces_not_validated", level="problem"))
+        elif accuracy < LEAST_USEFUL_ACCURACY or accuracy <= guessing < 1:
+            problems.append(Finding("faces_inaccurate", {"accuracy": accuracy, "guessing": guessing}, "problem"))
+        if not np.isfinite(calibration.threshold):
+            problems.append(Finding("faces_no_threshold", level="problem"))
+        elif not (len(calibration.unknown) and len(known)):
+            problems.append(Finding("faces_threshold_one_sided", {"threshold": calibration.threshold}, "problem"))
+        elif calibration.allowed is not None and calibration.allowed < calibration.least_false_accept:
+            rates = {"asked": calibration.allowed, "least": calibration.least_false_accept}
+            problems.append(Finding("faces_rate_too_low", rates, "problem"))
+        return tuple(problems)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        calibration, (recipe, accuracy, known) = self.calibration, self.calibration.chosen
+        sizes = {"n": len(self.matcher.codes), "people": len(self.people), "k": recipe.k}
+        findings = [
+            Finding("faces_fitted", sizes | {"share": float(self.decomposition.variance_ratio.sum())}, "result")
+        ]
+        if len(known):
+            findings.append(
+                Finding("faces_accuracy", {"accuracy": accuracy, "folds": FOLDS, "n": len(known)}, "result")
+            )
+        if len(calibration.unknown) and len(known):
+            rates = {"rejected": calibration.false_reject, "accepted": calibration.false_accept}
+            findings.append(Finding("faces_threshold", {"threshold": calibration.threshold, **rates}, "result"))
+        findings += self.problems
+        findings.append(Finding(f"faces_{recipe.method}_{recipe.metric}"))
+        if len(calibration.trials) > 1 and len(known):
+            findings.append(Finding("faces_chosen", {"tried": len(calibration.trials)}))
+        return tuple(findings)
+
+    def _rows(self, images: Any) -> Array:
+        stack = stacked(images, self.shape)
+        if stack.shape[1:] not in (self.shape, (self.decomposition.n_features,)) and (
+            len(self.shape) > 1 or stack[0].size != self.shape[0]
+        ):
+            raise InputError(
+                f"These images have shape {stack.shape[1:]}, and the model's have {self.shape}. Resize them."
+            )
+        return stack.reshape(len(stack), -1)
+
+
+def fit_faces(
+    images: Array,
+    codes: Array,
+    people: Array,
+    k: int | None = None,
+    *,
+    method: str = "eigen",
+    metric: str | None = None,
+    false_accept: float | None = None,
+) -> FaceModel:
+    """`images` are `stacked`, and `codes` index `people`. The method "auto" chooses whatever is left as None."""
+    rows = images.reshape(len(images), -1)
+    most = min(len(rows) - 1, rows.shape[1])
+    if most < 1:
+        raise InputError("There is only 1 sample, and eigenfaces are made from the differences between images.")
+    if k is not None and not 1 <= k <= most:
+        raise InputError(f"{k} eigenfaces were asked for, but these {len(rows):,} images give from 1 to {most:,}.")
+    can_fisher = 1 < len(people) < len(rows)
+    if method == "fisher" and not can_fisher:
+        raise InputError("Fisherfaces need at least two people, and more than one image of some. Use eigenfaces.")
+    model = fit(rows, min(most, max(COORDINATES, k or 0)))
+    real = int(np.count_nonzero(model.spreads))
+    coordinates, norms = model.truncate(real).transform_with_norms(rows)
+    outside = np.maximum(norms - np.sum(coordinates**2, axis=1), 0) * (real == model.n_components < most)
+
+    auto = method == "auto"
+    counts = sorted({min(count, real) for count in ([k] if k else TRIED_COMPONENTS if auto else [DEFAULT_COMPONENTS])})
+    methods = ["eigen", "fisher"][: 1 + can_fisher] if auto else [method]
+    metrics = [metric] if metric else METRICS if auto else METRICS[:1]
+    recipes = [Recipe(*choice) for choice in product(methods, metrics, counts)]
+    calibration = calibrate(coordinates, outside, codes, recipes, false_accept)
+    recipe = calibration.chosen.recipe
+    examples = images[np.unique(codes, return_index=True)[1][:EXAMPLES]]
+    matcher = Matcher.of(coordinates[:, : recipe.k].copy(), codes, recipe)
+    kept = model.truncate(recipe.k)
+    return FaceModel(images.shape[1:], people, replace(kept, axes=kept.axes.copy()), matcher, calibration, examples)
+
+
+def stacked(images: Any, single: tuple[int, ...] | None = None) -> Array:
+    """Images as one array, with the images along its first axis. One of the shape `single` is a stack of one."""
+    if isinstance(images, list | tuple) and len(shapes := Counter(map(np.shape, images))) > 1:
+        usual = shapes.most_common(1)[0][0]
+        odd = [f"{number} {np.shape(image)}" for number, image in enumerate(images) if np.shape(image) != usual]
+        raise InputError(phrase("faces_shapes_differ", usual=str(usual), names=odd))
+    stack = np.asarray(images)
+    stack = stack[None] if stack.shape == single else stack
+    if not 2 <= stack.ndim <= 4 or not stack.size or stack.dtype.kind not in "fiub":
+        raise InputError(
+            f"The images form an array of {stack.dtype} with shape {stack.shape}. Give numbers with the shape "
+            "(images, height, width), with colour as a last axis if there is any, or (images, pixels)."
+        )
+    if stack.dtype.kind == "f" and not (finite := np.isfinite(stack).reshape(len(stack), -1).all(axis=1)).all():
+        raise InputError(f"Image {finite.argmin()} (counting from 0) has a pixel that is NaN or infinite. Drop it.")
+    return stack

@@ -1,0 +1,72 @@
+"""Users' and items' ids, which are whole numbers or text, and the rows that they stand for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.errors import InputError
+from eigenlens.stats.combat.design import label_of
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """Sorted, so that the order of the ratings does not matter. 7, 7.0 and "7" are the same id."""
+
+    values: Array
+
+    @classmethod
+    def of(cls, ids: Any, what: str) -> tuple["Ids", Array]:
+        """The distinct ids, and the row of each one given."""
+        column = _column(ids, what)
+        if column.dtype.kind in "iu":
+            values, rows = np.unique(column, return_inverse=True)
+            return cls(values), rows
+        cells = column.tolist()
+        labels = {cell: label_of(cell) for cell in set(cells)}
+        if "" in labels.values():
+            first = next(at for at, cell in enumerate(cells) if not labels[cell])
+            raise InputError(f"Rating {first + 1} (counting from 1) has no {what} id. Fill it in, or drop that row.")
+        known = cls(np.array(sorted(set(labels.values())), object))
+        return known, known.rows(column, what)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def rows(self, ids: Any, what: str) -> Array:
+        """Each id's row, or UNKNOWN."""
+        column = _column(ids, what)
+        if column.dtype.kind == self.values.dtype.kind != "O":
+            rows = np.searchsorted(self.values, column).clip(max=len(self) - 1)
+            return np.where(self.values[rows] == column, rows, UNKNOWN)
+        cells = column.tolist()
+        row_of = {cell: self._row_of_label.get(label_of(cell), UNKNOWN) for cell in set(cells)}
+        return np.fromiter(map(row_of.__getitem__, cells), np.intp, len(cells))
+
+    def titles(self, names: Mapping[Any, Any]) -> list[str]:
+        """What to call each id: its name if it has one."""
+        titles = list(map(str, self.values.tolist()))
+        for row, name in zip(self.rows(list(names.keys()), "item"), dict(names).values(), strict=True):
+            if row != UNKNOWN and label_of(name):
+                titles[row] = label_of(name)
+        return titles
+
+    @cached_property
+    def _row_of_label(self) -> dict[str, int]:
+        return {str(value): row for row, value in enumerate(self.values.tolist())}
+
+
+def _column(ids: Any, what: str) -> Array:
+    column = np.atleast_1d(np.asarray(ids, dtype=None if hasattr(ids, "dtype") else object))
+    if column.ndim != 1:
+        raise InputError(f"The {what} ids have shape {column.shape}. Give one id for each rating.")
+    if column.dtype.kind == "O" and all(issubclass(kind, int | np.integer) for kind in set(map(type, column))):
+        return column.astype(np.int64) if np.abs(column).max(initial=0) < 2**63 else column
+    if column.dtype.kind == "f" and (np.abs(column) < 2**53).all() and (column % 1 == 0).all():
+        return column.astype(np.int64)
+    return column if column.dtype.kind in "iu" else column.astype(object, copy=False)

@@ -1,0 +1,72 @@
+"""Writes the model files that are missing: run it for a new format or kind. A kept file is never written again."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import eigenlens
+from eigenlens.analysis.outcome import AnalysisModel
+from eigenlens.io.model_file.archive import FORMAT_VERSION, save
+
+HERE = Path(__file__).parent
+NEW = HERE / "new.csv"
+
+
+def answers(model):
+    """What a user asks of this kind of model, as a table of numbers."""
+    if isinstance(model, eigenlens.Recommender):
+        return model.predict(["u1", "u2", "stranger"], [3, 4, 5])[None]
+    if isinstance(model, AnalysisModel | eigenlens.PCA):
+        return np.asarray(eigenlens.project(model, NEW).scores)
+    if hasattr(model, "identify"):
+        matches = model.identify(np.arange(60.0).reshape(2, 6, 5))
+        return np.column_stack([matches.distance, matches.person, matches.known])
+    if not hasattr(model, "feature_names_in_"):
+        return model.transform(np.sin(np.arange(3.0 * model.n_features_in_)).reshape(3, -1))
+    scores = np.asarray(model.transform(pd.read_csv(NEW)[model.feature_names_in_].dropna()))
+    return np.hstack([scores, model.inverse_transform(scores)]) if hasattr(model, "inverse_transform") else scores
+
+
+def makers():
+    penguins = pd.read_csv(eigenlens.example_path())
+    penguins.loc[::20, "bill_depth_mm"] = np.nan
+    few = penguins.iloc[::4, :6].drop(columns="island")
+    whole = few.dropna()
+    X, species = whole.iloc[:, 1:], whole["species"]
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(6), 5)
+    images = rng.uniform(40, 200, (6, 6, 5))[who] + rng.normal(0, 5, (30, 6, 5))
+    users, items = np.nonzero(rng.random((40, 30)) < 0.6)
+    ratings = (3 + rng.normal(size=(40, 2)) @ rng.normal(size=(2, 30))).clip(1, 5).round()[users, items]
+    vectors = rng.normal(size=(400, 16)) * 0.6 ** np.arange(16)
+
+    def analysis(table=few, **options):
+        return lambda: eigenlens.analyze(table, k=2, **options).model
+
+    return {
+        "analysis": analysis(penguins, log=True, batch="year", keep="species", scale="unit"),
+        "analysis_usual": analysis(penguins, batch="year", keep="species"),
+        **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},
+        "analysis_lda": analysis(method="lda", label="species"),
+        "analysis_screen": analysis(method="lda", label="species"),
+        "pca": lambda: eigenlens.PCA(2, scale=True, whiten=True).fit(penguins.iloc[:, 2:6].dropna()),
+        "incremental": lambda: eigenlens.IncrementalPCA(2).partial_fit(X[:40]).partial_fit(X[40:]),
+        "probabilistic": lambda: eigenlens.ProbabilisticPCA(2).fit(few.iloc[:, 1:].dropna(how="all")),
+        "robust": lambda: eigenlens.RobustPCA(2).fit(X),
+        "kernel": lambda: eigenlens.KernelPCA(2, kernel="rbf", gamma=1e-6, fit_inverse_transform=True).fit(X),
+        "lda": lambda: eigenlens.LDA().fit(X, species),
+        "autoencoder": lambda: eigenlens.Autoencoder(2, hidden=(8,), scale=True, max_steps=100).fit(X),
+        "eigenfaces": lambda: eigenlens.Eigenfaces().fit(images, who),
+        "faces_command": lambda: eigenlens.Eigenfaces(6, method="fisher").fit(images, who).model_,
+        "recommender": lambda: eigenlens.Recommender().fit([f"u{user}" for user in users], items, ratings),
+        "compression": lambda: eigenlens.compress(vectors, 0.9),
+    }
+
+
+if __name__ == "__main__":
+    for name, make in makers().items():
+        if not (path := HERE / f"{name}-{FORMAT_VERSION}.npz").exists():
+            model = make()
+            np.savetxt(path.with_suffix(".txt"), answers(model))
+            save(model, path)
