@@ -7,4 +7,44 @@ FORMATS: dict[str, str] = {}
 STEPS: dict[str, str] = {}
 
 # What --method names.
-METHODS: dict[str, str] = {}
+METHODS: dict[str, str] = {
+    "robust": "eigenlens.methods.robust",
+    "kernel": "eigenlens.methods.kernel",
+    "lda": "eigenlens.methods.lda",
+    "autoencoder": "eigenlens.methods.autoencoder",
+}
+
+# The tools that save models of their own.
+TOOLS = ("eigenlens.tools.compress", "eigenlens.tools.faces", "eigenlens.tools.recommend")
+
+# The only classes that a model file may hold, under names that never change. A step is saved as "step_" and its name
+# in STEPS, and a method or a tool lists its own classes, as KINDS in its __init__.py.
+# A class may move, and its line follows it. A new field needs a default, and any other change of fields a migration.
+KINDS = {
+    "finding": "eigenlens.findings:Finding",
+    "standardiser": "eigenlens.blocks.standardiser:Standardiser",
+    "plan": "eigenlens.solvers.planner:Plan",
+    "decomposition": "eigenlens.model:Decomposition",
+    "analysis": "eigenlens.analysis.outcome:AnalysisModel",
+    "preparation": "eigenlens.prepare.preparation:Preparation",
+    "limits": "eigenlens.stats.outliers.limits:Limits",
+    "usual_rows": "eigenlens.stats.outliers.usual:Usual",
+    "usual_residuals": "eigenlens.stats.outliers.observed:Residuals",
+    "usual_tails": "eigenlens.stats.outliers.gross_errors:Tails",
+    "usual_batch_growth": "eigenlens.stats.outliers.usual:BatchGrowth",
+    "spe_moments": "eigenlens.stats.outliers.spe_distribution:Moments",
+    "running_tally": "eigenlens.pca.incremental:RunningTally",
+    "tally": "eigenlens.pca.incremental:Tally",
+    "moments": "eigenlens.blocks.moments:Moments",
+    "batch_correction": "eigenlens.stats.combat.correction:Correction",
+    "kept_covariate": "eigenlens.stats.combat.design:Covariate",
+    "probabilistic_model": "eigenlens.pca.missing.model:ProbabilisticModel",
+    "pca": "eigenlens.estimators.pca:PCA",
+    "incremental_pca": "eigenlens.estimators.incremental:IncrementalPCA",
+    "probabilistic_pca": "eigenlens.estimators.probabilistic:ProbabilisticPCA",
+    "robust_pca": "eigenlens.estimators.robust:RobustPCA",
+    "eigenfaces": "eigenlens.estimators.faces:Eigenfaces",
+    "lda": "eigenlens.estimators.lda:LDA",
+    "kernel_pca": "eigenlens.estimators.kernel:KernelPCA",
+    "autoencoder": "eigenlens.estimators.autoencoder:Autoencoder",
+}

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import eigenlens
-from eigenlens.io.model_file.archive import FORMAT_VERSION
-from eigenlens.io.model_file.kinds import KINDS
+from eigenlens.io.model_file.kinds import homes
 
 MODELS = Path(__file__).parent / "models"
 answers = runpy.run_path(str(MODELS / "keep.py"))["answers"]
@@ -24,13 +23,13 @@ def test_a_kept_file_gives_the_answers_it_gave(path):
     np.testing.assert_allclose(answers(eigenlens.load(path)), expected, **tolerance)
 
 
-def test_every_kind_is_in_a_kept_file_of_this_format():
+def test_every_kind_is_in_a_kept_file():
     kept = set()
-    for path in MODELS.glob(f"*-{FORMAT_VERSION}.npz"):
+    for path in MODELS.glob("*.npz"):
         with np.load(path) as archive:
             tree = json.loads(archive["manifest"].tobytes())["model"]
         kept.update(re.findall(r'\{"kind": "(\w+)", "fields"', json.dumps(tree)))
-    assert kept == set(KINDS)
+    assert kept == set(homes())
 
 
 @pytest.mark.filterwarnings("error")

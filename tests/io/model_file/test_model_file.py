@@ -1,5 +1,4 @@
 import json
-import pkgutil
 
 import numpy as np
 import pytest
@@ -10,8 +9,7 @@ from hypothesis.extra import numpy as npst
 
 import eigenlens
 from eigenlens import InputError
-from eigenlens.io.model_file.archive import FORMAT_VERSION
-from eigenlens.io.model_file.kinds import KINDS
+from eigenlens.io.model_file.migrations import FORMAT_VERSION
 from eigenlens.io.model_file.tree import flatten, rebuild
 
 X = np.random.default_rng(0).normal(size=(30, 4))
@@ -53,16 +51,6 @@ def test_numpy_and_sparse_values_keep_their_types():
     values = [np.float32(1.5), np.int64(3), np.dtype("f4"), np.array([["a", None]], object), np.array(["名"])]
     assert repr(round_trip(values)) == repr(values)
     assert np.array_equal(round_trip(scipy.sparse.csc_array(X)).toarray(), X)
-
-
-def test_every_kind_names_a_class_by_its_own_module():
-    for home in KINDS.values():
-        try:
-            cls = pkgutil.resolve_name(home)
-        except (ImportError, InputError) as error:
-            assert "torch" in str(error)
-        else:
-            assert f"{cls.__module__}:{cls.__qualname__}" == home
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -10,12 +10,13 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.io.model_file.tree import UnknownKind, flatten, rebuild
+from eigenlens.io.model_file.kinds import UnknownKind
+from eigenlens.io.model_file.migrations import FORMAT_VERSION, migrate
+from eigenlens.io.model_file.tree import flatten, rebuild
 from eigenlens.io.write.outputs import replacing
 from eigenlens.version import __version__
 
 FORMAT = "eigenlens-model"
-FORMAT_VERSION = 1
 # Files are written uncompressed. This leaves room for one that was zipped again, and none for a bomb.
 MAX_EXPANSION = 200
 
@@ -70,7 +71,7 @@ def _model_in(archive: zipfile.ZipFile, path: Path) -> Any:
     arrays = {name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()}
     if "kind" not in manifest["model"]:
         raise ValueError("it holds no model")
-    return rebuild(manifest["model"], arrays)
+    return rebuild(migrate(manifest["model"], manifest["format_version"]), arrays)
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> Array:

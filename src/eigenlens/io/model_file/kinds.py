@@ -1,59 +1,39 @@
-"""The only classes that a model file may hold, under names that never change.
+"""Finds the class of a kind, which is the name that a model file stores it under, and the kind of a class."""
 
-A class may move, and its line follows it. A new field needs a default, so that older files still load.
-Removing or renaming a field needs a new `model_file.FORMAT_VERSION`.
-"""
+import importlib
+import pkgutil
 
-KINDS = {
-    "finding": "eigenlens.findings:Finding",
-    "standardiser": "eigenlens.blocks.standardiser:Standardiser",
-    "plan": "eigenlens.solvers.planner:Plan",
-    "decomposition": "eigenlens.model:Decomposition",
-    "analysis": "eigenlens.analysis.outcome:AnalysisModel",
-    "preparation": "eigenlens.prepare.preparation:Preparation",
-    "limits": "eigenlens.stats.outliers.limits:Limits",
-    "usual_rows": "eigenlens.stats.outliers.usual:Usual",
-    "usual_residuals": "eigenlens.stats.outliers.observed:Residuals",
-    "usual_tails": "eigenlens.stats.outliers.gross_errors:Tails",
-    "usual_batch_growth": "eigenlens.stats.outliers.usual:BatchGrowth",
-    "spe_moments": "eigenlens.stats.outliers.spe_distribution:Moments",
-    "pca": "eigenlens.estimators.pca:PCA",
-    "incremental_pca": "eigenlens.estimators.incremental:IncrementalPCA",
-    "running_tally": "eigenlens.pca.incremental:RunningTally",
-    "tally": "eigenlens.pca.incremental:Tally",
-    "moments": "eigenlens.blocks.moments:Moments",
-    "batch_correction": "eigenlens.stats.combat.correction:Correction",
-    "kept_covariate": "eigenlens.stats.combat.design:Covariate",
-    "probabilistic_model": "eigenlens.pca.missing.model:ProbabilisticModel",
-    "probabilistic_pca": "eigenlens.estimators.probabilistic:ProbabilisticPCA",
-    "robust_model": "eigenlens.methods.robust.robpca:RobustModel",
-    "robust_pca": "eigenlens.estimators.robust:RobustPCA",
-    "recommender": "eigenlens.tools.recommend.recommender:Recommender",
-    "rating_model": "eigenlens.tools.recommend.model:RatingModel",
-    "rating_ids": "eigenlens.tools.recommend.ids:Ids",
-    "rating_factors": "eigenlens.tools.recommend.als:Factors",
-    "rating_penalty": "eigenlens.tools.recommend.als:Penalty",
-    "rating_validation": "eigenlens.tools.recommend.search:Validation",
-    "eigenfaces": "eigenlens.estimators.faces:Eigenfaces",
-    "face_model": "eigenlens.tools.faces.model:FaceModel",
-    "face_matcher": "eigenlens.tools.faces.matching:Matcher",
-    "face_recipe": "eigenlens.tools.faces.matching:Recipe",
-    "face_calibration": "eigenlens.tools.faces.calibration:Calibration",
-    "face_trial": "eigenlens.tools.faces.calibration:Trial",
-    "discriminant": "eigenlens.methods.lda.discriminant:Discriminant",
-    "lda": "eigenlens.estimators.lda:LDA",
-    "kernel": "eigenlens.methods.kernel.functions:Kernel",
-    "kernel_model": "eigenlens.methods.kernel.model:KernelModel",
-    "kernel_preimage": "eigenlens.methods.kernel.preimage:PreImage",
-    "kernel_scaled": "eigenlens.methods.kernel.method:ScaledKernelModel",
-    "kernel_pca": "eigenlens.estimators.kernel:KernelPCA",
-    "autoencoder": "eigenlens.estimators.autoencoder:Autoencoder",
-    "autoencoder_model": "eigenlens.methods.autoencoder.model:AutoencoderModel",
-    "autoencoder_comparison": "eigenlens.methods.autoencoder.model:Comparison",
-    "autoencoder_coder": "eigenlens.methods.autoencoder.network:Coder",
-    "compression": "eigenlens.tools.compress.compression:Compression",
-    "compressor": "eigenlens.tools.compress.compressor:Compressor",
-    "compression_goal": "eigenlens.tools.compress.compressor:Goal",
-    "compression_candidate": "eigenlens.tools.compress.compressor:Candidate",
-    "compression_projection": "eigenlens.tools.compress.vectors:Projection",
-}
+from eigenlens import catalogue
+from eigenlens.errors import InputError
+
+
+class UnknownKind(LookupError):
+    """The file holds a kind of model that this version does not have."""
+
+
+def homes() -> dict[str, str]:
+    """Every kind with the "module:Class" of its class, read afresh, since a program may add to the catalogue."""
+    found = catalogue.KINDS | {f"step_{name}": home for name, home in catalogue.STEPS.items()}
+    for package in (*catalogue.METHODS.values(), *catalogue.TOOLS):
+        for kind, home in getattr(importlib.import_module(package), "KINDS", {}).items():
+            if found.setdefault(kind, home) != home:
+                raise InputError(f"{package} lists the kind {kind!r}, which {found[kind]} has. Give it another name.")
+    return found
+
+
+class Kinds:
+    """The kinds that the catalogue has now, for the length of one saving or loading."""
+
+    def __init__(self) -> None:
+        self._homes = homes()
+        self._kinds = {home: kind for kind, home in self._homes.items()}
+
+    def kind_of(self, cls: type) -> str | None:
+        """The kind of exactly this class. A subclass has none."""
+        return self._kinds.get(f"{cls.__module__}:{cls.__qualname__}")
+
+    def class_of(self, kind: str) -> type:
+        """The class of this kind, imported if it has to be."""
+        if kind not in self._homes:
+            raise UnknownKind(kind)
+        return pkgutil.resolve_name(self._homes[kind])

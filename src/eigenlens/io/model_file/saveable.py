@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Saveable:
-    """Stores an estimator's attributes in a model file. The class needs a line in `io/model_file/kinds.py`."""
+    """Stores an estimator's attributes in a model file. The class needs a line in `catalogue.KINDS`."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the estimator to a file without pickle. `eigenlens.load(path)` gives it back."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import pkgutil
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -11,13 +10,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.io.model_file.kinds import KINDS
-
-_KIND_OF_CLASS = {home: kind for kind, home in KINDS.items()}
-
-
-class UnknownKind(LookupError):
-    """The file holds a kind of model that this version does not have."""
+from eigenlens.io.model_file.kinds import Kinds
 
 
 def flatten(value: Any, arrays: dict[str, Array], place: str = "model") -> Any:
@@ -38,7 +31,7 @@ def flatten(value: Any, arrays: dict[str, Array], place: str = "model") -> Any:
         return {"array": name}
     if isinstance(value, np.dtype):
         return {"dtype": value.str}
-    if kind := _KIND_OF_CLASS.get(f"{type(value).__module__}:{type(value).__qualname__}"):
+    if type(value) not in (list, tuple) and (kind := Kinds().kind_of(type(value))):
         fields = {name: flatten(part, arrays, f"{place}.{name}") for name, part in _fields(value).items()}
         return {"kind": kind, "fields": fields}
     if type(value) in (list, tuple):
@@ -94,7 +87,5 @@ def _fields(value: Any) -> dict[str, Any]:
 
 
 def _instance(kind: str, fields: dict[str, Any]) -> Any:
-    if kind not in KINDS:
-        raise UnknownKind(kind)
-    cls = pkgutil.resolve_name(KINDS[kind])
-    return cls(**fields) if dataclasses.is_dataclass(cls) or issubclass(cls, tuple) else cls._from_saved_state(fields)  # type: ignore[operator]
+    cls = Kinds().class_of(kind)
+    return cls(**fields) if dataclasses.is_dataclass(cls) or issubclass(cls, tuple) else cls._from_saved_state(fields)  # type: ignore[attr-defined]

@@ -1,1 +1,8 @@
 """Nonlinear PCA by a small network."""
+
+# The classes of this folder that a model file may hold: see `catalogue.KINDS`.
+KINDS = {
+    "autoencoder_model": "eigenlens.methods.autoencoder.model:AutoencoderModel",
+    "autoencoder_comparison": "eigenlens.methods.autoencoder.model:Comparison",
+    "autoencoder_coder": "eigenlens.methods.autoencoder.network:Coder",
+}

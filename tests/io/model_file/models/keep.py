@@ -7,10 +7,13 @@ import pandas as pd
 
 import eigenlens
 from eigenlens.analysis.outcome import AnalysisModel
-from eigenlens.io.model_file.archive import FORMAT_VERSION, save
+from eigenlens.io.model_file import save
+from eigenlens.io.model_file.migrations import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 NEW = HERE / "new.csv"
+# A model is kept in the first format that has it, and again in each format that changes its shape.
+KEPT_AGAIN = {2: {"analysis"}}
 
 
 def answers(model):
@@ -66,7 +69,9 @@ def makers():
 
 if __name__ == "__main__":
     for name, make in makers().items():
-        if not (path := HERE / f"{name}-{FORMAT_VERSION}.npz").exists():
+        path = HERE / f"{name}-{FORMAT_VERSION}.npz"
+        is_new = not any(HERE.glob(f"{name}-*.npz"))
+        if is_new or (name in KEPT_AGAIN.get(FORMAT_VERSION, ()) and not path.exists()):
             model = make()
             np.savetxt(path.with_suffix(".txt"), answers(model))
             save(model, path)
