@@ -13,6 +13,7 @@ from eigenlens.data.dataset import Dataset
 from eigenlens.errors import InputError
 from eigenlens.io import model_file
 from eigenlens.io.write.outputs import PathLike
+from eigenlens.io.write.tables import Columns
 from eigenlens.model import Decomposition
 from eigenlens.options import Options
 from eigenlens.pca.missing.model import ProbabilisticModel, from_decomposition
@@ -22,7 +23,6 @@ from eigenlens.stats.outliers.limits import Limits
 from eigenlens.stats.outliers.measures import Distances, distances_from_scores
 from eigenlens.stats.outliers.usual import as_in_any_batch, on_observed_cells
 
-Columns = Mapping[str, Any]
 # The first column names the rows. A function gives the table in blocks of rows, and only when it is wanted.
 Table = Columns | Callable[[], Iterable[Columns]]
 

@@ -1,8 +1,5 @@
 """The result tables as named columns. The same columns become CSV files and the caller's frames."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import numpy as np
 
 from eigenlens.analysis.outcome import Columns, Table
@@ -10,21 +7,11 @@ from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Language
+from eigenlens.io.write.tables import by_component, named_rows
 from eigenlens.stats.meaning import strongest
 
 # Bounds the time spent on explanations to a fraction of a second.
 EXPLAINED_ROWS, EXPLAINED_CELLS = 1000, 5_000_000
-
-
-def named_rows(header: str, names: Sequence[str], columns: Mapping[str, Any]) -> Columns:
-    """`columns` after one that names the rows, whose header gives way to theirs."""
-    while header in columns:
-        header += "_"
-    return {header: names, **columns}
-
-
-def by_component(matrix: Array, prefix: str = "PC", suffix: str = "") -> Columns:
-    return {f"{prefix}{i + 1}{suffix}": matrix[:, i] for i in range(matrix.shape[1])}
 
 
 def sample_table(dataset: Dataset, columns: Columns) -> Columns:
@@ -63,7 +50,12 @@ def outlier_table(dataset: Dataset, outliers: OutlierPart, lang: Language) -> Co
         clauses = dict(zip(rows.tolist(), outliers.explain(rows), strict=True)) | clauses
     for row, explanation in clauses.items():
         explanations[row] = "; ".join(clause.message(lang) for clause in explanation)
-    columns = {"t2": outliers.t2, "spe": outliers.spe, "outlier": outliers.flagged, "explanation": explanations}
+    columns: Columns = {
+        "t2": outliers.t2,
+        "spe": outliers.spe,
+        "outlier": outliers.flagged,
+        "explanation": explanations,
+    }
     return sample_table(dataset, columns)
 
 

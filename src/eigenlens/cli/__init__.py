@@ -58,7 +58,7 @@ def plan_for_one_fit() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    from eigenlens.cli.terminal import printable
+    from eigenlens.report.printable import printable
 
     try:
         print("error:", "\n       ".join(map(printable, message.splitlines())), file=sys.stderr)

@@ -1,7 +1,6 @@
 """What the command shows. Users' text is never read as markup or as a control sequence."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,18 +9,14 @@ from typing import TYPE_CHECKING, Any
 from eigenlens.findings import Finding, Language, phrase
 from eigenlens.language import language as language
 from eigenlens.progress import Progress, silent
+from eigenlens.report.printable import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from eigenlens.io.write.outputs import Outputs
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _MARKS = {"problem": ("!", "bold yellow"), "result": ("*", "bold cyan"), "note": ("-", "dim")}
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(" ", text)
 
 
 @contextmanager

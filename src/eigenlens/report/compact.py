@@ -3,10 +3,11 @@
 from eigenlens.analysis.summary import Summary
 from eigenlens.findings import Language
 from eigenlens.report.document import report_subtitle, report_title
-from eigenlens.report.page import Table, render_template
-from eigenlens.report.plain import printable, table_text
+from eigenlens.report.page import Grid, render_template
+from eigenlens.report.printable import printable
 from eigenlens.report.sections.components import variance_table
 from eigenlens.report.subject import Subject
+from eigenlens.report.terminal import block_text
 
 
 def notebook_html(summary: Summary, lang: Language = "en") -> str:
@@ -20,10 +21,10 @@ def terminal_text(summary: Summary, lang: Language = "en") -> str:
     title, subtitle, variance = _parts(summary, lang)
     findings = [f"{'!' if f.level == 'problem' else '*'} {f.message(lang)}" for f in summary.headlines]
     lines = list(map(printable, [title, subtitle, "", *findings]))
-    return "\n".join([*lines, "", table_text(variance)] if variance else lines)
+    return "\n".join([*lines, "", block_text(variance)] if variance else lines)
 
 
-def _parts(summary: Summary, lang: Language) -> tuple[str, str, Table | None]:
+def _parts(summary: Summary, lang: Language) -> tuple[str, str, Grid | None]:
     subject = Subject(summary, lang)
     variance = None if subject.cloud.shares is None else variance_table(subject)
     return report_title(subject), report_subtitle(subject), variance

@@ -1,16 +1,14 @@
 """One offline HTML page from plain blocks. All text is escaped here, so callers pass it as it should read."""
 
 import base64
+import io
 import json
 import math
-import struct
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -47,6 +45,18 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Findings:
+    """A list of findings. A terminal marks each with its level."""
+
+    findings: Sequence[Finding]
+    lang: Language
+
+    @property
+    def items(self) -> list[str]:
+        return [finding.message(self.lang) for finding in self.findings]
+
+
+@dataclass(frozen=True)
 class Formula:
     """The same formula as MathML and as plain text."""
 
@@ -59,11 +69,11 @@ class Number(str):
 
 
 @dataclass(frozen=True)
-class Table:
-    """Cells are text, numbers or None. An empty header makes the first column the heading of each row."""
+class Grid:
+    """A table to read. Cells are text, numbers or None. With no header, the first column heads each row."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
+    rows: Sequence[Sequence[object]]
     caption: str = ""
     half: bool = False
     remarks: bool = False  # the last column is prose, and takes a line of its own on a phone
@@ -71,7 +81,12 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         """For each column, whether it holds figures."""
-        return [any(isinstance(cell, Real | Number) for cell in column) for column in zip(*self.rows, strict=True)]
+        columns = zip(*self.rows, strict=True) if self.rows else [() for _ in self.header]
+        return [any(isinstance(cell, Real | Number) for cell in column) for column in columns]
+
+
+def percent(share: float) -> Number:
+    return Number(f"{share:.1%}" if math.isfinite(share) else "")
 
 
 @dataclass(frozen=True)
@@ -99,7 +114,7 @@ class Gallery:
     caption: str = ""
 
 
-Block = Text | Quote | Code | Bullets | Formula | Table | Figure | Gallery
+Block = Text | Quote | Code | Bullets | Findings | Formula | Grid | Figure | Gallery
 
 
 @dataclass(frozen=True)
@@ -133,14 +148,14 @@ def render_page(
     )
 
 
-def render_template(name: str, lang: Language, **values: Any) -> str:
-    def say(code: str, **params: Any) -> str:
+def render_template(name: str, lang: Language, **values: object) -> str:
+    def say(code: str, **params: object) -> str:
         return phrase(code, lang, **params)
 
     return _environment().get_template(name).render(lang=lang, say=say, **values)
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, Integral):
         return f"{int(cell):,}"
     if isinstance(cell, Real):
@@ -179,19 +194,18 @@ def _chart_data(figures: Sequence[Figure], lang: Language) -> Spec:
     return {"charts": charts, "datasets": list(shared.values()), "words": words}
 
 
-def _script_json(value: Any) -> Markup:
+def _script_json(value: object) -> Markup:
     """JSON that cannot end the script element it sits in."""
     return Markup(json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
 def _png_address(image: Array) -> str:
+    from PIL import Image
+
     pixels = np.asarray(image)
     if pixels.dtype != np.uint8:
         pixels = pixels.astype(np.float64) - pixels.min()
         pixels = np.round(255 * pixels / (pixels.max() or 1)).astype(np.uint8)
-    height, width = pixels.shape[:2]
-    header = struct.pack(">IIBBBBB", width, height, 8, 0 if pixels.ndim == 2 else 2, 0, 0, 0)
-    lines = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    chunks = (b"IHDR" + header, b"IDAT" + lines, b"IEND")
-    body = b"".join(struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return "data:image/png;base64," + base64.b64encode(b"\x89PNG\r\n\x1a\n" + body).decode()
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "png")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,19 +1,18 @@
 """CSV that a spreadsheet opens as it was meant: text stays text, and Chinese names stay Chinese."""
 
 import codecs
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from eigenlens.io.write.tables import Column, Columns
 from eigenlens.threads import in_parallel, thread_count
-
-Columns = Mapping[str, Any]
 
 CELLS_PER_PIECE = 50_000
 MOST_PIECES_IN_HAND = 64
@@ -60,7 +59,7 @@ def _safe_table(columns: Columns) -> pa.Table:
     return pa.Table.from_arrays([_safe_column(column) for column in columns.values()], names)
 
 
-def _safe_column(values: Any) -> pa.Array:
+def _safe_column(values: Column) -> pa.Array:
     column = arrow_column(values)
     if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
         return column
@@ -70,7 +69,7 @@ def _safe_column(values: Any) -> pa.Array:
     return pc.if_else(formula, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
-def arrow_column(values: Any) -> pa.Array:
+def arrow_column(values: Column) -> pa.Array:
     """An Arrow array in which NaN is null."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
@@ -88,16 +87,19 @@ def _from_numbers(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(values)])
 
 
-def _from_objects(values: list[Any]) -> pa.Array:
+def _from_objects(values: Sequence[object]) -> pa.Array:
     if values and all(type(value) in (int, float) for value in values) and np.asarray(values).dtype.kind != "O":
         return _from_numbers(np.asarray(values))
-    if set(map(type, values)) != {str}:
-        values = ["" if value is None or value != value else str(value) for value in values]
-    text = "".join(values)
-    sized = values if text.isascii() else (value.encode(errors="replace") for value in values)
+    cells = [value if type(value) is str else _as_text(value) for value in values]
+    text = "".join(cells)
+    sized = cells if text.isascii() else (cell.encode(errors="replace") for cell in cells)
     lengths = np.fromiter(map(len, sized), np.int64, len(values))
     buffers = [np.packbits(lengths > 0, bitorder="little"), np.r_[0, lengths.cumsum()], text.encode(errors="replace")]
     return pa.Array.from_buffers(pa.large_string(), len(values), [pa.py_buffer(part) for part in buffers])
+
+
+def _as_text(value: object) -> str:
+    return "" if value is None or value != value else str(value)
 
 
 def _text_columns(table: pa.Table) -> list[pa.ChunkedArray]:

@@ -3,13 +3,15 @@
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.io.write.drafts import Drafts, draft_folder
+from eigenlens.io.write.tables import LazyTable
+from eigenlens.json_values import JSON
 from eigenlens.signals import uninterrupted, unwinding_before_ending
 
 # Every run writes these, and a model is too dear to remove.
@@ -61,7 +63,7 @@ class Outputs:
                 raise InputError(f"{self.folder / name} is a folder, so the file cannot be written. Use another -o.")
 
     def text(self, name: str, text: str) -> None:
-        self.path(name).write_text(text, encoding="utf-8", errors="backslashreplace")
+        write_text(self.path(name), text)
 
     def json(self, name: str, value: Any) -> None:
         self.text(name, json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
@@ -72,10 +74,15 @@ class Outputs:
 
         write_csv(self.path(name), columns)
 
-    def summary(self, content: Mapping[str, Any]) -> dict[str, Any]:
+    def table(self, name: str, table: LazyTable) -> None:
+        from eigenlens.io.write.csv import write_csv_blocks  # pyarrow is slow to load
+
+        write_csv_blocks(self.path(name), table.blocks())
+
+    def summary(self, content: Mapping[str, JSON], never_stale: Collection[str] = _NEVER_STALE) -> dict[str, JSON]:
         """Write summary.json, last. It lists this run's optional files, so that the next run can retire them."""
-        optional = [name for name in self.names if name not in _NEVER_STALE]
-        listed = {**content, "checksums": {name: checksum(self.path(name)) for name in optional}}
+        optional = [name for name in self.names if name not in never_stale]
+        listed: dict[str, JSON] = {**content, "checksums": {name: checksum(self.path(name)) for name in optional}}
         self.json("summary.json", listed)
         with suppress(OSError, LookupError, TypeError, ValueError):  # there may be no earlier run, or no readable one
             self.retire(dict(json.loads((self.folder / "summary.json").read_text(encoding="utf-8"))["checksums"]))
@@ -136,6 +143,10 @@ def check_folder(folder: PathLike, inputs: Iterable[PathLike], names: Iterable[s
     """Refuse, before any long work, a folder where these files could not be written."""
     with output_folder(folder, inputs) as outputs:
         outputs.check(*names)
+
+
+def write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def checksum(path: Path) -> int:

@@ -1,7 +1,7 @@
 """Scores written to a file as they are computed."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -12,6 +12,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.io.write.outputs import replacing
+from eigenlens.io.write.tables import by_component
 from eigenlens.sources.base import Source, block_scores
 from eigenlens.sources.stream import StreamSource
 
@@ -59,7 +60,8 @@ def _write_parquet(path: Path, blocks: Iterator[Array]) -> None:
 
     from eigenlens.io.write.csv import arrow_column
 
-    tables = (pa.table({name: arrow_column(cells) for name, cells in part.items()}) for part in _named(blocks))
+    named = map(by_component, blocks)
+    tables = (pa.table({name: arrow_column(cells) for name, cells in columns.items()}) for columns in named)
     first = next(tables)
     with ParquetWriter(path, first.schema, use_dictionary=False) as writer:
         for table in chain([first], tables):
@@ -69,8 +71,4 @@ def _write_parquet(path: Path, blocks: Iterator[Array]) -> None:
 def _write_csv(path: Path, blocks: Iterator[Array]) -> None:
     from eigenlens.io.write.csv import write_csv_blocks
 
-    write_csv_blocks(path, _named(blocks))
-
-
-def _named(blocks: Iterable[Array]) -> Iterator[dict[str, Array]]:
-    return ({f"PC{number}": column for number, column in enumerate(block.T, 1)} for block in blocks)
+    write_csv_blocks(path, map(by_component, blocks))

@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenlens.findings import phrases
 from eigenlens.report.charts.variance import cumulative_chart, scree_chart
-from eigenlens.report.page import Block, Figure, Number, Table, Text
+from eigenlens.report.page import Block, Figure, Grid, Number, Text, percent
 from eigenlens.report.subject import Subject
 
 MOST_ROWS = 10
@@ -34,7 +34,7 @@ def component_blocks(subject: Subject) -> list[Block]:
     return blocks
 
 
-def rules_table(subject: Subject) -> Table:
+def rules_table(subject: Subject) -> Grid:
     """The rule that decided the recommendation comes first."""
     variance, say = subject.summary.variance, subject.say
     rows = []
@@ -43,10 +43,10 @@ def rules_table(subject: Subject) -> Table:
         if verdict.rule == variance.deciding_rule:
             name = say("report_rule_decided", rule=name)
         rows.append((name, Number(f"≥ {verdict.k}" if verdict.at_least else verdict.k)))
-    return Table([say("report_rule"), say("report_rule_keeps")], rows, say("caption_rules"), half=True)
+    return Grid([say("report_rule"), say("report_rule_keeps")], rows, say("caption_rules"), half=True)
 
 
-def variance_table(subject: Subject) -> Table:
+def variance_table(subject: Subject) -> Grid:
     variance, say = subject.summary.variance, subject.say
     shown = min(max(variance.n_components + 2, 5), MOST_ROWS, len(variance.ratio))
     total = np.cumsum(variance.ratio)
@@ -60,8 +60,4 @@ def variance_table(subject: Subject) -> Table:
         for i in range(shown)
     ]
     header = [say("chart_component"), say("chart_eigenvalue"), say("report_share"), say("report_cumulative")]
-    return Table(header, rows, say("caption_variance"), half=True)
-
-
-def percent(share: float) -> Number:
-    return Number(f"{share:.1%}" if np.isfinite(share) else "")
+    return Grid(header, rows, say("caption_variance"), half=True)

@@ -1,6 +1,6 @@
 """What was read, and how it was prepared."""
 
-from eigenlens.report.page import Block, Bullets, Table
+from eigenlens.report.page import Block, Bullets, Grid
 from eigenlens.report.subject import Subject
 
 
@@ -15,7 +15,7 @@ def data_blocks(subject: Subject) -> list[Block]:
         "missing": f"{data.missing_cells:,}",
         "scaling": subject.say_of_method(f"report_scale_{data.scale}"),
     }
-    blocks: list[Block] = [Table([], [(say(f"report_fact_{name}"), fact) for name, fact in facts.items() if fact])]
+    blocks: list[Block] = [Grid([], [(say(f"report_fact_{name}"), fact) for name, fact in facts.items() if fact])]
     if data.findings:
         blocks.append(Bullets([finding.message(subject.lang) for finding in data.findings]))
     return blocks

@@ -7,8 +7,7 @@ import numpy as np
 from eigenlens.methods.lda.part import DiscriminantPart
 from eigenlens.report.charts.basic import line_chart
 from eigenlens.report.charts.scores import score_chart
-from eigenlens.report.page import Block, Figure, Table, Text
-from eigenlens.report.sections.components import percent
+from eigenlens.report.page import Block, Figure, Grid, Text, percent
 from eigenlens.report.subject import Subject
 
 MOST_COLUMNS = 12
@@ -40,7 +39,7 @@ def discriminant_blocks(subject: Subject) -> list[Block]:
     return [*blocks, Figure(chart, say("lda_caption_accuracy", folds=part.folds)), _classes_table(subject, part)]
 
 
-def _classes_table(subject: Subject, part: DiscriminantPart) -> Table:
+def _classes_table(subject: Subject, part: DiscriminantPart) -> Grid:
     """The confusion matrix, or for many classes the worst of them."""
     assert part.confusion is not None
     say, tested, few = subject.say, part.confusion.sum(axis=1), len(part.classes) <= MOST_COLUMNS
@@ -58,4 +57,4 @@ def _classes_table(subject: Subject, part: DiscriminantPart) -> Table:
     ]
     header = [part.label, say("lda_samples"), say("lda_prior"), say("lda_held_out")]
     header += [f"→ {name}" for name in part.classes] if few else []
-    return Table(header, rows, say("lda_caption_confusion" if few else "lda_caption_classes"))
+    return Grid(header, rows, say("lda_caption_confusion" if few else "lda_caption_classes"))

@@ -3,8 +3,7 @@
 from eigenlens.report.charts.association import MOST_ROWS, association_chart
 from eigenlens.report.charts.scores import batch_chart
 from eigenlens.report.cloud import natural_key
-from eigenlens.report.page import Block, Bullets, Figure, Table, Text
-from eigenlens.report.sections.components import percent
+from eigenlens.report.page import Block, Bullets, Figure, Grid, Text, percent
 from eigenlens.report.subject import Subject
 
 # What a pale row of the chart means, and which samples the chart leaves out.
@@ -39,7 +38,7 @@ def association_blocks(subject: Subject) -> list[Block]:
     elif alone is not None and adjusted is not None:
         rows = list(zip(association.labels, map(percent, alone), map(percent, adjusted), strict=True))
         header = [say("report_label"), say("report_alone"), say("report_adjusted")]
-        blocks.append(Table(header, rows, say("caption_label_shares")))
+        blocks.append(Grid(header, rows, say("caption_label_shares")))
     return blocks
 
 
@@ -52,8 +51,6 @@ def batch_blocks(subject: Subject) -> list[Block]:
     clouds = {"before": subject.before_correction(batch), "after": subject.cloud}
     return [
         Text(say("report_batch_kept" if batch.kept else "report_batch", **shares)),
-        Table(
-            [batch.column, *batch.groups], sorted(design, key=lambda row: natural_key(row[0])), say("caption_design")
-        ),
+        Grid([batch.column, *batch.groups], sorted(design, key=lambda row: natural_key(row[0])), say("caption_design")),
         *(Figure(batch_chart(cloud, batch), say(f"caption_{when}"), half=True) for when, cloud in clouds.items()),
     ]

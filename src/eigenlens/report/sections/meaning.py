@@ -10,7 +10,7 @@ from eigenlens.report.charts.arrows import MOST_ARROWS, biplot_chart, circle_cha
 from eigenlens.report.charts.loadings import CURVES, curves_chart, top_features_chart
 from eigenlens.report.charts.style import Spec
 from eigenlens.report.controls import Choice, component_choice
-from eigenlens.report.page import Block, Figure, Number, Table, Text
+from eigenlens.report.page import Block, Figure, Grid, Number, Text
 from eigenlens.report.subject import Subject
 
 LISTED_FEATURES = 5
@@ -35,7 +35,7 @@ def meaning_blocks(subject: Subject) -> list[Block]:
     return blocks
 
 
-def _top_table(subject: Subject, meaning: MeaningPart, k: int) -> Table:
+def _top_table(subject: Subject, meaning: MeaningPart, k: int) -> Grid:
     def listed(features: tuple[int, ...]) -> str:
         return subject.say("report_listed", names=[meaning.names[i] for i in features[:LISTED_FEATURES]]) or "–"
 
@@ -44,7 +44,7 @@ def _top_table(subject: Subject, meaning: MeaningPart, k: int) -> Table:
         (subject.cloud.names[i], listed(top.positive), listed(top.negative))
         for i, top in enumerate(meaning.top[:shown])
     ]
-    return Table([subject.say(code) for code in ("chart_component", "report_positive", "report_negative")], rows)
+    return Grid([subject.say(code) for code in ("chart_component", "report_positive", "report_negative")], rows)
 
 
 def _bars(subject: Subject, meaning: MeaningPart, k: int, first: int) -> Figure:
@@ -77,11 +77,11 @@ def _arrows(subject: Subject, meaning: MeaningPart, k: int) -> list[Block]:
     return figures
 
 
-def _rotated_table(subject: Subject, meaning: MeaningPart, rotated: Array) -> Table:
+def _rotated_table(subject: Subject, meaning: MeaningPart, rotated: Array) -> Grid:
     """The strongest features, grouped by the rotated component that each belongs to."""
     strength = np.abs(rotated).max(axis=1)
     shown = np.argsort(-strength, kind="stable")[:MOST_ROTATED_ROWS]
     shown = shown[np.argsort(np.abs(rotated[shown]).argmax(axis=1), kind="stable")]
     rows = [(meaning.names[i], *(Number(f"{v:z.3f}".replace("-", "−")) for v in rotated[i])) for i in shown]
     header = [subject.say("chart_feature"), *(f"RC{i + 1}" for i in range(rotated.shape[1]))]
-    return Table(header, rows, subject.say("caption_varimax", shown=len(shown), count=len(rotated)))
+    return Grid(header, rows, subject.say("caption_varimax", shown=len(shown), count=len(rotated)))

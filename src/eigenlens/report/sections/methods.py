@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.findings import Finding, phrases
-from eigenlens.report.page import Block, Bullets, Code, Quote, Table
+from eigenlens.report.page import Block, Bullets, Code, Grid, Quote
 from eigenlens.report.subject import Subject
 from eigenlens.version import __version__
 
@@ -22,7 +22,7 @@ def method_blocks(subject: Subject) -> list[Block]:
         "accuracy": methods.accuracy is not None and say("report_accuracy", bound=methods.accuracy),
         "versions": ", ".join(f"{name} {version}" for name, version in methods.versions.items()),
     }
-    blocks.append(Table([], [(say(f"report_fact_{name}"), fact) for name, fact in facts.items() if fact]))
+    blocks.append(Grid([], [(say(f"report_fact_{name}"), fact) for name, fact in facts.items() if fact]))
     if methods.findings:
         blocks.append(Bullets([finding.message(subject.lang) for finding in methods.findings]))
     return blocks

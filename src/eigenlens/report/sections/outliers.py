@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.report.charts.outliers import outlier_chart
-from eigenlens.report.page import Block, Figure, Table, Text
+from eigenlens.report.page import Block, Figure, Grid, Text
 from eigenlens.report.subject import Subject
 
 
@@ -30,5 +30,5 @@ def outlier_blocks(subject: Subject) -> list[Block]:
         ]
         header = [subject.summary.data.id_column or say("report_row"), "T²", "SPE", say("report_why")]
         caption_code = "caption_flagged" if len(rows) == count else "caption_worst"
-        blocks.append(Table(header, rows, say(caption_code, shown=len(rows), count=count), remarks=True))
+        blocks.append(Grid(header, rows, say(caption_code, shown=len(rows), count=count), remarks=True))
     return blocks

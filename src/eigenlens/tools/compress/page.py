@@ -5,7 +5,7 @@ from functools import partial
 
 from eigenlens.findings import Finding, Language, phrase
 from eigenlens.report.charts.basic import line_chart
-from eigenlens.report.page import Bullets, Code, Figure, Number, Section, Table, Text, render_page
+from eigenlens.report.page import Bullets, Code, Figure, Grid, Number, Section, Text, render_page
 from eigenlens.tools.compress.compressor import Compressor
 
 USAGE = """model = eigenlens.load("model.npz")
@@ -29,7 +29,7 @@ def render_compression(model: Compressor, findings: Sequence[Finding], name: str
     )
     notes = [finding.message(lang) for finding in findings if finding.level == "note"]
     sections = [
-        Section(say("comparison"), [Table(*comparison(model, lang), say("caption_table"))]),
+        Section(say("comparison"), [Grid(*comparison(model, lang), say("caption_table"))]),
         Section(say("sizes"), [Figure(chart, say("caption_curves"))]),
         Section(say("use"), [Text(say("use_text", metric=goal.metric)), Code(USAGE)]),
         Section(phrase("report_methods", lang), [Bullets(notes)]),

@@ -18,7 +18,7 @@ from eigenlens.language import language
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import prepare
 from eigenlens.report.page import render_page
-from eigenlens.report.plain import sections_text
+from eigenlens.report.terminal import sections_text
 from eigenlens.tools.explain.derivation import Derivation, derive
 from eigenlens.tools.explain.narration import narrate
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding, Language, phrase
-from eigenlens.report.page import Block, Bullets, Figure, Section, Table, Text
+from eigenlens.report.page import Block, Bullets, Figure, Grid, Section, Text
 from eigenlens.report.sections.components import percent
 from eigenlens.tools.explain.derivation import CORNER_COLUMNS, CORNER_ROWS, DRAWN_ROWS, Derivation
 from eigenlens.tools.explain.drawings import Drawings
@@ -62,7 +62,7 @@ class _Story:
         return [
             self.text("centring"),
             *([self.text(f"scaling_{values.scale}")] if scaled else []),
-            Table(["", *values.features], per_column),
+            Grid(["", *values.features], per_column),
             self.text("first_cell"),
             formula("z =", *(steps or [f"x − m = {numbers}"]), f"= {figure(values.centred[0, 0])}"),
             self.rows("Z", values.features, values.centred),
@@ -131,7 +131,7 @@ class _Story:
         return [
             *blocks,
             self.text("vectors"),
-            Table(vectors.header, [["λ", *figures(eigenvalues)], *vectors.rows], vectors.caption),
+            Grid(vectors.header, [["λ", *figures(eigenvalues)], *vectors.rows], vectors.caption),
             self.text("substitute"),
             formula("C v_1 =", column(values.covariance_times_axis, cut=cut)),
             formula(
@@ -154,7 +154,7 @@ class _Story:
         return [
             self.text("shares"),
             formula(fraction("λ_1", "trace(C)"), "=", first, f"= {ratio[0]:.1%}"),
-            Table(header, list(zip(*columns, strict=False))),
+            Grid(header, list(zip(*columns, strict=False))),
             *self.drawn(Drawings.shares),
         ]
 
@@ -182,7 +182,7 @@ class _Story:
             self.text("checks"),
             formula("Z = U S V^T  ⇒  C =", fraction("V S^2 V^T", "n − 1"), " ⇒  λ =", fraction("s^2", "n − 1")),
             self.text("svd_whole" if values.has_full_svd else "svd_leading"),
-            Table(header, list(zip(self.components, *columns, strict=False))),
+            Grid(header, list(zip(self.components, *columns, strict=False))),
             self.text("agree" if worst <= AGREEMENT[self.model.axes.dtype.name] else "differ", worst=worst),
             _matrix(self.say("singular_vectors"), values.features, self.components, values.singular_vectors),
             self.text("signs"),
@@ -200,17 +200,17 @@ class _Story:
     def text(self, name: str, **params: object) -> Text:
         return Text(self.say(name, **params))
 
-    def rows(self, caption: str, names: Sequence[str], matrix: Array) -> Table:
+    def rows(self, caption: str, names: Sequence[str], matrix: Array) -> Grid:
         return _matrix(caption, self.values.ids, names, matrix)
 
     def drawn(self, *steps: Callable[[Drawings], Figure]) -> list[Block]:
         return [step(self.drawings) for step in steps] if self.drawings else []
 
 
-def _matrix(caption: str, rows: Sequence[str], columns: Sequence[str], matrix: Array) -> Table:
+def _matrix(caption: str, rows: Sequence[str], columns: Sequence[str], matrix: Array) -> Grid:
     cells, width = figures(matrix), matrix.shape[1]
     body = [[name, *cells[i * width : (i + 1) * width]] for i, name in enumerate(rows)]
-    return Table(["", *columns[:width]], body, caption)
+    return Grid(["", *columns[:width]], body, caption)
 
 
 def _products(left: Array, right: Array, count: int) -> str:

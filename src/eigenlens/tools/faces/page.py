@@ -11,8 +11,7 @@ from eigenlens.findings import Finding, Language, phrase
 from eigenlens.report.charts.basic import histogram, line_chart
 from eigenlens.report.charts.scores import score_explorer
 from eigenlens.report.cloud import Cloud
-from eigenlens.report.page import Block, Figure, Gallery, Section, Table, render_page
-from eigenlens.report.sections.components import percent
+from eigenlens.report.page import Block, Figure, Gallery, Grid, Section, percent, render_page
 from eigenlens.tools.faces.model import FaceModel, Matches
 
 SHOWN_FACES = 15
@@ -104,7 +103,7 @@ def _recognition(model: FaceModel, lang: Language) -> list[Block]:
     shares = model.decomposition.variance_ratio
     cloud = Cloud.of(matcher.gallery[:, :SHOWN_COMPONENTS], shares=shares, labels=people, lang=lang)
     explorer = score_explorer(cloud, say("faces_caption_scores"), say("faces_person"))
-    return [Table(header, rows, say("faces_caption_trials")), explorer]
+    return [Grid(header, rows, say("faces_caption_trials")), explorer]
 
 
 def _distances(model: FaceModel, lang: Language, new: Array | None = None) -> list[Block]:

@@ -53,7 +53,7 @@ def learnt(album: Album, name: str, lang: Language, k: int | None, **options: An
     model = fit_faces(album.images, codes, people, k, **options)
     findings = [*model.findings, *album.findings, Finding("faces_model_holds_faces")]
     pca = model.decomposition
-    tables = {
+    tables: dict[str, Columns] = {
         "scores": {"image": album.names, **by_component(model.matcher.gallery), "person": album.people},
         "variance": variance_table(VariancePart(eigenvalues=pca.eigenvalues, ratio=pca.variance_ratio, n_components=0)),
     }

@@ -10,7 +10,7 @@ from eigenlens.findings import Finding, Language, phrase
 from eigenlens.report.charts.basic import bar_chart, histogram, line_chart
 from eigenlens.report.charts.scores import score_chart
 from eigenlens.report.cloud import Cloud
-from eigenlens.report.page import Block, Figure, Section, Table, Text, render_page
+from eigenlens.report.page import Block, Figure, Grid, Section, Text, render_page
 from eigenlens.tools.recommend.model import RatingModel, best_rows
 
 POPULAR_ITEMS = 300
@@ -60,7 +60,7 @@ def _favourites(model: RatingModel, say: Say, titles: Sequence[str]) -> list[Blo
     biases = model.factors.items[:, 0]
     expected = model.in_rating_units(biases)
     rows = [(titles[row], expected[row], model.item_counts[row]) for row in best_rows(biases, np.empty(0, int), 10)]
-    return [Text(say("favourites_text")), Table([say("item"), say("expected"), say("count")], rows)]
+    return [Text(say("favourites_text")), Grid([say("item"), say("expected"), say("count")], rows)]
 
 
 def _tastes(model: RatingModel, say: Say, titles: Sequence[str], popular: Array, lang: Language) -> list[Block]:
@@ -75,7 +75,7 @@ def _tastes(model: RatingModel, say: Say, titles: Sequence[str], popular: Array,
         rows.append([name, *(" · ".join(titles[row] for row in end[:count]) for end in (order[::-1], order))])
     blocks: list[Block] = [
         Text(say("tastes_text", count=len(popular))),
-        Table(["", say("one_end"), say("other_end")], rows),
+        Grid(["", say("one_end"), say("other_end")], rows),
     ]
     if len(names) > 1:
         cloud = Cloud.of(places, names=names, ids=[titles[row] for row in popular], lang=lang)
@@ -90,7 +90,7 @@ def _alike(model: RatingModel, say: Say, titles: Sequence[str], popular: Array) 
         (titles[item], " · ".join(titles[row] for row in best_rows(model.similarities(item), np.array([item]), 3)))
         for item in popular[:8]
     ]
-    return [Table([say("item"), say("most_alike")], rows)]
+    return [Grid([say("item"), say("most_alike")], rows)]
 
 
 def _data(model: RatingModel, say: Say) -> list[Block]:

@@ -1,0 +1,37 @@
+"""Tables of results as named columns. The same columns become CSV files and the caller's frames."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
+
+from eigenlens.arrays import Array
+
+Column = Array | Sequence[object]  # an Arrow array serves too
+Columns = Mapping[str, Column]  # of one length; the first names the rows
+
+
+@dataclass(frozen=True)
+class LazyTable:
+    """A table that is made only when it is wanted, and then in blocks of rows, so that it need not fit in memory."""
+
+    blocks: Callable[[], Iterable[Columns]]
+    _: KW_ONLY
+    by_sample: bool = False  # it has a line for each sample analysed, and so can take the index of the caller's frame
+    detail: bool = False  # it is written only with --all-tables
+
+    @classmethod
+    def of(cls, columns: Columns, *, by_sample: bool = False, detail: bool = False) -> Self:
+        """The table of columns that are already made."""
+        return cls(lambda: [columns], by_sample=by_sample, detail=detail)
+
+
+def named_rows(header: str, names: Sequence[str], columns: Columns) -> Columns:
+    """`columns` after one that names the rows, whose header gives way to theirs."""
+    while header in columns:
+        header += "_"
+    return {header: names, **columns}
+
+
+def by_component(matrix: Array, prefix: str = "PC", suffix: str = "") -> Columns:
+    """The columns of a matrix, named PC1, PC2 and so on."""
+    return {f"{prefix}{number}{suffix}": column for number, column in enumerate(matrix.T, 1)}

@@ -1,0 +1,146 @@
+"""The parts of a result put together: as a folder of files, a page, summary.json and the command's output."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from typing import Generic, NamedTuple
+
+import numpy as np
+
+from eigenlens.findings import Finding, Language, phrase
+from eigenlens.io import model_file
+from eigenlens.io.write.outputs import PathLike, output_folder, replacing, write_text
+from eigenlens.io.write.tables import LazyTable
+from eigenlens.json_values import JSON
+from eigenlens.report.export import Chart
+from eigenlens.report.page import Findings, Section, render_page
+from eigenlens.report.part import Part, S
+from eigenlens.report.terminal import print_sections
+
+PAGE, SUMMARY, MODEL = "report.html", "summary.json", "model.npz"
+# Every run writes these anew. The model and a part's own files are too dear to remove, so they too are never stale.
+_NEVER_STALE = (PAGE, "scores.csv", MODEL)
+
+
+class Written(NamedTuple):
+    folder: Path
+    names: list[str]
+    summary: JSON = None  # the content of summary.json
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Generic[S]):
+    """What a command found, in one language. Nothing else writes a folder of results."""
+
+    say: S
+    parts: Sequence[Part[S]]
+    title: str
+    subtitle: str = ""
+    terminal_title: str = ""
+    findings: Sequence[Finding] | None = None  # by default the parts' own, in their order
+    headlines: Sequence[Finding] | None = None  # those that open the page and the terminal; by default all
+    further: Sequence[Finding] = ()  # folded away below the page's headlines
+    first_tables: Sequence[str] = ()  # the others follow in the order of the parts
+    model: object = None  # saved as model.npz
+    inputs: Sequence[PathLike] = ()  # the files that were read, which are never overwritten
+
+    def json(self) -> dict[str, JSON]:
+        """The content of summary.json, less the checksums."""
+        content = {key: value for part in self.parts for key, value in part.json(self.say).items()}
+        content["findings"] = self._findings
+        return {key: as_json(value, self.say.lang) for key, value in content.items()}
+
+    def tables(self) -> dict[str, LazyTable]:
+        """Every table by name, the details last."""
+        tables = {name: table for part in self.parts for name, table in part.tables(self.say).items()}
+        ordered = {name: tables[name] for name in self.first_tables if name in tables} | tables
+        return dict(sorted(ordered.items(), key=lambda named: named[1].detail))
+
+    def page(self) -> str:
+        """The report as HTML that needs no network."""
+        sections = [section for part in self.parts for section in part.sections(self.say)]
+        return render_page(self.title, self._headlines, sections, self.say.lang, self.subtitle, self.further)
+
+    def figures(self, format: str) -> dict[str, bytes]:
+        """Every chart as "png", "svg" or "pdf", by file name."""
+        charts = {name: spec for part in self.parts for name, spec in part.charts(self.say).items()}
+        return {f"{name}.{format}": Chart(spec).to_bytes(format) for name, spec in charts.items()}
+
+    def write(self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False) -> Written:
+        """Write every file or none, and remove what an earlier run wrote there that this one does not."""
+        files = {name: write for part in self.parts for name, write in part.files().items()}
+        tables = {f"{name}.csv": table for name, table in self.tables().items() if all_tables or not table.detail}
+        with output_folder(folder, self.inputs) as outputs:
+            outputs.check(PAGE, SUMMARY, *tables, *files)
+            write_text(outputs.path(PAGE), self.page())
+            for name, table in tables.items():
+                outputs.table(name, table)
+            for name, write in files.items():
+                write(outputs.path(name))
+            if self.model is not None:
+                model_file.save(self.model, outputs.path(MODEL))
+            if figures:
+                for name, image in self.figures(figures).items():
+                    outputs.path(f"figures/{name}").write_bytes(image)
+            summary = outputs.summary(self.json(), never_stale=[*_NEVER_STALE, *files])
+        return Written(outputs.folder, outputs.names, summary)
+
+    def write_page(self, folder: PathLike, name: str) -> Written:
+        """Write the page alone, in a folder that is made if need be."""
+        with output_folder(folder, self.inputs) as outputs:
+            write_text(outputs.path(name), self.page())
+        return Written(outputs.folder, outputs.names)
+
+    def save_page(self, path: PathLike) -> Path:
+        with replacing(path, self.inputs) as draft:
+            write_text(draft, self.page())
+        return Path(path)
+
+    def show(self, written: Written, *, as_json: bool = False) -> None:
+        """Print the headlines, each part's lines and the files' names, or else summary.json."""
+        if as_json:  # as ASCII with escapes, which is the same JSON under any encoding of standard output
+            print(json.dumps(written.summary, allow_nan=False, indent=2))
+            return
+        opening = [Section("", [Findings(self._headlines, self.say.lang)])] if self._headlines else []
+        sections = [section for part in self.parts for section in part.terminal(self.say)]
+        print_sections([*opening, *sections], title=self.terminal_title, closing=self.files_line(written))
+
+    def files_line(self, written: Written) -> str:
+        """The sentence that says what was written. A subfolder is named once, for all its files."""
+        names = dict.fromkeys("".join(name.partition("/")[:2]) for name in written.names)
+        listed = phrase("list_separator", self.say.lang).join(names)
+        return phrase("files_written", self.say.lang, folder=str(written.folder), names=listed)
+
+    @property
+    def _findings(self) -> Sequence[Finding]:
+        return [found for part in self.parts for found in part.findings] if self.findings is None else self.findings
+
+    @property
+    def _headlines(self) -> Sequence[Finding]:
+        return self._findings if self.headlines is None else self.headlines
+
+
+def check_folder(folder: PathLike, inputs: Iterable[PathLike], names: Iterable[str]) -> None:
+    """Refuse, before any long work, a folder that could not take the page, summary.json and the named files."""
+    with output_folder(folder, inputs) as outputs:
+        outputs.check(PAGE, SUMMARY, *names)
+
+
+def as_json(value: object, lang: Language) -> JSON:
+    """The value in the types of strict JSON, with findings worded and null for a number that is not finite."""
+    match value:
+        case np.ndarray() | np.generic():
+            return as_json(value.tolist(), lang)
+        case float():
+            return value if isfinite(value) else None
+        case str() | int() | None:
+            return value
+        case Finding(code=code, level=level, params=params):
+            return {"code": code, "level": level, "message": value.message(lang), "params": as_json(params, lang)}
+        case Mapping():
+            return {key: as_json(item, lang) for key, item in value.items()}
+        case Sequence():
+            return [as_json(item, lang) for item in value]
+    raise TypeError(f"summary.json cannot hold a {type(value).__name__}.")
