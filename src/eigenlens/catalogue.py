@@ -6,16 +6,26 @@ FORMATS: dict[str, str] = {}
 # Steps of preparation, in the order in which they run. A model file stores each under its name.
 STEPS: dict[str, str] = {}
 
-# What --method names.
-METHODS: dict[str, str] = {
+# What --method names. Each is a package with method.py and, if it has any, options.py and words/LANG.toml.
+METHODS = {
+    "pca": "eigenlens.methods.pca",
     "robust": "eigenlens.methods.robust",
+    "autoencoder": "eigenlens.methods.autoencoder",
     "kernel": "eigenlens.methods.kernel",
     "lda": "eigenlens.methods.lda",
-    "autoencoder": "eigenlens.methods.autoencoder",
 }
 
-# The tools that save models of their own.
-TOOLS = ("eigenlens.tools.compress", "eigenlens.tools.faces", "eigenlens.tools.recommend")
+# Packages that put PCA to one use, each with words/LANG.toml and perhaps models of its own.
+TOOLS = ("eigenlens.tools.compress", "eigenlens.tools.explain", "eigenlens.tools.faces", "eigenlens.tools.recommend")
+
+# What may follow `eigenlens` in place of a data file.
+SUBCOMMANDS = {
+    "project": "eigenlens.cli.project:project",
+    "explain": "eigenlens.cli.explain:explain",
+    "faces": "eigenlens.cli.faces:faces",
+    "recommend": "eigenlens.cli.recommend:recommend",
+    "compress": "eigenlens.cli.compress:compress",
+}
 
 # The only classes that a model file may hold, under names that never change. A step is saved as "step_" and its name
 # in STEPS, and a method or a tool lists its own classes, as KINDS in its __init__.py.

@@ -7,6 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
+from eigenlens.catalogue import METHODS, TOOLS
+
 Language = Literal["en", "zh"]
 Level = Literal["problem", "result", "note"]
 
@@ -15,7 +17,7 @@ LISTED_ITEMS = 8
 
 @dataclass(frozen=True)
 class Finding:
-    """A code from `locales/` with the JSON-ready values that fill its sentence."""
+    """The code of a phrase, with the JSON-ready values that fill its sentence."""
 
     code: str
     params: Mapping[str, Any] = field(default_factory=dict)
@@ -35,12 +37,18 @@ def phrase(code: str, lang: Language = "en", /, **params: Any) -> str:
     return template.format_map({name: _listed(value, lang) for name, value in params.items()})
 
 
-@cache
 def phrases(lang: Language) -> dict[str, str]:
-    """Every template of a language. Each topic has its own flat TOML file."""
+    """Every template of a language: those of `locales/LANG/`, and each method's and tool's `words/LANG.toml`."""
+    return _read_phrases(lang, *METHODS.values(), *TOOLS)
+
+
+@cache
+def _read_phrases(lang: Language, *packages: str) -> dict[str, str]:
+    shared = (files("eigenlens") / "locales" / lang).iterdir()
+    own = (files(package) / "words" / f"{lang}.toml" for package in packages)
     templates: dict[str, str] = {}
-    for topic in files("eigenlens").joinpath("locales", lang).iterdir():
-        if topic.name.endswith(".toml"):
+    for topic in (*shared, *own):
+        if topic.name.endswith(".toml") and topic.is_file():
             templates |= tomllib.loads(topic.read_text(encoding="utf-8"))
     return templates
 

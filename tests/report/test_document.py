@@ -120,10 +120,10 @@ def test_the_compact_displays(awkward):
     assert f"{awkward.summary.variance.ratio[0]:.1%}" in shown
 
 
-@pytest.mark.parametrize("topic", ["report", "explain"])
+@pytest.mark.parametrize("topic", ["locales/{}/report.toml", "tools/explain/words/{}.toml"])
 def test_both_languages_have_the_same_phrases_and_values(topic):
     def fields(lang):
-        phrases = tomllib.loads(files("eigenlens").joinpath("locales", lang, f"{topic}.toml").read_text("utf-8"))
+        phrases = tomllib.loads(files("eigenlens").joinpath(topic.format(lang)).read_text("utf-8"))
         return {
             code: {part[1:3] for part in string.Formatter().parse(text) if part[1]} for code, text in phrases.items()
         }

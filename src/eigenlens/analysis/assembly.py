@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shlex
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from eigenlens.analysis.statistics.table import Corrected
 from eigenlens.analysis.summary import DataPart, MethodsPart, ScoresPart, VariancePart
 from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Finding
-from eigenlens.options import Options, flag
+from eigenlens.options import Options
 from eigenlens.prepare.design import design
 from eigenlens.prepare.preparation import Prepared
 from eigenlens.version import __version__
@@ -106,23 +105,3 @@ def model_of(
 
 def is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
-
-
-def command_text(subcommand: str | None, arguments: dict[str, Any], options: Options) -> str:
-    """How to repeat the run: a command where all came from files, or else Python. Folders stay out of the report."""
-    chosen = {name: value for name, value in options.chosen().items() if name != "lang"}
-    tables = arguments | {name: chosen[name] for name in ("samples", "annotate") if name in chosen}
-    names = {name: Path(table).name for name, table in tables.items() if is_path(table)}
-    if len(names) < len(tables):
-        shown = {name: repr(value) for name, value in chosen.items() if name not in tables}
-        shown |= {name: repr(names[name]) if name in names else name for name in tables}
-        parts = [shown[name] for name in arguments] + [f"{name}={shown[name]}" for name in chosen]
-        return f"eigenlens.{subcommand or 'analyze'}({', '.join(parts)})"
-    words = ["eigenlens", *filter(None, [subcommand]), *(names[name] for name in arguments)]
-    for name, value in chosen.items():
-        if isinstance(value, bool):
-            words.append(flag(name if value else f"no_{name}"))
-        else:
-            for item in value if isinstance(value, tuple) else [names.get(name, value)]:
-                words += [flag(name), str(item)]
-    return shlex.join(words)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.assembly import command_text, data_part, is_path, methods_part, table_of
+from eigenlens.analysis.assembly import data_part, is_path, methods_part, table_of
 from eigenlens.analysis.incomplete import count_missing, on_zeros
 from eigenlens.analysis.outcome import AnalysisModel, Outcome
-from eigenlens.analysis.run import READ_OPTIONS, read, with_command
+from eigenlens.analysis.run import read, with_command
 from eigenlens.analysis.statistics.outliers import describe_new_distances
 from eigenlens.analysis.streamed import should_stream
 from eigenlens.analysis.summary import ScoresPart, Summary, VariancePart
@@ -26,11 +26,10 @@ from eigenlens.findings import Finding
 from eigenlens.io import model_file
 from eigenlens.language import language
 from eigenlens.model import Decomposition
-from eigenlens.options import Options, flag
+from eigenlens.options import PROJECTING, Options, command_text, flag
 from eigenlens.prepare.preparation import Preparation, Prepared, prepare_new
 from eigenlens.progress import Progress, silent
 
-OPTIONS = (*READ_OPTIONS, "exclude_rows", "memory", "lang")
 _OWN_COMMANDS = {
     "FaceModel": "For new images, use eigenlens faces FOLDER --model MODEL.",
     "Recommender": "For new users, use eigenlens recommend RATINGS --model MODEL.",
@@ -131,7 +130,7 @@ def is_unnamed(recipe: Preparation) -> bool:
 
 
 def _checked(options: Options, recipe: Preparation) -> Options:
-    if others := [name for name in options.chosen() if name not in OPTIONS]:
+    if others := [name for name in options.chosen() if name not in PROJECTING]:
         raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
     return replace(options, label=(*options.label, *recipe.labels))
 

@@ -2,49 +2,36 @@
 
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.assembly import command_text
 from eigenlens.analysis.outcome import Outcome
 from eigenlens.analysis.streamed import should_stream
+from eigenlens.catalogue import METHODS
 from eigenlens.data.annotation import annotated
 from eigenlens.data.dataset import Dataset, ReadOptions, load_dataset
-from eigenlens.errors import InputError
 from eigenlens.io.table import made_unique
-from eigenlens.options import Options
+from eigenlens.options import Options, Reading, command_text
 from eigenlens.prepare.preparation import prepare
 from eigenlens.progress import Progress, silent
 
-# Each is `run(prepared: Prepared, options: Options) -> Outcome`, imported only when asked for.
-METHODS = {
-    "pca": "eigenlens.analysis.principal:run",
-    "robust": "eigenlens.methods.robust.method:run",
-    "autoencoder": "eigenlens.methods.autoencoder.method:run",
-    "kernel": "eigenlens.methods.kernel.method:run",
-    "lda": "eigenlens.methods.lda.method:run",
-}
-READ_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name not in ("features", "design"))
-
 
 def run(data: Any, options: Options, progress: Progress = silent) -> Outcome:
-    if options.method not in METHODS:
-        raise InputError(f"--method is {options.method!r}. Choose one of {', '.join(METHODS)}.")
     if should_stream(data, options):
         outcome = pkgutil.resolve_name("eigenlens.analysis.streamed_analysis:run")(data, options, progress)
         return with_command(outcome, command_text(None, {"data": data}, options))
     # No name holds the data as read, so that its memory is freed when preparation replaces it.
     prepared = prepare(annotated(read(data, options, progress), options.annotate), options)
     progress("step_fitting")
-    outcome = pkgutil.resolve_name(METHODS[options.method])(prepared, options)
+    outcome = pkgutil.resolve_name(f"{METHODS[options.method]}.method:run")(prepared, options)
     outcome = replace(outcome, rows=prepared.rows, inputs=prepared.dataset.paths)
     return with_command(outcome, command_text(None, {"data": data}, options))
 
 
 def read_options(options: Options, features: Sequence[str] | None = None) -> ReadOptions:
-    shared: dict[str, Any] = {name: getattr(options, name) for name in READ_OPTIONS}
+    shared: dict[str, Any] = {name: getattr(options, name) for name in Reading.declarations()}
     design = [name for name in (options.batch, *options.keep) if name is not None]
     shared["label"] = tuple(dict.fromkeys([*options.label, *design]))
     return ReadOptions(**shared, features=features, design=design)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
-from eigenlens.options import Options
+from eigenlens.options import Options, input_paths
 
 if TYPE_CHECKING:
     from eigenlens.api.analysis import Analysis
@@ -49,12 +49,6 @@ def load(path: PathLike) -> Any:
 def example_path() -> Path:
     """The Palmer penguins table that ships with eigenlens (Gorman, Williams and Fraser 2014; CC0)."""
     return Path(str(files("eigenlens").joinpath("examples", "penguins.csv")))
-
-
-def input_paths(data: Any, options: Options) -> list[Path]:
-    """The files that a run reads, and so must never write."""
-    given = (data, options.samples, options.annotate)
-    return [Path(path).expanduser().absolute() for path in given if isinstance(path, PathLike)]
 
 
 # For help() and completion in notebooks.

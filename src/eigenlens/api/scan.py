@@ -12,8 +12,9 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.reader import ScannedFile
 from eigenlens.io.scan import Scan, find_files, open_files
-from eigenlens.io.table import FileOptions, Table, about, listed
+from eigenlens.io.table import Table, about, listed
 from eigenlens.language import language
+from eigenlens.options import FileOptions
 from eigenlens.sources.capacity import byte_count
 
 PathLike = str | os.PathLike[str]

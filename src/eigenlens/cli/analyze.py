@@ -1,30 +1,16 @@
 """`eigenlens DATA`."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from eigenlens.api.entry import example_path, input_paths
+from eigenlens.api.entry import example_path
 from eigenlens.cli import plan_for_one_fit
-from eigenlens.cli.options import Figures, Json, Out, default_folder
+from eigenlens.cli.options import OUTPUT, Figures, Json, Out, default_folder
 from eigenlens.cli.terminal import language, steps
 from eigenlens.errors import InputError
-from eigenlens.options import Options
-
-Switch = Annotated[bool, Parameter(negative=())]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Flags(Options):
-    # The options that Python takes in more forms than a command line has.
-    k: Annotated[str | None, Parameter(name=["-k", "--n-components"])] = None
-    samples: Path | None = None
-    annotate: Path | None = None
-    hidden: str | None = None
-    mean_only: Switch = False
-    varimax: Switch = False
+from eigenlens.options import Options, input_paths
 
 
 def analyze(
@@ -32,11 +18,11 @@ def analyze(
     /,
     *,
     out: Out = None,
-    options: Annotated[Flags, Parameter(name="*")] = Flags(),
     json: Json = False,
     figures: Figures = None,
-    all_tables: Switch = False,
-    example: Switch = False,
+    all_tables: Annotated[bool, Parameter(negative=(), group=OUTPUT)] = False,
+    example: Annotated[bool, Parameter(negative=(), group="Arguments")] = False,
+    **keywords: object,
 ) -> None:
     """Principal component analysis that is right by default, fast, and explains itself.
 
@@ -49,6 +35,7 @@ def analyze(
     example
         Analyse the penguins table that comes with eigenlens.
     """
+    options = Options.from_keywords(keywords)
     if example == (data is not None):
         raise InputError("Name one data file, as in: eigenlens data.csv. Or try: eigenlens --example")
     data = data if data is not None else str(example_path())

@@ -5,18 +5,13 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from eigenlens.cli.help import show_panel
+from eigenlens.catalogue import SUBCOMMANDS
+from eigenlens.cli.analyze import analyze
+from eigenlens.cli.options import with_flags
 from eigenlens.cli.terminal import plain_console
 from eigenlens.errors import InputError
+from eigenlens.options import every_declaration
 from eigenlens.version import __version__
-
-SUBCOMMANDS = {
-    "project": "eigenlens.cli.project:project",
-    "explain": "eigenlens.cli.explain:explain",
-    "faces": "eigenlens.cli.faces:faces",
-    "recommend": "eigenlens.cli.recommend:recommend",
-    "compress": "eigenlens.cli.compress:compress",
-}
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -26,12 +21,12 @@ def run(arguments: Sequence[str]) -> None:
         usage="Usage: eigenlens DATA [OPTIONS]\n       eigenlens COMMAND ...",
         help_format="plaintext",
         console=plain_console(),
-        help_formatter=show_panel,
+        help_formatter="plain",
         default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=False),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    app.default(pkgutil.resolve_name("eigenlens.cli.analyze:analyze"))
+    app.default(with_flags(every_declaration())(analyze))
     for name, home in SUBCOMMANDS.items():
         if not arguments or {name, "--help", "-h"} & set(arguments):
             app.command(pkgutil.resolve_name(home), name=name, usage=None)

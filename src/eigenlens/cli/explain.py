@@ -6,12 +6,14 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from eigenlens.cli.options import Lang, Reading, default_folder
+from eigenlens.cli.options import Lang, default_folder, with_flags
+from eigenlens.options import Reading
 
 PAGE = "explain.html"
 WIDEST = 100
 
 
+@with_flags(Reading.declarations())
 def explain(
     data: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
@@ -21,8 +23,8 @@ def explain(
     scale: Literal["none", "unit", "pareto", "auto"] = "none",
     log: bool | None = None,
     normalize: bool | None = None,
-    reading: Reading = Reading(),  # noqa: B008
     lang: Lang = None,
+    **reading: object,
 ) -> None:
     """Derive PCA step by step on your own numbers, in the terminal and as a page.
 
@@ -46,7 +48,7 @@ def explain(
     from eigenlens.io.write.outputs import output_folder
     from eigenlens.tools.explain import explanation as api
 
-    explanation = api.explain(data, k, scale=scale, log=log, normalize=normalize, lang=lang, **vars(reading))
+    explanation = api.explain(data, k, scale=scale, log=log, normalize=normalize, lang=lang, **reading)
     out = out or default_folder(data)
     folder, name = (out.parent, out.name) if out.suffix.lower() == ".html" else (out, PAGE)
     with output_folder(folder, [data]) as outputs:

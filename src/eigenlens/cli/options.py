@@ -1,36 +1,78 @@
-"""Options that several subcommands share."""
+"""Declared options as flags, and the flags that only a command has."""
 
-from dataclasses import dataclass
+import functools
+import inspect
+import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from eigenlens.findings import Language
+from eigenlens.options import Declaration, Options, flag
+
+Command = Callable[..., None]
+
+_LANG = Options.declarations()["lang"]
+OUTPUT = Group(_LANG.group, sort_key=math.inf)
 
 Out = Annotated[
     Path | None,
-    Parameter(name=["--out", "-o"], help="The folder for the results. By default a new one named after the data."),
+    Parameter(
+        name=["--out", "-o"],
+        group=OUTPUT,
+        help="The folder for the results. By default a new one named after the data.",
+    ),
 ]
-Lang = Annotated[Language | None, Parameter(help="The language of the output. By default that of the locale.")]
-Json = Annotated[bool, Parameter(negative=(), help="Print summary.json and nothing else.")]
-Figures = Annotated[Literal["png", "svg", "pdf"] | None, Parameter(help="Also save each chart in figures/.")]
+Lang = Annotated[Language | None, Parameter(group=OUTPUT, help=_LANG.help)]
+Json = Annotated[bool, Parameter(negative=(), group=OUTPUT, help="Print summary.json and nothing else.")]
+Figures = Annotated[
+    Literal["png", "svg", "pdf"] | None, Parameter(group=OUTPUT, help="Also save each chart in figures/.")
+]
 
 
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    # How to read a table, as in the main command, from which --help takes the descriptions.
-    id: str | None = None
-    label: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    measure: tuple[str, ...] = ()
-    samples_in: Literal["rows", "columns"] | None = None
-    sheet: str | None = None
-    header: int | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
+def with_flags(declarations: Mapping[str, Declaration]) -> Callable[[Command], Command]:
+    """Give a command a flag for each declared option. Those that are typed arrive in its `**keywords`."""
+    titles = dict.fromkeys(declaration.group for declaration in declarations.values())
+    groups = {title: Group(title, sort_key=place) for place, title in enumerate(titles)} | {OUTPUT.name: OUTPUT}
+    flags = [_parameter(declaration, groups[declaration.group]) for declaration in declarations.values()]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def flagged(*arguments: object, **keywords: object) -> None:
+            command(*arguments, **keywords)
+
+        *own, _keywords = inspect.signature(command).parameters.values()
+        vars(flagged)["__signature__"] = inspect.Signature([*own, *flags])
+        return flagged
+
+    return decorate
+
+
+def _parameter(declaration: Declaration, group: Group) -> inspect.Parameter:
+    """One option as cyclopts reads it from a signature."""
+    kind: object = declaration.kind
+    metavar = None
+    if declaration.repeats:
+        kind = tuple[str, ...]
+    elif declaration.choices and isinstance(declaration.choices, tuple):
+        kind = Literal[declaration.choices]
+    elif declaration.choices:  # names from the catalogue, which the option's own check looks up
+        metavar = "|".join(declaration.choices)
+    settings = Parameter(
+        name=[flag(name) for name in (declaration.name, declaration.alias) if name],
+        negative=() if declaration.default is False else None,
+        help=declaration.help,
+        metavar=metavar,
+        group=group,
+    )
+    return inspect.Parameter(
+        declaration.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=declaration.default,
+        annotation=Annotated[kind, settings],
+    )
 
 
 def default_folder(data: str | Path, suffix: str = "pca") -> Path:

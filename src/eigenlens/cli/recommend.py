@@ -7,14 +7,16 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from eigenlens.cli import plan_for_one_fit
-from eigenlens.cli.options import Json, Lang, Out, default_folder
+from eigenlens.cli.options import Json, Lang, Out, default_folder, with_flags
 from eigenlens.cli.terminal import language, print_json, show_findings, show_table, show_written, steps
 from eigenlens.errors import InputError
 from eigenlens.findings import Language, phrase
+from eigenlens.options import FileOptions
 
 SHOWN_ROWS = 30
 
 
+@with_flags(FileOptions.declarations())
 def recommend(
     ratings: str,
     /,
@@ -31,13 +33,9 @@ def recommend(
     user: str | None = None,
     item: str | None = None,
     rating: str | None = None,
-    sheet: str | None = None,
-    header: int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
     lang: Lang = None,
     json: Json = False,
+    **file_options: Any,
 ) -> None:
     """Learn tastes from ratings, and list for each user the items that they have not rated and should like.
 
@@ -79,7 +77,6 @@ def recommend(
         import numpy as np
 
         from eigenlens.io.reading import read_table
-        from eigenlens.io.table import FileOptions
         from eigenlens.io.write.csv import write_csv_blocks
         from eigenlens.io.write.outputs import check_folder, output_folder
         from eigenlens.tools.recommend import results
@@ -91,7 +88,7 @@ def recommend(
         check_folder(
             folder, inputs, ["report.html", "summary.json", "recommendations.csv", *["model.npz"] * (not model)]
         )
-        reading = FileOptions(sheet=sheet, header=header, delimiter=delimiter, decimal=decimal, encoding=encoding)
+        reading = FileOptions(**file_options)
         table, roles = read_ratings(ratings, reading), {"user": user, "item": item, "rating": rating}
         given = ratings_in(table, roles, training=not model)
         pairs = (

@@ -22,7 +22,8 @@ from eigenlens.findings import Finding
 from eigenlens.io.byte_stream import Progress
 from eigenlens.io.reading import read_table
 from eigenlens.io.retyping import Spelling, as_numbers
-from eigenlens.io.table import FileOptions, Hint, SamplesIn, Table, about, listed, made_unique
+from eigenlens.io.table import Hint, SamplesIn, Table, about, listed, made_unique
+from eigenlens.options import Reading
 from eigenlens.stats.labels import Label
 
 Join = Callable[[Match], tuple[dict[str, Label], list[Finding]]]
@@ -31,15 +32,9 @@ _OTHER_WAY: dict[SamplesIn, SamplesIn] = {"rows": "columns", "columns": "rows"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(FileOptions):
+class ReadOptions(Reading):
     """Overrides for what is otherwise worked out from the data. `features` are a saved model's, to be found by name."""
 
-    id: str | None = None
-    label: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    measure: Sequence[str] = ()
-    samples_in: SamplesIn | None = None
-    samples: Any = None
     features: Sequence[str] | None = None
     design: Sequence[str] = ()  # those of `label` that --batch and --keep named
 

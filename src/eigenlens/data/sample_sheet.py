@@ -14,7 +14,8 @@ from eigenlens.data.labels import column_label
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.reading import read_table
-from eigenlens.io.table import FileOptions, SamplesIn, Table, about, listed
+from eigenlens.io.table import SamplesIn, Table, about, listed
+from eigenlens.options import FileOptions
 from eigenlens.stats.labels import Label
 
 _COMPARED_IDS = 200

@@ -15,7 +15,8 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import cell_kind
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
-from eigenlens.io.table import FileOptions, Table
+from eigenlens.io.table import Table
+from eigenlens.options import FileOptions
 from eigenlens.sources.stream import PIECE_BYTES, Piece
 
 # Ids, and text that spells numbers, are told by the first rows.

@@ -20,7 +20,8 @@ from eigenlens.io.formats.single_cell import anndata_table, matrix_in, read_h5ad
 from eigenlens.io.formats.text.delimited import DelimitedText
 from eigenlens.io.limits import check_memory
 from eigenlens.io.retyping import retyped
-from eigenlens.io.table import FileOptions, Table, no_rows
+from eigenlens.io.table import Table, no_rows
+from eigenlens.options import FileOptions
 from eigenlens.sources.host import host_array
 
 _NPY, _PARQUET, _HDF5, _ZIP, _XLS = b"\x93NUMPY", b"PAR1", b"\x89HDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

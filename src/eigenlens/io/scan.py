@@ -16,7 +16,8 @@ from eigenlens.io.formats.parquet import ParquetFile
 from eigenlens.io.formats.scan_matrices import H5adFile, NpyFile
 from eigenlens.io.formats.text.reader import TextFile
 from eigenlens.io.reader import ScannedFile
-from eigenlens.io.table import FileOptions, NoRowsError, listed
+from eigenlens.io.table import NoRowsError, listed
+from eigenlens.options import FileOptions
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.inputs import require_columns
 from eigenlens.sources.stream import Piece, StreamSource, piece_bytes

@@ -37,17 +37,6 @@ def uneven_vectors(source: str) -> InputError:
     return InputError(f"{source} has a column of vectors that are missing or differ in length. Remove those rows.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class FileOptions:
-    """Overrides for what is otherwise worked out from the file. `header` is a line number from 1, or 0 for none."""
-
-    sheet: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    header: int | None = None
-
-
 class OddCell(NamedTuple):
     """Text in a column of numbers. `line` is its line or row in the file from 1, or 0 where that is not known."""
 

@@ -13,7 +13,8 @@ from eigenlens.io.cells import StoredNumber, number_text
 from eigenlens.io.formats.raw_cells.grid import Row
 from eigenlens.io.formats.raw_cells.layout import find_layout
 from eigenlens.io.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, checked_archive_size
-from eigenlens.io.table import FileOptions, Table, listed
+from eigenlens.io.table import Table, listed
+from eigenlens.options import FileOptions
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')

@@ -18,7 +18,8 @@ from eigenlens.blocks.long_integers import is_long, with_last_digits
 from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.formats.arrow import arrow_batches, numbers_of_batch
 from eigenlens.io.reader import HEAD_ROWS, Held, ScannedFile
-from eigenlens.io.table import FileOptions, Table, text_array
+from eigenlens.io.table import Table, text_array
+from eigenlens.options import FileOptions
 from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.sources.stream import Piece
 from eigenlens.threads import even_ranges, in_parallel, thread_count

@@ -19,8 +19,9 @@ from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.formats.matrices import matrix_table, npy_header
 from eigenlens.io.formats.single_cell import annotated_table, check_layer
 from eigenlens.io.reader import ScannedFile, even_pieces
-from eigenlens.io.table import FileOptions, Table
+from eigenlens.io.table import Table
 from eigenlens.io.table_rows import take_rows
+from eigenlens.options import FileOptions
 from eigenlens.sources.stream import Piece
 
 

@@ -10,6 +10,7 @@ from eigenlens.analysis.summary import VariancePart
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.autoencoder.model import HIDDEN, fit_autoencoder
+from eigenlens.methods.autoencoder.options import AutoencoderOptions
 from eigenlens.methods.autoencoder.training import Schedule
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import Prepared
@@ -22,13 +23,14 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     if not isinstance(options.k, int | None):
         raise InputError(f"-k {options.k} is for ordinary PCA. With --method autoencoder give a whole number.")
     refuse_options_of_pca(options)
-    widths = _widths(options.hidden)
+    own = options.of(AutoencoderOptions)
+    widths = HIDDEN if own.hidden is None else own.hidden
     schedule = Schedule(device=options.device or "auto")
-    schedule = schedule if options.max_steps is None else schedule._replace(max_steps=options.max_steps)
+    schedule = schedule if own.max_steps is None else schedule._replace(max_steps=own.max_steps)
     prepared, imputer = completed(prepared)
     values = prepared.dataset.values
     k = options.k or min(DEFAULT_K, values.shape[1])
-    network = fit_autoencoder(values, k, hidden=widths, scale=prepared.scale, schedule=schedule, seed=options.seed or 0)
+    network = fit_autoencoder(values, k, hidden=widths, scale=prepared.scale, schedule=schedule, seed=own.seed or 0)
     findings = list(network.findings)
     findings += [Finding("autoencoder_default_k", {"k": k})] if options.k is None else []
     variance = VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k)
@@ -37,15 +39,3 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     summary = summary_of_scores(prepared, options, codes, variance, "AE", plan, findings, autoencoder=network)
     model = model_of(prepared, options, network, variance, summary.scores, imputer=imputer)
     return outcome_of(prepared, options, summary, with_screen(model, prepared))
-
-
-def _widths(hidden: object) -> object:
-    """As a command line gives them: 128,64 or none."""
-    if not isinstance(hidden, str):
-        return HIDDEN if hidden is None else hidden
-    words = hidden.replace(",", " ").replace("，", " ").split()
-    if words in ([], ["none"], ["0"]):
-        return ()
-    if not all(word.isdecimal() for word in words):
-        raise InputError(f"--hidden is {hidden!r}. List the layers' widths, such as 128,64, or give none.")
-    return tuple(map(int, words))

@@ -18,14 +18,14 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.kernel.functions import Kernel, squared_lengths
 from eigenlens.methods.kernel.model import MOST_EXACT_ROWS, KernelModel, fit_kernel, rows_of
-from eigenlens.options import Options, flag
+from eigenlens.methods.kernel.options import KernelOptions
+from eigenlens.options import Options
 from eigenlens.prepare import preparation
 from eigenlens.prepare.preparation import Prepared
 from eigenlens.solvers.share import count_for_share
 from eigenlens.solvers.spectrum import EPS
 from eigenlens.stats.tables import dense, sample_indices
 
-PARAMETERS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0"), "sigmoid": ("gamma", "coef0")}
 COMPUTED = 10
 DEFAULT_SHARE = 0.8
 ROWS_FOR_GAMMA = 1000
@@ -44,8 +44,9 @@ class ScaledKernelModel:
 
 def run(prepared: Prepared, options: Options) -> Outcome:
     refuse_options_of_pca(options)
-    name = options.kernel or "rbf"
-    _check(name, prepared, options)
+    own = options.of(KernelOptions)
+    name = own.name
+    _check_size(prepared, own)
     if prepared.scale != "none" and name not in ("linear", "rbf"):
         prepared = prepared._replace(dataset=preparation.dense(prepared.dataset, f"centring for the {name} kernel"))
     prepared, imputer = completed(prepared)
@@ -54,7 +55,7 @@ def run(prepared: Prepared, options: Options) -> Outcome:
         standardiser = Standardiser.about(np.zeros(len(standardiser.factor)), 1 / standardiser.factor)
     values = _standardised(rows_of(prepared.dataset.values), standardiser)
 
-    kernel, findings = _chosen_kernel(name, values, options)
+    kernel, findings = _chosen_kernel(values, own)
     eps = EPS[prepared.dataset.values.dtype]
     model, scores = _fitted(values, kernel, options, eps)
     variance = _variance(model, len(scores), options.k, eps)
@@ -69,18 +70,9 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     return outcome_of(prepared, options, summary, with_screen(saved, prepared))
 
 
-def _check(name: str, prepared: Prepared, options: Options) -> None:
-    for option in "gamma", "degree", "coef0":
-        value = getattr(options, option)
-        if value is not None and option not in PARAMETERS.get(name, ()):
-            raise InputError(f"The {name} kernel has no {flag(option)}. Drop it, or choose another with --kernel.")
-        least = -np.inf if option == "coef0" else 0
-        if value is not None and not (isinstance(value, int | float | np.number) and least < value < np.inf):
-            raise InputError(f"{flag(option)} is {value!r}. Give a number{' above 0' * (least == 0)}.")
-    if options.landmarks is not None and options.landmarks < 2:
-        raise InputError(f"--landmarks is {options.landmarks}. Give a number such as 2000.")
+def _check_size(prepared: Prepared, own: KernelOptions) -> None:
     n = len(prepared.dataset.sample_ids)
-    if n > MOST_EXACT_ROWS and options.landmarks is None and name != "linear":
+    if n > MOST_EXACT_ROWS and own.landmarks is None and own.name != "linear":
         raise InputError(
             f"{prepared.dataset.source} has {n:,} samples. Exact kernel PCA compares every pair, and the command stops "
             f"at {MOST_EXACT_ROWS:,}. Approximate it with --landmarks 2000."
@@ -93,9 +85,10 @@ def _standardised(values: Any, standardiser: Standardiser) -> Any:
     return (values * standardiser.factor).tocsr()
 
 
-def _chosen_kernel(name: str, values: Any, options: Options) -> tuple[Kernel, list[Finding]]:
-    findings, given = [], {key: getattr(options, key) for key in PARAMETERS.get(name, ())}
-    if "gamma" in given and options.gamma is None:
+def _chosen_kernel(values: Any, own: KernelOptions) -> tuple[Kernel, list[Finding]]:
+    name, findings = own.name, []
+    given: dict[str, Any] = own.parameters
+    if "gamma" in given and own.gamma is None:
         given["gamma"] = _gamma_for(name, values[sample_indices(values.shape[0], ROWS_FOR_GAMMA)])
         code = "kernel_gamma_from_distances" if name == "rbf" else "kernel_gamma_from_lengths"
         findings.append(Finding(code, {"gamma": given["gamma"]}, "result"))
@@ -120,13 +113,13 @@ def _gamma_for(name: str, rows: Any) -> float:
 
 def _fitted(values: Any, kernel: Kernel, options: Options, eps: float) -> tuple[KernelModel, Array]:
     """With enough components for the scree plot and for the number or share asked for, and none that is null."""
-    k, most = options.k, values.shape[0] - 1
+    k, landmarks, most = options.k, options.of(KernelOptions).landmarks, values.shape[0] - 1
     # Far enough down, such a kernel's eigenvalues are negative, which is an error only if they were asked for.
     indefinite = kernel.name == "sigmoid" or kernel.coef0 < 0
     usual = min(COMPUTED, most // 4 + 1) if indefinite else COMPUTED
     count = min(max(usual, k if isinstance(k, int) else 0), most)
     while True:
-        model, scores = fit_kernel(values, kernel, count, landmarks=options.landmarks, keep_null=False)
+        model, scores = fit_kernel(values, kernel, count, landmarks=landmarks, keep_null=False)
         exhausted = len(model.eigenvalues) < count or count == most
         if exhausted or not isinstance(k, float):
             break
@@ -141,11 +134,11 @@ def _fitted(values: Any, kernel: Kernel, options: Options, eps: float) -> tuple[
     return model, scores
 
 
-def _variance(model: KernelModel, n: int, k: int | float | None, eps: float) -> VariancePart:
+def _variance(model: KernelModel, n: int, k: int | float | str | None, eps: float) -> VariancePart:
     # A kernel with negative eigenvalues can have a trace below the sum of its leading ones.
     ratio, reason = model.eigenvalues / max(model.total, model.eigenvalues.sum()), None
     if k is None:
         reason = Finding("kernel_kept", {"share": DEFAULT_SHARE, "most": COMPUTED})
     if not isinstance(k, int):
-        k = min(count_for_share(ratio, k or DEFAULT_SHARE, eps=eps), len(ratio))
+        k = min(count_for_share(ratio, float(k or DEFAULT_SHARE), eps=eps), len(ratio))
     return VariancePart(eigenvalues=model.eigenvalues / (n - 1), ratio=ratio, n_components=k, reason=reason)

@@ -1,7 +1,6 @@
 """`--method lda --label COL`."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +23,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.lda.batches import corrected_blindly, corrected_by_fold
 from eigenlens.methods.lda.discriminant import Discriminant, Fit, fit_discriminant
+from eigenlens.methods.lda.options import LDAOptions
 from eigenlens.methods.lda.part import DiscriminantPart
 from eigenlens.methods.lda.validation import cross_validate, folds_by_subject
 from eigenlens.options import Options
@@ -55,10 +55,13 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     prepared, imputer = completed(prepared)
     dataset = prepared.dataset
     freedom = int(np.count_nonzero(codes >= 0)) - len(classes)
-    shrinkage = _shrinkage(options.shrinkage, freedom < ROWS_A_FEATURE * len(dataset.feature_names))
+    own = options.of(LDAOptions)
+    shrinkage = own.shrinkage
+    if shrinkage is None:
+        shrinkage = "auto" if freedom < ROWS_A_FEATURE * len(dataset.feature_names) else 0.0
 
     def fit(values: Any, codes: Array, classes: Array) -> Fit:
-        priors = np.full(len(classes), 1 / len(classes)) if options.priors == "equal" else None
+        priors = np.full(len(classes), 1 / len(classes)) if own.priors == "equal" else None
         units = None
         if shrinkage not in (0, "auto"):  # only a given amount depends on the features' units
             units = 1 / standardiser_of(prepared._replace(dataset=replace(dataset, values=values))).factor
@@ -132,17 +135,6 @@ def _labels_like_classes(dataset: Dataset, classes: str, codes: Array) -> list[s
     return [label.name for label, row in zip(labels, is_alike, strict=True) if row.any()]
 
 
-def _shrinkage(given: str | None, few_rows: bool) -> float | str:
-    if given is None:
-        return "auto" if few_rows else 0.0
-    if given in ("auto", "none"):
-        return "auto" if given == "auto" else 0.0
-    with suppress(ValueError):
-        if 0 <= float(given) <= 1:
-            return float(given)
-    raise InputError(f"--shrinkage is {given!r}. Give a number from 0 to 1, or auto.")
-
-
 def _without_nulls(model: Discriminant, name: str) -> Discriminant:
     k = np.count_nonzero(model.separations)
     if not k:
@@ -150,13 +142,13 @@ def _without_nulls(model: Discriminant, name: str) -> Discriminant:
     return replace(model, axes=model.axes[:k], centroids=model.centroids[:, :k], separations=model.separations[:k])
 
 
-def _kept(k: int | float | None, model: Discriminant) -> int:
+def _kept(k: int | float | str | None, model: Discriminant) -> int:
     most = len(model.axes)
     if isinstance(k, float):
-        return min(count_for_share(model.ratio, k), most)
-    if k is not None and k > most:
+        return min(count_for_share(model.ratio, float(k)), most)
+    if isinstance(k, int) and k > most:
         raise InputError(f"-k is {k}, but these {len(model.classes)} classes give only {most}. Ask for at most {most}.")
-    return k or most
+    return k if isinstance(k, int) else most
 
 
 def _compared(
@@ -239,7 +231,9 @@ def _on_covariance(fitted: Fit, dataset: Dataset, options: Options, shrinkage: A
     findings = list(left_out("lda_constant_within", names, fixed & (np.ptp(within.means, axis=0) > 0)))
     if shrinkage:
         params = {"amount": float(within.shrinkage), "n": int(freedom + len(within.means)), "p": len(names)}
-        findings.append(Finding("lda_shrunk" if options.shrinkage else "lda_shrunk_for_few_rows", params))
+        findings.append(
+            Finding("lda_shrunk" if options.of(LDAOptions).shrinkage else "lda_shrunk_for_few_rows", params)
+        )
     if fitted.rank < (varying := int(np.count_nonzero(within.spreads))):
         findings.append(Finding("lda_collinear", {"rank": fitted.rank, "p": varying}))
     return findings

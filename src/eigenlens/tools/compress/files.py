@@ -14,8 +14,9 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.scan import Scan, find_files, format_of, open_files
 from eigenlens.io.scratch import ScratchFile
-from eigenlens.io.table import FileOptions, listed
+from eigenlens.io.table import listed
 from eigenlens.io.write.outputs import PathLike
+from eigenlens.options import FileOptions
 from eigenlens.sources.inputs import as_source
 from eigenlens.tools.compress.vectors import Vectors
 

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.run import READ_OPTIONS, read_options
-from eigenlens.api.entry import input_paths
+from eigenlens.analysis.run import read_options
 from eigenlens.data.dataset import Dataset, load_dataset
 from eigenlens.data.selection import missing_mask, take_rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language, phrase
 from eigenlens.io.write.outputs import PathLike, replacing
 from eigenlens.language import language
-from eigenlens.options import Options
+from eigenlens.options import Options, Reading, input_paths
 from eigenlens.prepare.preparation import prepare
 from eigenlens.report.page import render_page
 from eigenlens.report.terminal import sections_text
@@ -80,10 +79,10 @@ def explain(
     a table, are those of `analyze`: counts are brought to equal totals and logged by default.
     """
     k = reading.pop("n_components", k)
-    if unknown := sorted(reading.keys() - set(READ_OPTIONS)):
+    if unknown := sorted(reading.keys() - set(Reading.declarations())):
         raise TypeError(
             f"explain has no option {unknown[0]!r}. "
-            f"It has k, scale, log, normalize, lang, {', '.join(sorted(READ_OPTIONS))}."
+            f"It has k, scale, log, normalize, lang, {', '.join(sorted(Reading.declarations()))}."
         )
     options = Options(k=k, scale=scale, log=log, normalize=normalize, lang=lang, **reading)  # type: ignore[arg-type]
     if isinstance(options.k, str):

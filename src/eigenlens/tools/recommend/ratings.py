@@ -11,7 +11,8 @@ from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.io.reading import read_table
-from eigenlens.io.table import FileOptions, Table, odd_cells_in
+from eigenlens.io.table import Table, odd_cells_in
+from eigenlens.options import FileOptions
 
 # For each role, the usual names of its column, in lower case and without "id" at the end.
 _NAMES = {

@@ -25,7 +25,8 @@ from eigenlens.io.cells import (
 from eigenlens.io.formats.raw_cells.footnotes import split_footer
 from eigenlens.io.formats.raw_cells.grid import Heading, Row, find_heading, header_misfit
 from eigenlens.io.formats.text import omics
-from eigenlens.io.table import FileOptions, OddCell, Table, about, column_names, no_rows, text_array
+from eigenlens.io.table import OddCell, Table, about, column_names, no_rows, text_array
+from eigenlens.options import FileOptions
 
 _TYPED_CELLS = 400_000
 _CELLS_AT_ONCE = 2_000

@@ -19,7 +19,8 @@ from eigenlens.io.formats.raw_cells.layout import Layout, find_layout
 from eigenlens.io.formats.text.dialect import DELIMITER_NAMES, Dialect, find_dialect
 from eigenlens.io.formats.text.omics import check_geo_end
 from eigenlens.io.formats.text.stream import TextStream, not_text
-from eigenlens.io.table import FileOptions, Table, concatenate
+from eigenlens.io.table import Table, concatenate
+from eigenlens.options import FileOptions
 from eigenlens.threads import thread_count
 
 BLOCK_BYTES = 2**21

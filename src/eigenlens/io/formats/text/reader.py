@@ -13,7 +13,8 @@ from eigenlens.io.byte_stream import open_bytes
 from eigenlens.io.formats.text.delimited import DelimitedText, Head
 from eigenlens.io.reader import HEAD_ROWS, ScannedFile
 from eigenlens.io.retyping import as_numbers
-from eigenlens.io.table import ROW_NAMES, FileOptions, Table
+from eigenlens.io.table import ROW_NAMES, Table
+from eigenlens.options import FileOptions
 from eigenlens.sources.stream import Piece
 
 # Gzip shrinks a table of measurements to between a half and a fifth.

@@ -1,0 +1,1 @@
+"""Ordinary principal component analysis."""

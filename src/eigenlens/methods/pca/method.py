@@ -1,0 +1,3 @@
+"""`--method pca`."""
+
+from eigenlens.analysis.principal import run as run

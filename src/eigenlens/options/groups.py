@@ -1,0 +1,127 @@
+"""The options that every method shares, grouped by the part of a run that reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from eigenlens.errors import InputError
+from eigenlens.findings import Language
+from eigenlens.options.declaration import OptionGroup, flag, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(OptionGroup):
+    """Overrides for what is otherwise worked out from a file."""
+
+    title = "Reading the file"
+
+    sheet: str | None = option(None, "The sheet of a workbook, array of an .npz or layer of an .h5ad.")
+    header: int | None = option(None, "The number of the line with the column names; 0 if there is none.")
+    delimiter: str | None = option(None, "The character between cells.")
+    decimal: str | None = option(None, "The decimal mark: a point or a comma.")
+    encoding: str | None = option(None, "The text encoding, such as gb18030.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(FileOptions):
+    """Overrides for what is otherwise worked out from a file and from the table in it."""
+
+    title = "Reading the table"
+
+    id: str | None = option(None, "The column that names the rows.")
+    label: Sequence[str] = option((), "Columns that describe the samples and stay out of the fit.")
+    ignore: Sequence[str] = option((), "Columns to leave out.")
+    measure: Sequence[str] = option((), "Columns to fit although they look like labels.")
+    samples_in: Literal["rows", "columns"] | None = option(
+        None, "Whether each sample is a row or a column of the table."
+    )
+    samples: object = option(None, "A sample sheet, joined by id.", kind=Path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correcting(OptionGroup):
+    """Which batch effect to remove, and how."""
+
+    title = "Batch correction"
+
+    batch: str | None = option(None, "The label whose effect is to be removed with ComBat.")
+    keep: Sequence[str] = option((), "Labels whose effect the batch correction must keep.")
+    reference_batch: str | None = option(None, "The batch to leave as it is and bring the others to.")
+    mean_only: bool = option(False, "Correct the batches' means and leave their spreads.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("keep", "reference_batch", "mean_only"):
+            if getattr(self, name) and self.batch is None:
+                raise InputError(f"{flag(name)} is part of a batch correction. Name the batch column with --batch.")
+        if self.batch in self.keep:
+            raise InputError(f"{self.batch} is given to both --batch and --keep. It can be removed or kept, not both.")
+
+
+def _scale_name(scale: object) -> object:
+    """Python may also say True or False."""
+    if scale is None or isinstance(scale, bool):
+        return "unit" if scale else "none"
+    return scale
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparing(Correcting):
+    """What is done to the table between reading and fitting."""
+
+    title = "Preparation"
+
+    scale: Literal["auto", "none", "unit", "pareto"] = option(
+        "auto",
+        "Divide each feature by its standard deviation (unit) or the root of that (pareto). The default is auto.",
+        check=_scale_name,
+    )
+    log: bool | None = option(
+        None, "Take logarithms. By default raw counts are logged, and expression that is not yet, such as TPM."
+    )
+    normalize: bool | None = option(None, "Scale each sample to the same total. By default only sequencing data is.")
+    top_variable: int | None = option(None, "Keep only this many features, those that vary most.")
+    exclude_rows: Sequence[str] = option((), "Ids of samples to leave out; row numbers from 1 where there are no ids.")
+    supplementary_rows: Sequence[str] = option(
+        (), "Ids of samples to leave out of the fit and place on its components afterwards."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.top_variable == 0:
+            raise InputError("--top-variable is 0, which leaves nothing to analyse. Give a number such as 2000.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interpreting(OptionGroup):
+    """Help in reading the components."""
+
+    title = "Meaning"
+
+    annotate: object = option(None, "A table of feature ids and the names to show for them.", kind=Path)
+    varimax: bool = option(False, "Also give the loadings after a varimax rotation.")
+    bootstrap: int = option(0, "Give 95% intervals for the loadings from this many resamples.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Computing(OptionGroup):
+    """Where the work is done, and in how much memory."""
+
+    title = "Computing"
+
+    memory: str | None = option(
+        None,
+        "The memory to stay within, such as 2GB; a larger file is read in pieces. By default half of the machine's.",
+    )
+    scheduler: str | None = option(None, "The address of a Dask scheduler, whose workers then do the fit.")
+    device: str | None = option(None, "A torch device, such as cuda, to do the fit on.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reporting(OptionGroup):
+    """How the results are told."""
+
+    title = "Output"
+
+    lang: Language | None = option(None, "The language of findings and the report. By default that of the locale.")

@@ -1,0 +1,55 @@
+"""What a run was given: the files that it reads, and the line that repeats it."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from eigenlens.options.declaration import Declaration, OptionGroup, flag
+from eigenlens.options.run import every_declaration
+
+
+def input_paths(data: object, options: OptionGroup) -> list[Path]:
+    """The files that a run reads, and so must never write."""
+    tables = (data, *_tables_among(options).values())
+    return [Path(table).expanduser().absolute() for table in tables if isinstance(table, str | os.PathLike)]
+
+
+def command_text(subcommand: str | None, arguments: Mapping[str, object], options: OptionGroup) -> str:
+    """How to repeat a run: as a command if all its tables came from files, and otherwise as Python.
+
+    `arguments` are the positional ones, such as `{"data": data}`. Files are named without their folders, which are
+    not for a report's readers.
+    """
+    declarations, given = every_declaration(), options.chosen()
+    chosen = {name: given[name] for name in declarations if name in given and name != "lang"}
+    tables = {**arguments, **_tables_among(options)}
+    files = {name: Path(table).name for name, table in tables.items() if isinstance(table, str | os.PathLike)}
+    values = {**arguments, **chosen, **files}
+    if variables := tables.keys() - files.keys():
+        code = {name: name if name in variables else repr(value) for name, value in values.items()}
+        listed = [code[name] for name in arguments] + [f"{name}={code[name]}" for name in chosen]
+        return f"eigenlens.{subcommand or 'analyze'}({', '.join(listed)})"
+    words = ["eigenlens", subcommand] if subcommand else ["eigenlens"]
+    words += [files[name] for name in arguments]
+    for name in chosen:
+        words += _words(declarations[name], values[name])
+    return shlex.join(words)
+
+
+def _tables_among(options: OptionGroup) -> dict[str, object]:
+    """The options that were given a table, or the path of one."""
+    paths = {name for name, declaration in every_declaration().items() if declaration.kind is Path}
+    return {name: value for name, value in options.chosen().items() if name in paths}
+
+
+def _words(declaration: Declaration, value: object) -> list[str]:
+    """One option as it is typed on a command line."""
+    name = declaration.name
+    if isinstance(value, bool):
+        return [flag(name if value else f"no_{name}")]
+    if not isinstance(value, tuple):
+        return [flag(name), str(value)]
+    if declaration.repeats:
+        return [word for item in value for word in (flag(name), item)]
+    return [flag(name), ",".join(map(str, value)) or "none"]
