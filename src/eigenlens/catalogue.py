@@ -47,7 +47,7 @@ KINDS = {
     "tally": "eigenlens.pca.incremental:Tally",
     "moments": "eigenlens.blocks.moments:Moments",
     "batch_correction": "eigenlens.stats.combat.correction:Correction",
-    "kept_covariate": "eigenlens.stats.combat.design:Covariate",
+    "kept_covariate": "eigenlens.stats.combat.variables:Covariate",
     "probabilistic_model": "eigenlens.pca.missing.model:ProbabilisticModel",
     "pca": "eigenlens.estimators.pca:PCA",
     "incremental_pca": "eigenlens.estimators.incremental:IncrementalPCA",

@@ -1,14 +1,23 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import f
 from shared_data import dataset, reference
 
 import eigenlens
 from eigenlens import InputError, combat
 from eigenlens.io.model_file.archive import save
-from eigenlens.stats.combat.correction import fit_combat
+from eigenlens.stats.association import benjamini_hochberg
+from eigenlens.stats.combat import effects
+from eigenlens.stats.combat.correction import fit_combat, fit_correction
+from eigenlens.stats.combat.design import Design
+from eigenlens.stats.combat.overlap import kept_effects
+from eigenlens.stats.combat.passes import Passes
+from eigenlens.stats.labels import Label
 
 pd = pytest.importorskip("pandas")
 
@@ -87,6 +96,91 @@ def test_equals_the_steps_of_the_paper(seed, reference, mean_only, missing):
 def test_units_and_large_means_do_not_matter(shift, unit):
     X, batch, group = study()
     assert_allclose((combat(X * unit + shift, batch, group) - shift) / unit, combat(X, batch, group), atol=1e-5)
+
+
+def cut(X, places, calls=None):
+    def blocks():
+        if calls is not None:
+            calls.append(1)
+        return np.split(X, sorted(places))
+
+    return Passes(blocks, *X.shape)
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(0, 99),
+    st.lists(st.integers(0, 36), max_size=12),
+    st.sampled_from([None, 1]),
+    st.sampled_from([0, 0.08]),
+    st.sampled_from([(0, 1), (2**30, 1), (0, 2.0**660), (0, 2.0**-660)]),
+    st.booleans(),
+)
+def test_any_cut_of_the_rows_gives_the_papers_result(seed, places, reference, missing, units, keeps):
+    X, batch, group = study(seed, p=70 if seed % 2 else 9)
+    random, (shift, unit) = np.random.default_rng(seed), units
+    X = X + 2**30 - 2**30  # so that the shift is exact
+    X[random.random(X.shape) < missing] = np.nan
+    X[0, 0] = np.nan
+    age = random.uniform(20, 80, len(X))
+    keep, kept = ({"group": group, "age": age}, np.column_stack([group == "b", age])) if keeps else ({}, X[:, :0])
+    calls = []
+    correction, _ = fit_correction(cut(X * unit + shift, places, calls), batch, keep, reference=reference)
+    assert len(calls) == (2 if keeps else 1)
+    whole = fit_combat(X, batch, keep, reference=reference)
+    assert_allclose(whole.corrected, by_the_paper(X, batch, kept, reference), atol=1e-7)
+    assert_allclose(correction.shifts / unit, whole.correction.shifts, atol=1e-11)
+    assert_allclose(correction.effects / unit, whole.correction.effects, atol=1e-11)
+    assert_allclose(correction.stretches, whole.correction.stretches, rtol=1e-11)
+    assert_allclose((correction.centre - shift) / unit, whole.correction.centre, atol=1e-11 + 1e-15 * shift)
+
+
+def test_noise_far_below_the_kept_effect_is_still_measured():
+    X, batch, group = study()
+    loud = fit_correction(cut(X + 1e7 * (group == "a")[:, None], [5, 20]), batch, {"group": group})[0]
+    assert_allclose(loud.stretches, fit_combat(X, batch, {"group": group}).correction.stretches, rtol=1e-7)
+
+
+@pytest.mark.parametrize("room", [2**21, 100])
+def test_kept_effects_and_their_tests_equal_least_squares(monkeypatch, room):
+    monkeypatch.setattr(effects, "ROOM_FOR_GAPS", room)
+    X, batch, group = study()
+    random = np.random.default_rng(1)
+    X[random.random(X.shape) < 0.03] = np.nan
+    kept = np.column_stack([random.random(len(X)), group == "a"])
+    columns = np.column_stack([batch[:, None] == range(3), kept])
+    slopes, p_values = [], []
+    for cells in X.T:
+        seen = ~np.isnan(cells)
+        full, bare = (np.linalg.lstsq(columns[seen, :stop], cells[seen]) for stop in (5, 4))
+        freedom = seen.sum() - 5
+        slopes.append(full[0][3:])
+        p_values.append(f.sf((bare[1][0] / full[1][0] - 1) * freedom, 1, freedom))
+    found = kept_effects(cut(X, [1, 7, 30]), Design.of_columns(batch, kept), np.array([False, True]))
+    assert_allclose(found[0].T, slopes, atol=1e-11)
+    assert_allclose(found[1], benjamini_hochberg(np.array(p_values)), rtol=1e-8)
+
+
+def test_a_long_table_is_fitted_in_little_memory_and_labels_serve_as_variables():
+    X, batch, group = study(n=3000, p=100)
+    X[::7, ::3] = np.nan
+    repeats = 30
+    labels = [Label.category("", cells).take(np.tile(np.arange(len(X)), repeats)) for cells in (batch, group)]
+    tracemalloc.start()
+    correction, _ = fit_correction(Passes(lambda: [X] * repeats, repeats * len(X), 100), labels[0], {"g": labels[1]})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < repeats * X.nbytes / 8
+    assert_allclose(correction.effects, fit_combat(X, batch, {"g": group}).correction.effects, atol=1e-11)
+    corrected = correction.apply(X[:2], labels[0].take(slice(2)), {"g": labels[1].take(slice(2))})
+    assert_array_equal(corrected, correction.apply(X[:2], batch[:2], {"g": group[:2]}))
+    assert_allclose(correction.undo(corrected, correction.design(2, batch[:2], {"g": group[:2]})), X[:2])
+
+
+@pytest.mark.parametrize("n_rows", [30, 40])
+def test_a_table_whose_length_changes_is_refused(n_rows):
+    with pytest.raises(InputError, match="now has 36"):
+        fit_correction(Passes(lambda: [study()[0]], n_rows, 40), np.arange(n_rows) % 3)
 
 
 def test_a_saved_correction_removes_the_batch_effect_from_new_rows(tmp_path):

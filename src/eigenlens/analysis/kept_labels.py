@@ -15,8 +15,10 @@ from eigenlens.findings import Finding
 from eigenlens.prepare.design import design
 from eigenlens.prepare.preparation import Prepared
 from eigenlens.stats.combat.correction import Correction
-from eigenlens.stats.combat.design import codes_of, kept_columns, labels_of
+from eigenlens.stats.combat.design import Design, owners_of_columns
 from eigenlens.stats.combat.overlap import kept_effects
+from eigenlens.stats.combat.passes import Passes
+from eigenlens.stats.combat.variables import Categories
 
 
 def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
@@ -27,7 +29,7 @@ def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
     values, batch, kept = undone(correction, prepared.corrected)
     if (regular := prepared.regular) is not None:
         values, batch, kept = values[regular], batch[regular], kept[regular]
-    owners = np.repeat(correction.kept, [len(each.levels[1:]) if each.levels else 1 for each in correction.covariates])
+    owners = owners_of_columns(correction.covariates)
     least = {name: _least_p(values, batch, kept, owners, name) for name in correction.kept if name in part.labels}
     findings = tuple(
         Finding("combat_kept_unsupported", {key: found.params[key] for key in ("label", "component")}, "problem")
@@ -50,22 +52,16 @@ def _least_p(values: Array, batch: Array, kept: Array, owners: Array, name: str)
         both = kept[:, own | (owners == other)]
         if np.linalg.matrix_rank(both - both.mean(axis=0)) == both.shape[1]:
             in_test |= owners == other
-    return float(kept_effects(values, batch, kept[:, in_test], own[in_test])[1].min())
+    return float(kept_effects(Passes.over(values), Design.of_columns(batch, kept[:, in_test]), own[in_test])[1].min())
 
 
 def undone(correction: Correction, dataset: Dataset) -> tuple[Array, Array, Array]:
     """The values before their correction, each row's batch, and the kept labels as columns."""
     batch, keep = design(dataset, correction.batch_name, correction.kept)
-    codes, kept = batch_codes(correction, batch), kept_columns(correction.covariates, keep, len(batch))
-    # Written as a change, so that a feature that was left uncorrected keeps every bit.
-    values = dataset.values - correction.centre
-    values -= kept @ correction.effects
-    values *= (1 / correction.stretches - 1)[codes]
-    values += correction.shifts[codes]
-    values += dataset.values
-    return values, batch, kept
+    rows = correction.design(len(batch), batch, keep)
+    return correction.undo(dataset.values, rows), batch, rows.kept(slice(None))
 
 
 def batch_codes(correction: Correction, batch: Array) -> Array:
     name = correction.batch_name
-    return codes_of(labels_of(batch, name, len(batch)), correction.batches, name)
+    return Categories.of(batch, name, len(batch)).codes_among(correction.batches, name)

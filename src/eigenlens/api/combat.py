@@ -11,7 +11,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import phrase
 from eigenlens.sources.inputs import as_source
 from eigenlens.stats.combat.correction import fit_combat
-from eigenlens.stats.combat.design import label_of
+from eigenlens.stats.combat.variables import label_of
 from eigenlens.stats.dense_table import masked_as_nan, shaped_like
 
 # Whole numbers with more values than this are as likely ages as codes of groups.

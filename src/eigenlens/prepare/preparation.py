@@ -18,7 +18,7 @@ from eigenlens.prepare import counts
 from eigenlens.prepare.design import design, label_named, with_kinds
 from eigenlens.prepare.scaling import Scale, choose_scale
 from eigenlens.stats.combat.correction import Correction, fit_combat
-from eigenlens.stats.combat.design import label_of
+from eigenlens.stats.combat.variables import label_of
 
 MAX_DENSE_CELLS = 500_000_000
 

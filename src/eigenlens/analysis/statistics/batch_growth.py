@@ -10,7 +10,8 @@ from eigenlens.analysis.statistics.table import Corrected, Table
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.pca.fit import fit
-from eigenlens.stats.combat.correction import fit_combat
+from eigenlens.stats.combat.correction import fit_correction
+from eigenlens.stats.combat.passes import Passes
 from eigenlens.stats.outliers.measures import without_null
 from eigenlens.stats.outliers.observed import off_the_axes, standardised
 from eigenlens.stats.outliers.spe_distribution import MAD_TO_STANDARD_DEVIATION, Moments
@@ -97,14 +98,14 @@ def _left_out(
 def _corrected_without(corrected: Corrected, values: Array, batch: Array, rows: Array) -> Array:
     """The whole table, under a correction fitted to all but these rows."""
     others = np.delete(np.arange(len(values)), rows)
-    refitted = fit_combat(
-        values[others],
+    refitted, _ = fit_correction(
+        Passes.over(values[others]),
         batch[others],
         {name: label[others] for name, label in corrected.keep.items()},
         reference=corrected.correction.reference,
         mean_only=corrected.correction.mean_only,
     )
-    return refitted.correction.apply(values, batch, corrected.keep)
+    return refitted.apply(values, batch, corrected.keep)
 
 
 def _held_out_spe(values: Array, observed: Array, rows: Array, k: int, scale: str | bool) -> Array:

@@ -12,8 +12,10 @@ from eigenlens.data.infer.vocabulary import words
 from eigenlens.findings import Finding
 from eigenlens.pca.fit import fit_with_scores
 from eigenlens.stats.association import design_columns, is_testable
-from eigenlens.stats.combat.estimates import regress
+from eigenlens.stats.combat.design import Design
 from eigenlens.stats.combat.overlap import Overlap, kept_effects, overlap
+from eigenlens.stats.combat.passes import Passes
+from eigenlens.stats.combat.regression import regress
 from eigenlens.stats.labels import Label
 from eigenlens.stats.tables import sample_indices
 
@@ -58,17 +60,17 @@ def _may_be_biology(label: Label) -> bool:
 
 def _has_effect(values: Array, batch: Array, kept: Array, columns: Array) -> bool:
     """Within the batches: on some feature, or, if it is spread thinly over many, on a leading component."""
-    design = np.hstack([kept, columns])
-    is_tested = np.arange(design.shape[1]) >= kept.shape[1]
+    design = Design.of_columns(batch, np.hstack([kept, columns]))
+    is_tested = np.arange(design.n_kept) >= kept.shape[1]
 
     def shows_in(table: Array) -> bool:
-        return bool(kept_effects(table, batch, design, is_tested)[1].min() < SIGNIFICANT / 2)  # there are two looks
+        p_values = kept_effects(Passes.over(table), design, is_tested)[1]
+        return bool(p_values.min() < SIGNIFICANT / 2)  # there are two looks
 
     if shows_in(values):
         return True
-    codes = np.unique(batch, return_inverse=True)[1]
-    bare = regress(values, codes, kept, None)
-    residuals = np.nan_to_num((values - bare.centre - kept @ bare.effects) / bare.spread - bare.means[codes])
+    bare = regress(Passes.over(values), Design.of_columns(batch, kept))
+    residuals = np.nan_to_num((values - bare.centre - kept @ bare.effects) / bare.spread - bare.means[design.codes])
     residuals = residuals[:, bare.is_estimable]
     return bool(residuals.size) and shows_in(fit_with_scores(residuals, min(LEADING, *residuals.shape))[1])
 

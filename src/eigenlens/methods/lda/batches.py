@@ -20,7 +20,9 @@ from eigenlens.findings import Finding
 from eigenlens.pca.missing.imputer import fit_imputer
 from eigenlens.prepare.preparation import Prepared
 from eigenlens.stats.combat.correction import Correction, fit_combat
+from eigenlens.stats.combat.design import Design
 from eigenlens.stats.combat.overlap import kept_effects
+from eigenlens.stats.combat.passes import Passes
 
 
 def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Correction | None]:
@@ -33,8 +35,8 @@ def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Correction | None]:
     columns = slice(None) if prepared.recipe.fitted is None else prepared.recipe.fitted
 
     def again(dataset: Dataset) -> Dataset:
-        values, batch, _ = undone(_of_columns(told, columns), dataset)
-        return replace(dataset, values=_of_columns(blind, columns).apply(values, batch))
+        values, batch, _ = undone(told.of_features(columns), dataset)
+        return replace(dataset, values=blind.of_features(columns).apply(values, batch))
 
     changed = prepared._replace(
         dataset=again(prepared.dataset),
@@ -72,7 +74,7 @@ def _without_real_effects(values: Array, batch: Array, kept: Array) -> Array:
     """Less the effects of the kept labels, in the features that show them beyond chance."""
     if not kept.size:
         return values
-    effects, p_values = kept_effects(values, batch, kept, np.ones(kept.shape[1], bool))
+    effects, p_values = kept_effects(Passes.over(values), Design.of_columns(batch, kept), np.ones(kept.shape[1], bool))
     return values - (kept - kept.mean(axis=0)) @ (effects * (p_values < SIGNIFICANT))
 
 
@@ -89,8 +91,3 @@ def _with_whole_shifts(correction: Correction, values: Array, batch: Array) -> C
         cells = values[codes == code] - correction.centre
         shifts[code] = np.nansum(cells, axis=0) / np.maximum(np.isfinite(cells).sum(axis=0), 1)
     return replace(correction, shifts=shifts)
-
-
-def _of_columns(correction: Correction, columns: Array | slice) -> Correction:
-    parts = {name: getattr(correction, name)[..., columns] for name in ("centre", "effects", "shifts", "stretches")}
-    return replace(correction, **parts)

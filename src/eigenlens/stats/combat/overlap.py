@@ -6,8 +6,9 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.stats.association import benjamini_hochberg
-from eigenlens.stats.combat.design import RANK_TOLERANCE
-from eigenlens.stats.combat.estimates import regress
+from eigenlens.stats.combat.design import RANK_TOLERANCE, Design
+from eigenlens.stats.combat.passes import Passes
+from eigenlens.stats.combat.regression import regress
 
 
 class Overlap(NamedTuple):
@@ -24,9 +25,8 @@ def overlap(columns: Array, batch: Array, kept: Array) -> Overlap:
     from scipy.special import betainc
 
     known = _basis(np.column_stack([np.ones(len(batch)), kept]))
-    label, batches = (
-        _basis(part - known @ (known.T @ part)) for part in (columns, 1.0 * (batch[:, None] == np.unique(batch)))
-    )
+    indicators = (batch[:, None] == np.unique(batch)).astype(np.float64)
+    label, batches = (_basis(part - known @ (known.T @ part)) for part in (columns, indicators))
     fewer, more = sorted([label.shape[1], batches.shape[1]])
     if not fewer:
         return Overlap(0.0, 1.0)
@@ -37,15 +37,16 @@ def overlap(columns: Array, batch: Array, kept: Array) -> Overlap:
     return Overlap(float(shares.max()), float(chance))
 
 
-def kept_effects(values: Array, batch: Array, kept: Array, tested: Array) -> tuple[Array, Array]:
+def kept_effects(passes: Passes, design: Design, tested: Array) -> tuple[Array, Array]:
     """The kept columns' effects within batches, and each feature's corrected p-value for those marked `tested`."""
     from scipy.special import betainc
 
-    codes = np.unique(batch, return_inverse=True)[1]
-    full, bare = regress(values, codes, kept, None), regress(values, codes, kept[:, ~tested], None)
-    freedom = full.counts.sum(axis=0) - np.count_nonzero(full.counts, axis=0) - kept.shape[1]
-    chance = betainc(np.maximum(freedom, 1) / 2, tested.sum() / 2, np.minimum(full.spread / bare.spread, 1) ** 2)
-    return full.effects, benjamini_hochberg(np.where(full.is_estimable, chance, 1))
+    fitted = regress(passes, design, tested=tested)
+    n_observed = fitted.counts.sum(axis=0)  # which is also the residual sum of squares, in the fit's units
+    freedom = n_observed - np.count_nonzero(fitted.counts, axis=0) - design.n_kept
+    unexplained = 1 / (1 + fitted.explained / np.maximum(n_observed, 1))
+    chance = betainc(np.maximum(freedom, 1) / 2, tested.sum() / 2, unexplained)
+    return fitted.effects, benjamini_hochberg(np.where(fitted.is_estimable, chance, 1))
 
 
 def _basis(columns: Array) -> Array:

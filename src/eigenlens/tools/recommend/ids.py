@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.stats.combat.design import label_of
+from eigenlens.stats.combat.variables import label_of
 
 UNKNOWN = -1
 
