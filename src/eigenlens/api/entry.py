@@ -1,11 +1,11 @@
 """The functions that users call."""
 
 import inspect
+import os
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
 from eigenlens.options import Options, input_paths
 
@@ -39,7 +39,7 @@ def project(model: Any, data: Any, **options: Any) -> "Analysis":
     return Analysis(outcome, frozen, data, input_paths(data, chosen), language(chosen.lang))
 
 
-def load(path: PathLike) -> Any:
+def load(path: str | os.PathLike[str]) -> Any:
     """The model or estimator that `save` or the command wrote. Loading runs no code from the file."""
     from eigenlens.io import model_file
 
