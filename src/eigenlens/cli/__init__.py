@@ -7,16 +7,14 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
+from eigenlens.cli.process import set_ends_with_the_command
 from eigenlens.errors import InputError
 from eigenlens.signals import ending_as_interrupt
-
-_ends_the_process = False
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and give its exit status: 0 done, 2 bad input or usage, 1 anything else."""
-    global _ends_the_process
-    _ends_the_process = arguments is None
+    set_ends_with_the_command(arguments is None)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a name that the terminal cannot show is no reason to fail
             stream.reconfigure(errors="backslashreplace")
@@ -47,14 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         gc.set_threshold(*thresholds)
     return 0
-
-
-def plan_for_one_fit() -> None:
-    """Spare a job the loading of Numba unless it alone repays that. A program that calls `main` may fit again."""
-    if _ends_the_process:
-        from eigenlens.sources.memory import expect_one_fit
-
-        expect_one_fit()
 
 
 def _fail(message: str, status: int) -> int:

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Json, Lang, Out, default_folder
+from eigenlens.cli.process import plan_for_one_fit
 from eigenlens.cli.terminal import language, print_json, show_findings, show_table, show_written, steps
 from eigenlens.findings import phrase
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Json, Lang, Out, default_folder
+from eigenlens.cli.process import plan_for_one_fit
 from eigenlens.cli.terminal import language, print_json, show_findings, show_table, show_written, steps
 from eigenlens.errors import InputError
 from eigenlens.findings import phrase

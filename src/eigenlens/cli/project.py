@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from eigenlens.cli import plan_for_one_fit
 from eigenlens.cli.options import Figures, Json, Out, default_folder, with_flags
+from eigenlens.cli.process import plan_for_one_fit
 from eigenlens.cli.terminal import language, steps
 from eigenlens.options import PROJECTING, Options, input_paths
 
