@@ -1,7 +1,16 @@
 """Everything that plugs in, by name. Each is imported only when it is needed, so this file must not import NumPy."""
 
-# Readers, in the order in which they are asked whether they recognise a file.
-FORMATS: dict[str, str] = {}
+# Readers, in the order in which they are asked whether they recognise a file. Text is always asked last.
+# A program can add one of its own, as a class.
+FORMATS: dict[str, str | type] = {
+    "parquet": "eigenlens.io.formats.parquet.reader:ParquetReader",
+    "npy": "eigenlens.io.formats.npy:NpyReader",
+    "npz": "eigenlens.io.formats.npz:NpzReader",
+    "excel": "eigenlens.io.formats.excel.reader:ExcelReader",
+    "h5ad": "eigenlens.io.formats.h5ad:H5adReader",
+    "matrix market": "eigenlens.io.formats.matrix_market:MatrixMarketReader",
+    "text": "eigenlens.io.formats.text.reader:TextReader",
+}
 
 # Steps of preparation, in the order in which they run. A model file stores each under its name.
 STEPS: dict[str, str] = {}

@@ -15,7 +15,7 @@ import eigenlens
 from eigenlens import LDA, PCA, IncrementalPCA, KernelPCA, ProbabilisticPCA
 from eigenlens.blocks.long_columns import exact_columns
 from eigenlens.blocks.standardiser import exact_difference
-from eigenlens.io.formats import parquet as scan_parquet
+from eigenlens.io.formats.parquet import columns as scan_parquet
 from eigenlens.sources import frames, memory
 
 EPOCH = 17 * 10**17

@@ -14,7 +14,7 @@ from planted import Case, assert_keeps_promise, planted
 
 from eigenlens import PCA, InputError, scan
 from eigenlens.data.dataset import load_dataset
-from eigenlens.io.formats import parquet as scan_parquet
+from eigenlens.io.formats.parquet import columns as scan_parquet
 from eigenlens.io.scan import Scan
 from eigenlens.sources.capacity import byte_count
 
@@ -275,7 +275,7 @@ def test_other_bad_input(tmp_path):
     with pytest.raises(InputError, match="Pass arrays to fit"):
         scan(TABLE)
     np.save(tmp_path / "objects.npy", TABLE.astype(object))
-    with pytest.raises(InputError, match="not real numbers"):
+    with pytest.raises(InputError, match="pickled Python objects"):
         scan(tmp_path / "objects.npy")
     np.save(tmp_path / "t.npy", TABLE)
     cut_short(tmp_path / "t.npy")

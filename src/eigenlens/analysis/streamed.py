@@ -11,7 +11,7 @@ from eigenlens.sources.capacity import byte_count, memory_budget
 from eigenlens.sources.inputs import as_source, is_dask_collection
 
 if TYPE_CHECKING:
-    from eigenlens.io.reader import ScannedFile
+    from eigenlens.io.reader import Reader
 
 # An analysis in memory holds about two copies of the values, and each row's id, scores and distances.
 COPIES, BYTES_PER_ROW = 2, 250
@@ -51,10 +51,12 @@ def placed(values: Any, options: Options) -> Any:
     return through_device(as_source(values), options.device)
 
 
-def bytes_in_memory(files: "list[ScannedFile]") -> int:
+def bytes_in_memory(files: "list[Reader]") -> int:
     """About what analysing the files whole would take."""
-    values = sum(12 * file.entries if file.entries else file.cells * file.dtype.itemsize for file in files)
-    return COPIES * values + BYTES_PER_ROW * sum(file.cells // len(file.blank.names) for file in files)
+    values = sum(
+        12 * file.extent.entries if file.extent.entries else file.extent.cells * file.dtype.itemsize for file in files
+    )
+    return COPIES * values + BYTES_PER_ROW * sum(file.extent.cells // len(file.blank.names) for file in files)
 
 
 def _file_streams(name: str, options: Options, budget: int) -> bool:
@@ -68,14 +70,14 @@ def _file_streams(name: str, options: Options, budget: int) -> bool:
     from pathlib import Path
 
     from eigenlens.analysis.run import read_options
-    from eigenlens.io.scan import format_of
+    from eigenlens.io.opening import open_file
 
-    if (kind := format_of(Path(name))) is None:
+    if not (reader := open_file(Path(name), read_options(options))).can_stream:
         return False
     if options.scheduler is not None:
         return True
     try:
-        return bytes_in_memory([kind(Path(name), read_options(options))]) > budget
+        return bytes_in_memory([reader]) > budget
     except InputError:
         # The ordinary reader takes more kinds of file, and words the refusal of the others.
         if os.path.getsize(name) > budget:

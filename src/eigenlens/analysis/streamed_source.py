@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.analysis.streamed_table import RowNumbers, StreamedTable, kept_rows
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
-from eigenlens.io.reader import gathered
+from eigenlens.io.pieces import gathered
 from eigenlens.io.scan import Scan
 from eigenlens.pca.missing.components import filled_at_random
 from eigenlens.pca.missing.model import ProbabilisticModel

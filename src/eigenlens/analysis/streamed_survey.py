@@ -10,9 +10,8 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.reader import ScannedFile
-from eigenlens.io.table import Table, listed
-from eigenlens.io.table_rows import join_rows, take_rows
+from eigenlens.io.reader import Reader
+from eigenlens.io.table import Table, concatenate, listed
 from eigenlens.prepare.scaling import SAMPLED_CELLS
 from eigenlens.progress import Progress
 from eigenlens.sources.stream import PIECE_BYTES
@@ -29,26 +28,24 @@ FIRST_ROWS = 10
 class Files:
     """The files of one table, and the means to walk their rows."""
 
-    parts: list[ScannedFile]
+    parts: list[Reader]
     budget: int
     progress: Progress
 
     @property
     def about_rows(self) -> int:
-        return max(sum(part.rows or part.cells // len(part.blank.names) for part in self.parts), 1)
+        return max(sum(part.n_rows or part.extent.rows for part in self.parts), 1)
 
     def batches(self, step: str) -> Iterator[tuple[int, Table]]:
         """Each batch that has rows, after the number of rows before it."""
         start, total = 0, self.about_rows
         self.progress(step, 0, total)
         for part in self.parts:
-            before = start
-            for table in part.checked_tables(min(PIECE_BYTES, max(self.budget // 32, 2**12))):
+            for table in part.checked_batches(min(PIECE_BYTES, max(self.budget // 32, 2**12))):
                 if table.n_rows:
                     yield start, table
                     start += table.n_rows
                     self.progress(step, min(start, total), total)
-            part.rows = start - before
 
 
 class Rows(NamedTuple):
@@ -58,11 +55,11 @@ class Rows(NamedTuple):
     table: Table
 
     def take(self, positions: Array) -> "Rows":
-        return Rows(self.places[positions], take_rows(self.table, positions))
+        return Rows(self.places[positions], self.table.take_rows(positions))
 
     @classmethod
     def join(cls, parts: "list[Rows]") -> "Rows":
-        return cls(np.concatenate([part.places for part in parts]), join_rows([part.table for part in parts]))
+        return cls(np.concatenate([part.places for part in parts]), concatenate([part.table for part in parts]))
 
     @classmethod
     def merge(cls, parts: "list[Rows]") -> "Rows":
@@ -84,7 +81,7 @@ class Keeper:
         chosen = chosen[_lowest(keys[chosen], self.count)]
         if len(chosen):
             self.keys.append(keys[chosen])
-            self.rows.append(Rows(start + chosen, take_rows(table, chosen)))
+            self.rows.append(Rows(start + chosen, table.take_rows(chosen)))
             if 2 * sum(map(len, self.keys)) > 3 * self.count:
                 self.kept()
 
@@ -111,7 +108,10 @@ class Survey(NamedTuple):
 def survey(files: Files) -> Survey:
     first = files.parts[0].blank
     _require_same_columns(files.parts)
-    row_bytes = sum(12 * part.entries if part.entries else 8 * part.cells for part in files.parts) / files.about_rows
+    row_bytes = (
+        sum(12 * part.extent.entries if part.extent.entries else 8 * part.extent.cells for part in files.parts)
+        / files.about_rows
+    )
     size = min(SAMPLE_BYTES, files.budget / 16) / (row_bytes + 100)
     fewest = np.clip(8 * SAMPLED_CELLS / max(row_bytes, 1), FEWEST_SAMPLED, ENOUGH_SAMPLED)
     keeper, rng = Keeper(int(np.clip(size, fewest, MOST_SAMPLED))), np.random.default_rng(0)
@@ -158,13 +158,13 @@ def _three_lowest(values: Array) -> Array:
     return np.array(lows[1:])
 
 
-def _digest(parts: list[ScannedFile]) -> str:
+def _digest(parts: list[Reader]) -> str:
     """That of the file, or of the files' digests in order."""
     digests = [part.digest() for part in parts]
     return digests[0] if len(parts) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
-def _require_same_columns(parts: list[ScannedFile]) -> None:
+def _require_same_columns(parts: list[Reader]) -> None:
     first = parts[0].blank
     for other in (part.blank for part in parts[1:]):
         if (other.names, other.slots) != (first.names, first.slots):

@@ -20,8 +20,9 @@ from eigenlens.data.sample_sheet import Match, joined_labels, listed_rows_finder
 from eigenlens.data.selection import take_rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.io.opening import find_files, open_files
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings, retyped
-from eigenlens.io.scan import Scan, find_files, open_files
+from eigenlens.io.scan import Scan
 from eigenlens.io.table import Table
 from eigenlens.options import Options
 from eigenlens.prepare import counts

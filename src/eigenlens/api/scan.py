@@ -10,8 +10,9 @@ from eigenlens.data.infer import vocabulary as column_words
 from eigenlens.data.infer.roles import numeric_ids
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.reader import ScannedFile
-from eigenlens.io.scan import Scan, find_files, open_files
+from eigenlens.io.opening import find_files, open_files
+from eigenlens.io.reader import Reader
+from eigenlens.io.scan import Scan
 from eigenlens.io.table import Table, about, listed
 from eigenlens.language import language
 from eigenlens.options import FileOptions
@@ -70,7 +71,7 @@ def scan(
     return source
 
 
-def _require_no_others(files: list[ScannedFile], known: set[str]) -> None:
+def _require_no_others(files: list[Reader], known: set[str]) -> None:
     for file in files[1:]:
         if others := [name for name in file.default_columns if name not in known]:
             raise InputError(
@@ -79,13 +80,13 @@ def _require_no_others(files: list[ScannedFile], known: set[str]) -> None:
             )
 
 
-def _ids_among(file: ScannedFile, names: list[str]) -> list[str]:
+def _ids_among(file: Reader, names: list[str]) -> list[str]:
     """Only likely columns are read, as each costs a Parquet reader a page and a dictionary."""
     if file.blank.is_matrix:
         return []
     likely = [name for at, name in enumerate(names) if at < 2 or column_words.ID.fullmatch(column_words.words(name))]
     try:
-        numbers = file.first_rows(likely).astype(np.float64)
+        numbers = file.first_numbers(likely).astype(np.float64)
     except (InputError, StopIteration):
         return []  # the first pass says what is wrong
     return numeric_ids(Table(file.source, likely, numbers, unnamed=file.blank.unnamed), names)

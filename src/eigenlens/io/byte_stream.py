@@ -8,19 +8,23 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from eigenlens.errors import InputError
-from eigenlens.io.limits import check_expansion
+from eigenlens.io.limits import check_expansion, check_memory
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
 
 Progress = Callable[[int, int | None], None]
 
 STANDARD_INPUT = "-"
+HEAD_BYTES = 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, file: Any, size: int | None, progress: Progress | None) -> None:
+    def __init__(self, file: io.BufferedIOBase, size: int | None, progress: Progress | None) -> None:
         self.file, self.size, self.progress = file, size, progress
         self.digest = hashlib.sha256()
         self.position = 0
@@ -28,7 +32,7 @@ class _Counted(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "Buffer") -> int:
         count = self.file.readinto(buffer)
         self.digest.update(memoryview(buffer)[:count])
         self.position += count
@@ -38,18 +42,18 @@ class _Counted(io.RawIOBase):
 
 
 class ByteStream:
-    """Reads forward only, so that pipes work. `start` shows the first unpacked bytes without using them up."""
+    """Reads forward only, so that pipes work. `head` shows the first unpacked bytes without using them up."""
 
-    def __init__(self, file: Any, source: str, size: int | None, progress: Progress | None) -> None:
-        self.source = source
+    def __init__(self, file: io.BufferedIOBase, source: str, size: int | None, progress: Progress | None) -> None:
+        self.source, self.progress, self.is_finished = source, progress, False
         self._counted = _Counted(file, size, progress)
-        self._file: Any = io.BufferedReader(self._counted)
+        self._file: io.BufferedReader | gzip.GzipFile = io.BufferedReader(self._counted)
         self._unpacked = 0
         self.is_packed = self._file.peek(2).startswith(_GZIP_MAGIC)
         if self.is_packed:
             self._file = gzip.GzipFile(fileobj=self._file)
         with self._unpacking():
-            self.start: bytes = self._file.peek(64)[:64]
+            self.head = self._file.peek(HEAD_BYTES)[:HEAD_BYTES]
 
     @property
     def sha256(self) -> str:
@@ -67,8 +71,18 @@ class ByteStream:
     def chunks(self) -> Iterator[bytes]:
         return iter(lambda: self.read(2**22), b"")
 
+    def remainder(self, ending: bytes = b"") -> bytes:
+        """All the bytes that are still to come, if they fit in memory, and then `ending`."""
+        held = io.BytesIO()
+        for chunk in self.chunks():
+            check_memory(held.tell(), self.source)
+            held.write(chunk)
+        held.write(ending)
+        return held.getvalue()
+
     def _checked(self, data: bytes) -> bytes:
         self._unpacked += len(data)
+        self.is_finished = not data
         check_expansion(self._unpacked, self._counted.position, self.source)
         return data
 
@@ -82,16 +96,16 @@ class ByteStream:
 
 
 @contextmanager
-def open_bytes(path: str | Path, progress: Progress | None = None) -> Iterator[ByteStream]:
-    """`path` may be "-" for standard input."""
+def open_bytes(path: str | Path, progress: Progress | None = None, source: str = "") -> Iterator[ByteStream]:
+    """`path` may be "-" for standard input. Messages call it `source`, if that is given."""
     from_pipe = str(path) == STANDARD_INPUT
-    source = "standard input" if from_pipe else str(path)
+    source = "standard input" if from_pipe else source or str(path)
     if from_pipe and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Give the name of a file in place of -.")
     try:
         with nullcontext(sys.stdin.buffer) if from_pipe else open(path, "rb") as file:
             size = None if from_pipe else Path(path).stat().st_size or None
-            yield ByteStream(file, source, size, progress)
+            yield ByteStream(cast(io.BufferedIOBase, file), source, size, progress)
     except FileNotFoundError as error:
         raise InputError(f"There is no file {source}. Check its name and the folder you are in.") from error
     except OSError as error:

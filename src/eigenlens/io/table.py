@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.io.cells import clean_text, is_missing, number_text, parse_number
@@ -87,6 +87,12 @@ class Table:
         """The place of each numeric column in `numbers`."""
         return {name: slot for slot, name in enumerate(name for name in self.names if name not in self.texts)}
 
+    def index_of(self, names: Sequence[str]) -> slice | Array:
+        """An index that picks these among the numeric columns, without a copy if it picks them all."""
+        return (
+            slice(None) if list(names) == list(self.slots) else np.array([self.slots[name] for name in names], np.intp)
+        )
+
     def find(self, wanted: str, option: str = "") -> str:
         """The column that a user means: by name, by name in any case, or by number from 1."""
         name = clean_text(str(wanted))
@@ -126,16 +132,16 @@ class Table:
     def noting(self, *findings: Finding) -> Table:
         return replace(self, findings=(*self.findings, *findings))
 
-    def without_rows(self, rows: Sequence[int]) -> Table:
-        kept = np.ones(self.n_rows, bool)
-        kept[list(rows)] = False
-        moved = np.cumsum(kept) - 1
+    def take_rows(self, rows: Array) -> Table:
+        """A copy of the rows at these positions."""
+        place = {row: at for at, row in enumerate(rows.tolist())} if self.odd_cells else {}
         return replace(
             self,
-            numbers=self.numbers[kept],
-            texts={name: cells[kept] for name, cells in self.texts.items()},
-            integers={name: cells[kept] for name, cells in self.integers.items()},
-            odd_cells=[cell._replace(row=int(moved[cell.row])) for cell in self.odd_cells if kept[cell.row]],
+            numbers=self.numbers[rows],
+            texts={name: cells[rows] for name, cells in self.texts.items()},
+            integers={name: cells[rows] for name, cells in self.integers.items()},
+            odd_cells=[cell._replace(row=place[cell.row]) for cell in self.odd_cells if cell.row in place],
+            row_facts=self.row_facts and self.row_facts.take_rows(rows),
             owns_numbers=True,
         )
 
@@ -183,31 +189,76 @@ def odd_cells_in(name: str, cells: Array, numbers: Array) -> list[OddCell]:
     return [OddCell(row, name, 0, cells[row]) for row in gaps if not is_missing(cells[row])]
 
 
-def concatenate(batches: Iterable[Table]) -> Table:
-    """Consecutive batches of one table, holding only one of them beside the result."""
-    numbers: Any = None
-    parts: dict[str, list[Array]] = {}
+def concatenate(tables: Iterable[Table]) -> Table:
+    """The rows of tables with the same columns. A generator's dense numbers are let go as soon as they are copied."""
+    stack, rest = _Stack(), list[Table]()
     odd_cells: list[OddCell] = []
-    findings: list[Finding] = []
-    n_rows = 0
-    for batch in batches:
-        end, width = n_rows + batch.n_rows, batch.numbers.shape[1]
-        if numbers is None:
-            numbers = np.empty((0, width), batch.numbers.dtype)
-        check_memory(end * len(batch.names) * numbers.itemsize, batch.source)
-        if end > len(numbers):
-            numbers.resize((max(end, len(numbers) * 9 // 8), width), refcheck=False)
-        numbers[n_rows:end] = batch.numbers
-        for name, cells in (*batch.texts.items(), *batch.integers.items()):
-            parts.setdefault(name, []).append(cells)
-        odd_cells += [cell._replace(row=cell.row + n_rows) for cell in batch.odd_cells]
-        findings += batch.findings
-        n_rows = end
-    numbers.resize((n_rows, width), refcheck=False)
-    texts, integers = ({name: np.concatenate(parts[name]) for name in kind} for kind in (batch.texts, batch.integers))
+    for table in tables:
+        check_memory(stack.bytes_with(table), table.source)
+        odd_cells += [cell._replace(row=cell.row + stack.n_rows) for cell in table.odd_cells]
+        stack.append(table.numbers)
+        integers = {name: table.numbers_of(name) for name in (rest[0] if rest else table).integers}
+        rest.append(replace(table, numbers=np.empty((0, 0)), integers=integers))
     return replace(
-        batch, numbers=numbers, texts=texts, integers=integers, odd_cells=odd_cells, findings=tuple(findings)
+        rest[0],
+        numbers=stack.joined(),
+        texts=_joined_columns([table.texts for table in rest]),
+        integers=_joined_columns([table.integers for table in rest]),
+        odd_cells=odd_cells,
+        row_facts=_joined_facts([table.row_facts for table in rest]),
+        findings=tuple({repr(finding): finding for table in rest for finding in table.findings}.values()),
+        owns_numbers=True,
     )
+
+
+def _joined_columns(parts: list[Mapping[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _joined_facts(parts: list[Table | None]) -> Table | None:
+    """None unless every part has the same kinds of fact."""
+    facts = [part for part in parts if part]
+    are_alike = all((part.names, part.slots) == (facts[0].names, facts[0].slots) for part in facts)
+    return concatenate(facts) if are_alike and len(facts) == len(parts) else None
+
+
+class _Stack:
+    """Matrices under one another. Dense ones go into one array that grows in place, until a sparse one comes."""
+
+    def __init__(self) -> None:
+        self.n_rows = 0
+        self._dense: Array = np.empty((0, 0), np.float32)
+        self._dense_rows = 0
+        self._later: list[Matrix] = []
+
+    def bytes_with(self, table: Table) -> int:
+        """What the dense rows would take with this table's, counting a cell of text as a number."""
+        if not isinstance(table.numbers, np.ndarray):
+            return 0
+        return (self._dense_rows + table.n_rows) * len(table.names) * table.numbers.itemsize
+
+    def append(self, numbers: Matrix) -> None:
+        start, self.n_rows = self.n_rows, self.n_rows + numbers.shape[0]
+        if self._later or not isinstance(numbers, np.ndarray):
+            self._later.append(numbers)
+            return
+        self._dense = self._dense.astype(np.result_type(self._dense, numbers), copy=False)
+        self._dense.resize((self._room_for(self.n_rows), numbers.shape[1]), refcheck=False)
+        self._dense[start : self.n_rows] = numbers
+        self._dense_rows = self.n_rows
+
+    def joined(self) -> Matrix:
+        self._dense.resize((self._dense_rows, self._dense.shape[1]), refcheck=False)
+        if not self._later:
+            return self._dense
+        from scipy.sparse import csr_array, vstack
+
+        parts = [self._dense, *self._later] if self._dense_rows else self._later
+        return vstack([csr_array(part) for part in parts], "csr")
+
+    def _room_for(self, n_rows: int) -> int:
+        room = len(self._dense)
+        return room if n_rows <= room else max(n_rows, room * 9 // 8)
 
 
 def column_names(header: Sequence[str], source: str) -> tuple[list[str], frozenset[str], list[Finding]]:

@@ -13,7 +13,7 @@ from eigenlens.data.infer.roles import Role, feature_id_column
 from eigenlens.data.infer.table_kind import FEWEST_UNNAMED_GENES, is_group_row, look_like_reads
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.formats.raw_cells.grid import GROUP_NAME
+from eigenlens.io.raw_cells.grid import GROUP_NAME
 from eigenlens.io.table import SamplesIn, Table
 
 _FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}

@@ -10,7 +10,7 @@ from eigenlens.data.infer.roles import Role
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import is_no_reading, number_text
-from eigenlens.io.formats.raw_cells.grid import GROUP_NAME
+from eigenlens.io.raw_cells.grid import GROUP_NAME
 from eigenlens.io.table import Hint, Table, about
 
 # HTSeq and STAR list the reads that they could not assign among the genes.
@@ -58,7 +58,7 @@ def feature_rows(
         facts[ids[row]] = dict(zip(table.slots, map(number_text, table.numbers[row].tolist()), strict=True))
         facts[ids[row]] |= {cell.column: cell.text for cell in table.odd_cells if cell.row == row}
     if dropped := [*unassigned, *labelling, *ignored]:
-        table = table.without_rows(dropped)
+        table = table.take_rows(np.delete(np.arange(table.n_rows), dropped))
     if not table.n_rows:
         raise InputError(
             f"{table.source} has no row of measurements. If its samples are in rows, add --samples-in rows."

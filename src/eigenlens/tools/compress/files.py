@@ -12,7 +12,8 @@ from eigenlens.arrays import Array
 from eigenlens.data.dataset import ReadOptions, dataset_of, load_dataset
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.scan import Scan, find_files, format_of, open_files
+from eigenlens.io.opening import find_files, open_file, open_files
+from eigenlens.io.scan import Scan
 from eigenlens.io.scratch import ScratchFile
 from eigenlens.io.table import listed
 from eigenlens.io.write.outputs import PathLike
@@ -41,7 +42,7 @@ def read_vectors(data: Any, name: str, columns: list[str] | None = None) -> Read
     paths, options = find_files(data), ReadOptions(samples_in="rows", features=columns)
     if len(paths) == 1 and paths[0].suffix.lower() == ".npy":
         return Reading(_npy(paths[0]), (paths[0].absolute(),))
-    if len(paths) == 1 and format_of(paths[0]) is None:
+    if len(paths) == 1 and not open_file(paths[0], FileOptions()).can_stream:
         dataset = load_dataset(paths[0], options)
         return Reading(Vectors.of(dataset.values, paths[0].name), (paths[0].absolute(),), dataset.findings)
     parts = open_files(paths, FileOptions())
@@ -50,7 +51,7 @@ def read_vectors(data: Any, name: str, columns: list[str] | None = None) -> Read
         return _copied(files)
     if columns is None and files.files[0].blank.format == "parquet" and (entries := _vector_column(files)):
         return _copied(files.with_columns(entries))
-    head = dataset_of(next(files.files[0].tables(HEAD_BYTES)), options)
+    head = dataset_of(next(files.files[0].batches(HEAD_BYTES)), options)
     return _copied(files.with_columns(head.feature_names))._replace(findings=head.findings)
 
 

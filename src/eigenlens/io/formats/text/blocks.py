@@ -10,9 +10,9 @@ from pyarrow import csv
 
 from eigenlens.arrays import Array
 from eigenlens.io.cells import MISSING, MISSING_TEXT
-from eigenlens.io.formats.arrow import numbers_of_batch, texts_of_array
-from eigenlens.io.formats.raw_cells.layout import Layout, cleaned_texts
+from eigenlens.io.convert.arrow import numbers_of_batch, texts_of_array
 from eigenlens.io.formats.text.dialect import Dialect
+from eigenlens.io.raw_cells.layout import Layout, cleaned_texts
 from eigenlens.io.table import Table
 
 # Measured: Arrow spends about 25 microseconds on each column of each block. Beyond this many numeric columns, it is

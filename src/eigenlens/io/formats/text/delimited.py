@@ -12,14 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.findings import Finding
-from eigenlens.io.byte_stream import ByteStream
-from eigenlens.io.formats.raw_cells.grid import Row
-from eigenlens.io.formats.raw_cells.layout import Layout, find_layout
-from eigenlens.io.formats.text.dialect import DELIMITER_NAMES, Dialect, find_dialect
-from eigenlens.io.formats.text.omics import check_geo_end
+from eigenlens.io.formats.text.dialect import Dialect, find_dialect
 from eigenlens.io.formats.text.stream import TextStream, not_text
-from eigenlens.io.table import Table, concatenate
+from eigenlens.io.raw_cells.grid import Row
+from eigenlens.io.raw_cells.layout import Layout, find_layout
+from eigenlens.io.raw_cells.omics import check_geo_end
+from eigenlens.io.table import Table
 from eigenlens.options import FileOptions
 from eigenlens.threads import thread_count
 
@@ -36,68 +34,41 @@ class Head(NamedTuple):
     batch: Table
 
 
-class DelimitedText:
-    """An open text table. Its `head` is known at once; `batches` can be walked once."""
+def read_head(start: bytes, text: TextStream, options: FileOptions) -> Head:
+    """`start` holds the first lines, which have been taken from `text`."""
+    if 20 * (len(start) - len(start.translate(None, _CONTROL_BYTES))) > len(start):
+        raise not_text(text.source)
+    lines = start.decode()
+    dialect = find_dialect(lines, options.delimiter)
+    rows = dialect.rows(lines, 1, text.source)
+    layout, data = find_layout(rows, text.source, options, delimiter=dialect.delimiter, is_whole=text.finished)
+    return Head(dialect, layout, replace(_by_cell(layout, data, is_last=text.finished), owns_numbers=False))
 
-    def __init__(self, stream: ByteStream, options: FileOptions, head: Head | None = None) -> None:
-        self.source = stream.source
-        self._text = TextStream(stream, options.encoding)
-        start = self._text.head()
-        self._next_line = 1 + start.count(b"\n")
-        self.head = head or self._read_head(start, options)
-        self.dialect, self.layout, _ = self.head
 
-    def _read_head(self, start: bytes, options: FileOptions) -> Head:
-        if 20 * (len(start) - len(start.translate(None, _CONTROL_BYTES))) > len(start):
-            raise not_text(self.source)
-        text, is_whole = start.decode(), self._text.finished
-        dialect = find_dialect(text, options.delimiter)
-        layout, rows = find_layout(
-            dialect.rows(text, 1, self.source), self.source, options, delimiter=dialect.delimiter, is_whole=is_whole
-        )
-        return Head(dialect, layout, replace(_by_cell(layout, rows, is_last=is_whole), owns_numbers=False))
+def later_batches(text: TextStream, head: Head, line: int) -> Iterator[Table]:
+    """The rest of `text`, which goes on at this line. Each batch has findings on its own lines only."""
+    from eigenlens.io.formats.text.blocks import BlockParser
 
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """How the file was read. The encoding is certain only after the last batch."""
-        findings = []
-        if self._text.encoding not in (None, "utf_8"):
-            findings.append(Finding("read_encoding", {"encoding": self._text.encoding.upper().replace("_", "-")}))
-        if self.dialect.delimiter in "; |":
-            findings.append(Finding(f"read_delimiter_{DELIMITER_NAMES[self.dialect.delimiter]}"))
-        return (*findings, *self.layout.findings)
+    parser, lanes = BlockParser(head.dialect, head.layout), min(thread_count(), MOST_LANES)
 
-    def table(self) -> Table:
-        table = concatenate(self.batches())
-        return replace(table, findings=(*self.findings, *table.findings), owns_numbers=True)
+    def parsed(block: bytes) -> tuple[Table | None, int]:
+        n_lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        return parser.batch(block), n_lines
 
-    def batches(self) -> Iterator[Table]:
-        """Tables with the same columns. Each counts its rows from 0, and has findings on its own lines only."""
-        yield self.head.batch
-        if self._text.finished:
-            return
-        from eigenlens.io.formats.text.blocks import BlockParser
+    def by_cell(block: bytes, *, is_last: bool) -> Table:
+        return _by_cell(head.layout, head.dialect.rows(block.decode(), line, text.source), is_last=is_last)
 
-        parser, lanes = BlockParser(self.dialect, self.layout), min(thread_count(), MOST_LANES)
-
-        def parsed(block: bytes) -> tuple[Table | None, int]:
-            n_lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            return parser.batch(block), n_lines
-
-        waiting: deque[tuple[bytes, Future[tuple[Table | None, int]]]] = deque()
-        with ThreadPoolExecutor(lanes, thread_name_prefix="eigenlens-read") as pool:
-            for block in self._text.blocks(BLOCK_BYTES):
-                if not self._text.finished:
-                    waiting.append((block, pool.submit(parsed, block)))
-                while len(waiting) > (0 if self._text.finished else lanes):
-                    earlier, work = waiting.popleft()
-                    batch, n_lines = work.result()
-                    yield batch or _by_cell(self.layout, self._rows(earlier), is_last=False)
-                    self._next_line += n_lines
-        yield _by_cell(self.layout, self._rows(block), is_last=True)
-
-    def _rows(self, block: bytes) -> list[Row]:
-        return self.dialect.rows(block.decode(), self._next_line, self.source)
+    waiting: deque[tuple[bytes, Future[tuple[Table | None, int]]]] = deque()
+    with ThreadPoolExecutor(lanes, thread_name_prefix="eigenlens-read") as pool:
+        for block in text.blocks(BLOCK_BYTES):
+            if not text.finished:
+                waiting.append((block, pool.submit(parsed, block)))
+            while len(waiting) > (0 if text.finished else lanes):
+                earlier, work = waiting.popleft()
+                batch, n_lines = work.result()
+                yield batch or by_cell(earlier, is_last=False)
+                line += n_lines
+    yield by_cell(block, is_last=True)
 
 
 def _by_cell(layout: Layout, rows: list[Row], *, is_last: bool) -> Table:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from eigenlens.errors import InputError
-from eigenlens.io.formats.raw_cells.grid import COMMENT_MARKS, Row
+from eigenlens.io.raw_cells.grid import COMMENT_MARKS, Row
 
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _SAMPLE_LINES = 40

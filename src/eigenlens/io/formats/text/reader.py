@@ -1,56 +1,66 @@
-"""A text table, in pieces of rows."""
+"""The reader of delimited text."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64
-from eigenlens.io.byte_stream import open_bytes
-from eigenlens.io.formats.text.delimited import DelimitedText, Head
-from eigenlens.io.reader import HEAD_ROWS, ScannedFile
-from eigenlens.io.retyping import as_numbers
+from eigenlens.findings import Finding
+from eigenlens.io.formats.refused import refusal
+from eigenlens.io.formats.text.delimited import Head, later_batches, read_head
+from eigenlens.io.formats.text.dialect import DELIMITER_NAMES
+from eigenlens.io.formats.text.stream import TextStream
+from eigenlens.io.reader import HEAD_BYTES, Extent, Reader
 from eigenlens.io.table import ROW_NAMES, Table
-from eigenlens.options import FileOptions
-from eigenlens.sources.stream import Piece
 
 # Gzip shrinks a table of measurements to between a half and a fifth.
 PACKING = 4
 
 
-class TextFile(ScannedFile):
-    _head: Head | None = None
+class TextReader(Reader):
+    _known_head: Head | None = None
 
-    def __init__(self, path: Path, options: FileOptions) -> None:
-        super().__init__(path, options)
-        with self._opened() as (stream, text):
-            self._head, self.blank, self.dtype = text.head, text.head.batch, FLOAT64
-            self.findings = text.findings
-        with open_bytes(self.path) as stream:
-            start = stream.read(2**20)
-        size = self.path.stat().st_size * (PACKING if stream.is_packed else 1)
+    @classmethod
+    def recognises(cls, head: bytes, path: Path | None) -> bool:
+        return refusal(head) is None
+
+    def batches(self, size: int) -> Iterator[Table]:
+        """They are of the size that suits the parser's cache."""
+        with self.file.stream() as stream:
+            text = TextStream(stream, self.options.encoding)
+            start = text.head()
+            if self._known_head is None:
+                self._known_head = read_head(start, text, self.options)
+                self.findings = _findings(self._known_head, text.encoding)
+            yield self._known_head.batch
+            if not text.finished:
+                yield from later_batches(text, self._known_head, line=1 + start.count(b"\n"))
+            # The encoding is certain only now.
+            self.findings = _findings(self._known_head, text.encoding)
+
+    @property
+    def can_stream(self) -> bool:
+        """It is read from first to last, so it may be gzipped."""
+        return not self.file.is_pipe
+
+    @cached_property
+    def extent(self) -> Extent:
+        with self.file.stream() as stream:
+            start = stream.read(HEAD_BYTES)
+        size = self.file.stored_bytes * (PACKING if self.file.is_packed else 1)
         lines = max(start.count(b"\n"), start.count(b"\r"), 1)
-        self.cells = size * lines // max(len(start), 1) * len(self.blank.names)
-        first = self.blank.names[0]
-        self.row_names = frozenset([first] if first == ROW_NAMES and first in self.blank.unnamed else [])
+        rows = size * lines // max(len(start), 1)
+        return Extent(rows, rows * len(self.blank.names))
 
-    def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
-        return self._pieces_of_tables(names, size)
+    @property
+    def row_names(self) -> frozenset[str]:
+        """The first column, if it has no name, as R and pandas write their index."""
+        return self.blank.unnamed & {ROW_NAMES} & {self.blank.names[0]}
 
-    def first_rows(self, names: Sequence[str]) -> Array:
-        head = as_numbers(self.blank, self.spellings)
-        return np.column_stack([head.numbers_of(name)[:HEAD_ROWS] for name in names])
 
-    def tables(self, size: int) -> Iterator[Table]:
-        with self._opened() as (stream, text):
-            yield from text.batches()
-            self.sha256, self.findings = stream.sha256, text.findings
-
-    @contextmanager
-    def _opened(self) -> Iterator[tuple[Any, DelimitedText]]:
-        with open_bytes(self.path) as stream:
-            stream.source = self.source
-            yield stream, DelimitedText(stream, self.options, self._head)
+def _findings(head: Head, encoding: str | None) -> tuple[Finding, ...]:
+    findings = []
+    if encoding is not None and encoding != "utf_8":
+        findings.append(Finding("read_encoding", {"encoding": encoding.upper().replace("_", "-")}))
+    if head.dialect.delimiter in "; |":
+        findings.append(Finding(f"read_delimiter_{DELIMITER_NAMES[head.dialect.delimiter]}"))
+    return (*findings, *head.layout.findings)

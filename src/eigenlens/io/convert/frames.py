@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.io.cells import LARGEST_EXACT, clean_text, number_text
-from eigenlens.io.table import Table, column_names, text_array, uneven_vectors
+from eigenlens.io.table import Table, column_names, concatenate, text_array, uneven_vectors
 
 _LONG_COLUMN = 10_000  # rows that repay a call to pandas for each column
 
@@ -25,9 +25,9 @@ def frame_table(data: Any, source: str) -> Table | None:
         return None
     if frame.implementation.is_pandas():
         return pandas_table(frame.to_native(), source)
-    from eigenlens.io.formats.arrow import table_of_batches
+    from eigenlens.io.convert.arrow import arrow_batches
 
-    table = table_of_batches(frame.to_arrow().to_batches(), source)
+    table = concatenate(arrow_batches(frame.to_arrow().to_batches(), source))
     return replace(table, format="frame", frame_library="polars" if frame.implementation.is_polars() else "pyarrow")
 
 

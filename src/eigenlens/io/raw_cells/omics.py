@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from eigenlens.errors import InputError
 from eigenlens.io.cells import clean_text
-from eigenlens.io.formats.raw_cells.grid import Row
+from eigenlens.io.raw_cells.grid import Row
 from eigenlens.io.table import Table, made_unique
 
 GEO_BEGIN, GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"

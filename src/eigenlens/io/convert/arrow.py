@@ -1,8 +1,7 @@
-"""Arrow data and Parquet files. Arrow's own conversions to NumPy import pandas, so these go through its buffers."""
+"""Arrow data. Arrow's own conversions to NumPy import pandas, so these go through its buffers."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +9,7 @@ import pyarrow as pa
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.io.cells import LARGEST_EXACT, clean_texts
-from eigenlens.io.limits import check_memory
-from eigenlens.io.table import Table, about, column_names, concatenate, no_rows, text_array, uneven_vectors
-
-_BATCH_CELLS = 2**21
+from eigenlens.io.table import Table, about, column_names, no_rows, text_array, uneven_vectors
 
 
 def numbers_of_batch(batch: pa.RecordBatch) -> Array:
@@ -36,21 +32,6 @@ def texts_of_array(column: pa.Array) -> Array:
     texts = text_array([*clean_texts([level or "" for level in levels.to_pylist()]), ""])
     codes = _floats(column.indices)
     return texts[np.nan_to_num(codes, nan=-1).astype(np.intp)]
-
-
-def read_parquet(file: Any, source: str) -> Table:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(file) as parquet:
-        n_columns = max(len(parquet.schema_arrow), 1)
-        check_memory(parquet.metadata.num_rows * n_columns * 4, source)
-        batches = parquet.iter_batches(max(_BATCH_CELLS // n_columns, 1024))
-        return replace(table_of_batches(batches, source), format="parquet")
-
-
-def table_of_batches(batches: Iterable[pa.RecordBatch], source: str) -> Table:
-    table = concatenate(arrow_batches(batches, source))
-    return replace(table, findings=tuple({repr(finding): finding for finding in table.findings}.values()))
 
 
 def arrow_batches(batches: Iterable[pa.RecordBatch], source: str) -> Iterator[Table]:

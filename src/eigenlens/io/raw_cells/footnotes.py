@@ -4,7 +4,7 @@ import re
 
 from eigenlens.findings import Finding
 from eigenlens.io.cells import cell_kind
-from eigenlens.io.formats.raw_cells.grid import Row
+from eigenlens.io.raw_cells.grid import Row
 from eigenlens.io.table import about
 
 _LONGEST_FOOTER = 60

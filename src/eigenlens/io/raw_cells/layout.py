@@ -22,9 +22,9 @@ from eigenlens.io.cells import (
     is_missing,
     parse_number,
 )
-from eigenlens.io.formats.raw_cells.footnotes import split_footer
-from eigenlens.io.formats.raw_cells.grid import Heading, Row, find_heading, header_misfit
-from eigenlens.io.formats.text import omics
+from eigenlens.io.raw_cells import omics
+from eigenlens.io.raw_cells.footnotes import split_footer
+from eigenlens.io.raw_cells.grid import Heading, Row, find_heading, header_misfit
 from eigenlens.io.table import OddCell, Table, about, column_names, no_rows, text_array
 from eigenlens.options import FileOptions
 

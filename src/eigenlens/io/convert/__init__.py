@@ -1,0 +1,1 @@
+"""Tables from what other libraries hold in memory: arrays, frames, Arrow batches and AnnData."""

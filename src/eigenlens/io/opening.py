@@ -1,0 +1,103 @@
+"""From names to readers. A file's format is told from its first bytes, not from its name."""
+
+import glob
+import os
+import pkgutil
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from eigenlens.catalogue import FORMATS
+from eigenlens.errors import InputError
+from eigenlens.io.byte_stream import STANDARD_INPUT, Progress, open_bytes
+from eigenlens.io.file import File
+from eigenlens.io.formats.refused import refusal
+from eigenlens.io.reader import Reader
+from eigenlens.io.table import NoRowsError, no_rows
+from eigenlens.options import FileOptions
+
+
+@contextmanager
+def opened(path: Path, options: FileOptions, progress: Progress | None = None) -> Iterator[Reader]:
+    """The reader of a file or a pipe, which stays open meanwhile."""
+    with open_bytes(path, progress) as stream:
+        file = File(path, stream)
+        yield _format_of(file)(file, options)
+
+
+def open_file(path: Path, options: FileOptions) -> Reader:
+    """The reader of a file on disk, which needs no closing. Only the first bytes have been read."""
+    with opened(path, options) as reader:
+        return reader
+
+
+def open_files(paths: list[Path], options: FileOptions) -> list[Reader]:
+    """Readers to stream, of the files that have rows: a tool that writes a table in parts may leave some empty."""
+    readers = []
+    for path in paths:
+        reader = open_file(path, options)
+        if not reader.can_stream:
+            raise InputError(f"{path} cannot be read in pieces. Unpack it, or save it as CSV, Parquet, .npy or .h5ad.")
+        try:
+            if not reader.blank.names:
+                raise no_rows(reader.source)
+            readers.append(reader)
+        except NoRowsError:
+            if len(paths) == 1:
+                raise
+    if not readers:
+        raise InputError(f"None of the {len(paths):,} files has a row of data. Check that they were saved completely.")
+    return readers
+
+
+def _format_of(file: File) -> type[Reader]:
+    # Text has no mark of its own, so it takes what no other format does.
+    for name in sorted(FORMATS, key=lambda name: name == "text"):
+        home = FORMATS[name]
+        reader: type[Reader] = pkgutil.resolve_name(home) if isinstance(home, str) else home
+        if reader.recognises(file.head, None if file.is_standard_input else file.path):
+            return reader
+    raise InputError(f"{file.source} {refusal(file.head)}.")
+
+
+def find_files(given: object) -> list[Path]:
+    """The files that a path, a pattern, a folder of Parquet files or a list of those stands for."""
+    if isinstance(given, str | os.PathLike):
+        return _files_named(os.path.expanduser(given))
+    if not isinstance(given, Iterable) or hasattr(given, "shape") or not (names := list(given)):
+        raise InputError(
+            "scan takes the path of a file, a pattern, or a list of paths. Pass arrays to fit as they are."
+        )
+    return [path for name in names for path in find_files(name)]
+
+
+def _files_named(name: str) -> list[Path]:
+    if name != STANDARD_INPUT and os.path.isfile(name):
+        return [Path(name)]
+    if name != STANDARD_INPUT and os.path.isdir(name):
+        found, kind = _parquet_files_in(name), "Parquet file in"
+    elif name == STANDARD_INPUT or os.path.exists(name):
+        raise InputError("A pipe can be read only once, and a scan may need several passes. Save the data to a file.")
+    else:
+        found, kind = _matches(name), "file that matches" if glob.has_magic(name) else "file"
+    if not found:
+        raise InputError(f"There is no {kind} {name}. Check its name and the folder you are in.")
+    return found
+
+
+def _parquet_files_in(folder: str) -> list[Path]:
+    """As in Arrow and Spark, without the private ones: _temporary holds copies of rows, and _delta_log a history."""
+    found = _matches(os.path.join(glob.escape(folder), "**", "*.parquet"))
+    return [path for path in found if not any(map(_is_private, path.relative_to(folder).parts))]
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("_") and "=" not in name
+
+
+def _matches(pattern: str) -> list[Path]:
+    """In the order of their names, with numbers by value: part-2 comes before part-10."""
+    found = [match for match in glob.glob(pattern, recursive=True) if os.path.isfile(match)]
+    found.sort(key=lambda match: [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", match))])
+    return [Path(match) for match in found]
