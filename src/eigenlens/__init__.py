@@ -1,7 +1,7 @@
 """Principal component analysis that is right by default, fast, and explains itself."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from eigenlens.errors import InputError as InputError
 from eigenlens.version import __version__ as __version__
@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from eigenlens.api.analysis import Analysis as Analysis
     from eigenlens.api.combat import combat as combat
     from eigenlens.api.entry import analyze as analyze
-    from eigenlens.api.entry import example_path as example_path
-    from eigenlens.api.entry import load as load
     from eigenlens.api.entry import project as project
+    from eigenlens.api.files import example_path as example_path
+    from eigenlens.api.files import load as load
     from eigenlens.api.scan import scan as scan
     from eigenlens.estimators.autoencoder import Autoencoder as Autoencoder
     from eigenlens.estimators.faces import Eigenfaces as Eigenfaces
@@ -42,15 +42,15 @@ _HOMES = {
     "combat": "api.combat",
     "analyze": "api.entry",
     "project": "api.entry",
-    "load": "api.entry",
-    "example_path": "api.entry",
+    "load": "api.files",
+    "example_path": "api.files",
     "Analysis": "api.analysis",
     "explain": "tools.explain.explanation",
 }
 __all__ = ["InputError", *_HOMES]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'eigenlens' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"eigenlens.{_HOMES[name]}"), name)

@@ -5,7 +5,27 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """Bad data, a bad file or a bad option. The command prints the message and exits with status 2."""
+    """Bad data, a bad file or a bad option. The command prints the message and exits with status 2.
+
+    Parameters
+    ----------
+    *args
+        The message, which gives the place, the cause and the way out.
+
+    Attributes
+    ----------
+    args
+        As for any exception.
+
+    Examples
+    --------
+    >>> import eigenlens
+    >>> try:
+    ...     eigenlens.analyze(eigenlens.example_path(), scale="huge")
+    ... except eigenlens.InputError as error:
+    ...     print(error)
+    --scale is 'huge'. Choose one of auto, none, unit, pareto.
+    """
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from eigenlens.analysis import project as projection
 from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
 from eigenlens.analysis.run import own_index
 from eigenlens.analysis.summary import Summary
@@ -13,6 +14,8 @@ from eigenlens.api.frames import as_frame, library_for
 from eigenlens.api.results import check_results, write_results
 from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike, replacing
+from eigenlens.language import language
+from eigenlens.options import Options, input_paths
 from eigenlens.report.compact import notebook_html, terminal_text
 from eigenlens.report.document import render_report
 from eigenlens.report.plots import Plots
@@ -101,9 +104,7 @@ class Analysis:
 
     def project(self, data: Any, **options: Any) -> "Analysis":
         """New samples on these components."""
-        from eigenlens.api.entry import project
-
-        return project(self.model, data, **{"lang": self.lang} | options)
+        return projected(self.model, data, Options.from_keywords({"lang": self.lang} | options))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._tables:
@@ -125,3 +126,9 @@ class Analysis:
 
     def _repr_html_(self) -> str:
         return notebook_html(self.summary, self.lang)
+
+
+def projected(model: object, data: object, options: Options) -> Analysis:
+    """The analysis of new samples on a model, an estimator or the path of either."""
+    outcome, frozen = projection.run(model, data, options)
+    return Analysis(outcome, frozen, data, input_paths(data, options), language(options.lang))

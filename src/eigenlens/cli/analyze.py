@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from eigenlens.api.entry import example_path
+from eigenlens.api.files import example_path
 from eigenlens.cli.options import OUTPUT, Figures, Json, Out, default_folder
 from eigenlens.cli.process import plan_for_one_fit
 from eigenlens.cli.terminal import language, steps

@@ -21,7 +21,6 @@ def run(arguments: Sequence[str]) -> None:
         usage="Usage: eigenlens DATA [OPTIONS]\n       eigenlens COMMAND ...",
         help_format="plaintext",
         console=plain_console(),
-        help_formatter="plain",
         default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=False),
         result_action="return_value",
         suppress_keyboard_interrupt=False,

@@ -53,26 +53,20 @@ def with_flags(declarations: Mapping[str, Declaration]) -> Callable[[Command], C
 def _parameter(declaration: Declaration, group: Group) -> inspect.Parameter:
     """One option as cyclopts reads it from a signature."""
     kind: object = declaration.kind
-    metavar = None
+    help = declaration.help
     if declaration.repeats:
         kind = tuple[str, ...]
     elif declaration.choices and isinstance(declaration.choices, tuple):
         kind = Literal[declaration.choices]
     elif declaration.choices:  # names from the catalogue, which the option's own check looks up
-        metavar = "|".join(declaration.choices)
+        help += f" [choices: {', '.join(declaration.choices)}]"
     settings = Parameter(
         name=[flag(name) for name in (declaration.name, declaration.alias) if name],
         negative=() if declaration.default is False else None,
-        help=declaration.help,
-        metavar=metavar,
+        help=help,
         group=group,
     )
-    return inspect.Parameter(
-        declaration.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=declaration.default,
-        annotation=Annotated[kind, settings],
-    )
+    return declaration.parameter().replace(annotation=Annotated[kind, settings])
 
 
 def default_folder(data: str | Path, suffix: str = "pca") -> Path:

@@ -47,11 +47,17 @@ class Declaration:
     choices: Collection[str] = ()
     check: Check | None = None  # gives the value to keep, or raises InputError; it replaces the check by kind
     alias: str | None = None
+    method: str | None = None  # the method that it belongs to, unless every method has it
 
     @property
     def repeats(self) -> bool:
         """Whether it takes several names."""
         return self.annotation == Sequence[str]
+
+    def parameter(self) -> inspect.Parameter:
+        """The option as a keyword in a function's signature."""
+        kind = inspect.Parameter.KEYWORD_ONLY
+        return inspect.Parameter(self.name, kind, default=self.default, annotation=self.annotation)
 
     def checked(self, value: object) -> object:
         """The value in its declared type. Names may be given as numbers, and a list of one as its item."""

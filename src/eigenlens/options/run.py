@@ -93,7 +93,7 @@ def every_declaration() -> dict[str, Declaration]:
     declarations = {name: declaration for name, declaration in Options.declarations().items() if name not in last}
     for method in METHODS:
         for name, declaration in group_of(method).declarations().items():
-            declarations.setdefault(name, replace(declaration, group=f"With --method {method}"))
+            declarations.setdefault(name, replace(declaration, group=f"With --method {method}", method=method))
     return declarations | last
 
 
