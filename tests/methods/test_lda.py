@@ -11,7 +11,10 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import eigenlens
 from eigenlens import LDA, InputError
-from eigenlens.methods.lda import within as lda_within
+from eigenlens.methods.lda import pooling
+from eigenlens.methods.lda import shrinkage as lda_shrinkage
+from eigenlens.methods.lda.discriminant import fit_discriminant
+from eigenlens.sources.stream import Piece, StreamSource
 
 
 def classes(n=90, p=4, c=3, seed=0):
@@ -125,14 +128,72 @@ def test_a_table_split_over_threads_gives_the_pooled_covariance():
 def test_small_classes_taken_together_equal_each_by_itself(monkeypatch, n, p, c, shrinkage):
     X, y = classes(n, p, c)
     y[: n // 2] = 0  # a large class among them, and some of one row
-    monkeypatch.setattr(lda_within, "GROUP_CELLS", 1)
+    monkeypatch.setattr(pooling, "GROUP_CELLS", 1)
     together = LDA("eigen", shrinkage).fit(X + 1e6, y)
-    monkeypatch.setattr(lda_within, "SMALL_CLASS", 0.1)
+    monkeypatch.setattr(pooling, "SMALL_CLASS", 0.1)
     alone = LDA("eigen", shrinkage).fit(X + 1e6, y)
     pooled = sum(np.cov(X[y == code].T, ddof=0) * np.mean(y == code) for code in np.unique(y) if sum(y == code) > 1)
     shrunk = pooled + (shrinkage or 0) * (np.eye(p) * pooled.trace() / p - pooled)
     assert_allclose(together.covariance_, shrunk, atol=1e-8)
     assert_allclose(together.predict_proba(X + 1e6), alone.predict_proba(X + 1e6), atol=1e-7)
+
+
+class Pieces(StreamSource):
+    """A stream that counts its passes, and cannot be loaded."""
+
+    def __init__(self, X, cuts, kind=np.asarray):
+        super().__init__(*X.shape, X.dtype, X.size)
+        self.parts, self.passes = [kind(part) for part in np.split(X, sorted(cuts))], 0
+
+    def pieces(self):
+        self.passes += 1
+        return [Piece(part.shape[0], lambda part=part: part) for part in self.parts]
+
+    def gathered(self):
+        return self
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 99),
+    st.lists(st.integers(0, 6000), max_size=6),
+    st.sampled_from([0.0, 0.3, "auto"]),
+    st.sampled_from([np.asarray, scipy.sparse.csr_array]),
+)
+def test_a_stream_gives_the_fit_in_memory(seed, cuts, shrinkage, kind):
+    X, y = classes(6000, 20, 5, seed)
+    X[:, 1] += X[:, 0]
+    y[: 700 * (seed % 5)], y[-9:] = 3, -1
+    X[:, 2] = 0.1 * y + 0.3  # constant within classes
+    X[:, 3] += 1e6
+    options = {"shrinkage": shrinkage, "priors": np.full(5, 0.2), "pool_by_priors": bool(seed % 2)}
+    stream = Pieces(X, cuts, kind)
+    streamed, held = (fit_discriminant(data, y, np.arange(5), **options) for data in (stream, X))
+    assert stream.passes == (2 if shrinkage == "auto" else 1)
+    assert streamed.rank == held.rank and streamed.within.spreads[2] == 0
+    assert_allclose(streamed.within.covariance(), held.within.covariance(), rtol=1e-10, atol=1e-12)
+    assert_allclose(streamed.model.transform(X), held.model.transform(X), atol=1e-8)
+
+
+def test_a_stream_is_shrunk_a_few_classes_at_a_time_if_memory_is_short(monkeypatch):
+    monkeypatch.setattr(lda_shrinkage, "ROOM_FOR_CLASSES", 0)
+    X, y = classes()
+    stream = Pieces(X, [1, 40])
+    assert_allclose(LDA(shrinkage="auto").fit(stream, y).coef_, LDA(shrinkage="auto").fit(X, y).coef_)
+    assert stream.passes == 6
+
+
+def test_a_stream_names_its_bad_cell_and_a_wide_one_must_fit_in_memory():
+    X, y = classes()
+    X[70, 2] = np.nan
+    with pytest.raises(InputError) as held:
+        LDA().fit(X, y)
+    with pytest.raises(InputError) as streamed:
+        LDA().fit(Pieces(X, [30, 60]), y)
+    assert str(streamed.value) == str(held.value)
+    X, y = classes(20, 30)
+    with pytest.raises(InputError, match="needs the rows in this machine's memory"):
+        LDA().fit(Pieces(X, [5]), y)
 
 
 def test_many_features_need_no_covariance_matrix():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,12 @@ from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.lda.within import Within, within_classes
+from eigenlens.methods.lda.class_rows import Classified
+from eigenlens.methods.lda.within import Within, estimated, shrunk_alike, shrunk_by_class
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.planner import Plan
 from eigenlens.sources.capacity import memory_budget, require_room_for_result
-from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
-from eigenlens.sources.memory import DenseSource
 from eigenlens.threads import in_parallel, matmul, single_threaded_blas
 
 # A discriminant this much weaker than the first is rounding.
@@ -43,7 +42,7 @@ class Discriminant:
     def ratio(self) -> Array:
         return self.separations / (self.separations.sum() or 1)
 
-    def transform(self, data: Any) -> Array:
+    def transform(self, data: object) -> Array:
         source = as_source(data)
         with source.naming_bad_cells():
             return source.scores(self.standardiser, self.axes)
@@ -81,7 +80,7 @@ class Discriminant:
         in_parallel(fill, self._cached_ranges(len(scores)))
         return self.classes[best]
 
-    def predictions(self, data: Any) -> dict[str, Any]:
+    def predictions(self, data: object) -> dict[str, Array | list[object]]:
         """A table of each row's likeliest class and the probability of every class."""
         posteriors = self.posteriors(self.transform(data))
         chances = {f"p_{name}": column for name, column in zip(self.classes.tolist(), posteriors.T, strict=True)}
@@ -117,7 +116,7 @@ class Fit(NamedTuple):
 
 
 def fit_discriminant(
-    data: Any,
+    data: object,
     codes: Array,
     classes: Array,
     *,
@@ -128,29 +127,41 @@ def fit_discriminant(
     pool_by_priors: bool = False,
     estimate: Callable[[Array], Array] | None = None,
 ) -> Fit:
-    """`codes` index `classes`, each of which has a row. A row whose code is negative is left out."""
-    source = as_source(data)
-    values = _resident(source)
-    # NumPy sorts 16-bit integers in linear time.
-    order = np.argsort(codes.astype(np.int16) if len(classes) < 2**15 else codes, kind="stable")
-    members = np.split(order, np.searchsorted(codes[order], np.arange(len(classes))))[1:]
-    counts = np.array([len(rows) for rows in members])
-    n, p, c = int(counts.sum()), source.shape[1], len(classes)
-    _check_size(n, p, c)
+    """`codes` index `classes`, each of which has a row. A row whose code is negative is left out.
+
+    A stream is not loaded, unless it has more features than rows or `estimate` needs each class's rows.
+    `units` are the sizes that shrinkage takes to be alike.
+    """
+    source, counts = as_source(data), np.bincount(codes + 1, minlength=len(classes) + 1)[1:]
+    n, p = int(counts.sum()), source.width
+    wide = p > n and estimate is None
+    table = Classified(source, codes, counts, wide=wide, at_hand=wide or estimate is not None)
+    _check_size(n, p, len(classes))
     priors = counts / n if priors is None else priors
-    weights = priors if pool_by_priors else counts / n
+    weights, units = priors if pool_by_priors else counts / n, np.ones(p) if units is None else units
     with single_threaded_blas, source.naming_bad_cells():
-        within = within_classes(values, members, weights, shrinkage, np.ones(p) if units is None else units, estimate)
-        if not within.spreads.any():
-            raise InputError("No feature varies within a class, so there is no spread to measure their distances by.")
-        whitener = within.whitener(tol)
-        # The pooled covariance has n - c degrees of freedom, as in R's MASS.
-        unbiased, centre = ((n - c) / n) ** 0.5, priors @ within.means
-        means = whitener.stretched((within.means - centre) / whitener.units) * unbiased
-        _, sizes, directions = np.linalg.svd(np.sqrt(n * priors / (c - 1))[:, None] * means, full_matrices=False)
-        sizes = np.where(sizes > NULL_RATIO * sizes[0], sizes, 0)[: c - 1]
-        directions = directions[: c - 1] * (sizes > 0)[:, None]
-        axes = whitener.stretched(directions) / whitener.units * unbiased
+        if estimate is not None:
+            within = estimated(table, weights, estimate)
+        elif isinstance(shrinkage, str):
+            within = shrunk_by_class(table, weights, units)
+        else:
+            within = shrunk_alike(table, weights, shrinkage, units)
+        return _separate(within, classes, priors, n, tol)
+
+
+def _separate(within: Within, classes: Array, priors: Array, n: int, tol: float) -> Fit:
+    """The discriminants are the principal axes of the class means, once the classes are whitened."""
+    if not within.spreads.any():
+        raise InputError("No feature varies within a class, so there is no spread to measure their distances by.")
+    whitener, (c, p) = within.whitener(tol), within.means.shape
+    # The pooled covariance has n - c degrees of freedom, as in R's MASS.
+    unbiased, centre = ((n - c) / n) ** 0.5, priors @ within.means
+    means = whitener.stretched((within.means - centre) / whitener.units) * unbiased
+    _, sizes, directions = np.linalg.svd(np.sqrt(n * priors / (c - 1))[:, None] * means, full_matrices=False)
+    sizes = np.where(sizes > NULL_RATIO * sizes[0], sizes, 0)[: c - 1]
+    directions = directions[: c - 1]
+    directions[sizes == 0] = 0
+    axes = whitener.stretched(directions) / whitener.units * unbiased
     centroids = means @ directions.T * orient(axes)
     wide = within.factor is not None
     plan = Plan("svd" if wide else "covariance", "float64", Finding("lda_route_wide" if wide else "lda_route_tall"))
@@ -165,11 +176,6 @@ def folds_of(codes: Array, count: int) -> Array:
     folds = np.empty(len(codes), int)
     folds[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes)) % count
     return folds
-
-
-def _resident(source: Any) -> Any:
-    source = on_host(source)
-    return source.values if isinstance(source, DenseSource) else source.whole.matrix
 
 
 def _check_size(n: int, p: int, c: int) -> None:

@@ -1,11 +1,11 @@
 """How well the leading discriminants, and the leading principal components, classify held-out rows."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.methods.lda.discriminant import Discriminant, folds_of
 from eigenlens.pca.fit import fit_with_scores
@@ -28,11 +28,11 @@ def folds_by_subject(codes: Array, subjects: Array) -> Array:
 
 
 def cross_validate(
-    table: Callable[[Array], Any],
+    table: Callable[[Array], Matrix],
     p: int,
     codes: Array,
     folds: Array,
-    fit: Callable[[Any, Array, Array], Discriminant],
+    fit: Callable[[Matrix, Array, Array], Discriminant],
     scale: str,
 ) -> Validation | None:
     """Both reductions are refitted in each fold, and both feed the same classifier. None if the rows are too few.
