@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from eigenlens.estimators.pca import PCA as PCA
     from eigenlens.estimators.probabilistic import ProbabilisticPCA as ProbabilisticPCA
     from eigenlens.estimators.robust import RobustPCA as RobustPCA
-    from eigenlens.tools.compress.compression import compress as compress
+    from eigenlens.tools.compress.job import compress as compress
     from eigenlens.tools.explain.explanation import explain as explain
     from eigenlens.tools.recommend.recommender import Recommender as Recommender
 
@@ -37,7 +37,7 @@ _HOMES = {
     "ProbabilisticPCA": "estimators.probabilistic",
     "RobustPCA": "estimators.robust",
     "Autoencoder": "estimators.autoencoder",
-    "compress": "tools.compress.compression",
+    "compress": "tools.compress.job",
     "Recommender": "tools.recommend.recommender",
     "combat": "api.combat",
     "analyze": "api.entry",

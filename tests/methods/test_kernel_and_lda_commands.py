@@ -154,7 +154,7 @@ def test_the_commands_import_no_heavy_library(tmp_path):
     script = """
 import sys
 from eigenlens.cli import main
-import eigenlens.tools.faces.results
+import eigenlens.tools.faces.job
 for method in "kernel", "lda":
     assert main(["--example", "--method", method, "--label", "species", "-o", method]) == 0
 assert not {"sklearn", "pandas", "numba"} & set(sys.modules)

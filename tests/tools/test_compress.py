@@ -16,7 +16,7 @@ from eigenlens import InputError, compress
 from eigenlens.cli import main
 from eigenlens.tools.compress import compressor as method
 from eigenlens.tools.compress import vectors as compress_vectors
-from eigenlens.tools.compress.search import Trial
+from eigenlens.tools.compress.search import QuerySet
 from eigenlens.tools.compress.vectors import Vectors
 
 METRICS = ["cosine", "dot", "l2"]
@@ -68,15 +68,15 @@ def test_the_blocked_search_is_exact(n, metric, top, block, seed):
     stored, queries = X[:n][np.argsort(X[:n, 0])], X[n:]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(compress_vectors, "BLOCK_ROWS", block)
-        trial = Trial(Vectors.of(stored), queries, np.full(5, -1), metric, top, lambda done: None)
-        (found,) = trial.search(lambda rows: [rows])
+        asking = QuerySet(Vectors.of(stored), queries, np.full(5, -1), metric, top, lambda done: None)
+        (found,) = asking.search(lambda rows: [rows])
     assert overlap(found[:, :top], neighbours(stored, queries, metric, top)) == 1
 
 
 def test_a_row_is_not_its_own_neighbour():
     X = embeddings(200)
-    trial = Trial(Vectors.of(X), X[:20], np.arange(20), "l2", 10, lambda done: None)
-    (found,) = trial.search(lambda rows: [rows])
+    asking = QuerySet(Vectors.of(X), X[:20], np.arange(20), "l2", 10, lambda done: None)
+    (found,) = asking.search(lambda rows: [rows])
     assert np.array_equal(found[:, :10], np.argsort(cdist(X[:20], X), axis=1)[:, 1:11])
 
 
@@ -252,7 +252,7 @@ def test_the_command_writes_what_the_function_gives(small, tmp_path, capsys, lan
     X, result = small
     path, out = npy(X, tmp_path), tmp_path / "out"
     assert main(["compress", str(path), "--recall", "0.9", "-o", str(out), "--json", "--lang", lang]) == 0
-    assert json.loads(capsys.readouterr().out) == result.to_dict(lang)
+    assert json.loads(capsys.readouterr().out) == result.to_dict(lang) | {"checksums": {}}
     assert np.array_equal(np.load(out / "vectors.npy"), result.vectors)
     assert title in (out / "report.html").read_text(encoding="utf-8")
     assert main(["project", str(out / "model.npz"), str(path), "-o", str(tmp_path / "new")]) == 0
@@ -318,8 +318,8 @@ def test_bad_files_are_named(small, tmp_path):
     (tmp_path / "cut.npy").write_bytes(npy(small[0], tmp_path).read_bytes()[:5000])
     npy(np.array([{}, {}]), tmp_path, "objects.npy"), npy(np.ones((200, 3, 4)), tmp_path, "tokens.npy")
     for name, message in {
-        "cut": "cut short",
-        "objects": "not an array of num",
+        "cut": "shorter than its header",
+        "objects": "holds object",
         "tokens": "shape",
         "gone": "no file",
     }.items():

@@ -6,7 +6,7 @@ from shared_data import dataset
 
 from eigenlens import Eigenfaces
 from eigenlens.tools.faces.images import Album
-from eigenlens.tools.faces.results import identified
+from eigenlens.tools.faces.job import identify
 
 
 def people(rng, count, shots, noise=0.3):
@@ -16,7 +16,7 @@ def people(rng, count, shots, noise=0.3):
 
 def findings_for(model, images, folders):
     album = Album(images=images, names=[f"{i}.png" for i in range(len(images))], people=folders, findings=())
-    return {found.code: found for found in identified(album, "new", "zh", model.model_).findings}
+    return {found.code: found for found in identify(album, "new", model.model_).findings}
 
 
 @pytest.mark.parametrize("known", [10, 30])

@@ -14,7 +14,7 @@ from eigenlens.estimators.lda import classes_of
 from eigenlens.estimators.parameters import require, require_count
 from eigenlens.findings import Finding, Language
 from eigenlens.io.model_file.saveable import Saveable
-from eigenlens.io.write.outputs import PathLike, replacing
+from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
 from eigenlens.tools.faces.images import read_images
 from eigenlens.tools.faces.model import METHODS, METRICS, FaceModel, Matches, fit_faces, stacked
@@ -106,13 +106,10 @@ class Eigenfaces(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def report(self, path: PathLike, lang: Language | None = None) -> Path:
         """Write the mean face, eigenfaces, reconstructions and calibration as one HTML file."""
-        from eigenlens.tools.faces.page import render_faces
+        from eigenlens.tools.faces.job import report_of
 
         check_is_fitted(self)
-        with replacing(path) as draft:
-            page = render_faces(self.model_, self.findings_, language(lang))
-            draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-        return Path(path)
+        return report_of(self.model_, language(lang)).save_page(path)
 
     def _images(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -4,7 +4,7 @@
 KINDS = {
     "compression": "eigenlens.tools.compress.compression:Compression",
     "compressor": "eigenlens.tools.compress.compressor:Compressor",
-    "compression_goal": "eigenlens.tools.compress.compressor:Goal",
+    "compression_goal": "eigenlens.tools.compress.compressor:RecallGoal",
     "compression_candidate": "eigenlens.tools.compress.compressor:Candidate",
-    "compression_projection": "eigenlens.tools.compress.vectors:Projection",
+    "compression_projection": "eigenlens.tools.compress.vectors:Shortener",
 }

@@ -1,5 +1,6 @@
 """Exact nearest neighbours in one pass over the vectors, and the recall of one search against another."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,16 +8,19 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.threads import even_ranges, in_parallel, matmul, stop_if_cancelled, thread_count
-from eigenlens.tools.compress.vectors import BLOCK_CELLS, Metric, Vectors, comparable
+from eigenlens.tools.compress.options import Metric
+from eigenlens.tools.compress.vectors import BLOCK_CELLS, Vectors, comparable
 
 # From comparable rows to one or more encodings of them, each of which is searched.
 Encoder = Callable[[Array], Iterable[Array]]
-Tick = Callable[[float], None]
+Tick = Callable[[float], None]  # hears what share of a pass is done
 
 SPARE = 20  # neighbours found beyond those asked for, since float32 may order near ties wrongly
-TIE = 1e-12
+TIE = 1e-12  # a row this close to the last true neighbour, relatively, is as good
+NO_ROW = -1
 
 
 class Nearest:
@@ -31,6 +35,7 @@ class Nearest:
         self.rows = np.zeros((len(queries), depth), np.intp)
 
     def offer(self, block: Array, rows: Array) -> None:
+        """Take in a block of vectors, whose numbers in the collection are `rows`."""
         block = (block - self.origin).astype(np.float32, copy=False)
         scores = matmul(self.queries, block.T)
         if self.is_distance:
@@ -56,8 +61,8 @@ class Nearest:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """Queries to try on the whole collection. `own` is each one's row in it, which is no neighbour, or else -1."""
+class QuerySet:
+    """Queries to try on the whole collection. `own` is each one's row in it (no neighbour), or else NO_ROW."""
 
     collection: Vectors
     queries: Array
@@ -97,10 +102,10 @@ class Trial:
         return found
 
     def _lanes(self, n: int, encoded: list[Array]) -> int:
-        """Each holds its own copy of the queries, a block of rows, and two copies of their products, in float32."""
+        """The threads to use. Each holds the queries, a block of rows and their products twice, in float32."""
         height, p = self.collection.block_rows, self.collection.shape[1]
         cells = sum(queries.size for queries in encoded) + height * (p + 2 * len(self.queries))
-        return affordable_lanes(min(thread_count(), -(-n // height)), lane_bytes=4 * cells, table_bytes=4 * n * p)
+        return affordable_lanes(min(thread_count(), math.ceil(n / height)), lane_bytes=4 * cells, table_bytes=4 * n * p)
 
     def recalls(self, found: Array) -> Array:
         """For each query, the share of its first `top` rows that are as near as a true neighbour."""
@@ -117,9 +122,9 @@ class Trial:
         """The true similarity of each query to its rows in float64; larger is nearer."""
         p = self.collection.shape[1]
         height, parts = max(1, BLOCK_CELLS // (p * found.shape[1])), []
-        for start in range(0, len(found), height):
-            rows = found[start : start + height]
-            queries = comparable(self.queries[start : start + height].astype(np.float64), self.metric)
+        for part in row_ranges(len(found), height):
+            rows = found[part]
+            queries = comparable(self.queries[part].astype(np.float64), self.metric)
             near = comparable(self.collection.take(rows.ravel()).astype(np.float64), self.metric)
             near = near.reshape(*rows.shape, p)
             if self.metric == "l2":

@@ -1,20 +1,24 @@
 """Vectors that are read a few rows at a time, and the linear map that shortens them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.progress import Progress, silent
+from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import SparseSource
-from eigenlens.threads import matmul
+from eigenlens.threads import as_lane, in_parallel, matmul, thread_count
+from eigenlens.tools.compress.options import Metric
 
-Metric = Literal["cosine", "dot", "l2"]
-
+VECTORS_FILE = "vectors.npy"
 BLOCK_ROWS = 2048
 BLOCK_CELLS = 4_000_000
 LARGEST = 1e15  # its square, summed over a row, stays within float32
@@ -29,9 +33,11 @@ class Vectors:
     stored: np.dtype
     name: str
     columns: list[str] | None = None
+    paths: tuple[Path, ...] = ()
+    findings: tuple[Finding, ...] = ()  # from reading the files
 
     @classmethod
-    def of(cls, data: Any, name: str = "The data", columns: list[str] | None = None) -> "Vectors":
+    def of(cls, data: object, name: str = "The data", columns: list[str] | None = None) -> "Vectors":
         """An array, memory map, frame or sparse matrix, not copied. A frame's `columns` are picked by name."""
         source = on_host(as_source(data, columns))
         if isinstance(source, SparseSource):
@@ -63,12 +69,11 @@ class Vectors:
         return values if np.array_equal(distinct, rows) else values[places.reshape(rows.shape)]
 
     def blocks(self) -> Iterator[slice]:
-        n, height = self.shape[0], self.block_rows
-        return (slice(start, min(start + height, n)) for start in range(0, n, height))
+        return row_ranges(self.shape[0], self.block_rows)
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
+class Shortener:
     """Subtract `mean`, then multiply by the axes. For cosine, rows have length 1 before and after."""
 
     metric: Metric
@@ -81,8 +86,35 @@ class Projection:
     def n_components(self) -> int:
         return self.n_features if self.axes is None else len(self.axes)
 
+    def truncate(self, k: int) -> "Shortener":
+        """With the first k axes."""
+        assert self.axes is not None
+        return replace(self, axes=self.axes[:k].copy())
+
     def apply(self, rows: Array) -> Array:
         return self.finish(self.scores(comparable(rows, self.metric)))
+
+    def apply_to_all(self, vectors: Vectors) -> Array:
+        """Every vector shortened, in memory."""
+        result = np.empty((vectors.shape[0], self.n_components), self.dtype)
+
+        def fill(rows: slice) -> None:
+            result[rows] = self.apply(vectors.read(rows))
+
+        row_bytes = vectors.shape[1] * result.itemsize
+        lane_bytes = 2 * vectors.block_rows * row_bytes  # a block as it was read, and once centred
+        with as_lane(affordable_lanes(thread_count(), lane_bytes=lane_bytes, table_bytes=len(result) * row_bytes)):
+            in_parallel(fill, [*vectors.blocks()])
+        return result
+
+    def write(self, vectors: Vectors, path: Path, progress: Progress = silent) -> None:
+        """Every vector shortened into a .npy file, a block at a time."""
+        header = {"descr": self.dtype.str, "fortran_order": False, "shape": (vectors.shape[0], self.n_components)}
+        with path.open("wb") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for rows in vectors.blocks():
+                file.write(self.apply(vectors.read(rows)).tobytes())
+                progress("step_writing", rows.stop, vectors.shape[0])
 
     def scores(self, rows: Array) -> Array:
         """Of rows that are `comparable`. The first k columns are the scores for k components."""
@@ -94,6 +126,7 @@ class Projection:
         return matmul(rows.astype(np.float32, copy=False), self.axes.T)
 
     def finish(self, scores: Array) -> Array:
+        """The vectors to store, from their scores."""
         try:
             with np.errstate(over="raise"):
                 return comparable(scores, self.metric).astype(self.dtype, copy=False)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import result_dtype
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
@@ -66,17 +65,19 @@ class Derivation:
         return self.model.axes.T[self.corner, :CORNER_COLUMNS]
 
 
-def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | float | None, scale: str) -> Derivation:
+def derive(
+    values: Matrix, ids: Sequence[str], features: Sequence[str], k: int | float | None, scale: str
+) -> Derivation:
     """`k` is the number of components to project on, or a share of the variance."""
     n, p = values.shape
     if isinstance(k, int) and k > min(n, p):
         raise InputError(f"-k is {k}, but {n:,} samples of {p:,} features have at most {min(n, p)} components.")
-    small = n * p * min(n, p) <= SVD_WORK
+    is_small = n * p * min(n, p) <= SVD_WORK
     eps = EPS[result_dtype(values.dtype)]
-    if small:
+    if is_small:
         values = dense(values).astype(np.float64, copy=False)
     wanted = k if isinstance(k, float) else min(n, p, max(k or 0, CORNER_COLUMNS))
-    model = fit(values, None if small else wanted, scale=scale)
+    model = fit(values, None if is_small else wanted, scale=scale)
     if not SPREADS[0] < model.total_spread < SPREADS[1]:
         raise InputError(
             f"The spread of the data is {model.total_spread:.1e}, too extreme to write its covariances out. "
@@ -87,17 +88,9 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
     shown = model.truncate(CORNER_COLUMNS)
     scores = np.asarray(shown.transform(values), np.float64)
     corner = np.arange(p) if p <= CORNER_COLUMNS else np.flatnonzero(model.column_spreads)[:CORNER_COLUMNS]
-    origin, offset, factor = (part[corner] for part in model.standardiser[:3])
-    columns = dense(values[:, corner])
-    centred = Standardiser(origin, offset, factor).apply(columns)
-    if small:
-        singular_values, vectors = np.linalg.svd(model.standardiser.apply(values), full_matrices=False)[1:]
-        vectors = vectors.T
-    else:
-        singular_values = np.linalg.norm(scores, axis=0)
-        vectors = cross_products(values, model.standardiser, scores).T / np.where(
-            shown.spreads > 0, singular_values**2, np.inf
-        )
+    columns, whole = dense(values[:, corner]), model.standardiser
+    centred = Standardiser(whole.origin[corner], whole.offset[corner], whole.factor[corner]).apply(columns)
+    singular_values, vectors = _whole_svd(values, model) if is_small else _leading_svd(values, shown, scores)
     return Derivation(
         model=model,
         n_kept=k or min(2, max(p - 1, 1), n - 1),
@@ -113,6 +106,19 @@ def derive(values: Any, ids: Sequence[str], features: Sequence[str], k: int | fl
         score_variances=scores.var(axis=0, ddof=1),
         singular_values=singular_values[:CORNER_COLUMNS],
         singular_vectors=vectors[corner, :CORNER_COLUMNS].copy(),
-        has_full_svd=small,
+        has_full_svd=is_small,
         plane=centred[sample_indices(n, DRAWN_ROWS)] if p == 2 else None,
     )
+
+
+def _whole_svd(values: Matrix, model: Decomposition) -> tuple[Array, Array]:
+    """The singular values and right singular vectors (features x components), found apart from the engine."""
+    svd = np.linalg.svd(model.standardiser.apply(dense(values)), full_matrices=False)
+    return svd.S, svd.Vh.T
+
+
+def _leading_svd(values: Matrix, model: Decomposition, scores: Array) -> tuple[Array, Array]:
+    """The same for the model's components alone, from the definition: s = |Zv|, u = Zv / s, and v again is Z'u / s."""
+    singular_values = np.linalg.norm(scores, axis=0)
+    squares = np.where(model.spreads > 0, singular_values**2, np.inf)
+    return singular_values, cross_products(values, model.standardiser, scores).T / squares

@@ -3,7 +3,6 @@
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.arrows import NARROW, SIDE, Frame
 from eigenlens.report.charts.basic import bar_chart
 from eigenlens.report.charts.style import (
@@ -21,6 +20,7 @@ from eigenlens.report.charts.style import (
 )
 from eigenlens.report.controls import Setting
 from eigenlens.report.page import Figure
+from eigenlens.report.part import Say
 from eigenlens.tools.explain.derivation import Derivation
 
 MOST_RECTANGLES = 40
@@ -29,8 +29,8 @@ MOST_RECTANGLES = 40
 class Drawings:
     """All on one scale, so that the eye can follow a point from step to step."""
 
-    def __init__(self, derivation: Derivation, centred: Array, lang: Language) -> None:
-        self._derivation, self._model, self._centred, self._lang = derivation, derivation.model, centred, lang
+    def __init__(self, derivation: Derivation, centred: Array, say: Say) -> None:
+        self._derivation, self._model, self._centred, self._say = derivation, derivation.model, centred, say
         reach = 1.2 * max(np.hypot(*centred.T).max(), self._model.spreads[0])
         self._frame = Frame(np.zeros(2), reach)
         self._titles = [self._say("explain_centred_axis", name=name) for name in derivation.features]
@@ -130,6 +130,3 @@ class Drawings:
     def _figure(self, layers: list[Spec], name: str, **extra: list[Spec]) -> Figure:
         spec = chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=False, **extra)
         return Figure(spec, self._say(f"explain_figure_{name}"), half=True)
-
-    def _say(self, code: str, **params: object) -> str:
-        return phrase(code, self._lang, **params)

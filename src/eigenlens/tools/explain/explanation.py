@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,21 +10,41 @@ from eigenlens.analysis.run import read_options
 from eigenlens.data.dataset import Dataset, load_dataset
 from eigenlens.data.selection import missing_mask, take_rows
 from eigenlens.errors import InputError
-from eigenlens.findings import Finding, Language, phrase
-from eigenlens.io.write.outputs import PathLike, replacing
+from eigenlens.findings import Finding, Language
+from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
-from eigenlens.options import Options, Reading, input_paths
+from eigenlens.options import Options, input_paths
 from eigenlens.prepare.preparation import prepare
-from eigenlens.report.page import render_page
+from eigenlens.report.part import Say
+from eigenlens.report.result import Result
 from eigenlens.report.terminal import sections_text
 from eigenlens.tools.explain.derivation import Derivation, derive
-from eigenlens.tools.explain.narration import narrate
+from eigenlens.tools.explain.narration import DerivationPart
+from eigenlens.tools.explain.options import EXPLAINING
 
 DOMINANT_SHARE = 0.9
 
 
 class Explanation:
-    """Prints as text, shows in a notebook and saves as a page. `values` holds the numbers of each step."""
+    """The result of `explain`. It prints as text, shows in a notebook and saves as a page.
+
+    Attributes
+    ----------
+    values : Derivation
+        The numbers of each step: `mean`, `centred`, `covariance`, `eigenvalues`, `eigenvectors` (features x
+        components), `variance_ratio`, `scores` and `singular_values`. Of a large table they hold a corner.
+    findings : tuple of Finding
+        What was decided in reading and preparing the table.
+    lang : {"en", "zh"}
+        The language of the text and the page, unless they are asked for in another.
+
+    Examples
+    --------
+    >>> import eigenlens
+    >>> explanation = eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)])
+    >>> explanation.values.mean
+    array([2.75, 2.5 ])
+    """
 
     def __init__(
         self, values: Derivation, findings: Sequence[Finding], name: str, lang: Language, inputs: Sequence[Path] = ()
@@ -34,19 +53,67 @@ class Explanation:
         self._name, self._inputs = name, inputs
 
     def text(self, lang: Language | None = None, width: int = 100) -> str:
-        lang = lang or self.lang
-        return sections_text(self._title(lang), narrate(self.values, self.findings, lang), width)
+        """The steps as plain text, without the drawings.
+
+        Parameters
+        ----------
+        lang : {"en", "zh"}, optional
+            By default the explanation's own.
+        width : int, default 100
+            The columns at which prose is wrapped.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)]).text("en").splitlines()[0]
+        'PCA step by step'
+        """
+        result = result_of(self, lang)
+        return sections_text(result.title, result.parts[0].sections(result.say), width)
 
     def html(self, lang: Language | None = None) -> str:
-        """One page that needs no network."""
-        lang = lang or self.lang
-        return render_page(self._title(lang), [], narrate(self.values, self.findings, lang), lang)
+        """The steps as one page that needs no network.
+
+        Parameters
+        ----------
+        lang : {"en", "zh"}, optional
+            By default the explanation's own.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> "<math" in eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)]).html()
+        True
+        """
+        return result_of(self, lang).page()
 
     def save(self, path: PathLike, lang: Language | None = None) -> Path:
-        """Write the page."""
-        with replacing(path, self._inputs) as draft:
-            draft.write_text(self.html(lang), encoding="utf-8", errors="backslashreplace")
-        return Path(path)
+        """Write the page.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        lang : {"en", "zh"}, optional
+            By default the explanation's own.
+
+        Returns
+        -------
+        Path
+            The file.
+
+        Examples
+        --------
+        >>> eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)]).save("steps.html").name
+        'steps.html'
+        """
+        return result_of(self, lang).save_page(path)
 
     def __repr__(self) -> str:
         return self.text()
@@ -57,34 +124,63 @@ class Explanation:
         page = self.html().replace("<head>", '<head><base href="about:srcdoc">', 1)
         return f'<iframe srcdoc="{escape(page)}" width="100%" height="720" style="border: 0"></iframe>'
 
-    def _title(self, lang: Language) -> str:
-        title = phrase("explain_title", lang)
-        return phrase("report_title", lang, method=title, name=self._name) if self._name else title
+
+def result_of(explanation: Explanation, lang: Language | None = None) -> Result[Say]:
+    """The steps as a result, with no findings above them."""
+    say = Say(lang or explanation.lang)
+    title = say("explain_title")
+    return Result(
+        say=say,
+        parts=[DerivationPart(derivation=explanation.values, findings=explanation.findings)],
+        title=say("report_title", method=title, name=explanation._name) if explanation._name else title,
+        headlines=(),
+        inputs=explanation._inputs,
+    )
 
 
 def explain(
-    data: Any,
+    data: object,
     k: int | float | str | None = None,
     *,
     scale: bool | str = False,
     log: bool | None = None,
     normalize: bool | None = None,
     lang: Language | None = None,
-    **reading: Any,
+    **reading: object,
 ) -> Explanation:
-    """Derive PCA on a file, frame, array or list of rows.
+    """Derive PCA step by step on a table's own numbers.
 
-    `k` is the number of components to keep, or a share of the variance. The data is centred, and scaled only if
-    `scale` is True, "unit", "pareto" or "auto". `log`, `normalize` and the options in `reading`, which say how to read
-    a table, are those of `analyze`: counts are brought to equal totals and logged by default.
+    Parameters
+    ----------
+    data : path, frame, array or list of rows
+        The table. Rows with a missing cell are left out.
+    k : int or float, optional
+        The components to keep, or a share of the variance. By default 1 of two columns, and otherwise 2.
+    scale : bool or {"none", "unit", "pareto", "auto"}, default False
+        By default the data is only centred, as in a textbook. True is "unit", and "auto" chooses as `analyze` does.
+    log, normalize : bool, optional
+        As in `analyze`: by default counts are brought to equal totals and logged.
+    lang : {"en", "zh"}, optional
+        By default that of the locale.
+    **reading
+        The options of `analyze` that say how to read a table, such as `ignore` or `sheet`.
+
+    Returns
+    -------
+    Explanation
+        Print it, show it in a notebook, or save it as a page.
+
+    Examples
+    --------
+    >>> import eigenlens
+    >>> explanation = eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)])
+    >>> explanation.values.eigenvalues.round(4)
+    array([3.3333, 1.25  ])
     """
-    k = reading.pop("n_components", k)
-    if unknown := sorted(reading.keys() - set(Reading.declarations())):
-        raise TypeError(
-            f"explain has no option {unknown[0]!r}. "
-            f"It has k, scale, log, normalize, lang, {', '.join(sorted(Reading.declarations()))}."
-        )
-    options = Options(k=k, scale=scale, log=log, normalize=normalize, lang=lang, **reading)  # type: ignore[arg-type]
+    count = reading.pop("n_components", k)
+    if unknown := sorted(reading.keys() - EXPLAINING.keys()):
+        raise TypeError(f"explain has no option {unknown[0]!r}. It has {', '.join(EXPLAINING)}.")
+    options = Options.from_keywords(dict(reading, k=count, scale=scale, log=log, normalize=normalize, lang=lang))
     if isinstance(options.k, str):
         raise InputError(f"-k {options.k} is a rule, which explain does not apply. Give k as a number or a share.")
     prepared = prepare(load_dataset(data, read_options(options)), options)
@@ -93,11 +189,17 @@ def explain(
     findings = [found for found in prepared.findings if not found.code.startswith("scale_asked")] + incomplete
     names = dataset.display_names or dataset.feature_names
     values = derive(dataset.values, dataset.sample_ids, names, options.k, prepared.scale)
-    shares = (values.model.column_spreads / values.model.scale / values.model.total_spread) ** 2
-    if prepared.scale == "none" and len(names) > 1 and shares.max() > DOMINANT_SHARE:
-        findings.append(Finding("column_dominates", {"feature": names[shares.argmax()], "share": float(shares.max())}))
+    findings += _dominant_column(values, names)
     name = Path(dataset.source).name if isinstance(data, PathLike) else ""
     return Explanation(values, [*dataset.findings, *findings], name, language(options.lang), input_paths(data, options))
+
+
+def _dominant_column(values: Derivation, names: Sequence[str]) -> list[Finding]:
+    """A note if nearly all the variance is that of one unscaled column."""
+    shares = (values.model.column_spreads / values.model.total_spread) ** 2
+    if values.scale == "none" and len(names) > 1 and shares.max() > DOMINANT_SHARE:
+        return [Finding("column_dominates", {"feature": names[int(shares.argmax())], "share": float(shares.max())})]
+    return []
 
 
 def _complete_rows(dataset: Dataset) -> tuple[Dataset, list[Finding]]:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from eigenlens.arrays import Array
 from eigenlens.report.page import Formula, Number
 
+# A number, word or sign, then perhaps _subscript and ^superscript.
 _TOKEN = re.compile(r"(?P<base>(?<![\w)])-?\d[\d.,]*(?:e[+-]\d+)?|[^\W\d_]+|\S)(?:_(?P<low>\w))?(?:\^(?P<high>\w))?")
 _LOW = str.maketrans("0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ")
 _HIGH = str.maketrans("2T", "²ᵀ")
@@ -48,8 +49,9 @@ def fraction(top: str, bottom: str) -> Formula:
 def column(values: Array, *, cut: bool = False) -> Formula:
     """A column vector. With `cut`, these are only its first entries."""
     cells = figures(values)
-    rows = Markup().join(Markup("<mtr><mtd><mn>{}</mn></mtd></mtr>").format(cell) for cell in [*cells, *"⋮" * cut])
-    return Formula(Markup('<mtable class="column">{}</mtable>').format(rows), f"[{', '.join([*cells, *'…' * cut])}]")
+    downwards, across = ([*cells, "⋮"], [*cells, "…"]) if cut else (cells, cells)
+    rows = Markup().join(Markup("<mtr><mtd><mn>{}</mn></mtd></mtr>").format(cell) for cell in downwards)
+    return Formula(Markup('<mtable class="column">{}</mtable>').format(rows), f"[{', '.join(across)}]")
 
 
 def _row(*parts: str | Formula) -> Formula:
@@ -66,11 +68,13 @@ def _parsed(source: str) -> Formula:
 
 
 def _scripted(token: re.Match[str]) -> Markup:
+    """A symbol with its subscript and superscript, as MathML."""
     atoms = Markup().join(_atom(text) for text in token.groups() if text)
-    tag = "m" + "sub" * bool(token["low"]) + "sup" * bool(token["high"])
-    return atoms if tag == "m" else Markup("<{0}>{1}</{0}>").format(tag, atoms)
+    scripts = ("sub" if token["low"] else "") + ("sup" if token["high"] else "")
+    return Markup("<m{0}>{1}</m{0}>").format(scripts, atoms) if scripts else atoms
 
 
 def _atom(text: str) -> Markup:
-    tag = "mn" if text[-1].isdigit() else "mi" if text.isalpha() else "mo"
-    return Markup("<{0}{1}>{2}</{0}>").format(tag, Markup(' stretchy="false"' * (tag == "mo")), text)
+    if text[-1].isdigit():
+        return Markup("<mn>{}</mn>").format(text)
+    return Markup("<mi>{}</mi>" if text.isalpha() else '<mo stretchy="false">{}</mo>').format(text)

@@ -1,13 +1,14 @@
 """The derivation as text, formulas, tables and drawings, for the page and the terminal alike."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.findings import Finding, Language, phrase
-from eigenlens.report.page import Block, Bullets, Figure, Grid, Section, Text
-from eigenlens.report.sections.components import percent
+from eigenlens.findings import Finding
+from eigenlens.report.page import Block, Bullets, Figure, Formula, Grid, Section, Text, percent
+from eigenlens.report.part import Part, Say
 from eigenlens.tools.explain.derivation import CORNER_COLUMNS, CORNER_ROWS, DRAWN_ROWS, Derivation
 from eigenlens.tools.explain.drawings import Drawings
 from eigenlens.tools.explain.formulas import column, figure, figures, formula, fraction, term
@@ -17,31 +18,40 @@ LISTED_COMPONENTS = 10
 AGREEMENT = {"float64": 1e-5, "float32": 1e-3}  # of the first eigenvalue; ten times the engine's tolerance
 
 
-def narrate(derivation: Derivation, findings: Sequence[Finding], lang: Language) -> list[Section]:
-    story = _Story(derivation, lang)
-    steps = {
-        "data": story.data(findings),
-        "centring": story.centring(),
-        "covariance": story.covariance(),
-        "variance": story.most_variance(),
-        "error": story.least_error(),
-        "eigen": story.eigenpairs(),
-        "shares": story.shares(),
-        "projection": story.projection(),
-        "checks": story.checks(),
-    }
-    return [
-        Section(f"{number}. {phrase(f'explain_title_{name}', lang)}", blocks)
-        for number, (name, blocks) in enumerate(steps.items(), 1)
-    ]
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DerivationPart(Part[Say]):
+    """One section for each step. The findings are told in the first."""
+
+    derivation: Derivation
+
+    def sections(self, say: Say, /) -> list[Section]:
+        story = _Story(self.derivation, say)
+        steps = {
+            "data": story.data(self.findings),
+            "centring": story.centring(),
+            "covariance": story.covariance(),
+            "variance": story.most_variance(),
+            "error": story.least_error(),
+            "eigen": story.eigenpairs(),
+            "shares": story.shares(),
+            "projection": story.projection(),
+            "checks": story.checks(),
+        }
+        return [
+            Section(f"{number}. {say(f'explain_title_{name}')}", blocks)
+            for number, (name, blocks) in enumerate(steps.items(), 1)
+        ]
 
 
 class _Story:
-    def __init__(self, derivation: Derivation, lang: Language) -> None:
-        self.values, self.model, self.lang = derivation, derivation.model, lang
+    """One method for each step, which gives its blocks."""
+
+    def __init__(self, derivation: Derivation, say: Say) -> None:
+        self.values, self.model = derivation, derivation.model
+        self.say, self.say_shared = say.under("explain"), say
         self.n, self.p = self.model.n_samples, self.model.n_features
         self.components = [f"PC{i + 1}" for i in range(self.model.n_components)]
-        self.drawings = None if derivation.plane is None else Drawings(derivation, derivation.plane, lang)
+        self.drawings = None if derivation.plane is None else Drawings(derivation, derivation.plane, say)
 
     def data(self, findings: Sequence[Finding]) -> list[Block]:
         blocks: list[Block] = [self.text("data", n=self.n, p=self.p)]
@@ -50,21 +60,25 @@ class _Story:
         if self.drawings and self.n > DRAWN_ROWS:
             blocks.append(self.text("drawn_rows", count=DRAWN_ROWS))
         if findings:
-            blocks.append(Bullets([finding.message(self.lang) for finding in findings]))
+            blocks.append(Bullets([finding.message(self.say.lang) for finding in findings]))
         return [*blocks, self.rows("X", self.values.features, self.values.data)]
 
     def centring(self) -> list[Block]:
-        values, scaled = self.values, self.values.scale != "none"
-        divisors = self.model.scale[values.corner]
-        per_column = [[self.say("mean"), *figures(values.mean)], *[[self.say("divisor"), *figures(divisors)]] * scaled]
-        numbers = f"{figure(values.data[0, 0])} − {term(values.mean[0])}"
-        steps = (fraction("x − m", "d"), "=", fraction(f"({numbers})", figure(divisors[0]))) if scaled else ()
+        values = self.values
+        blocks: list[Block] = [self.text("centring")]
+        per_column = [[self.say("mean"), *figures(values.mean)]]
+        difference = f"{figure(values.data[0, 0])} − {term(values.mean[0])}"
+        working: list[str | Formula] = [f"x − m = {difference}"]
+        if values.scale != "none":
+            divisors = self.model.scale[values.corner]
+            blocks.append(self.text(f"scaling_{values.scale}"))
+            per_column.append([self.say("divisor"), *figures(divisors)])
+            working = [fraction("x − m", "d"), "=", fraction(f"({difference})", figure(divisors[0]))]
         return [
-            self.text("centring"),
-            *([self.text(f"scaling_{values.scale}")] if scaled else []),
+            *blocks,
             Grid(["", *values.features], per_column),
             self.text("first_cell"),
-            formula("z =", *(steps or [f"x − m = {numbers}"]), f"= {figure(values.centred[0, 0])}"),
+            formula("z =", *working, f"= {figure(values.centred[0, 0])}"),
             self.rows("Z", values.features, values.centred),
             *self.drawn(Drawings.data, Drawings.centring),
         ]
@@ -72,13 +86,11 @@ class _Story:
     def covariance(self) -> list[Block]:
         values = self.values
         blocks: list[Block] = []
-        for j in range(min(len(values.features), 2)):
+        for j, (other, code) in enumerate(zip(values.features, ("variance_entry", "covariance_entry"), strict=False)):
             total, entry = figure(values.cross_products[0, j]), figure(values.covariance[0, j])
             products = _products(values.centred[:, 0], values.centred[:, j], self.n)
             blocks += [
-                self.text(
-                    "covariance_entry" if j else "variance_entry", first=values.features[0], other=values.features[j]
-                ),
+                self.text(code, first=values.features[0], other=other),
                 formula(f"{products} = {total}"),
                 formula(fraction(total, f"{self.n} − 1"), f"= {entry}"),
             ]
@@ -147,7 +159,7 @@ class _Story:
         eigenvalues, ratio = self.values.eigenvalues[:LISTED_COMPONENTS], self.values.variance_ratio
         columns = self.components, figures(eigenvalues), map(percent, ratio), map(percent, np.cumsum(ratio))
         header = [
-            phrase(code, self.lang)
+            self.say_shared(code)
             for code in ("chart_component", "chart_eigenvalue", "report_share", "report_cumulative")
         ]
         first = fraction(figure(eigenvalues[0]), figure(self.model.total_variance))
@@ -176,7 +188,7 @@ class _Story:
         eigenvalues = values.eigenvalues[:CORNER_COLUMNS]
         from_svd = values.singular_values**2 / (self.n - 1)
         columns = [figures(part) for part in (eigenvalues, values.score_variances, values.singular_values, from_svd)]
-        header = [phrase("chart_component", self.lang), "λ", self.say("score_variance"), "s", "s²/(n−1)"]
+        header = [self.say_shared("chart_component"), "λ", self.say("score_variance"), "s", "s²/(n−1)"]
         worst = np.abs([values.score_variances - eigenvalues, from_svd - eigenvalues]).max() / eigenvalues[0]
         return [
             self.text("checks"),
@@ -193,9 +205,6 @@ class _Story:
         if self.model.n_components >= min(self.n, self.p):
             return float(self.model.eigenvalues[k:].sum())
         return max(self.model.total_variance - float(self.model.eigenvalues[:k].sum()), 0)
-
-    def say(self, name: str, **params: object) -> str:
-        return phrase(f"explain_{name}", self.lang, **params)
 
     def text(self, name: str, **params: object) -> Text:
         return Text(self.say(name, **params))
@@ -216,4 +225,4 @@ def _matrix(caption: str, rows: Sequence[str], columns: Sequence[str], matrix: A
 def _products(left: Array, right: Array, count: int) -> str:
     """The first terms of a sum of `count` products."""
     terms = [f"{term(a)} × {term(b)}" for a, b in zip(left[:WRITTEN_TERMS], right, strict=False)]
-    return " + ".join([*terms, *"…" * (count > WRITTEN_TERMS)])
+    return " + ".join([*terms, "…"] if count > WRITTEN_TERMS else terms)

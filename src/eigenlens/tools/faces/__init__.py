@@ -4,7 +4,7 @@
 KINDS = {
     "face_model": "eigenlens.tools.faces.model:FaceModel",
     "face_matcher": "eigenlens.tools.faces.matching:Matcher",
-    "face_recipe": "eigenlens.tools.faces.matching:Recipe",
+    "face_recipe": "eigenlens.tools.faces.matching:MatchRule",
     "face_calibration": "eigenlens.tools.faces.calibration:Calibration",
     "face_trial": "eigenlens.tools.faces.calibration:Trial",
 }

@@ -7,7 +7,7 @@ So each fold makes its own, from the images' coordinates rather than their pixel
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,23 +16,46 @@ from eigenlens.errors import InputError
 from eigenlens.methods.lda.discriminant import folds_of
 from eigenlens.pca.fit import fit_with_scores
 from eigenlens.threads import WORTH_A_THREAD, in_parallel
-from eigenlens.tools.faces.matching import Matcher, Recipe
+from eigenlens.tools.faces.matching import Matcher, MatchRule
 
 FOLDS = 5
 STRANGER_FOLDS = 7
 # Off the eigenfaces by this many times what 99% of strangers are, an image is taken not to be a face.
 NOT_A_FACE = 1.25
+ROUNDING = 1e-9  # of the mean squared coordinate
 DEFAULT_FALSE_ACCEPT = 0.05  # where no known faces can be held out to balance it with
 
 
 class Trial(NamedTuple):
-    recipe: Recipe
+    """How one rule did on held-out images."""
+
+    recipe: MatchRule
     accuracy: float  # NaN where it could not be measured
     known: Array  # each held-out image's distance to the nearest image, where its person has another
 
 
+class Fold(NamedTuple):
+    """The images on eigenfaces that were made without some of them."""
+
+    is_held_out: Array
+    training_scores: Array
+    held_scores: Array
+    held_squared_lengths: Array
+
+
+class Strangers(NamedTuple):
+    """Images whose person was held out altogether."""
+
+    distances: Array  # to the nearest image
+    people: Array  # whose each distance is
+    squared_residuals: Array  # off the eigenfaces
+    present: float  # the share of the people that a stranger could be taken for
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """The rule that was chosen, and the limits beyond which an image is a stranger's or not a face."""
+
     trials: tuple[Trial, ...]
     chosen: Trial
     unknown: Array  # the same distances, with the image's person held out altogether
@@ -41,6 +64,11 @@ class Calibration:
     present: float = 1.0  # the share of the people that a held-out stranger could be taken for
     margin: float = 1.0  # by which the held-out strangers' rate is multiplied, since other people will differ
     allowed: float | None = None  # the share of strangers that the threshold was set to let in: as asked, or balanced
+
+    @property
+    def has_both_errors(self) -> bool:
+        """Whether there were images enough to hold out both known faces and strangers."""
+        return len(self.chosen.known) > 0 and len(self.unknown) > 0
 
     @property
     def false_reject(self) -> float:
@@ -59,65 +87,82 @@ class Calibration:
 
 
 def calibrate(
-    coordinates: Array, outside: Array, codes: Array, recipes: Sequence[Recipe], false_accept: float | None
+    coordinates: Array, outside: Array, codes: Array, rules: Sequence[MatchRule], false_accept: float | None
 ) -> Calibration:
-    """Try each recipe, and set limits for the best. `outside` is each image's squared length off the coordinates."""
-    trials = _trials(coordinates, codes, recipes)
-    # The simplest wins a tie, and recipes come simplest first.
+    """Try each rule, and set limits for the best. `outside` is each image's squared length off the coordinates."""
+    trials = _try_rules(coordinates, codes, rules)
+    # The simplest wins a tie, and rules come simplest first.
     chosen = max(trials, key=lambda trial: np.nan_to_num(trial.accuracy, nan=-1))
-    unknown, strangers, residuals = [np.empty(0)], [np.empty(0, np.intp)], [np.empty(0)]
-    people = np.random.default_rng(0).permutation(codes.max() + 1)
-    for held, train, test, norms in _folds(coordinates, people[codes] % STRANGER_FOLDS, chosen.recipe.k):
-        residuals.append(np.maximum(norms - np.sum(test**2, axis=1), 0) + outside[held])
-        with suppress(InputError):  # Fisherfaces of one person
-            unknown.append(Matcher.of(train, codes[~held], chosen.recipe).nearest(test)[1])
-            strangers.append(codes[held])
-    distances, squares = np.concatenate(unknown), np.concatenate(residuals)
-    # Where the eigenfaces span every pixel, a residual is only rounding.
-    spans_all = not len(squares) or squares.max() <= 1e-9 * np.mean(coordinates**2)
-    limit = np.inf if spans_all else NOT_A_FACE * float(np.quantile(squares, 0.99)) ** 0.5
-    present = 1 - float(np.sum((np.bincount(people % STRANGER_FOLDS) / len(people)) ** 2)) or 1.0
-    rough = _threshold(chosen.known, distances, false_accept, present, margin=1.0)
-    margin = _margin(distances <= rough, np.concatenate(strangers))
-    threshold = _threshold(chosen.known, distances, false_accept, present, margin=margin)
-    found = Calibration(trials, chosen, distances, threshold, limit, present, margin, false_accept)
-    if false_accept is None and len(distances) and len(chosen.known):
-        return replace(found, allowed=max(found.false_reject, found.least_false_accept))
-    return found
+    strangers = _hold_out_people(coordinates, outside, codes, chosen.recipe)
+    rough_threshold = _threshold(chosen.known, strangers, false_accept, margin=1.0)
+    margin = _margin(strangers.distances <= rough_threshold, strangers.people)
+    calibration = Calibration(
+        trials=trials,
+        chosen=chosen,
+        unknown=strangers.distances,
+        threshold=_threshold(chosen.known, strangers, false_accept, margin=margin),
+        residual_limit=_residual_limit(strangers.squared_residuals, coordinates),
+        present=strangers.present,
+        margin=margin,
+        allowed=false_accept,
+    )
+    if false_accept is None and calibration.has_both_errors:
+        return replace(calibration, allowed=max(calibration.false_reject, calibration.least_false_accept))
+    return calibration
 
 
-def _trials(coordinates: Array, codes: Array, recipes: Sequence[Recipe]) -> tuple[Trial, ...]:
-    right, distances = np.full((2, len(recipes), len(codes)), np.nan)
+def _try_rules(coordinates: Array, codes: Array, rules: Sequence[MatchRule]) -> tuple[Trial, ...]:
+    is_right, distances = np.full((2, len(rules), len(codes)), np.nan)
     # A person's only image is never held out.
-    folds = np.where(np.bincount(codes)[codes] > 1, folds_of(codes, FOLDS), -1)
-    for held, train, test, _ in _folds(coordinates, folds, max(recipe.k for recipe in recipes)):
-        for number, recipe in enumerate(recipes):
+    fold_of_image = np.where(np.bincount(codes)[codes] > 1, folds_of(codes, FOLDS), -1)
+    for held, training_scores, held_scores, _ in _refit(coordinates, fold_of_image, max(rule.k for rule in rules)):
+        for number, rule in enumerate(rules):
             with suppress(InputError):  # Fisherfaces of one image a person
-                places, distances[number, held] = Matcher.of(train, codes[~held], recipe).nearest(test)
-                right[number, held] = codes[~held][places] == codes[held]
-    tested = ~np.isnan(right)
+                places, distances[number, held] = Matcher.of(training_scores, codes[~held], rule).nearest(held_scores)
+                is_right[number, held] = codes[~held][places] == codes[held]
+    tested = ~np.isnan(is_right)
     return tuple(
-        Trial(recipe, _share(right[number, tested[number]]), distances[number, tested[number]])
-        for number, recipe in enumerate(recipes)
+        Trial(rule, _share(is_right[number, tested[number]]), distances[number, tested[number]])
+        for number, rule in enumerate(rules)
     )
 
 
-def _folds(coordinates: Array, folds: Array, k: int) -> list[tuple[Array, Array, Array, Array]]:
-    """Which images are held out, the scores of the others and of them, and their squared lengths."""
+def _hold_out_people(coordinates: Array, outside: Array, codes: Array, rule: MatchRule) -> Strangers:
+    fold_of_person = np.random.default_rng(0).permutation(codes.max() + 1) % STRANGER_FOLDS
+    distances, people, residuals = [np.empty(0)], [np.empty(0, np.intp)], [np.empty(0)]
+    for held, training_scores, held_scores, squared_lengths in _refit(coordinates, fold_of_person[codes], rule.k):
+        residuals.append(np.maximum(squared_lengths - np.sum(held_scores**2, axis=1), 0) + outside[held])
+        with suppress(InputError):  # Fisherfaces of one person
+            distances.append(Matcher.of(training_scores, codes[~held], rule).nearest(held_scores)[1])
+            people.append(codes[held])
+    absent = float(np.sum((np.bincount(fold_of_person) / len(fold_of_person)) ** 2))
+    return Strangers(np.concatenate(distances), np.concatenate(people), np.concatenate(residuals), (1 - absent) or 1.0)
 
-    def refit(fold: int) -> tuple[Array, Array, Array, Array] | None:
-        held = folds == fold
+
+def _refit(coordinates: Array, fold_of_image: Array, k: int) -> list[Fold]:
+    """Up to k eigenfaces without each fold in turn. A fold that leaves too little to fit is skipped."""
+
+    def refit_without(fold: int) -> Fold | None:
+        held = fold_of_image == fold
         rest = coordinates[~held]
         if not (held.any() and len(rest) > 1 and np.ptp(rest, axis=0).any()):
             return None
         model, scores = fit_with_scores(rest, min(k, len(rest) - 1, rest.shape[1]))
-        real = model.truncate(int(np.count_nonzero(model.spreads)))
-        return held, scores[:, : real.n_components], *real.transform_with_norms(coordinates[held])
+        rank = int(np.count_nonzero(model.spreads))
+        return Fold(held, scores[:, :rank], *model.truncate(rank).transform_with_norms(coordinates[held]))
 
     # An eigenproblem of this size runs on one thread, so the folds share the cores.
-    numbers = range(folds.max() + 1)
-    worth_threads = coordinates.size * coordinates.shape[1] >= WORTH_A_THREAD
-    return [fold for fold in (in_parallel(refit, numbers) if worth_threads else map(refit, numbers)) if fold]
+    numbers = range(fold_of_image.max() + 1)
+    is_worth_threads = coordinates.size * coordinates.shape[1] >= WORTH_A_THREAD
+    folds = in_parallel(refit_without, numbers) if is_worth_threads else map(refit_without, numbers)
+    return [fold for fold in folds if fold]
+
+
+def _residual_limit(squared_residuals: Array, coordinates: Array) -> float:
+    """How far off the eigenfaces a face may lie. Where they span every pixel, a residual is only rounding."""
+    if not len(squared_residuals) or squared_residuals.max() <= ROUNDING * np.mean(coordinates**2):
+        return np.inf
+    return NOT_A_FACE * float(np.quantile(squared_residuals, 0.99)) ** 0.5
 
 
 def _margin(is_accepted: Array, person: Array) -> float:
@@ -133,8 +178,9 @@ def _margin(is_accepted: Array, person: Array) -> float:
     return float(np.exp(relative_error))
 
 
-def _threshold(known: Array, unknown: Array, false_accept: float | None, present: float, *, margin: float) -> float:
+def _threshold(known: Array, strangers: Strangers, false_accept: float | None, *, margin: float) -> float:
     """At the rate asked for, or else where the two kinds of error are equally common."""
+    unknown, present = strangers.distances, strangers.present
     if not len(unknown):
         return float(known.max()) if len(known) else np.inf
     if false_accept is not None or not len(known):
@@ -148,7 +194,7 @@ def _threshold(known: Array, unknown: Array, false_accept: float | None, present
     return float(candidates[np.argmin(np.maximum(rejected, accepted))])
 
 
-def _of_new_strangers(accepted: Any, present: float, margin: float) -> Any:
+def _of_new_strangers(accepted: float | Array, present: float, margin: float) -> Array:
     """From the held-out strangers' rate to that with all the people known, each one more chance of a match."""
     return 1 - (1 - np.minimum(accepted * margin, 1)) ** (1 / present)
 

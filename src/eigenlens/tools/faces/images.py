@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,10 +24,13 @@ OTHER_SUFFIXES = {".avif", ".heic", ".heif"}
 FORMATS = ("BMP", "GIF", "JPEG", "PPM", "PNG", "TIFF", "WEBP")
 # The images, and the axes of as many components in float64.
 BYTES_A_PIXEL = 12
+DEEP_LEVELS_A_LEVEL = np.float32(65535 / 255)
 _WANTED = "Give a folder of images, with one folder inside it for each person."
 
 
 class Album(NamedTuple):
+    """The images of a folder."""
+
     images: Array  # images x height x width; bytes, unless a file is deeper
     names: list[str]  # paths within the folder
     people: list[str | None]  # the first folder of each path
@@ -41,57 +45,62 @@ class Album(NamedTuple):
 def read_images(path: PathLike, size: tuple[int, int] | None = None) -> Album:
     """One image, or all under a folder. They must agree in size, unless a `size` (width, height) is to be fitted."""
     root = Path(path).expanduser()
-    if not root.exists():
-        raise InputError(f"{root} does not exist. {_WANTED}")
-    if not root.is_dir() and root.suffix.lower() in (".npy", ".npz", ".csv", ".zip"):
-        raise InputError(f"{root} is not an image. {_WANTED} In Python, eigenlens.Eigenfaces takes arrays.")
-    files, others = _files_in(root) if root.is_dir() else ([root], [])
-    if not files:
-        raise InputError(f"{root} holds no images. eigenlens reads {', '.join(sorted(SUFFIXES))}.")
-    names = [file.relative_to(root).as_posix() if root.is_dir() else file.name for file in files]
+    files, others = _find_images(root)
     images: dict[str, Array] = {}
-    unreadable, pixels, resized = [], 0, 0
-    for name, file in zip(names, files, strict=True):
+    unreadable, resized, pixels = [], [], 0
+    for name, file in files.items():
         try:
-            images[name], was_resized = _grey(file, size)
+            images[name], was_resized = _read_grey(file, size)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
             unreadable.append(name)
             continue
-        pixels, resized = pixels + images[name].size, resized + was_resized
+        if was_resized:
+            resized.append(name)
+        pixels += images[name].size
         if pixels * BYTES_A_PIXEL > memory_budget():
             raise InputError(f"The images in {root} are too large to fit in memory. Use --resize, such as 92x112.")
-    _refuse(root, unreadable, images)
+    _refuse_faults(root, unreadable, images)
     findings = [Finding("faces_other_files", about(others))] if others else []
     if size and resized:
-        findings.append(Finding("faces_resized", {"count": resized, "width": size[0], "height": size[1]}))
-    people = [name.split("/")[0] if "/" in name else None for name in names]
-    return Album(np.stack(list(images.values())), names, people, tuple(findings))
+        findings.append(Finding("faces_resized", {"count": len(resized), "width": size[0], "height": size[1]}))
+    people = [name.split("/")[0] if "/" in name else None for name in files]
+    return Album(np.stack(list(images.values())), list(files), people, tuple(findings))
 
 
-def _files_in(root: Path) -> tuple[list[Path], list[str]]:
-    """The images, with 2 before 10, and the names of the other files. Hidden files and folders are passed over."""
-    images, others, seen = [], [], set()
+def _find_images(root: Path) -> tuple[dict[str, Path], list[str]]:
+    """The image files by their path within `root`, and the paths of the other files."""
+    if not root.exists():
+        raise InputError(f"{root} does not exist. {_WANTED}")
+    if not root.is_dir():
+        if root.suffix.lower() in (".npy", ".npz", ".csv", ".zip"):
+            raise InputError(f"{root} is not an image. {_WANTED} In Python, eigenlens.Eigenfaces takes arrays.")
+        return {root.name: root}, []
+    files = {file.relative_to(root).as_posix(): file for file in _walk(root)}
+    images = {name: file for name, file in files.items() if file.suffix.lower() in SUFFIXES | OTHER_SUFFIXES}
+    if not images:
+        raise InputError(f"{root} holds no images. eigenlens reads {', '.join(sorted(SUFFIXES))}.")
+    return images, [name for name in files if name not in images]
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    """Every file that is not hidden, with 2 before 10. A link back to a folder already seen is not followed."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be listed: {error.strerror}. Check its permissions.")
 
+    seen = set()
     for folder, folders, files in os.walk(root, onerror=refuse, followlinks=True):
         seen.add(os.path.realpath(folder))
         inner = sorted((name for name in folders if not name.startswith((".", "__MACOSX"))), key=_natural)
         folders[:] = [name for name in inner if os.path.realpath(Path(folder, name)) not in seen]
-        for file in (Path(folder, name) for name in sorted(files, key=_natural) if not name.startswith(".")):
-            if file.suffix.lower() in SUFFIXES | OTHER_SUFFIXES:
-                images.append(file)
-            else:
-                others.append(file.relative_to(root).as_posix())
-    return images, others
+        yield from (Path(folder, name) for name in sorted(files, key=_natural) if not name.startswith("."))
 
 
 def _natural(name: str) -> tuple[str, str]:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), name), name
 
 
-def _grey(file: Path, size: tuple[int, int] | None) -> tuple[Array, bool]:
+def _read_grey(file: Path, size: tuple[int, int] | None) -> tuple[Array, bool]:
     """The image the way up that its camera meant, on a scale of 0 to 255, and whether it was resized."""
     with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as opened:
         image = ImageOps.exif_transpose(opened)
@@ -99,10 +108,10 @@ def _grey(file: Path, size: tuple[int, int] | None) -> tuple[Array, bool]:
         image = image.convert("F" if deep or image.mode == "F" else "L")
     was_resized = size is not None and image.size != size
     grey = np.asarray(ImageOps.fit(image, size, Image.Resampling.LANCZOS) if size and was_resized else image)
-    return grey / np.float32(257) if deep else grey, was_resized
+    return grey / DEEP_LEVELS_A_LEVEL if deep else grey, was_resized
 
 
-def _refuse(root: Path, unreadable: list[str], images: dict[str, Array]) -> None:
+def _refuse_faults(root: Path, unreadable: list[str], images: dict[str, Array]) -> None:
     """Every file at fault at once, so that one round of mending is enough."""
     faults = []
     if unreadable:

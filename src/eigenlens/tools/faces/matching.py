@@ -13,7 +13,9 @@ from eigenlens.methods.lda.discriminant import fit_discriminant
 FISHER_SHRINKAGE = 0.5
 
 
-class Recipe(NamedTuple):
+class MatchRule(NamedTuple):
+    """How faces are compared."""
+
     method: str  # "eigen" or "fisher"
     metric: str  # "euclidean" or "cosine"
     k: int  # eigenfaces
@@ -21,29 +23,33 @@ class Recipe(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Matcher:
-    recipe: Recipe
+    """The known images, to look new ones up among."""
+
+    recipe: MatchRule
     fisher_axes: Array | None  # discriminants x eigenfaces
     gallery: Array  # the known images' scores
     codes: Array  # their people
 
     @classmethod
-    def of(cls, scores: Array, codes: Array, recipe: Recipe) -> "Matcher":
-        gallery, axes = scores[:, : recipe.k], None
-        if recipe.method == "fisher":
+    def of(cls, scores: Array, codes: Array, rule: MatchRule) -> "Matcher":
+        gallery, axes = scores[:, : rule.k], None
+        if rule.method == "fisher":
             people, places = np.unique(codes, return_inverse=True)
             axes = fit_discriminant(gallery, places, people, shrinkage=FISHER_SHRINKAGE).model.axes
-        return cls(recipe, axes, gallery, codes)
+        return cls(rule, axes, gallery, codes)
 
     def nearest(self, scores: Array) -> tuple[Array, Array]:
         """The place in the gallery of each row's nearest image, and the distance to it."""
         known, rows = self._placed(self.gallery), self._placed(scores)
-        halves, places = np.sum(known**2, axis=1) / 2, np.empty(len(rows), int)
+        half_squares = np.sum(known**2, axis=1) / 2
+        places = np.empty(len(rows), int)
         for part in row_ranges(len(rows), max(cached_rows(len(known)), 64)):
-            places[part] = np.argmin(halves - rows[part] @ known.T, axis=1)
+            places[part] = np.argmin(half_squares - rows[part] @ known.T, axis=1)
         distances = np.linalg.norm(rows - known[places], axis=1)
         return places, distances**2 / 2 if self.recipe.metric == "cosine" else distances
 
     def _placed(self, scores: Array) -> Array:
+        """The rows in a space where the nearest by the rule is the nearest in a straight line."""
         rows = scores[:, : self.recipe.k].astype(np.float64)
         if self.fisher_axes is not None:
             rows = rows @ self.fisher_axes.T

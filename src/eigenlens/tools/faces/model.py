@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
@@ -13,7 +14,7 @@ from eigenlens.findings import Finding, phrase
 from eigenlens.model import Decomposition
 from eigenlens.pca.fit import fit
 from eigenlens.tools.faces.calibration import FOLDS, Calibration, calibrate
-from eigenlens.tools.faces.matching import Matcher, Recipe
+from eigenlens.tools.faces.matching import Matcher, MatchRule
 
 METHODS = ("eigen", "fisher", "auto")
 METRICS = ("euclidean", "cosine")
@@ -37,6 +38,8 @@ class Matches(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FaceModel:
+    """The eigenfaces, the known images on them, and the limits within which a match is believed."""
+
     shape: tuple[int, ...]  # of one image
     people: Array
     decomposition: Decomposition
@@ -48,20 +51,20 @@ class FaceModel:
     def n_features_in_(self) -> int:
         return self.decomposition.n_features
 
-    def transform(self, images: Any) -> Array:
+    def transform(self, images: ArrayLike) -> Array:
         return self.decomposition.transform(self._rows(images))
 
-    def identify(self, images: Any) -> Matches:
-        scores, norms = self.decomposition.transform_with_norms(self._rows(images))
+    def identify(self, images: ArrayLike) -> Matches:
+        scores, squared_lengths = self.decomposition.transform_with_norms(self._rows(images))
         nearest, distance = self.matcher.nearest(scores)
-        is_face = norms - np.sum(scores**2, axis=1) <= self.calibration.residual_limit**2
+        is_face = squared_lengths - np.sum(scores**2, axis=1) <= self.calibration.residual_limit**2
         known = is_face & (distance <= self.calibration.threshold)
         return Matches(self.people[self.matcher.codes[nearest]], nearest, distance, known, is_face)
 
-    def predict(self, images: Any) -> Array:
+    def predict(self, images: ArrayLike) -> Array:
         return self.identify(images).person
 
-    def reconstruct(self, images: Any, k: int | None = None) -> Array:
+    def reconstruct(self, images: ArrayLike, k: int | None = None) -> Array:
         """The images as the first k eigenfaces draw them."""
         return self.decomposition.reconstruct(self.transform(images)[:, :k]).reshape(-1, *self.shape)
 
@@ -73,16 +76,16 @@ class FaceModel:
     @property
     def problems(self) -> tuple[Finding, ...]:
         """What anyone who relies on the model's answers must know."""
-        calibration, (_, accuracy, known) = self.calibration, self.calibration.chosen
+        calibration, accuracy = self.calibration, self.calibration.chosen.accuracy
         problems = []
         guessing = float(np.bincount(self.matcher.codes).max() / len(self.matcher.codes))
-        if not len(known):
+        if not len(calibration.chosen.known):
             problems.append(Finding("faces_not_validated", level="problem"))
         elif accuracy < LEAST_USEFUL_ACCURACY or accuracy <= guessing < 1:
             problems.append(Finding("faces_inaccurate", {"accuracy": accuracy, "guessing": guessing}, "problem"))
         if not np.isfinite(calibration.threshold):
             problems.append(Finding("faces_no_threshold", level="problem"))
-        elif not (len(calibration.unknown) and len(known)):
+        elif not calibration.has_both_errors:
             problems.append(Finding("faces_threshold_one_sided", {"threshold": calibration.threshold}, "problem"))
         elif calibration.allowed is not None and calibration.allowed < calibration.least_false_accept:
             rates = {"asked": calibration.allowed, "least": calibration.least_false_accept}
@@ -91,32 +94,28 @@ class FaceModel:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        calibration, (recipe, accuracy, known) = self.calibration, self.calibration.chosen
-        sizes = {"n": len(self.matcher.codes), "people": len(self.people), "k": recipe.k}
-        findings = [
-            Finding("faces_fitted", sizes | {"share": float(self.decomposition.variance_ratio.sum())}, "result")
-        ]
-        if len(known):
-            findings.append(
-                Finding("faces_accuracy", {"accuracy": accuracy, "folds": FOLDS, "n": len(known)}, "result")
-            )
-        if len(calibration.unknown) and len(known):
+        calibration, rule = self.calibration, self.matcher.recipe
+        n_tested, share = len(calibration.chosen.known), float(self.decomposition.variance_ratio.sum())
+        sizes = {"n": len(self.matcher.codes), "people": len(self.people), "k": rule.k, "share": share}
+        findings = [Finding("faces_fitted", sizes, "result")]
+        if n_tested:
+            tested = {"accuracy": calibration.chosen.accuracy, "folds": FOLDS, "n": n_tested}
+            findings.append(Finding("faces_accuracy", tested, "result"))
+        if calibration.has_both_errors:
             rates = {"rejected": calibration.false_reject, "accepted": calibration.false_accept}
             findings.append(Finding("faces_threshold", {"threshold": calibration.threshold, **rates}, "result"))
-        findings += self.problems
-        findings.append(Finding(f"faces_{recipe.method}_{recipe.metric}"))
-        if len(calibration.trials) > 1 and len(known):
+        findings += [*self.problems, Finding(f"faces_{rule.method}_{rule.metric}")]
+        if n_tested and len(calibration.trials) > 1:
             findings.append(Finding("faces_chosen", {"tried": len(calibration.trials)}))
         return tuple(findings)
 
-    def _rows(self, images: Any) -> Array:
+    def _rows(self, images: ArrayLike) -> Array:
+        """One row of pixels for each image. Flat images fit a model of shaped ones, and the other way round."""
         stack = stacked(images, self.shape)
-        if stack.shape[1:] not in (self.shape, (self.decomposition.n_features,)) and (
-            len(self.shape) > 1 or stack[0].size != self.shape[0]
-        ):
-            raise InputError(
-                f"These images have shape {stack.shape[1:]}, and the model's have {self.shape}. Resize them."
-            )
+        shape = stack.shape[1:]
+        is_either_flat = len(shape) == 1 or len(self.shape) == 1
+        if shape != self.shape and not (is_either_flat and stack[0].size == self.n_features_in_):
+            raise InputError(f"These images have shape {shape}, and the model's have {self.shape}. Resize them.")
         return stack.reshape(len(stack), -1)
 
 
@@ -140,30 +139,36 @@ def fit_faces(
     can_fisher = 1 < len(people) < len(rows)
     if method == "fisher" and not can_fisher:
         raise InputError("Fisherfaces need at least two people, and more than one image of some. Use eigenfaces.")
-    model = fit(rows, min(most, max(COORDINATES, k or 0)))
-    real = int(np.count_nonzero(model.spreads))
-    coordinates, norms = model.truncate(real).transform_with_norms(rows)
-    outside = np.maximum(norms - np.sum(coordinates**2, axis=1), 0) * (real == model.n_components < most)
+    pca = fit(rows, min(most, max(COORDINATES, k or 0)))
+    rank = int(np.count_nonzero(pca.spreads))
+    coordinates, squared_lengths = pca.truncate(rank).transform_with_norms(rows)
+    spans_the_images = rank < pca.n_components or rank == most
+    outside = np.zeros(len(rows)) if spans_the_images else squared_lengths - np.sum(coordinates**2, axis=1)
 
-    auto = method == "auto"
-    counts = sorted({min(count, real) for count in ([k] if k else TRIED_COMPONENTS if auto else [DEFAULT_COMPONENTS])})
-    methods = ["eigen", "fisher"][: 1 + can_fisher] if auto else [method]
-    metrics = [metric] if metric else METRICS if auto else METRICS[:1]
-    recipes = [Recipe(*choice) for choice in product(methods, metrics, counts)]
-    calibration = calibrate(coordinates, outside, codes, recipes, false_accept)
-    recipe = calibration.chosen.recipe
-    examples = images[np.unique(codes, return_index=True)[1][:EXAMPLES]]
-    matcher = Matcher.of(coordinates[:, : recipe.k].copy(), codes, recipe)
-    kept = model.truncate(recipe.k)
-    return FaceModel(images.shape[1:], people, replace(kept, axes=kept.axes.copy()), matcher, calibration, examples)
+    rules = _rules_to_try(method, metric, k, rank=rank, can_fisher=can_fisher)
+    calibration = calibrate(coordinates, outside.clip(min=0), codes, rules, false_accept)
+    rule = calibration.chosen.recipe
+    first_of_each_person = np.unique(codes, return_index=True)[1]
+    # Copies, so that the components beyond k are freed.
+    kept = replace(pca.truncate(rule.k), axes=pca.axes[: rule.k].copy())
+    matcher = Matcher.of(coordinates[:, : rule.k].copy(), codes, rule)
+    return FaceModel(images.shape[1:], people, kept, matcher, calibration, images[first_of_each_person[:EXAMPLES]])
 
 
-def stacked(images: Any, single: tuple[int, ...] | None = None) -> Array:
+def _rules_to_try(method: str, metric: str | None, k: int | None, *, rank: int, can_fisher: bool) -> list[MatchRule]:
+    """Simplest first. There is only one unless the method is "auto"."""
+    if method != "auto":
+        return [MatchRule(method, metric or "euclidean", min(k or DEFAULT_COMPONENTS, rank))]
+    methods = ["eigen", "fisher"] if can_fisher else ["eigen"]
+    metrics = [metric] if metric else METRICS
+    counts = sorted({min(count, rank) for count in ([k] if k else TRIED_COMPONENTS)})
+    return [MatchRule(*choice) for choice in product(methods, metrics, counts)]
+
+
+def stacked(images: ArrayLike, single: tuple[int, ...] | None = None) -> Array:
     """Images as one array, with the images along its first axis. One of the shape `single` is a stack of one."""
-    if isinstance(images, list | tuple) and len(shapes := Counter(map(np.shape, images))) > 1:
-        usual = shapes.most_common(1)[0][0]
-        odd = [f"{number} {np.shape(image)}" for number, image in enumerate(images) if np.shape(image) != usual]
-        raise InputError(phrase("faces_shapes_differ", usual=str(usual), names=odd))
+    if isinstance(images, list | tuple):
+        _require_one_shape([np.shape(image) for image in images])
     stack = np.asarray(images)
     stack = stack[None] if stack.shape == single else stack
     if not 2 <= stack.ndim <= 4 or not stack.size or stack.dtype.kind not in "fiub":
@@ -174,3 +179,10 @@ def stacked(images: Any, single: tuple[int, ...] | None = None) -> Array:
     if stack.dtype.kind == "f" and not (finite := np.isfinite(stack).reshape(len(stack), -1).all(axis=1)).all():
         raise InputError(f"Image {finite.argmin()} (counting from 0) has a pixel that is NaN or infinite. Drop it.")
     return stack
+
+
+def _require_one_shape(shapes: list[tuple[int, ...]]) -> None:
+    if len(set(shapes)) > 1:
+        usual = Counter(shapes).most_common(1)[0][0]
+        odd = [f"{number} {shape}" for number, shape in enumerate(shapes) if shape != usual]
+        raise InputError(phrase("faces_shapes_differ", usual=str(usual), names=odd))

@@ -6,12 +6,13 @@ sweep costs ratings x factors, with no factors x factors matrix for each row.
 """
 
 from copy import copy
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.sources.memory import repays_compiling
 from eigenlens.threads import in_parallel, matmul, single_threaded_blas
 
@@ -20,16 +21,23 @@ ROWS_A_BLOCK = 4096
 ENTRIES_A_RATING = 17  # measured: compiling saves a rating as much time as it does this many cells of a sparse PCA
 WATCHED_PAIRS = 4000
 MAX_SWEEPS = 200
+NO_TARGETS = np.empty(0, np.float32)
 # A sweep that moves the predictions by less than this share of the noise that the penalty implies is the last.
 SETTLED = 0.01
+STILL_GROWING = 1.03  # the largest factor, from one sweep to the next
+REVIVED_SIZE = 0.05  # of the penalty
 
 
 class Penalty(NamedTuple):
+    """The weights of the ridge penalties."""
+
     factors: float
     biases: float
 
 
-class Factors(NamedTuple):
+class RatingFactors(NamedTuple):
+    """One row for each user and each item: its bias, then its factors."""
+
     users: Array
     items: Array
 
@@ -41,20 +49,19 @@ class Factors(NamedTuple):
         """How much each factor adds to the ratings. A fit leaves them close to orthogonal, largest first."""
         return np.linalg.norm(self.users[:, 1:], axis=0) * np.linalg.norm(self.items[:, 1:], axis=0)
 
-    def truncate(self, rank: int) -> "Factors":
-        return Factors(self.users[:, : rank + 1].copy(), self.items[:, : rank + 1].copy())
+    def truncate(self, rank: int) -> "RatingFactors":
+        return RatingFactors(self.users[:, : rank + 1].copy(), self.items[:, : rank + 1].copy())
 
     def predict(self, users: Array, items: Array) -> Array:
         """Standardised ratings for pairs of row numbers."""
         predictions = np.empty(len(users))
-        for start in range(0, len(users), ROWS_A_BLOCK):
-            part = slice(start, start + ROWS_A_BLOCK)
+        for part in row_ranges(len(users), ROWS_A_BLOCK):
             left, right = self.users.take(users[part], axis=0), self.items.take(items[part], axis=0)
             predictions[part] = left[:, 0] + right[:, 0] + _row_dots(left[:, 1:], right[:, 1:])
         return predictions
 
 
-def user_weights(counts: Any, typical_count: float) -> Any:
+def user_weights(counts: int | Array, typical_count: float) -> Array:
     """What multiplies each user's penalty on factors. Without it, heavy raters fit their own noise."""
     return np.sqrt(np.maximum(counts, 1) / typical_count)
 
@@ -97,7 +104,7 @@ class _Side:
                 size[size < 1e-20] = 0  # solved: going on would divide rounding errors by each other
                 direction *= _ratio(size, previous)
                 direction += scaled
-                image = self._gradients(ratings, targets[:0], direction, features, ridge)
+                image = self._gradients(ratings, NO_TARGETS, direction, features, ridge)
                 length, previous = _ratio(size, _row_dots(direction, image)), size
                 own[rows] += length * direction
                 residual -= length * image
@@ -133,7 +140,7 @@ class Completion:
         random = np.random.default_rng(0)
         self.watched = random.integers(n_users, size=WATCHED_PAIRS), random.choice(ratings.indices, WATCHED_PAIRS)
 
-    def biases(self, penalty: float) -> Factors:
+    def biases(self, penalty: float) -> RatingFactors:
         """The model with no factors."""
         pattern = _with_data(self.ratings, np.ones(self.ratings.nnz, np.float32))
         user_sums, item_sums = self.ratings.sum(axis=1), self.ratings.sum(axis=0)
@@ -144,31 +151,32 @@ class Completion:
             change, users = np.std(updated - users), updated
             if change < 1e-3:
                 break
-        return Factors(users[:, None], items[:, None])
+        return RatingFactors(users[:, None], items[:, None])
 
-    def random_start(self, biases: Factors, rank: int) -> Factors:
+    def random_start(self, biases: RatingFactors, rank: int) -> RatingFactors:
         random = np.random.default_rng(0)
         users = 0.1 * random.standard_normal((len(biases.users), rank), np.float32)
         items = np.zeros((len(biases.items), rank), np.float32)
-        return Factors(np.hstack([biases.users, users]), np.hstack([biases.items, items]))
+        return RatingFactors(np.hstack([biases.users, users]), np.hstack([biases.items, items]))
 
-    def fit(self, start: Factors, penalty: Penalty, settled: float = SETTLED) -> Factors:
-        fitted = Factors(start.users.copy(), start.items.copy())
+    def fit(self, start: RatingFactors, penalty: Penalty, settled: float = SETTLED) -> RatingFactors:
+        """Improve the items and the users in turn, until the predictions for some watched pairs stop moving."""
+        fitted = RatingFactors(start.users.copy(), start.items.copy())
         before, size = fitted.predict(*self.watched), 0.0
         with single_threaded_blas:
             for _ in range(MAX_SWEEPS):
-                previous, size = size, self._rebalance(fitted, 0.05 * penalty.factors)
+                previous, size = size, self._rebalance(fitted, REVIVED_SIZE * penalty.factors)
                 self.by_item.improve(fitted.items, fitted.users, penalty, steps=1)
                 self.by_user.improve(fitted.users, fitted.items, penalty, steps=2)
                 after = fitted.predict(*self.watched)
-                # Factors that are only beginning to grow do not yet show in the predictions.
-                is_growing = not previous or size > 1.03 * previous
+                # RatingFactors that are only beginning to grow do not yet show in the predictions.
+                is_growing = not previous or size > STILL_GROWING * previous
                 if not is_growing and np.std(after - before) < max(settled * penalty.factors / self.noise_edge, 1e-5):
                     break
                 before = after
         return fitted
 
-    def _rebalance(self, fitted: Factors, smallest: float) -> float:
+    def _rebalance(self, fitted: RatingFactors, smallest: float) -> float:
         """Share each component's size equally between the sides: the same predictions for the least penalty.
 
         Sweeps alone do this very slowly. A component that has all but died is revived, in case it is needed now.
@@ -199,4 +207,5 @@ def _row_dots(left: Array, right: Array) -> Array:
 
 
 def _ratio(above: Array, below: Array) -> Array:
+    """As a column, with 0 for the rows that are solved."""
     return np.divide(above, below, out=np.zeros_like(above), where=below > 0)[:, None]

@@ -3,13 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.stats.combat.variables import label_of
+
+Id = int | str
+IdT = TypeVar("IdT", bound=Id)
 
 UNKNOWN = -1
 
@@ -21,7 +25,7 @@ class Ids:
     values: Array
 
     @classmethod
-    def of(cls, ids: Any, what: str) -> tuple["Ids", Array]:
+    def of(cls, ids: ArrayLike, what: str) -> tuple["Ids", Array]:
         """The distinct ids, and the row of each one given."""
         column = _column(ids, what)
         if column.dtype.kind in "iu":
@@ -38,20 +42,24 @@ class Ids:
     def __len__(self) -> int:
         return len(self.values)
 
-    def rows(self, ids: Any, what: str) -> Array:
+    def rows(self, ids: ArrayLike, what: str) -> Array:
         """Each id's row, or UNKNOWN."""
         column = _column(ids, what)
-        if column.dtype.kind == self.values.dtype.kind != "O":
+        if column.dtype.kind in "iu" and column.dtype.kind == self.values.dtype.kind:
             rows = np.searchsorted(self.values, column).clip(max=len(self) - 1)
             return np.where(self.values[rows] == column, rows, UNKNOWN)
         cells = column.tolist()
         row_of = {cell: self._row_of_label.get(label_of(cell), UNKNOWN) for cell in set(cells)}
         return np.fromiter(map(row_of.__getitem__, cells), np.intp, len(cells))
 
-    def titles(self, names: Mapping[Any, Any]) -> list[str]:
+    def row(self, id: Id, what: str) -> int:
+        """The row of one id, or UNKNOWN."""
+        return int(self.rows([id], what)[0])
+
+    def titles(self, names: Mapping[IdT, str]) -> list[str]:
         """What to call each id: its name if it has one."""
         titles = list(map(str, self.values.tolist()))
-        for row, name in zip(self.rows(list(names.keys()), "item"), dict(names).values(), strict=True):
+        for row, name in zip(self.rows(np.array([*names.keys()], object), "item"), dict(names).values(), strict=True):
             if row != UNKNOWN and label_of(name):
                 titles[row] = label_of(name)
         return titles
@@ -61,7 +69,13 @@ class Ids:
         return {str(value): row for row, value in enumerate(self.values.tolist())}
 
 
-def _column(ids: Any, what: str) -> Array:
+def first_few(ids: Array) -> str:
+    """Some ids to show in an error."""
+    return ", ".join(map(str, ids[:3]))
+
+
+def _column(ids: ArrayLike, what: str) -> Array:
+    """The ids as integers if all are whole numbers, and otherwise as objects."""
     column = np.atleast_1d(np.asarray(ids, dtype=None if hasattr(ids, "dtype") else object))
     if column.ndim != 1:
         raise InputError(f"The {what} ids have shape {column.shape}. Give one id for each rating.")

@@ -2,22 +2,37 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.threads import single_threaded_blas
-from eigenlens.tools.recommend.als import Completion, Factors, Penalty, as_features, user_weights
-from eigenlens.tools.recommend.ids import UNKNOWN, Ids
-from eigenlens.tools.recommend.search import FEWEST_RATINGS, USUAL_BIAS_PENALTY, Validation, search
+from eigenlens.tools.recommend.als import Completion, Penalty, RatingFactors, as_features, user_weights
+from eigenlens.tools.recommend.ids import UNKNOWN, Id, Ids, first_few
+from eigenlens.tools.recommend.search import FEWEST_RATINGS, USUAL_BIAS_PENALTY, HeldOutErrors, choose_penalty
 
 MOST_FACTORS = 512
 # Shrinks the similarity of an item with few ratings, whose direction is mostly chance: this many ratings halve it.
 RATINGS_TO_TRUST = 10
+
+
+class Taste(NamedTuple):
+    """All that the model knows of one user."""
+
+    factors: Array  # the bias first
+    rated: Array  # the rows of the items that they rated
+
+
+class Ranking(NamedTuple):
+    """Items, best first."""
+
+    rows: Array
+    scores: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +41,7 @@ class RatingModel:
 
     users: Ids
     items: Ids
-    factors: Factors
+    factors: RatingFactors
     mean: float
     spread: float
     lowest: float
@@ -35,7 +50,7 @@ class RatingModel:
     rated_starts: Array  # user u rated the items rated_items[rated_starts[u] : rated_starts[u + 1]]
     rated_items: Array
     item_counts: Array
-    validation: Validation | None
+    validation: HeldOutErrors | None
     findings: tuple[Finding, ...]
 
     @property
@@ -52,45 +67,63 @@ class RatingModel:
     def in_rating_units(self, standardised: Array) -> Array:
         return (self.mean + self.spread * standardised.astype(np.float64)).clip(self.lowest, self.highest)
 
-    def taste(self, user: int) -> tuple[Array, Array]:
-        """A user's bias and factors, and the items that they rated."""
+    def taste(self, user: int) -> Taste:
+        """Of the user in this row. An UNKNOWN one is average, and has rated nothing."""
         if user == UNKNOWN:
-            return np.zeros(self.rank + 1, np.float32), self.rated_items[:0]
-        return self.factors.users[user], self.rated_items[self.rated_starts[user] : self.rated_starts[user + 1]]
+            return Taste(np.zeros(self.rank + 1, np.float32), self.rated_items[:0])
+        return Taste(self.factors.users[user], self.rated_items[self.rated_starts[user] : self.rated_starts[user + 1]])
 
-    def fold_in(self, items: Array, ratings: Array) -> Array:
-        """The bias and factors of a new user: the regression that the fit solves for each user, items held fixed."""
+    def fold_in(self, items: Array, ratings: Array) -> Taste:
+        """A new user's taste: the regression that the fit solves for each user, with the items held fixed."""
         rows = self.factors.items[items].astype(np.float64)
         weight = user_weights(len(items), len(self.rated_items) / len(self.users))
-        ridge = np.diag([self.penalty.biases, *[weight * self.penalty.factors] * self.rank])
+        ridge = np.diag([self.penalty.biases, *np.full(self.rank, weight * self.penalty.factors)])
         features, targets = as_features(rows), (ratings - self.mean) / self.spread - rows[:, 0]
-        return np.linalg.solve(features.T @ features + ridge, features.T @ targets).astype(np.float32)
+        return Taste(np.linalg.solve(features.T @ features + ridge, features.T @ targets).astype(np.float32), items)
 
-    def scores(self, tastes: Array) -> Array:
-        """Standardised ratings of every item, for one taste or a few. Not clipped, so that favourites do not tie."""
-        return tastes[..., 1:] @ self.factors.items[:, 1:].T + self.factors.items[:, 0] + tastes[..., :1]
+    def scores(self, taste: Taste) -> Array:
+        """Standardised ratings of every item. Not clipped, so that favourites do not tie."""
+        return taste.factors[1:] @ self.factors.items[:, 1:].T + self.factors.items[:, 0] + taste.factors[0]
 
-    def similarities(self, item: int) -> Array:
-        """The cosine between this item's factors and each item's, shrunk for those with few ratings."""
+    def recommend(self, taste: Taste, n: int) -> Ranking:
+        """The n unrated items with the highest expected ratings."""
+        scores = self.scores(taste)
+        rows = best_rows(scores, n, excluded=taste.rated)
+        return Ranking(rows, self.in_rating_units(scores[rows]))
+
+    def most_alike(self, item: int, n: int) -> Ranking:
+        """The n items whose factors have the largest cosine with this row's, shrunk for those with few ratings."""
+        if not self.rank:
+            raise InputError("These ratings show no pattern of taste, so no items are alike. More ratings are needed.")
         factors = self.factors.items[:, 1:].astype(np.float64)
         lengths = np.linalg.norm(factors, axis=1)
         cosines = factors @ factors[item] / np.maximum(lengths * lengths[item], 1e-30)
-        return cosines * self.item_counts / (self.item_counts + RATINGS_TO_TRUST)
+        similarities = cosines * self.item_counts / (self.item_counts + RATINGS_TO_TRUST)
+        rows = best_rows(similarities, n, excluded=np.array([item]))
+        return Ranking(rows, similarities[rows])
+
+    def item_row(self, item: Id) -> int:
+        """The row of an item that must be known."""
+        if (row := self.items.row(item, "item")) == UNKNOWN:
+            raise InputError(f"Item {item!r} is not among the rated items, which begin {first_few(self.items.values)}.")
+        return row
 
 
-def best_rows(scores: Array, excluded: Array, n: int) -> Array:
+def best_rows(scores: Array, n: int, *, excluded: Array | None = None) -> Array:
     """The rows of the n highest scores, best first, without the excluded ones. Ties go to the first."""
     if not isinstance(n, Integral) or n < 0:
         raise InputError(f"The number of items to list must be a whole number, 0 or more, not {n!r}.")
     allowed = np.ones(len(scores), bool)
-    allowed[excluded] = False
+    if excluded is not None:
+        allowed[excluded] = False
     if 0 < n < np.count_nonzero(allowed):
         allowed &= scores >= np.partition(scores[allowed], -n)[-n]
     rows = np.flatnonzero(allowed)
     return rows[np.argsort(-scores[rows], kind="stable")[:n]]
 
 
-def rating_values(ratings: Any) -> Array:
+def rating_values(ratings: ArrayLike) -> Array:
+    """The ratings as one column of floats, with NaN for a blank."""
     try:
         values = np.asarray(ratings, np.float64)
     except (TypeError, ValueError) as error:
@@ -102,7 +135,9 @@ def rating_values(ratings: Any) -> Array:
     return values
 
 
-def fit_ratings(users: Any, items: Any, ratings: Any, rank: int, regularization: float | None = None) -> RatingModel:
+def fit_ratings(
+    users: ArrayLike, items: ArrayLike, ratings: ArrayLike, rank: int, regularization: float | None = None
+) -> RatingModel:
     """Fit at most `rank` factors. With no `regularization`, it is chosen on ratings held out from these."""
     if not isinstance(rank, Integral) or not 1 <= rank <= MOST_FACTORS:
         raise InputError(f"The number of factors must be a whole number from 1 to {MOST_FACTORS}, not {rank!r}.")
@@ -121,7 +156,7 @@ def fit_ratings(users: Any, items: Any, ratings: Any, rank: int, regularization:
 
     with single_threaded_blas:
         if regularization is None and table.nnz >= FEWEST_RATINGS:
-            penalty, start, validation = search(table, rank, spread)
+            penalty, start, validation = choose_penalty(table, rank, spread)
             completion = Completion(table)
             findings.append(_verdict(validation, penalty, start.rank))
         else:
@@ -139,7 +174,8 @@ def fit_ratings(users: Any, items: Any, ratings: Any, rank: int, regularization:
     )  # fmt: skip
 
 
-def _rating_table(users: Any, items: Any, ratings: Any) -> tuple[Ids, Ids, csr_array, list[Finding]]:
+def _rating_table(users: ArrayLike, items: ArrayLike, ratings: ArrayLike) -> tuple[Ids, Ids, csr_array, list[Finding]]:
+    """Users x items, without blank ratings and with the mean of repeated ones."""
     values = rating_values(ratings)
     (user_ids, user_rows), (item_ids, item_rows) = Ids.of(users, "user"), Ids.of(items, "item")
     if not len(user_rows) == len(item_rows) == len(values):
@@ -163,7 +199,7 @@ def _rating_table(users: Any, items: Any, ratings: Any) -> tuple[Ids, Ids, csr_a
     return user_ids, item_ids, table, [Finding("ratings_size", size, "result"), *findings]
 
 
-def _verdict(validation: Validation, penalty: Penalty, rank: int) -> Finding:
+def _verdict(validation: HeldOutErrors, penalty: Penalty, rank: int) -> Finding:
     params = {"held_out": validation.n_held_out, "bias_rmse": validation.bias_rmse, "mean_rmse": validation.mean_rmse}
     if validation.rmse == validation.bias_rmse:
         return Finding("ratings_biases_suffice", params, "problem")

@@ -1,8 +1,8 @@
 """Which columns of a file hold the users, the items and the ratings."""
 
 import re
+from collections.abc import Set
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,9 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.io.reading import read_table
 from eigenlens.io.table import Table, odd_cells_in
+from eigenlens.io.write.outputs import PathLike
 from eigenlens.options import FileOptions
+from eigenlens.tools.recommend.options import RatingsFile
 
 # For each role, the usual names of its column, in lower case and without "id" at the end.
 _NAMES = {
@@ -22,58 +24,93 @@ _NAMES = {
     "rating": "r|.*ratings?|score|stars?|overall|grade|评分|打分|分数|星级",
 }
 _NEVER = re.compile(r"time|date|时间|日期", re.IGNORECASE)
+EARLIEST_TIMESTAMP = 1e8  # 1973, in seconds
 
 
 class Ratings(NamedTuple):
+    """The columns of a file. Pairs to predict may come without `values`."""
+
+    source: str
     users: Array
     items: Array
     values: Array | None
     findings: tuple[Finding, ...]
 
 
-def read_ratings(path: str | Path, options: FileOptions | None = None) -> Table:
-    """`read_table`, and also the fields parted by :: that MovieLens made common."""
-    table = read_table(path, options)
-    if len(table.names) == 1 and "::" in table.names[0] and table.paths:
-        return read_table(path, replace(options or FileOptions(), delimiter=":"))
-    return table
-
-
-def ratings_in(table: Table, chosen: dict[str, str | None], *, training: bool = True, rated: bool = True) -> Ratings:
-    """`chosen` has the columns that the user named. Unless `rated`, the ratings themselves may be absent."""
-    columns = {role: table.find(name, f"--{role}") for role, name in chosen.items() if name is not None}
-    for role, pattern in _NAMES.items():
-        known = re.compile(f"({pattern})(id|编号|号)?")
-        matches = [name for name in table.names if known.fullmatch(re.sub(r"[\W_]", "", name.lower()))]
-        # An id is safer than a title, which two items may share.
-        matches = sorted(
-            set(matches) - set(columns.values()), key=lambda name: ("title" in name.lower(), matches.index(name))
-        )
-        if role not in columns and matches:
-            columns[role] = matches[0]
-    named = set(columns)
-    spare = [name for name in table.names if name not in columns.values() and not _NEVER.search(name)]
-    if len(spare) > len(_NAMES) - len(columns) and _counts_rows(table, spare[0]):
-        del spare[0]
-    columns |= dict(zip([role for role in _NAMES if role not in columns], spare, strict=False))
-    if len(set(columns.values())) < len(columns) or not {"user", "item", *["rating"] * rated} <= set(columns):
-        raise InputError(phrase("ratings_no_columns", source=table.source, names=table.names))
-
-    if training and "rating" not in named:
+def read_ratings(path: PathLike, options: RatingsFile, *, training: bool) -> Ratings:
+    """A file with a row for each rating. For `training`, columns that are taken by position must look the part."""
+    table = _read_table(path, options)
+    columns = _columns_by_name(table, user=options.user, item=options.item, rating=options.rating)
+    is_guess = "rating" not in columns
+    columns = _completed(table, columns, required=_NAMES.keys())
+    if training and is_guess:
         _check_guess(table, columns)
-    users, items = (_ids(table, columns[role]) for role in ("user", "item"))
-    if "rating" not in columns or not (rated or "rating" in named):
-        return Ratings(users, items, None, table.findings)
-    values, findings = _values(table, columns["rating"])
-    return Ratings(users, items, values, (*table.findings, Finding("ratings_columns", columns), *findings))
+    return _ratings_in(table, columns)
 
 
-def item_names(table: Table) -> dict[str, str]:
+def read_pairs(path: PathLike, options: RatingsFile) -> Ratings:
+    """A file of users and items. It has ratings too only if a column's name says so.
+
+    The options name its columns, but the rest of them describe the file of ratings and not this one.
+    """
+    table = _read_table(path, FileOptions())
+    named = _columns_by_name(table, user=options.user, item=options.item)
+    columns = _completed(table, named, required={"user", "item"})
+    if "rating" not in named:
+        columns.pop("rating", None)
+    return _ratings_in(table, columns)
+
+
+def read_titles(path: PathLike) -> dict[str, str]:
     """From a table of ids in its first column, and titles in the next column of text."""
+    table = read_table(path)
     texts = [name for name in table.names[1:] if name in table.texts]
     if not texts:
         raise InputError(f"{table.source} has no column of titles. Put the item's id first and its title after it.")
     return dict(zip(table.texts_of(table.names[0]), table.texts[texts[0]], strict=True))
+
+
+def _read_table(path: PathLike, options: FileOptions) -> Table:
+    """`read_table`, and also the fields parted by :: that MovieLens made common."""
+    table = read_table(path, options)
+    if len(table.names) == 1 and "::" in table.names[0] and table.paths:
+        return read_table(path, replace(options, delimiter=":"))
+    return table
+
+
+def _columns_by_name(table: Table, **chosen: str | None) -> dict[str, str]:
+    """The column of each role that the user named, or that has one of its usual names."""
+    columns = {role: table.find(name, f"--{role}") for role, name in chosen.items() if name is not None}
+    for role, pattern in _NAMES.items():
+        usual = re.compile(f"({pattern})(id|编号|号)?")
+        free = [name for name in table.names if name not in columns.values()]
+        matches = [name for name in free if usual.fullmatch(re.sub(r"[\W_]", "", name.lower()))]
+        if role not in columns and matches:
+            # An id is safer than a title, which two items may share.
+            columns[role] = next((name for name in matches if "title" not in name.lower()), matches[0])
+    return columns
+
+
+def _completed(table: Table, named: dict[str, str], *, required: Set[str]) -> dict[str, str]:
+    """The roles that no name settled take the spare columns in order, passing over dates and a row counter."""
+    open_roles = [role for role in _NAMES if role not in named]
+    spare = [name for name in table.names if name not in named.values() and not _NEVER.search(name)]
+    if len(spare) > len(open_roles) and _counts_rows(table, spare[0]):
+        del spare[0]
+    columns = named | dict(zip(open_roles, spare, strict=False))
+    if len(set(columns.values())) < len(columns) or not required <= columns.keys():
+        raise InputError(phrase("ratings_no_columns", source=table.source, names=table.names))
+    return columns
+
+
+def _ratings_in(table: Table, columns: dict[str, str]) -> Ratings:
+    users, items = _ids(table, columns["user"]), _ids(table, columns["item"])
+    if "rating" not in columns:
+        return Ratings(table.source, users, items, None, table.findings)
+    values, findings = _values(table, columns["rating"])
+    return Ratings(
+        table.source, users, items, values, (*table.findings, Finding("ratings_columns", columns), *findings)
+    )
 
 
 def _check_guess(table: Table, columns: dict[str, str]) -> None:
@@ -81,7 +118,7 @@ def _check_guess(table: Table, columns: dict[str, str]) -> None:
     if len(set(table.texts_of(columns["user"]))) == table.n_rows:
         raise InputError(phrase("ratings_not_long", source=table.source, name=columns["user"]))
     numeric_ids = [table.numbers_of(columns[role]) for role in ("user", "item") if columns[role] not in table.texts]
-    is_timestamp = (table.numbers_of(columns["rating"]) > 1e8).all()
+    is_timestamp = (table.numbers_of(columns["rating"]) > EARLIEST_TIMESTAMP).all()
     if is_timestamp or any((ids % 1 > 0).any() for ids in numeric_ids):
         raise InputError(phrase("ratings_no_columns", source=table.source, names=table.names))
 

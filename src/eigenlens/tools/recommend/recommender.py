@@ -1,17 +1,19 @@
 """Recommendations from rows of user, item and rating."""
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language
 from eigenlens.io.model_file.saveable import Saveable
-from eigenlens.tools.recommend.ids import UNKNOWN
-from eigenlens.tools.recommend.model import RatingModel, best_rows, fit_ratings, rating_values
+from eigenlens.io.write.outputs import PathLike
+from eigenlens.language import language
+from eigenlens.tools.recommend.ids import UNKNOWN, Id, IdT, first_few
+from eigenlens.tools.recommend.model import Ranking, RatingModel, Taste, fit_ratings, rating_values
 
 DEFAULT_FACTORS = 31  # with the bias, a row fills whole vector registers
 
@@ -19,15 +21,36 @@ DEFAULT_FACTORS = 31  # with the bias, a row fills whole vector registers
 class Recommender(Saveable):
     """Low-rank completion of ratings, with a bias for each user and item. Unrated means missing, not zero.
 
-    Parameters
-    ----------
-    n_components : int
-        The most factors to fit. The regularization switches off those that the ratings do not support.
-    regularization : float or None
-        The penalty on the factors. None chooses it on ratings held out from the training data.
-
     Wherever a method takes one `user`, a dict of item to rating stands for a new user, who is folded in without
     refitting. A user or item that the fit has not seen counts as an average one.
+
+    Parameters
+    ----------
+    n_components : int, default 31
+        The most factors to fit. The regularization switches off those that the ratings do not support.
+    regularization : float, optional
+        The penalty on the factors. By default it is chosen on ratings held out from the training data.
+
+    Attributes
+    ----------
+    model_ : RatingModel
+        The ids, biases, factors and held-out errors.
+    regularization_ : float
+        The penalty that was used.
+    findings_ : tuple of Finding
+        What the fit decided and measured.
+
+    Examples
+    --------
+    Half of the users like the first four items, and half the last four. Each has left one item unrated.
+
+    >>> from eigenlens import Recommender
+    >>> rows = [(u, i, 5 if u % 2 == i // 4 else 1) for u in range(40) for i in range(8) if i != u // 5]
+    >>> model = Recommender().fit(*zip(*rows))
+    >>> model.predict([0, 1], [0, 0]).round()
+    array([5., 1.])
+    >>> sorted(model.recommend({4: 5, 0: 1}, n=3))
+    [5, 6, 7]
     """
 
     def __init__(self, n_components: int = DEFAULT_FACTORS, *, regularization: float | None = None) -> None:
@@ -37,14 +60,32 @@ class Recommender(Saveable):
     def __repr__(self) -> str:
         return f"Recommender(n_components={self.n_components!r}, regularization={self.regularization!r})"
 
-    def fit(self, users: Any, items: Any, ratings: Any) -> Self:
-        """Learn from three columns with one row for each rating. Ids are whole numbers or text."""
+    def fit(self, users: ArrayLike, items: ArrayLike, ratings: ArrayLike) -> Self:
+        """Learn from three columns with one row for each rating.
+
+        Parameters
+        ----------
+        users, items : array-like of int or str
+            Who rated what. 7 and "7" are the same id.
+        ratings : array-like of float
+            NaN is left out. A pair that is rated more than once counts once, with its mean.
+
+        Returns
+        -------
+        Recommender
+            This object, fitted.
+
+        Examples
+        --------
+        >>> model = Recommender().fit(["ann", "ann", "bo"], ["tea", "milk", "tea"], [5, 1, 4])
+        >>> print(model.findings_[0])  # doctest: +ELLIPSIS
+        3 ratings by 2 users of 2 items fill 75.00% of the table...
+        """
         self._model = fit_ratings(users, items, ratings, self.n_components, self.regularization)
         return self
 
     @property
     def model_(self) -> RatingModel:
-        """The ids, biases, factors and validation errors."""
         if "_model" not in vars(self):
             raise NotFittedError("This Recommender is not fitted yet. Call fit(users, items, ratings) first.")
         return self._model
@@ -57,83 +98,136 @@ class Recommender(Saveable):
     def findings_(self) -> tuple[Finding, ...]:
         return self.model_.findings
 
-    def predict(self, users: Any, items: Any) -> Array:
-        """The rating expected for each pair. Either side may be a single id, which then goes with all the others."""
+    def predict(self, users: ArrayLike | Mapping[IdT, float], items: ArrayLike) -> Array:
+        """The rating expected for each pair of user and item.
+
+        Parameters
+        ----------
+        users : id, array-like of ids, or dict of item to rating
+            A single user goes with all the items.
+        items : id or array-like of ids
+            A single item goes with all the users.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs,)
+            Within the range of the training ratings.
+
+        Examples
+        --------
+        >>> model = Recommender().fit(["ann", "ann", "bo"], ["tea", "milk", "tea"], [5, 1, 4])
+        >>> tea, milk = model.predict("bo", ["tea", "milk"])
+        >>> print(tea > milk)
+        True
+        """
         model = self.model_
         item_rows = model.items.rows(items, "item")
         if isinstance(users, Mapping):
-            taste, _ = self._taste(users)
-            return model.in_rating_units(np.where(item_rows == UNKNOWN, taste[0], model.scores(taste)[item_rows]))
+            taste = self._taste(users)
+            bias = taste.factors[0]
+            return model.in_rating_units(np.where(item_rows == UNKNOWN, bias, model.scores(taste)[item_rows]))
         user_rows = model.users.rows(users, "user")
         if len(user_rows) != len(item_rows) and np.ndim(users) and np.ndim(items):
             raise InputError(f"There are {len(user_rows):,} users and {len(item_rows):,} items. Give them in pairs.")
         return model.predict(*np.broadcast_arrays(user_rows, item_rows))
 
-    def recommend(self, user: Any, n: int = 10, *, return_scores: bool = False) -> list[Any]:
-        """The n items that this user has not rated and is expected to rate highest, best first.
+    def recommend(
+        self, user: Id | Mapping[IdT, float], n: int = 10, *, return_scores: bool = False
+    ) -> list[Id] | list[tuple[Id, float]]:
+        """The items that a user has not rated and is expected to rate highest.
 
-        With `return_scores`, pairs of item and expected rating.
+        Parameters
+        ----------
+        user : id, or dict of item to rating
+            A known user, or a new one's ratings.
+        n : int, default 10
+            The most items to list.
+        return_scores : bool, default False
+            Give pairs of item and expected rating.
+
+        Returns
+        -------
+        list
+            The items, or the pairs, best first.
+
+        Examples
+        --------
+        >>> model = Recommender().fit(["ann", "ann", "bo"], ["tea", "milk", "tea"], [5, 1, 4])
+        >>> model.recommend("bo")
+        ['milk']
         """
-        taste, rated = self._taste(user)
-        scores = self.model_.scores(taste)
-        rows = best_rows(scores, rated, n)
-        return self._listed(rows, self.model_.in_rating_units(scores[rows]) if return_scores else None)
+        return self._listed(self.model_.recommend(self._taste(user), n), with_scores=return_scores)
 
-    def similar_items(self, item: Any, n: int = 10, *, return_scores: bool = False) -> list[Any]:
-        """The n items most liked and disliked by the same users. With `return_scores`, pairs of item and similarity."""
-        model = self.model_
-        row = model.items.rows([item], "item")[0]
-        if row == UNKNOWN:
-            raise InputError(f"Item {item!r} is not among the rated items, which begin {_first(model.items.values)}.")
-        if not model.rank:
-            raise InputError("These ratings show no pattern of taste, so no items are alike. More ratings are needed.")
-        similarities = model.similarities(row)
-        rows = best_rows(similarities, np.array([row]), n)
-        return self._listed(rows, similarities[rows] if return_scores else None)
+    def similar_items(self, item: Id, n: int = 10, *, return_scores: bool = False) -> list[Id] | list[tuple[Id, float]]:
+        """The items most liked and disliked by the same users as this one.
 
-    def report(
-        self, path: str | os.PathLike[str], lang: Language | None = None, names: Mapping[Any, str] | None = None
-    ) -> None:
-        """Write an offline HTML report. `names` gives items the titles to show."""
-        from eigenlens.io.write.outputs import replacing
-        from eigenlens.language import language
-        from eigenlens.tools.recommend.page import render_ratings
+        Parameters
+        ----------
+        item : id
+            An item that was rated.
+        n : int, default 10
+            The most items to list.
+        return_scores : bool, default False
+            Give pairs of item and similarity: the cosine between their factors, shrunk for few ratings.
 
-        page = render_ratings(self.model_, language(lang), self.model_.items.titles(names or {}))
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8")
+        Returns
+        -------
+        list
+            The items, or the pairs, most alike first.
 
-    def _taste(self, user: Any) -> tuple[Array, Array]:
+        Examples
+        --------
+        >>> rows = [(u, i, 5 if u % 2 == i // 4 else 1) for u in range(40) for i in range(8)]
+        >>> sorted(Recommender().fit(*zip(*rows)).similar_items(0, n=3))
+        [1, 2, 3]
+        """
+        return self._listed(self.model_.most_alike(self.model_.item_row(item), n), with_scores=return_scores)
+
+    def report(self, path: PathLike, lang: Language | None = None, names: Mapping[IdT, str] | None = None) -> None:
+        """Write the report as one HTML file that needs no network. It names no user.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        lang : {"en", "zh"}, optional
+            By default that of the locale.
+        names : dict of item to str, optional
+            The titles to show in place of ids.
+
+        Examples
+        --------
+        >>> model = Recommender().fit(["ann", "ann", "bo"], [1, 2, 1], [5, 1, 4])
+        >>> model.report("ratings.html", names={1: "Tea", 2: "Milk"})
+        """
+        from eigenlens.report.part import Say
+        from eigenlens.report.result import Result
+        from eigenlens.tools.recommend.model_part import RatingModelPart
+
+        model, say = self.model_, Say(language(lang))
+        part = RatingModelPart(model=model, titles=model.items.titles(names or {}), findings=model.findings)
+        Result(say=say, parts=[part], title=say("ratings_title")).save_page(path)
+
+    def _taste(self, user: Id | Mapping[IdT, float]) -> Taste:
         model = self.model_
         if not isinstance(user, Mapping):
             if np.ndim(user):
                 raise InputError("Give one user's id, or a dict of item to rating for a new user.")
-            return model.taste(model.users.rows([user], "user")[0])
-        rows, ratings = model.items.rows(list(user), "item"), rating_values(list(user.values()))
+            return model.taste(model.users.row(user, "user"))
+        items = np.array(list(user), object)
+        rows, ratings = model.items.rows(items, "item"), rating_values(list(user.values()))
         if len(rows) and (rows == UNKNOWN).all():
             raise InputError(
-                f"None of this user's items ({_first(list(user))}) is among the rated items, "
-                f"which begin {_first(model.items.values)}. Use the same ids as in the ratings."
+                f"None of this user's items ({first_few(items)}) is among the rated items, "
+                f"which begin {first_few(model.items.values)}. Use the same ids as in the ratings."
             )
         usable = (rows != UNKNOWN) & ~np.isnan(ratings)
-        return model.fold_in(rows[usable], ratings[usable]), rows[usable]
+        return model.fold_in(rows[usable], ratings[usable])
 
-    def _listed(self, rows: Array, scores: Array | None) -> list[Any]:
-        items = self.model_.items.values[rows].tolist()
-        return items if scores is None else list(zip(items, scores.tolist(), strict=True))
-
-
-def load_recommender(path: str | os.PathLike[str]) -> Recommender:
-    from eigenlens.io.model_file.archive import load
-
-    if not isinstance(model := load(path), Recommender):
-        raise InputError(f"{path} is not a recommender. Give the model.npz that eigenlens recommend wrote.")
-    return model
+    def _listed(self, ranking: Ranking, *, with_scores: bool) -> list[Id] | list[tuple[Id, float]]:
+        items = self.model_.items.values[ranking.rows].tolist()
+        return list(zip(items, ranking.scores.tolist(), strict=True)) if with_scores else items
 
 
 class NotFittedError(InputError, AttributeError):
     """An AttributeError too, so that `hasattr` works on the fitted attributes."""
-
-
-def _first(ids: Sequence[Any] | Array) -> str:
-    return ", ".join(map(str, ids[:3]))
