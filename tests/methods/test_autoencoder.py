@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import eigenlens
 from eigenlens import Autoencoder, InputError
 from eigenlens.cli import main
-from eigenlens.methods.autoencoder.network import Coder
+from eigenlens.methods.autoencoder.network import Coder, Network
 from eigenlens.methods.autoencoder.training import Schedule, train
 
 torch = pytest.importorskip("torch")
@@ -74,8 +74,8 @@ def test_training_takes_a_random_linear_network_to_the_subspace_of_pca():
     X, rng = gaussian(1000), np.random.default_rng(0)
     rows = ((X - X.mean(axis=0)) * 2).astype(np.float32)
     start = [Coder.starting_as(rng.normal(0, 0.3, shape), (), rng) for shape in ((6, 2), (2, 6))]
-    trained = train(*start, rows, rows, Schedule(), rng)
-    assert subspace_angles(trained.decoder.linear.T, PCA(2).fit(X).components_.T).max() < 0.02
+    trained = train(Network(*start), rows, rows, Schedule(), rng)
+    assert subspace_angles(trained.network.decoder.linear.T, PCA(2).fit(X).components_.T).max() < 0.02
 
 
 def test_gaussian_data_is_said_to_be_as_well_served_by_pca():

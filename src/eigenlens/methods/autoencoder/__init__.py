@@ -3,6 +3,6 @@
 # The classes of this folder that a model file may hold: see `catalogue.KINDS`.
 KINDS = {
     "autoencoder_model": "eigenlens.methods.autoencoder.model:AutoencoderModel",
-    "autoencoder_comparison": "eigenlens.methods.autoencoder.model:Comparison",
+    "autoencoder_comparison": "eigenlens.methods.autoencoder.comparison:Comparison",
     "autoencoder_coder": "eigenlens.methods.autoencoder.network:Coder",
 }

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.standardiser import exact_difference
 from eigenlens.sources.capacity import require_room_for_result
@@ -20,13 +19,15 @@ TILE = 256
 CANCELLING = 1e5
 # With gamma * |x|^2 below this, exp leaves few digits after the 1 that centring removes.
 FLAT = 0.01
+ROWS_FOR_ORIGIN = 31
+FEW_ROWS = 8  # for which widening the other side would cost more than it saves
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """A named kernel, or a function of two rows. `suited_to` fills in the last three fields."""
 
-    name: str | Callable[[Any, Any], float]
+    name: str | Callable[[Matrix, Matrix], float]
     gamma: float = 1.0
     degree: float = 3
     coef0: float = 1
@@ -34,19 +35,19 @@ class Kernel:
     by_differences: bool = False
     less_one: bool = False  # every value is given less 1
 
-    def suited_to(self, values: Any) -> "Kernel":
+    def suited_to(self, values: Matrix) -> "Kernel":
         """The same kernel once centred, in the form that loses the fewest digits on these rows."""
         if self.name not in ("linear", "rbf"):
             return self
         # A median is exact for a constant column, and is 0 for a sparse one, which therefore stays sparse.
-        origin = np.median(dense(values[sample_indices(values.shape[0], 31)]).astype(np.float64), axis=0)
+        origin = np.median(dense(values[sample_indices(values.shape[0], ROWS_FOR_ORIGIN)]).astype(np.float64), axis=0)
         shifted = replace(self, origin=origin, by_differences=False, less_one=False)
         if self.name == "linear":
             return shifted
         reach = self.gamma * squared_lengths(shifted.prepared(values))
         return replace(shifted, by_differences=bool(reach.max() > CANCELLING), less_one=bool(np.median(reach) < FLAT))
 
-    def prepared(self, values: Any) -> Any:
+    def prepared(self, values: Matrix) -> Matrix:
         """Dense or CSR rows as `tile` takes them."""
         if self.name == "precomputed" or callable(self.name):
             return values
@@ -63,7 +64,7 @@ class Kernel:
             rows = rows * (1 / np.where(lengths > 0, lengths, 1))[:, None]
         return np.ascontiguousarray(rows) if isinstance(rows, np.ndarray) else rows.tocsr()
 
-    def tile(self, left: Any, right: Any, out: Array | None = None) -> Array:
+    def tile(self, left: Matrix, right: Matrix, out: Array | None = None) -> Array:
         """The kernel of each left row with each right row."""
         out = np.empty((left.shape[0], right.shape[0])) if out is None else out
         if callable(self.name):
@@ -80,14 +81,14 @@ class Kernel:
                 self._bend(out)
         return out
 
-    def times(self, values: Any, basis: Any, weights: Array) -> Array:
+    def times(self, values: Matrix, basis: "Matrix | None", weights: Array) -> Array:
         """kernel(values, basis) @ weights, for a prepared basis. The kernel matrix is never formed."""
         require_room_for_result(values.shape[0], weights.shape[1])
         product = np.zeros((values.shape[0], weights.shape[1]))
 
         def fill(part: slice) -> None:
             rows = self.prepared(values[part])
-            if self.name == "precomputed":
+            if basis is None:  # the rows are the kernel's values already
                 product[part] = rows @ weights
                 return
             for columns in row_ranges(len(weights), TILE * TILE // rows.shape[0]):
@@ -97,7 +98,8 @@ class Kernel:
             in_parallel(fill, list(row_ranges(len(product), TILE)))
         return product
 
-    def _exponents(self, left: Any, right: Any, out: Array) -> None:
+    def _exponents(self, left: Matrix, right: Matrix, out: Array) -> None:
+        """Write -gamma * |x - y|^2 for each pair of rows."""
         if self.by_differences:
             from scipy.spatial.distance import cdist
 
@@ -108,12 +110,8 @@ class Kernel:
             return
         gamma = float(self.gamma)  # a NumPy scalar would widen float32 rows
         own, other = -gamma * squared_lengths(left), -gamma * squared_lengths(right)
-        if (
-            isinstance(left, np.ndarray)
-            and isinstance(right, np.ndarray)
-            and left.shape[1] < TILE // 2
-            and len(left) > 8
-        ):
+        is_dense = isinstance(left, np.ndarray) and isinstance(right, np.ndarray)
+        if is_dense and left.shape[1] < TILE // 2 and len(left) > FEW_ROWS:
             # Two more columns let one product give the whole exponent, for less than three more passes over it cost.
             widened = np.column_stack([2 * gamma * left, own, np.ones_like(own)])
             np.matmul(widened, np.column_stack([right, np.ones_like(other), other]).T, out=out)
@@ -124,6 +122,7 @@ class Kernel:
             out += other
 
     def _bend(self, out: Array) -> None:
+        """Take the sigmoid or the power, in place."""
         if self.name == "sigmoid":
             np.tanh(out, out=out)
         elif self.degree in (2, 3, 4, 5):  # several times quicker than pow
@@ -134,11 +133,11 @@ class Kernel:
             out **= self.degree
 
 
-def squared_lengths(rows: Any) -> Array:
+def squared_lengths(rows: Matrix) -> Array:
     return np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else (rows * rows).sum(axis=1)
 
 
-def _products(left: Any, right: Any, out: Array) -> None:
+def _products(left: Matrix, right: Matrix, out: Array) -> None:
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
         np.matmul(left, right.T, out=out)
     else:

@@ -1,11 +1,10 @@
 """The n x n kernel matrix as tiles of its upper triangle. Those that do not fit in memory are computed at each use."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import FLOAT64, row_ranges
 from eigenlens.methods.kernel.functions import TILE, Kernel
 from eigenlens.sources.capacity import affordable_lanes
@@ -14,15 +13,14 @@ from eigenlens.threads import even_ranges, in_parallel, stop_if_cancelled, threa
 
 
 class KernelMatrix:
-    def __init__(self, kernel: Kernel, rows: Any, memory: int, precision: np.dtype = FLOAT64) -> None:
+    def __init__(self, kernel: Kernel, rows: Matrix, memory: int, precision: np.dtype = FLOAT64) -> None:
         """`rows` are prepared, and `memory` is the most bytes to keep."""
         self.kernel, self.rows, self.size = kernel, rows, rows.shape[0]
         self.ranges = list(row_ranges(self.size, TILE))
         self.firsts, self.seconds = np.triu_indices(len(self.ranges))
         side = min(TILE, self.size)
-        self.kept = np.empty(
-            (min(len(self.firsts), memory // (precision.itemsize * side * side)), side, side), precision
-        )
+        n_kept = min(len(self.firsts), memory // (precision.itemsize * side * side))
+        self.kept = np.empty((n_kept, side, side), precision)
         in_parallel(lambda number: self._computed(number, self.kept[number]), range(len(self.kept)))
 
     @property
@@ -61,11 +59,8 @@ class KernelMatrix:
         return matrix
 
     def trace(self) -> float:
-        spare = self._spare()
-        return sum(
-            float(self._tile(n, spare)[2].trace(dtype=FLOAT64))
-            for n in np.flatnonzero(self.firsts == self.seconds).tolist()
-        )
+        spare, diagonal = self._spare(), np.flatnonzero(self.firsts == self.seconds).tolist()
+        return sum(float(self._tile(number, spare)[2].trace(dtype=FLOAT64)) for number in diagonal)
 
     def _spare(self) -> Array:
         return np.empty(self.kept.shape[1:], self.kept.dtype)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import FLOAT32, FLOAT64, result_dtype, row_ranges
 from eigenlens.blocks.dense import DenseBlock
 from eigenlens.blocks.moments import Moments
@@ -27,6 +26,7 @@ from eigenlens.threads import matmul, single_threaded_blas
 
 # Of each residual, relative to its eigenvalue. Kernel eigenvalues often crowd, so it is tighter than the promise.
 TOLERANCE = 1e-9
+TIGHTEST_TOLERANCE, LOOSEST_TOLERANCE = 1e-13, 0.1
 FEATURE_ROWS = 4096
 # Each pass over the kernel matrix has n^2 / 2 values to compute; here that is 5e9, and a fit takes about ten passes.
 MOST_EXACT_ROWS = 100_000
@@ -39,21 +39,21 @@ class KernelModel:
     """A row's scores are kernel(row, basis) @ weights - intercept."""
 
     kernel: Kernel
-    basis: Any  # prepared: the training rows, the landmarks, or the axes of a linear kernel; None if precomputed
+    basis: "Matrix | None"  # prepared training rows or landmarks, or the axes of a linear kernel; None if precomputed
     weights: Array
     intercept: Array
     eigenvalues: Array  # of the centred kernel matrix; exactly 0 for a null component
     total: float  # the sum of all of them
     plan: Plan
 
-    def transform(self, data: Any) -> Array:
+    def transform(self, data: object) -> Array:
         scores = self.kernel.times(rows_of(data), self.basis, self.weights)
         scores -= self.intercept
         return finite_result(scores)
 
 
 def fit_kernel(
-    values: Any,
+    values: Matrix,
     kernel: Kernel,
     n_components: int | None = None,
     *,
@@ -78,7 +78,7 @@ def fit_kernel(
         else:
             model, scores = _exact(values, kernel, k, tol, memory)
         signs = orient(scores.T) if scores.size else np.ones(0)
-    nulls = (0, k - len(signs) if keep_null and n_components else 0)
+    nulls = (0, k - len(signs) if keep_null and n_components else 0)  # columns of zeros, before and after
     weights, intercept = np.pad(model.weights * signs, ((0, 0), nulls)), np.pad(model.intercept * signs, nulls)
     model = replace(model, weights=weights, intercept=intercept, eigenvalues=np.pad(model.eigenvalues, nulls))
     return model, np.pad(scores, ((0, 0), nulls))
@@ -97,7 +97,7 @@ def _require_room_for_scores(n: int, k: int) -> None:
     require_memory(SCORE_COPIES * 8 * n * k, f"{k:,} kernel components of {n:,} rows", "Ask for fewer components.")
 
 
-def rows_of(data: Any) -> Any:
+def rows_of(data: object) -> Matrix:
     """An array, frame or sparse matrix as an array or CSR matrix whose cells are all finite."""
     source = as_source(data)
     if not isinstance(source, SparseSource):
@@ -114,19 +114,20 @@ def finite_result(rows: Array) -> Array:
     return rows
 
 
-def _exact(values: Any, kernel: Kernel, k: int, tol: float, memory: int) -> tuple[KernelModel, Array]:
+def _exact(values: Matrix, kernel: Kernel, k: int, tol: float, memory: int) -> tuple[KernelModel, Array]:
     precomputed = kernel.name == "precomputed"
     sample = "fit a sample of the rows and transform the rest."
     way_out = sample.capitalize() if precomputed else f"Approximate it with n_landmarks=2000, or {sample}"
     require_few_rows(values.shape[0], memory, way_out)
     rows = kernel.prepared(values)
     precision = result_dtype(values.dtype) if precomputed else FLOAT64
-    spectrum, tolerance = None, min(max(tol, 1e-13), 0.1) if tol else TOLERANCE
+    tolerance = min(max(tol, TIGHTEST_TOLERANCE), LOOSEST_TOLERANCE) if tol else TOLERANCE
+    spectrum = None
     if kernel.name == "rbf" and isinstance(values, np.ndarray) and values.dtype == FLOAT32 and not tol:
         spectrum = rbf_spectrum_in_float32(kernel, rows, k, memory)
-    eigenvalues, vectors, means, total, plan = spectrum or kernel_spectrum(
-        kernel, rows, k, tolerance, precision, memory
-    )
+    if spectrum is None:
+        spectrum = kernel_spectrum(kernel, rows, k, tolerance, precision, memory)
+    eigenvalues, vectors, means, total, plan = spectrum
     # Weights that sum to zero centre a new row's kernel values without their being touched.
     vectors -= vectors.mean(axis=1, keepdims=True)
     weights = vectors.T / np.sqrt(eigenvalues)
@@ -134,7 +135,7 @@ def _exact(values: Any, kernel: Kernel, k: int, tol: float, memory: int) -> tupl
     return model, vectors.T * np.sqrt(eigenvalues)
 
 
-def _linear(values: Any, kernel: Kernel, k: int) -> tuple[KernelModel, Array]:
+def _linear(values: Matrix, kernel: Kernel, k: int) -> tuple[KernelModel, Array]:
     """Ordinary PCA, which needs no n x n matrix."""
     _require_room_for_scores(values.shape[0], k)
     pca = fit(values, k)
@@ -146,7 +147,7 @@ def _linear(values: Any, kernel: Kernel, k: int) -> tuple[KernelModel, Array]:
     return KernelModel(kernel, axes, weights, intercept, eigenvalues[real], total, pca.plan), scores
 
 
-def _from_landmarks(values: Any, kernel: Kernel, k: int, count: int, memory: int) -> tuple[KernelModel, Array]:
+def _from_landmarks(values: Matrix, kernel: Kernel, k: int, count: int, memory: int) -> tuple[KernelModel, Array]:
     """PCA of the rows' projections on the span of a random few, in the kernel's feature space."""
     n = values.shape[0]
     if kernel.name == "precomputed":
@@ -177,5 +178,5 @@ def _from_landmarks(values: Any, kernel: Kernel, k: int, count: int, memory: int
     return model, model.transform(values)
 
 
-def _varies(values: Any) -> bool:
+def _varies(values: Matrix) -> bool:
     return bool((dense(values.max(axis=0)) != dense(values.min(axis=0))).any())

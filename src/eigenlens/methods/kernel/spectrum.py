@@ -1,11 +1,11 @@
 """The leading eigenpairs of a centred kernel matrix."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -25,6 +25,7 @@ NEGATIVE_RATIO = {FLOAT32: 5e-3, FLOAT64: 1e-5}
 DENSE_COPIES = 4
 MOST_PASSES = 2000
 FLOAT32_PASSES = 100
+FLOAT32_SMALLEST, FLOAT32_FARTHEST = 1e-20, 100  # of gamma * |x|^2, for its exponential to be of use in float32
 WIDE_BLOCKS_ORDER = 5000  # measured
 
 
@@ -37,12 +38,12 @@ class KernelSpectrum(NamedTuple):
 
 
 def kernel_spectrum(
-    kernel: Kernel, rows: Any, k: int, tolerance: float, precision: np.dtype, memory: int
+    kernel: Kernel, rows: Matrix, k: int, tolerance: float, precision: np.dtype, memory: int
 ) -> KernelSpectrum:
     """At most k pairs, for prepared rows. `precision` is that of the kernel's values."""
     n = rows.shape[0]
     dense_fits = DENSE_COPIES * 8 * n * n <= memory or n < LANCZOS_ORDER
-    if n >= LANCZOS_ORDER and k <= n // 8 and (dense_fits or 4 * 8 * n * k <= memory):
+    if _suits_krylov(n, k, memory):
         matrix = KernelMatrix(kernel, rows, memory)
         budget = 4.0 * n**3 if dense_fits else MOST_PASSES * 64.0 * n * (n + 20 * k)
         if (spectrum := _by_krylov(matrix, k, tolerance, precision, budget)) is not None:
@@ -66,17 +67,12 @@ def rbf_spectrum_in_float32(kernel: Kernel, rows: Array, k: int, memory: int) ->
     """Twice as quick, for float32 input. None where float32's rounding could break its accuracy promise."""
     n, promise = len(rows), DEFAULT_TOLERANCE[FLOAT32]
     reach = kernel.gamma * float(squared_lengths(rows).max())
-    if (
-        n < LANCZOS_ORDER
-        or k > n // 8
-        or 32 * n * k > memory
-        or not 1e-20 < reach < 100
-        or not 1e-20 < kernel.gamma < 1e20
-    ):
+    in_range = FLOAT32_SMALLEST < reach < FLOAT32_FARTHEST and FLOAT32_SMALLEST < kernel.gamma < 1 / FLOAT32_SMALLEST
+    if not (in_range and _suits_krylov(n, k, memory)):
         return None
     matrix = KernelMatrix(kernel, rows.astype(FLOAT32), memory, FLOAT32)
     # Each value is off by a few eps times its exponent's terms, and independent errors add up as the root of n.
-    noise = 8 * EPS[FLOAT32] * n**0.5 * (reach + (not kernel.less_one))
+    noise = 8 * EPS[FLOAT32] * n**0.5 * (reach if kernel.less_one else reach + 1)
     operator = Operator(deflated(matrix.times, np.full((1, n), n**-0.5, FLOAT32)), n, 4 * n * n, FLOAT32)
     means = matrix.times(np.full((1, n), 1 / n))[0].astype(FLOAT64)
     total = matrix.trace() - means.sum()
@@ -86,6 +82,11 @@ def rbf_spectrum_in_float32(kernel: Kernel, rows: Array, k: int, memory: int) ->
         return None
     plan = Plan("krylov", "float32", _reason(matrix))
     return KernelSpectrum(ritz.values, ritz.vectors.astype(FLOAT64), means, total, plan)
+
+
+def _suits_krylov(n: int, k: int, memory: int) -> bool:
+    """Whether few pairs of a large matrix are wanted, and there is room for the basis."""
+    return n >= LANCZOS_ORDER and k <= n // 8 and DENSE_COPIES * 8 * n * k <= memory
 
 
 def _wanted(k: int, floor: float, found: Array) -> int | None:

@@ -1,5 +1,6 @@
 """The minimum covariance determinant: the centre and scatter of the tightest h rows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ REGULAR = 0.99
 ROWS_FOR_STARTS = 2000
 # A variance this far below the largest is rounding error: the rows lie exactly in a plane.
 FLAT = 1e-13
+LEAST_GAIN = 1e-6  # in the logarithm of the volume
 
 
 class Scatter(NamedTuple):
@@ -84,7 +86,7 @@ def regular_rows(rows: Array, h: int, start: Array) -> Array:
     need no luck, after Hubert, Rousseeuw and Verdonck (2012).
     """
     n, k = rows.shape
-    sample = rows[:: -(-n // ROWS_FOR_STARTS)]
+    sample = rows[:: math.ceil(n / ROWS_FOR_STARTS)]
     centred = sample - np.median(sample, axis=0)
     lengths = np.linalg.norm(centred, axis=1)
     signs = Scatter.of(centred / np.where(lengths > 0, lengths, 1)[:, None])._replace(centre=np.zeros(k))
@@ -108,6 +110,6 @@ def _concentrate(rows: Array, scatter: Scatter, h: int) -> Scatter:
     previous = np.inf
     while True:
         scatter = Scatter.of(rows[smallest(scatter.squared_distances(rows), h)])
-        if scatter.log_volume > previous - 1e-6:
+        if scatter.log_volume > previous - LEAST_GAIN:
             return scatter
         previous = scatter.log_volume
