@@ -30,7 +30,7 @@ class Finding:
         return self.message()
 
 
-def phrase(code: str, lang: Language = "en", /, **params: Any) -> str:
+def phrase(code: str, lang: Language = "en", /, **params: object) -> str:
     """Fill the catalogue's `str.format` template. `code.one`, where it exists, serves `count=1`."""
     templates = phrases(lang)
     template = (params.get("count") == 1 and templates.get(f"{code}.one")) or templates[code]
@@ -53,7 +53,7 @@ def _read_phrases(lang: Language, *packages: str) -> dict[str, str]:
     return templates
 
 
-def _listed(value: Any, lang: Language) -> Any:
+def _listed(value: object, lang: Language) -> object:
     if not isinstance(value, list | tuple):
         return value
     shown = phrase("list_separator", lang).join(map(str, value[:LISTED_ITEMS]))

@@ -1,7 +1,6 @@
 """Files that eigenlens wrote, or that come with it."""
 
 import os
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -45,4 +44,4 @@ def example_path() -> Path:
     >>> eigenlens.example_path().name
     'penguins.csv'
     """
-    return Path(str(files("eigenlens").joinpath("examples", "penguins.csv")))
+    return Path(__file__).parents[1] / "examples" / "penguins.csv"

@@ -15,6 +15,8 @@ from eigenlens.version import __version__
 
 
 def run(arguments: Sequence[str]) -> None:
+    """Parse a command line and do what it says. Only the subcommand that it names is imported."""
+    arguments = list(arguments) or ["--help"]
     app = App(
         name="eigenlens",
         version=__version__,
@@ -27,10 +29,10 @@ def run(arguments: Sequence[str]) -> None:
     )
     app.default(with_flags(every_declaration())(analyze))
     for name, home in SUBCOMMANDS.items():
-        if not arguments or {name, "--help", "-h"} & set(arguments):
+        if {name, "--help", "-h"} & set(arguments):
             app.command(pkgutil.resolve_name(home), name=name, usage=None)
     try:
-        app(list(arguments) or ["--help"], exit_on_error=False, print_error=False)
+        app(arguments, exit_on_error=False, print_error=False)
     except UnusedCliTokensError as error:
         raise InputError(
             f"Too many arguments: {' '.join(error.unused_tokens or ())}. Name one data file, in quotes if its name has "

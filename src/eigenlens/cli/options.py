@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -52,18 +52,21 @@ def with_flags(declarations: Mapping[str, Declaration]) -> Callable[[Command], C
 
 def _parameter(declaration: Declaration, group: Group) -> inspect.Parameter:
     """One option as cyclopts reads it from a signature."""
-    kind: object = declaration.kind
-    help = declaration.help
+    kind: Any = declaration.kind
+    help, metavar = declaration.help, None
     if declaration.repeats:
-        kind = tuple[str, ...]
+        kind, help, metavar = tuple[str, ...], f"{help} May be repeated.", "NAME"  # STR... would promise several
     elif declaration.choices and isinstance(declaration.choices, tuple):
         kind = Literal[declaration.choices]
     elif declaration.choices:  # names from the catalogue, which the option's own check looks up
         help += f" [choices: {', '.join(declaration.choices)}]"
+    if declaration.default is None:
+        kind |= None
     settings = Parameter(
         name=[flag(name) for name in (declaration.name, declaration.alias) if name],
         negative=() if declaration.default is False else None,
         help=help,
+        metavar=metavar,
         group=group,
     )
     return declaration.parameter().replace(annotation=Annotated[kind, settings])

@@ -1,5 +1,8 @@
 """Whether the process ends with the command, which then has only one fit to plan for."""
 
+import atexit
+import gc
+
 _ends_with_the_command = False
 
 
@@ -7,6 +10,9 @@ def set_ends_with_the_command(ends: bool) -> None:
     """It does not when a program calls `main`, since that may fit again."""
     global _ends_with_the_command
     _ends_with_the_command = ends
+    if ends:
+        # Python's last search for garbage, which nothing needs, takes a sixth of the time of --help.
+        atexit.register(gc.freeze)
 
 
 def plan_for_one_fit() -> None:

@@ -30,8 +30,8 @@ def option(
 
 
 def flag(name: str) -> str:
-    """An option's name on the command line."""
-    return f"-{name}" if len(name) == 1 else "--" + name.replace("_", "-")
+    """An option's name on the command line. One that is a keyword of Python ends in `_`, as `for_` does."""
+    return f"-{name}" if len(name) == 1 else "--" + name.removesuffix("_").replace("_", "-")
 
 
 @dataclass(frozen=True, kw_only=True)
