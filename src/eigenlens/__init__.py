@@ -1,9 +1,11 @@
 """Principal component analysis that is right by default, fast, and explains itself."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
 from eigenlens.errors import InputError as InputError
+from eigenlens.old_pickles import Finder as _OldPickleFinder
 from eigenlens.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -46,8 +48,11 @@ _HOMES = {
     "example_path": "api.files",
     "Analysis": "api.analysis",
     "explain": "tools.explain.explanation",
+    "_unpickle": "io.model_file.pickles",  # the one function that our pickles name
 }
-__all__ = ["InputError", *_HOMES]
+__all__ = ["InputError", *(name for name in _HOMES if not name.startswith("_"))]
+
+sys.meta_path.insert(0, _OldPickleFinder())
 
 
 def __getattr__(name: str) -> object:

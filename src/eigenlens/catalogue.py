@@ -56,6 +56,7 @@ KINDS = {
     "tally": "eigenlens.pca.incremental:Tally",
     "moments": "eigenlens.blocks.moments:Moments",
     "batch_correction": "eigenlens.stats.combat.correction:Correction",
+    "batch_result": "eigenlens.stats.combat.correction:CombatResult",
     "kept_covariate": "eigenlens.stats.combat.variables:Covariate",
     "probabilistic_model": "eigenlens.pca.missing.model:ProbabilisticModel",
     "pca": "eigenlens.estimators.pca:PCA",

@@ -11,7 +11,7 @@ from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
 from eigenlens.errors import InputError
-from eigenlens.io import model_file
+from eigenlens.io.model_file.saveable import Saveable
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.io.write.tables import Columns
 from eigenlens.model import Decomposition
@@ -28,7 +28,7 @@ Table = Columns | Callable[[], Iterable[Columns]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AnalysisModel:
+class AnalysisModel(Saveable):
     """All that `project` needs to treat new samples as the training ones were. It holds no sample's id."""
 
     preparation: Preparation
@@ -92,10 +92,6 @@ class AnalysisModel:
         if isinstance(self.projector, Decomposition):
             scores[:, self.projector.spreads == 0] = 0  # such an axis is arbitrary
         return scores
-
-    def save(self, path: PathLike) -> None:
-        """Write the model to a file without pickle. `eigenlens.load(path)` gives it back."""
-        model_file.save(self, path)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,5 +1,6 @@
 """Batch correction for arrays and frames."""
 
+import copyreg
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -9,13 +10,18 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.findings import phrase
+from eigenlens.io.model_file import pickles
 from eigenlens.sources.inputs import as_source
-from eigenlens.stats.combat.correction import fit_combat
+from eigenlens.stats.combat.correction import CombatResult, Correction, fit_combat
 from eigenlens.stats.combat.variables import label_of
 from eigenlens.stats.dense_table import masked_as_nan, shaped_like
 
 # Whole numbers with more values than this are as likely ages as codes of groups.
 MOST_INTEGER_CODES = 12
+
+# These lie below the model file, so they cannot inherit `Saveable`.
+copyreg.pickle(CombatResult, pickles.reduce)
+copyreg.pickle(Correction, pickles.reduce)
 
 
 def combat(

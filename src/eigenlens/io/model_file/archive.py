@@ -21,7 +21,7 @@ FORMAT = "eigenlens-model"
 MAX_EXPANSION = 200
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: object, path: str | os.PathLike[str]) -> None:
     """Write `model` under exactly this name. An earlier file stays whole until the new one is complete."""
     arrays: dict[str, Array] = {}
     tree = flatten(model, arrays)
@@ -55,7 +55,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         ) from error
 
 
-def _model_in(archive: zipfile.ZipFile, path: Path) -> Any:
+def _model_in(archive: zipfile.ZipFile, path: Path) -> object:
     if "manifest.npy" not in archive.namelist():
         raise InputError(f"{path} is not an eigenlens model: it has no manifest. Give the model.npz of an analysis.")
     if sum(member.file_size for member in archive.infolist()) > MAX_EXPANSION * path.stat().st_size:

@@ -1,22 +1,35 @@
-"""`save` for every estimator."""
+"""`save` and pickling for every model that a user holds."""
 
 import os
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from eigenlens.io.model_file import archive, pickles
+from eigenlens.io.model_file.migrations import Fields
+
 
 class Saveable:
-    """Stores an estimator's attributes in a model file. The class needs a line in `catalogue.KINDS`."""
+    """Stores a model in a model file or a pickle, under its kind. The class needs a line in a `KINDS`."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the estimator to a file without pickle. `eigenlens.load(path)` gives it back."""
-        from eigenlens.io.model_file.archive import save
+        """Write the model to a file without pickle. `eigenlens.load(path)` gives it back.
 
-        save(self, path)
+        Parameters
+        ----------
+        path : str or path
+            The file's exact name. An earlier file is replaced only once the new one is complete.
+        """
+        archive.save(self, path)
 
-    def _saved_state(self) -> dict[str, Any]:
-        """What the file holds. Override it to leave out caches, or to turn device tensors into arrays."""
+    def __reduce__(self) -> pickles.Reduced:
+        return pickles.reduce(self)
+
+    def __setstate__(self, state: Fields) -> None:
+        pickles.set_state(self, state)
+
+    def _saved_state(self) -> Fields:
+        """What a model file holds. Override it to leave out what can be derived, or to turn a device into its name."""
         state = dict(vars(self))
         # A generator has done its work once the model is fitted.
         if isinstance(state.get("random_state"), np.random.RandomState | np.random.Generator):
@@ -24,7 +37,7 @@ class Saveable:
         return state
 
     @classmethod
-    def _from_saved_state(cls, state: dict[str, Any]) -> Self:
-        estimator = cls.__new__(cls)
-        vars(estimator).update(state)
-        return estimator
+    def _from_saved_state(cls, state: Fields) -> Self:
+        model = cls.__new__(cls)
+        vars(model).update(state)
+        return model

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
+from eigenlens.io.model_file.saveable import Saveable
 from eigenlens.model import Decomposition
 from eigenlens.pca.fit import fit
 from eigenlens.tools.faces.calibration import FOLDS, Calibration, calibrate
@@ -37,7 +38,7 @@ class Matches(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FaceModel:
+class FaceModel(Saveable):
     """The eigenfaces, the known images on them, and the limits within which a match is believed."""
 
     shape: tuple[int, ...]  # of one image

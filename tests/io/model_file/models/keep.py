@@ -6,9 +6,6 @@ import numpy as np
 import pandas as pd
 
 import eigenlens
-from eigenlens.analysis.outcome import AnalysisModel
-from eigenlens.io.model_file import save
-from eigenlens.io.model_file.migrations import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 NEW = HERE / "new.csv"
@@ -20,7 +17,10 @@ def answers(model):
     """What a user asks of this kind of model, as a table of numbers."""
     if isinstance(model, eigenlens.Recommender):
         return model.predict(["u1", "u2", "stranger"], [3, 4, 5])[None]
-    if isinstance(model, AnalysisModel | eigenlens.PCA):
+    if hasattr(model, "correction"):
+        rows = np.sin(np.arange(12.0)).reshape(3, 4)
+        return model.correction.apply(rows, [0, 1, 1], {"keep": ["a", "a", "b"]})
+    if isinstance(model, eigenlens.PCA) or hasattr(model, "preparation"):
         return np.asarray(eigenlens.project(model, NEW).scores)
     if hasattr(model, "identify"):
         matches = model.identify(np.arange(60.0).reshape(2, 6, 5))
@@ -64,10 +64,15 @@ def makers():
         "faces_command": lambda: eigenlens.Eigenfaces(6, method="fisher").fit(images, who).model_,
         "recommender": lambda: eigenlens.Recommender().fit([f"u{user}" for user in users], items, ratings),
         "compression": lambda: eigenlens.compress(vectors, 0.9),
+        "combat": lambda: eigenlens.combat(vectors[:12, :4], [0, 1] * 6, [*"aab"] * 4, full_output=True),
     }
 
 
 if __name__ == "__main__":
+    # Not at the top, since ../pickles/keep.py runs the functions above under released versions.
+    from eigenlens.io.model_file import save
+    from eigenlens.io.model_file.migrations import FORMAT_VERSION
+
     for name, make in makers().items():
         path = HERE / f"{name}-{FORMAT_VERSION}.npz"
         is_new = not any(HERE.glob(f"{name}-*.npz"))
