@@ -12,7 +12,7 @@ from workloads import log_counts
 
 from eigenlens.blocks.base import FLOAT32
 from eigenlens.pca.fit import decompose, tolerance_for
-from eigenlens.solvers.planner import Problem, Step, exact_steps, plan
+from eigenlens.solvers.planner import Attempt, Problem, exact_attempts, plan_attempts
 from eigenlens.sources.inputs import as_source
 
 DENSE = [
@@ -33,18 +33,18 @@ SPARSE = [
 ]
 
 
-def routes(source: Any, k: int) -> dict[str, list[Step]]:
+def routes(source: Any, k: int) -> dict[str, list[Attempt]]:
     """Each route that could come first, with the exact ones behind it."""
     n, p = source.shape
     wide, order = p > n, min(n, p)
-    exact = exact_steps(wide)
+    exact = exact_attempts(wide=wide)
     found = {"direct64": exact} | ({"svd": exact[1:]} if n * p < 10**5 else {})
     if n * p > 10**6:
         found["direct32"] = [exact[0]._replace(precision=FLOAT32), *exact]
     if order > 8 * k + 200:
         tolerance, too_little_for_direct = tolerance_for(0, n * p, source.dtype), 47 * order**2
         found["krylov"] = (
-            plan(Problem(n, p, k, source.dtype, tolerance, too_little_for_direct, source.entries))[0] + exact
+            plan_attempts(Problem(n, p, k, source.dtype, tolerance, too_little_for_direct, source.entries))[0] + exact
         )
     return found
 
@@ -64,8 +64,10 @@ def main() -> None:
 
 def lead(table: Any, k: int) -> float:
     source = as_source(table)
-    run = partial(decompose, source, k, False, True, 0.0, "auto", True)
-    times = {name: seconds(partial(run, steps)) for name, steps in (routes(source, k) | {SUBJECT: None}).items()}
+    run = partial(decompose, source, k, keep_scores=True)
+    times = {
+        name: seconds(partial(run, attempts=steps)) for name, steps in (routes(source, k) | {SUBJECT: None}).items()
+    }
     chosen, kind = run()[0].plan, "sparse" if source.entries else source.dtype.name
     return report(
         f"{kind} {source.shape[0]}x{source.shape[1]} k={k}", times, note=f"| {chosen.route} {chosen.precision}"

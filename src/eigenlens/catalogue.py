@@ -51,7 +51,7 @@ KINDS = {
     "usual_residuals": "eigenlens.stats.outliers.observed:Residuals",
     "usual_tails": "eigenlens.stats.outliers.gross_errors:Tails",
     "usual_batch_growth": "eigenlens.stats.outliers.usual:BatchGrowth",
-    "spe_moments": "eigenlens.stats.outliers.spe_distribution:Moments",
+    "spe_moments": "eigenlens.stats.outliers.spe_distribution:SpeMoments",
     "running_tally": "eigenlens.pca.incremental:RunningTally",
     "tally": "eigenlens.pca.incremental:Tally",
     "moments": "eigenlens.blocks.moments:Moments",

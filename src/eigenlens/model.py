@@ -38,6 +38,11 @@ class Decomposition:
         return len(self.axes)
 
     @property
+    def rank(self) -> int:
+        """How many of the components are not null."""
+        return int(np.count_nonzero(self.spreads))
+
+    @property
     def n_features(self) -> int:
         return self.axes.shape[1]
 
@@ -74,12 +79,12 @@ class Decomposition:
         rest = None if self.rest_spread is None else math.hypot(self.rest_spread, *self.spreads[k:])
         return replace(self, axes=self.axes[:k], spreads=self.spreads[:k], accuracy=self.accuracy[:k], rest_spread=rest)
 
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: object) -> Any:
         """The scores of an array, sparse matrix, frame or source whose columns are in the model's order."""
         with self._source(data) as source:
             return source.scores(self.standardiser, self.axes)
 
-    def transform_with_norms(self, data: Any) -> tuple[Array, Array]:
+    def transform_with_norms(self, data: object) -> tuple[Array, Array]:
         """Float64 scores, and each standardised row's squared length. Sparse data stays sparse."""
         with self._source(data) as source:
             return source.scores_with_norms(self.standardiser, self.axes)
@@ -89,7 +94,7 @@ class Decomposition:
         return self.standardiser.undo(scores @ self.axes[: scores.shape[1]].astype(np.float64, copy=False))
 
     @contextmanager
-    def _source(self, data: Any) -> Iterator[Source]:
+    def _source(self, data: object) -> Iterator[Source]:
         source = as_source(data)
         if source.width != self.n_features:
             raise InputError(f"The data has {source.width} columns, but the model was fitted on {self.n_features}.")

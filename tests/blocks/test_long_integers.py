@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import eigenlens
 from eigenlens import LDA, PCA, IncrementalPCA, KernelPCA, ProbabilisticPCA
-from eigenlens.blocks.long_columns import exact_columns
+from eigenlens.blocks.columns import exact_columns
 from eigenlens.blocks.standardiser import exact_difference
 from eigenlens.io.formats.parquet import columns as scan_parquet
 from eigenlens.sources import frames, memory
@@ -117,7 +117,7 @@ def test_a_dask_frame():
 
 def test_rows_that_are_sent_to_a_device():
     pytest.importorskip("torch")
-    from eigenlens.blocks.device.backend import Device
+    from eigenlens.blocks.backend import Device
     from eigenlens.sources.device import ThroughDevice
 
     columns, plain = tables(300, 5)

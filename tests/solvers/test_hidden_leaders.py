@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from eigenlens import PCA, KernelPCA
+from eigenlens.blocks.backend import Device
 from eigenlens.blocks.base import FLOAT32, FLOAT64
-from eigenlens.blocks.device.backend import Device
 from eigenlens.blocks.scatter import DeviceMatrix
 from eigenlens.pca import fit as pca
 from eigenlens.solvers import subspace
 from eigenlens.solvers.eigen import leading_eigenpairs
 from eigenlens.solvers.lanczos.iteration import Operator, Search, lanczos
-from eigenlens.solvers.planner import Step
+from eigenlens.solvers.planner import Attempt
 from eigenlens.solvers.spectrum import Goal
 from eigenlens.solvers.starts import random_streams
 from eigenlens.sources.inputs import as_source
@@ -58,9 +58,9 @@ def test_krylov_finds_leaders_that_are_orthogonal_to_its_start(trap, precision, 
     monkeypatch.setattr(pca, "SMALL_CELLS", 0)
     values = np.linspace(2, 1, 12)
     table = centred_scores(400, 12) * np.sqrt(values) @ axes_against(first_start(300), 12, trap)
-    steps = [Step("krylov", step, wide, WIDTH) for step in (precision, FLOAT64)]
+    steps = [Attempt("krylov", step, wide, WIDTH) for step in (precision, FLOAT64)]
     source = as_source(storage(table.T if wide else table))
-    model, _ = pca.decompose(source, wanted, None, False, 0.0, "auto", False, steps)
+    model, _ = pca.decompose(source, wanted, center=False, attempts=steps)
     assert_allclose(model.eigenvalues * (model.n_samples - 1), values[:3], rtol=1e-6)
 
 

@@ -8,14 +8,14 @@ from planted import KINDS, Case, assert_keeps_promise, planted
 from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.pca import fit as pca
 from eigenlens.solvers.lanczos.iteration import FORECAST_STEP, Operator, Search, expected_cost, lanczos
-from eigenlens.solvers.planner import Problem, Step, plan
+from eigenlens.solvers.planner import Attempt, Problem, plan_attempts
 from eigenlens.solvers.spectrum import Goal
 from eigenlens.sources import memory
 from eigenlens.sources.inputs import as_source
 
 
 def ladder(*steps, wide=False):
-    return [Step(route, precision, wide, width=8) for route, precision in steps]
+    return [Attempt(route, precision, wide, width=8) for route, precision in steps]
 
 
 EXACT = ("svd", FLOAT64)
@@ -43,7 +43,9 @@ def as_if_large(request, monkeypatch):
 
 
 def run(case, steps, storage=np.asarray, center=True):
-    return pca.decompose(as_source(storage(case.table)), case.k, case.scale, center, 0.0, "auto", True, steps)
+    return pca.decompose(
+        as_source(storage(case.table)), case.k, scale=case.scale, center=center, keep_scores=True, attempts=steps
+    )
 
 
 @pytest.mark.usefixtures("as_if_large")
@@ -131,13 +133,13 @@ def test_a_forecast_does_not_count_a_negligible_tail():
 @pytest.mark.parametrize("fraction", [0.1, 0.9])
 def test_a_fraction_with_no_other_route_may_need_a_thousand_components(fraction):
     problem = Problem(100_000, 50_000, fraction, FLOAT64, 1e-6, memory=8 * 10**9, entries=10**6)
-    (step,), _ = plan(problem)
+    (step,), _ = plan_attempts(problem)
     assert step.budget > 2 * expected_cost(1500, problem.p, step.product_cost)
 
 
 def test_krylov_gives_way_when_its_budget_runs_out():
     case = KINDS["noise"](np.random.default_rng(6), 400, 300)
-    model, _ = run(case, [Step("krylov", product_cost=1, budget=1), Step("covariance")])
+    model, _ = run(case, [Attempt("krylov", product_cost=1, budget=1), Attempt("covariance")])
     assert (model.plan.route, model.plan.reason.code) == ("covariance", "route_slow")
     assert_keeps_promise(model, case)
 

@@ -5,7 +5,7 @@ import pytest
 from planted import KINDS, Case, assert_keeps_promise, planted
 
 from eigenlens import PCA, IncrementalPCA
-from eigenlens.blocks.device import backend as device
+from eigenlens.blocks import backend as device
 from eigenlens.blocks.device import fused
 from eigenlens.pca import fit as pca
 from eigenlens.solvers import planner

@@ -8,9 +8,9 @@ from planted import KINDS, Case, assert_keeps_promise, planted
 
 import eigenlens
 from eigenlens import PCA, InputError
+from eigenlens.blocks.backend import Device
 from eigenlens.blocks.base import FLOAT16
 from eigenlens.blocks.device import block as on_device
-from eigenlens.blocks.device.backend import Device
 from eigenlens.pca import fit as pca
 from eigenlens.solvers import planner, subspace
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from planted import Case, assert_keeps_promise, planted
 
 from eigenlens import PCA, InputError
-from eigenlens.blocks.device.backend import Device
+from eigenlens.blocks.backend import Device
 from eigenlens.blocks.scatter import DeviceMatrix, set_diagonal
 from eigenlens.pca import fit as pca
 from eigenlens.pca.fit import fit_with_scores

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from eigenlens import PCA, InputError, threads
 from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
-from eigenlens.solvers.planner import Problem, plan
+from eigenlens.solvers.planner import Problem, plan_attempts
 
 
 def low_rank_and_noise(n, p):
@@ -80,7 +80,7 @@ def test_sparse_input_is_not_made_dense():
     ],
 )
 def test_the_planners_choice(n, p, k, entries, routes):
-    steps, reason = plan(Problem(n, p, k, FLOAT64, 1e-6, 2**33, entries))
+    steps, reason = plan_attempts(Problem(n, p, k, FLOAT64, 1e-6, 2**33, entries))
     assert [step.route for step in steps] == routes
     assert reason.message("en") != reason.message("zh")
 
@@ -89,18 +89,18 @@ def test_the_planners_choice(n, p, k, entries, routes):
     ("n", "p", "route"), [(50_000, 8_192, "covariance"), (20_000, 8_192, "krylov"), (10**6, 20_000, "krylov")]
 )
 def test_tensor_cores_form_a_larger_matrix_where_it_is_small_beside_the_table(n, p, route):
-    steps, _ = plan(Problem(n, p, 20, FLOAT32, 1e-4, 2**36, rough=FLOAT16))
+    steps, _ = plan_attempts(Problem(n, p, 20, FLOAT32, 1e-4, 2**36, rough=FLOAT16))
     assert steps[0].route == route
 
 
 def test_a_result_too_large_for_memory_is_refused():
     with pytest.raises(InputError, match="fewer components"):
-        plan(Problem(10**6, 10**5, 10**5, FLOAT32, 1e-4, 2**33, 10**8))
+        plan_attempts(Problem(10**6, 10**5, 10**5, FLOAT32, 1e-4, 2**33, 10**8))
 
 
 def test_a_fraction_that_outgrows_memory_is_refused(monkeypatch):
     table = scipy.sparse.random_array((3000, 2500), density=0.01, rng=0)
-    for module in "sources.base", "solvers.lanczos":
+    for module in "sources.base", "solvers.lanczos.iteration":
         monkeypatch.setattr(f"eigenlens.{module}.memory_budget", lambda: 25 * 10**6)
     with pytest.raises(InputError, match="smaller fraction"):
         PCA(0.9).fit(table)

@@ -87,7 +87,7 @@ def test_a_pattern_of_gaps_has_the_moments_of_its_covariance_matrix(k, factors, 
     axes, further, shares, noise = vectors[:k], 2 * vectors[k:], np.linspace(50, 10, k), rng.uniform(0.1, 2, p)
     observed = rng.random((6, p)) > np.linspace(0, 0.6, 6)[:, None]
     observed[1, 0] = False  # the cell that the first axis is almost all made of
-    patterns = gap_patterns.Products(axes, shares, further, noise).on(observed.astype(float))
+    patterns = gap_patterns.PatternProducts(axes, shares, further, noise).on(observed.astype(float))
 
     off_axes, residual = np.eye(p) - axes.T @ axes, further.T @ further + np.diag(noise)
     whole, row = axes.T * shares @ axes + off_axes @ residual @ off_axes, rng.normal(size=p)

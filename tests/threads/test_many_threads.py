@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import eigenlens
 from eigenlens import LDA, PCA, IncrementalPCA
 from eigenlens.blocks import kernels
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Request
+from eigenlens.blocks.base import FLOAT32, FLOAT64, SweepRequest
 from eigenlens.blocks.dense import DenseBlock
 from eigenlens.blocks.qr import stacked_r
 from eigenlens.blocks.sparse import SparseBlock
@@ -131,7 +131,7 @@ def test_threads_without_a_matrix_of_their_own_still_work(monkeypatch):
 def test_compiled_teams_of_any_size_give_the_same_bits(dtype, eager_teams):
     """The rows outlast two carries into float64."""
     block = DenseBlock(table(17_001, 301).clip(0, 255).astype(dtype), compiled=True)
-    standardiser, request = Standardiser.about(np.full(301, 100.3)), Request(FLOAT32, sums=True, scatter=True)
+    standardiser, request = Standardiser.about(np.full(301, 100.3)), SweepRequest(FLOAT32, sums=True, scatter=True)
     with as_lane(5):
         together = block.sweep(standardiser, request)
     with as_lane(2):
@@ -143,7 +143,7 @@ def test_compiled_teams_of_any_size_give_the_same_bits(dtype, eager_teams):
 
 def test_a_scan_is_uploaded_to_a_device_by_all_threads(tmp_path):
     pytest.importorskip("torch")
-    from eigenlens.blocks.device.backend import Device
+    from eigenlens.blocks.backend import Device
     from eigenlens.sources.device import ThroughDevice
 
     source = ThroughDevice(scanned(table(100, 8), tmp_path), Device.named("cpu"))
@@ -181,8 +181,10 @@ def test_a_team_sweeps_as_plain_products_do(m, p, threads, by_row, kind, precisi
     rows = ((values.T - mean) * factor).T if by_row else (values - mean) * factor
     axes, scores, norms = rng.standard_normal((130, p)), np.empty((m, 130)), np.empty(m)
     with as_lane(threads):
-        totals = block.sweep(standardiser, Request(precision, sums=not by_row, scatter=True))
-        back = block.sweep(standardiser, Request(axes=axes, back=True, scores=scores, norms=None if by_row else norms))
+        totals = block.sweep(standardiser, SweepRequest(precision, sums=not by_row, scatter=True))
+        back = block.sweep(
+            standardiser, SweepRequest(axes=axes, back=True, scores=scores, norms=None if by_row else norms)
+        )
     np.testing.assert_allclose(totals.scatter, rows.T @ rows, atol=50 * m * np.finfo(precision).eps)
     np.testing.assert_allclose(scores, rows @ axes.T, atol=1e-11)
     np.testing.assert_allclose(back.back, axes @ rows.T @ rows, atol=1e-8)

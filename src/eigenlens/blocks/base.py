@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from eigenlens.threads import stop_if_cancelled
 FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 
 
-class Request(NamedTuple):
+class SweepRequest(NamedTuple):
     """What one sweep over a block computes."""
 
     precision: np.dtype = FLOAT64  # of the products; sums are always float64
@@ -44,6 +44,15 @@ class Totals:
     cancelled: Any = 0.0  # per column, the sum of squares that implicit centring took off the scatter
 
 
+class Sliceable(Protocol):
+    """Whatever gives dense rows when it is indexed: an array, a frame's columns, or any block."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def __getitem__(self, rows: slice | Array, /) -> Array: ...
+
+
 class Block(ABC):
     """Consecutive rows of a table."""
 
@@ -59,8 +68,11 @@ class Block(ABC):
     def read(self, rows: slice | Array) -> Array:
         """Some raw rows, dense and on the host."""
 
+    def __getitem__(self, rows: slice | Array) -> Array:
+        return self.read(rows)
+
     @abstractmethod
-    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+    def sweep(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
         """One pass over the block."""
 
     @abstractmethod
@@ -74,7 +86,7 @@ class Block(ABC):
     def squared_norms(self, standardiser: Standardiser) -> Array:
         """Each standardised row's squared length."""
         norms = np.empty(self.shape[0])
-        self.sweep(standardiser, Request(norms=norms))
+        self.sweep(standardiser, SweepRequest(norms=norms))
         return norms
 
     def r_factor(self, standardiser: Standardiser) -> Array:

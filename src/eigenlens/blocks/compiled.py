@@ -7,22 +7,21 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks import kernels
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, carried, row_ranges
-from eigenlens.blocks.dense import AXES_AT_ONCE, DenseBlock
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Sliceable, SweepRequest, Totals, carried, row_ranges
 from eigenlens.blocks.footprint import SCATTER_TILE_ROWS
 from eigenlens.blocks.slabs import aligned_zeros, flat, padded_zeros, slabs
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.blocks.teams import axes_team, products_by_axes, team_tile_rows
+from eigenlens.blocks.teams import team_tile_rows
 from eigenlens.threads import even_ranges, in_parallel
 
 # Rows after which running sums move into float64 totals, so that their rounding does not grow with the table.
 CARRY_ROWS = {FLOAT32: 8_192, FLOAT64: 32_768}
 
 
-class Products:
+class CompiledSweep:
     """The operands and running sums of a compiled sweep."""
 
-    def __init__(self, p: int, request: Request) -> None:
+    def __init__(self, p: int, request: SweepRequest) -> None:
         dtype = request.precision
         self.p, self.k = p, 0 if request.axes is None else len(request.axes)
         fitting = 2**18 // (p * dtype.itemsize) // 8 * 8
@@ -72,25 +71,25 @@ class Products:
         return self.totals
 
 
-def sweep_compiled(block: Block, standardiser: Standardiser, request: Request) -> Totals:
-    p = block.shape[1]
-    products = Products(p, request)
-    tile = padded_zeros(products.height, p, request.precision)
-    for rows, slab in slabs(block, standardiser, products.height, products.carry_rows):
+def sweep_compiled(values: Sliceable, standardiser: Standardiser, request: SweepRequest) -> Totals:
+    p = values.shape[1]
+    sweep = CompiledSweep(p, request)
+    tile = padded_zeros(sweep.height, p, request.precision)
+    for rows, slab in slabs(values, standardiser, sweep.height, sweep.carry_rows):
         norms = np.empty(0) if request.norms is None else request.norms[rows]
-        products.run(kernels.sweep_slab, (slab, tile, products.sums, norms), rows)
-    return products.finish()
+        sweep.run(kernels.sweep_slab, (slab, tile, sweep.sums, norms), rows)
+    return sweep.finish()
 
 
-def scatter_by_grids(block: Block, standardiser: Standardiser, precision: np.dtype, team: int) -> Totals:
+def scatter_by_grids(values: Sliceable, standardiser: Standardiser, precision: np.dtype, team: int) -> Totals:
     """The columns' sums and squares, and Z'Z. A team stages some tiles, and each member adds its own rows of Z'Z."""
-    m, p = block.shape
+    m, p = values.shape
     height = team_tile_rows(m)
     tiles, running = padded_zeros(height, p, precision), padded_zeros(p, p, precision)
     sums, scatter = np.zeros((2, p)), np.zeros((p, p))
 
     def stage(raw: Array, own: Standardiser, rows: slice) -> Array:
-        return _stage(DenseBlock(raw[rows]), own.for_rows(rows), tiles[rows.start :])
+        return _stage(raw[rows], own.for_rows(rows), tiles[rows.start :])
 
     def multiply(count: int, member: int) -> None:
         kernels.add_share_of_scatter(tiles, count, SCATTER_TILE_ROWS, p, running, member, team)
@@ -102,7 +101,7 @@ def scatter_by_grids(block: Block, standardiser: Standardiser, precision: np.dty
     for rows in row_ranges(m, height):
         count = rows.stop - rows.start
         parts = list(row_ranges(count, SCATTER_TILE_ROWS))
-        sums += sum(in_parallel(partial(stage, block.read(rows), standardiser.for_rows(rows)), parts))
+        sums += sum(in_parallel(partial(stage, values[rows], standardiser.for_rows(rows)), parts))
         in_parallel(partial(multiply, count), range(team))
         if rows.stop == m or rows.stop // CARRY_ROWS[precision] > rows.start // CARRY_ROWS[precision]:
             in_parallel(carry, even_ranges(p, team))
@@ -110,29 +109,26 @@ def scatter_by_grids(block: Block, standardiser: Standardiser, precision: np.dty
     return Totals(sums[0], sums[1], scatter)
 
 
-def _stage(block: Block, standardiser: Standardiser, padded: Array) -> Array:
+def _stage(values: Sliceable, standardiser: Standardiser, padded: Array) -> Array:
     """Standardise the rows into `padded`. Returns the columns' sums and squares."""
-    sums = np.zeros((2, block.shape[1]))
-    for rows, slab in slabs(block, standardiser, 8, CARRY_ROWS[padded.dtype]):
+    sums = np.zeros((2, values.shape[1]))
+    for rows, slab in slabs(values, standardiser, 8, CARRY_ROWS[padded.dtype]):
         kernels.stage_slab(slab, padded[rows.start :], sums)
     return sums
 
 
-class StagedBlock(DenseBlock):
-    """A standardised copy in the kernels' own layout. Its sweeps ignore the standardiser they are given."""
+def staged_copy(values: Sliceable, standardiser: Standardiser, precision: np.dtype) -> Array:
+    """The standardised rows, padded as the kernels want them."""
+    m, p = values.shape
+    padded = padded_zeros(m, p, precision)
+    _stage(values, standardiser, padded)
+    return padded
 
-    def __init__(self, block: Block, standardiser: Standardiser, precision: np.dtype) -> None:
-        m, p = block.shape
-        self.padded = padded_zeros(m, p, precision)
-        super().__init__(self.padded[:m, :p], block.first_row, compiled=True)
-        _stage(block, standardiser, self.padded)
 
-    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
-        m, p = self.shape
-        if (team := axes_team(request, work_an_axis=m * p, fewest_axes=AXES_AT_ONCE)) > 1:
-            return products_by_axes(self, standardiser, request, team)
-        products = Products(p, request)
-        for rows in row_ranges(m, products.carry_rows):
-            tiles = self.padded[rows.start :]
-            products.run(kernels.sweep_staged, (tiles, flat(tiles)[0], rows.stop - rows.start, p), rows)
-        return products.finish()
+def sweep_staged(padded: Array, m: int, p: int, request: SweepRequest) -> Totals:
+    """Sweep the `staged_copy` of an m x p block."""
+    sweep = CompiledSweep(p, request)
+    for rows in row_ranges(m, sweep.carry_rows):
+        tiles = padded[rows.start :]
+        sweep.run(kernels.sweep_staged, (tiles, flat(tiles)[0], rows.stop - rows.start, p), rows)
+    return sweep.finish()

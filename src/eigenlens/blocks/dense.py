@@ -1,7 +1,5 @@
 """Dense rows in host memory."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,8 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import (
     FLOAT32,
     Block,
-    Request,
+    Sliceable,
+    SweepRequest,
     Totals,
     bad_cell,
     cached_rows,
@@ -27,57 +26,33 @@ FEW_ROWS = 8  # for which preparing the axes would take longer than using them
 AXES_AT_ONCE = 16  # fewer leave the kernels' vectors part empty
 
 
-class Columns:
-    """A frame's separately stored columns, which read like an array without being copied into one."""
-
-    def __init__(self, columns: Sequence[Array], dtype: np.dtype) -> None:
-        self.columns, self.dtype = columns, dtype
-        self.shape = (len(columns[0]), len(columns))
-
-    def __getitem__(self, rows: slice | Array) -> Array:
-        stacked = np.concatenate([column[rows] for column in self.columns], dtype=self.dtype)
-        return stacked.reshape(self.shape[1], -1).T
-
-    @cached_property
-    def starts(self) -> Array | None:
-        """How many cells each column lies from the first, if all are runs of this type."""
-        if not all(
-            column.dtype == self.dtype and column.flags.forc and column.flags.aligned for column in self.columns
-        ):
-            return None
-        addresses = np.array([column.__array_interface__["data"][0] for column in self.columns], np.intp)
-        return (addresses - addresses[0]) // self.dtype.itemsize
-
-    def part(self, rows: slice) -> "Columns":
-        return Columns([column[rows] for column in self.columns], self.dtype)
-
-
 class DenseBlock(Block):
     """`compiled` says that the whole job is large enough to repay loading Numba."""
 
-    def __init__(self, values: Any, first_row: int = 0, compiled: bool = False) -> None:
+    def __init__(self, values: Sliceable, first_row: int = 0, compiled: bool = False) -> None:
         self.values, self.first_row, self.compiled = values, first_row, compiled
         self.shape = values.shape
 
     def read(self, rows: slice | Array) -> Array:
         return self.values[rows]
 
-    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
-        (m, p), is_array = self.shape, isinstance(self.values, np.ndarray)
+    def sweep(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
+        m, p = self.shape
         if (team := axes_team(request, work_an_axis=m * p, fewest_axes=AXES_AT_ONCE)) > 1:
             return products_by_axes(self, standardiser, request, team)
-        if request.is_per_row and p >= 8 * STRIPE_COLUMNS and m >= 32 and is_array and not standardiser.by_row:
-            return self._sweep_stripes(standardiser, request)
+        is_long = p >= 8 * STRIPE_COLUMNS and m >= 32
+        if is_long and request.is_per_row and isinstance(self.values, np.ndarray) and not standardiser.by_row:
+            return self._sweep_stripes(self.values, standardiser, request)
         return sweep_dense(self, standardiser, request, self.compiled)
 
-    def _sweep_stripes(self, standardiser: Standardiser, request: Request) -> Totals:
+    def _sweep_stripes(self, values: Array, standardiser: Standardiser, request: SweepRequest) -> Totals:
         """A range of columns at a time, so that its part of the axes stays in cache for all the rows."""
         results = {name: out for name in ("scores", "norms") if (out := getattr(request, name)) is not None}
         parts: dict[str, Any] = {name: np.empty(out.shape, out.dtype) for name, out in results.items()}
         sums = {name: np.zeros(out.shape) for name, out in results.items()}
         for columns in row_ranges(self.shape[1], STRIPE_COLUMNS):
             own = request._replace(axes=None if request.axes is None else request.axes[:, columns], **parts)
-            sweep_dense(DenseBlock(self.values[:, columns]), standardiser.for_features(columns), own, self.compiled)
+            sweep_dense(DenseBlock(values[:, columns]), standardiser.for_features(columns), own, self.compiled)
             for name, part in parts.items():
                 sums[name] += part
         for name, out in results.items():
@@ -95,14 +70,29 @@ class DenseBlock(Block):
         return reach
 
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> Block:
-        if not self.compiled:
-            return self
-        from eigenlens.blocks.compiled import StagedBlock
-
-        return StagedBlock(self, standardiser, precision)
+        return StagedBlock(self, standardiser, precision) if self.compiled else self
 
 
-def sweep_dense(block: Block, standardiser: Standardiser, request: Request, compiled: bool) -> Totals:
+class StagedBlock(DenseBlock):
+    """A standardised copy in the kernels' own layout. Its sweeps ignore the standardiser they are given."""
+
+    def __init__(self, block: DenseBlock, standardiser: Standardiser, precision: np.dtype) -> None:
+        from eigenlens.blocks.compiled import staged_copy
+
+        m, p = block.shape
+        self.padded = staged_copy(block.values, standardiser, precision)
+        super().__init__(self.padded[:m, :p], block.first_row, compiled=True)
+
+    def sweep(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
+        from eigenlens.blocks.compiled import sweep_staged
+
+        m, p = self.shape
+        if (team := axes_team(request, work_an_axis=m * p, fewest_axes=AXES_AT_ONCE)) > 1:
+            return products_by_axes(self, standardiser, request, team)
+        return sweep_staged(self.padded, m, p, request)
+
+
+def sweep_dense(block: Block, standardiser: Standardiser, request: SweepRequest, compiled: bool) -> Totals:
     """Sweep any block by reading a few dense rows at a time."""
     team = scatter_team(block, request)
     if compiled:
@@ -110,45 +100,64 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: Request, comp
 
         if team > 1:
             return scatter_by_grids(block, standardiser, request.precision, team)
-        return sweep_compiled(block, standardiser, request)
+        return sweep_compiled(block.values if isinstance(block, DenseBlock) else block, standardiser, request)
     if team > 1:
         return scatter_by_panels(block, standardiser, request.precision, team)
-    m, p = block.shape
+    if request.norms is None and block.shape[0] > FEW_ROWS:
+        if _may_round_to_float32(block, standardiser, request):
+            standardiser = standardiser.rounded(FLOAT32)
+        if request.axes is not None and request.is_per_row and not standardiser.by_row:
+            _project(block, standardiser, request.axes, request.scores)
+            return Totals()
+    return _sweep_tiles(block, standardiser, request)
+
+
+def _may_round_to_float32(block: Block, standardiser: Standardiser, request: SweepRequest) -> bool:
+    is_asked = request.precision == FLOAT32 and standardiser.fits_float32
+    return is_asked and (request.is_per_row or block.read(slice(0, 1)).dtype == FLOAT32)
+
+
+def _sweep_tiles(block: Block, standardiser: Standardiser, request: SweepRequest) -> Totals:
+    """The sweep in NumPy, on one standardised tile after another."""
+    (m, p), totals, axes = block.shape, Totals(), request.axes
     # Each product has a cost of its own in proportion to its result, and each call one of passing the GIL.
     # A taller tile spreads them out, up to a share of the table that keeps memory low.
     tall = min(max(8 * p if request.scatter else 64, 4 * cached_rows(p)), m // 14)
     height = max(cached_rows(p), tall, min(1024, max(256, 2**18 // p)) if request.scatter else 0)
-    totals, axes = Totals(), request.axes
-    single = request.precision == FLOAT32 and request.norms is None and m > FEW_ROWS and standardiser.fits_float32
-    if single and (request.is_per_row or block.read(slice(0, 1)).dtype == FLOAT32):
-        standardiser = standardiser.rounded(FLOAT32)
-    if axes is not None and request.is_per_row and request.norms is None and m > FEW_ROWS and not standardiser.by_row:
-        _project(block, standardiser, axes, request.scores)
-        return totals
     if axes is not None:
         axes = axes.T.astype(standardiser.origin.dtype, order="C" if m > FEW_ROWS else "K", copy=False)
     for rows, tile in block.tiles(standardiser, height):
         if request.scatter:
             totals.scatter = carried(totals.scatter, tile.T @ tile)
-        if request.sums and tile.dtype == FLOAT32:
-            totals.sums += column_sums(np, tile)
-            totals.squares += column_sums(np, tile * tile)
-        elif request.sums:
-            totals.sums += np.ones(len(tile)) @ tile
-            if request.scatter:
-                totals.squares = totals.scatter.diagonal().copy()
-            else:
-                totals.squares += np.einsum("ij,ij->j", tile, tile)
+        if request.sums:
+            _add_sums(totals, tile, has_scatter=request.scatter)
         if request.norms is not None:
             np.einsum("ij,ij->i", tile, tile, out=request.norms[rows])
         if axes is not None:
-            direct = request.scores is not None and request.scores.dtype == tile.dtype
-            scores = np.matmul(tile, axes, out=request.scores[rows] if direct else None)
+            scores = _tile_scores(tile, axes, None if request.scores is None else request.scores[rows])
             if request.back:
                 totals.back = carried(totals.back, scores.T @ tile)
-            if request.scores is not None and not direct:
-                request.scores[rows] = scores
     return totals
+
+
+def _add_sums(totals: Totals, tile: Array, *, has_scatter: bool) -> None:
+    if tile.dtype == FLOAT32:
+        totals.sums += column_sums(np, tile)
+        totals.squares += column_sums(np, tile * tile)
+        return
+    totals.sums += np.ones(len(tile)) @ tile
+    if has_scatter:
+        totals.squares = totals.scatter.diagonal().copy()
+    else:
+        totals.squares += np.einsum("ij,ij->j", tile, tile)
+
+
+def _tile_scores(tile: Array, axes: Array, out: Array | None) -> Array:
+    """The scores in the tile's type. They are written to `out` too, whatever its type."""
+    if out is None or out.dtype == tile.dtype:
+        return np.matmul(tile, axes, out=out)
+    out[:] = scores = tile @ axes
+    return scores
 
 
 def _project(block: Block, standardiser: Standardiser, axes: Array, scores: Array) -> None:

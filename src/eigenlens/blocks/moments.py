@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request, Totals
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, SweepRequest, Totals
 from eigenlens.blocks.scatter import add_outer, set_diagonal
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
@@ -34,7 +34,7 @@ class Moments:
         zeros, unit = np.zeros(p), np.ones(p)
         if not m:
             return cls(0, zeros, zeros, unit, zeros, zeros, np.zeros((p, p)) if scatter else None)
-        request, safe = Request(precision, sums=True, scatter=scatter), SAFE_SPREAD[precision]
+        request, safe = SweepRequest(precision, sums=True, scatter=scatter), SAFE_SPREAD[precision]
         with np.errstate(all="ignore"):
             # Shifted first: X'X - n*mean*mean' cancels when the mean dwarfs the spread.
             origin = _typical_row(block)

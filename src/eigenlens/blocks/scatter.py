@@ -9,7 +9,7 @@ from scipy.linalg.blas import dger
 from eigenlens.arrays import Array
 
 if TYPE_CHECKING:
-    from eigenlens.blocks.device.backend import Device
+    from eigenlens.blocks.backend import Device
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,13 @@
 """Laying dense rows of any type and order out for the compiled kernels, without a copy of the table."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, row_ranges
-from eigenlens.blocks.dense import Columns
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Sliceable, row_ranges
+from eigenlens.blocks.columns import SeparateColumns
 from eigenlens.blocks.standardiser import Standardiser, exact_difference, needs_care
 
 CACHE_LINE = 64
@@ -41,14 +40,16 @@ def flat(rows: Array) -> tuple[Array, int]:
     return cells, step
 
 
-def slabs(block: Block, standardiser: Standardiser, tile_rows: int, most_rows: int) -> Iterator[tuple[slice, Slab]]:
-    """Ranges of rows, each for one call of a kernel."""
-    (m, p), values = block.shape, getattr(block, "values", None)
-    sample = block.read(slice(0, 2))
+def slabs(
+    values: Sliceable, standardiser: Standardiser, tile_rows: int, most_rows: int
+) -> Iterator[tuple[slice, Slab]]:
+    """Ranges of rows, each for one call of a kernel. They are read where they lie if their type and order allow."""
+    (m, p), sample = values.shape, values[0:2]
     dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
-    inexact, is_array = needs_care(sample, standardiser.origin), isinstance(values, np.ndarray)
-    in_rows = is_array and not inexact and _lies_in_rows(sample, dtype)
-    in_columns = None if in_rows or inexact else _columns(values, dtype)
+    # The kernels would round long integers before shifting them, so those are shifted here.
+    shifts, is_array = needs_care(sample, standardiser.origin), isinstance(values, np.ndarray)
+    in_rows = is_array and not shifts and _lies_in_rows(sample, dtype)
+    in_columns = None if in_rows or shifts else _columns(values, dtype)
 
     def whole_tiles(rows: int) -> int:
         return max(1, min(rows, most_rows) // tile_rows) * tile_rows
@@ -59,20 +60,36 @@ def slabs(block: Block, standardiser: Standardiser, tile_rows: int, most_rows: i
     for rows in row_ranges(m, whole_tiles(2**26 // p if in_rows or in_columns else converted)):
         own = standardiser.for_rows(rows)
         if own.by_row or not rows.start:
-            terms = np.array(own[:3])
-            terms[0] *= not inexact
+            terms = _terms(own, shifted=shifts)
         if in_columns:
-            columns: tuple[Array, Array] | None = in_columns[0], in_columns[1] + rows.start
+            memory, starts = in_columns[0], in_columns[1] + rows.start
+            cells, step = flat(turned)
         else:
-            raw = block.read(rows)
-            if inexact:
-                raw = exact_difference(raw, own.origin[:, None] if own.by_row else own.origin)
-            if not (_lies_in_rows(raw, dtype) or _lies_in_rows(raw.T, dtype)):
-                raw = raw.astype(dtype)  # which lies one way or the other
-            columns = None if _lies_in_rows(raw, dtype) else _columns(raw, dtype)
-        cells, step = flat(turned if columns else raw)
-        memory, starts = columns or (cells, NO_STARTS)
+            cells, step, memory, starts = _laid_out(_shifted(values[rows], own) if shifts else values[rows], turned)
         yield rows, (cells, step, rows.stop - rows.start, p, terms, own.by_row, memory, starts, turned)
+
+
+def _terms(standardiser: Standardiser, *, shifted: bool) -> Array:
+    """The origin, offset and factor as three rows. The origin is 0 for cells that are `shifted` by it already."""
+    terms = np.array(standardiser[:3])
+    if shifted:
+        terms[0] = 0
+    return terms
+
+
+def _shifted(raw: Array, standardiser: Standardiser) -> Array:
+    return exact_difference(raw, standardiser.origin[:, None] if standardiser.by_row else standardiser.origin)
+
+
+def _laid_out(raw: Array, turned: Array) -> tuple[Array, int, Array, Array]:
+    """A slab's cells, step, memory and starts for some rows, which are converted to the type of `turned` if need be."""
+    dtype = turned.dtype
+    if not (_lies_in_rows(raw, dtype) or _lies_in_rows(raw.T, dtype)):
+        raw = raw.astype(dtype)  # which lies one way or the other
+    if not _lies_in_rows(raw, dtype) and (columns := _columns(raw, dtype)):
+        return *flat(turned), *columns
+    cells, step = flat(raw)
+    return cells, step, cells, NO_STARTS
 
 
 def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
@@ -80,11 +97,11 @@ def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
     return raw.dtype == dtype and raw.flags.aligned and across == dtype.itemsize and down >= 0 and down % across == 0
 
 
-def _columns(values: Any, dtype: np.dtype) -> tuple[Array, Array] | None:
+def _columns(values: Sliceable, dtype: np.dtype) -> tuple[Array, Array] | None:
     """The memory of the first column, and how many cells from it each one starts, if all are runs of this type."""
     if isinstance(values, np.ndarray) and _lies_in_rows(values.T, dtype):
         cells, step = flat(values.T)
         return cells, step * np.arange(values.shape[1], dtype=np.intp)
-    if isinstance(values, Columns) and values.dtype == dtype and values.starts is not None:
+    if isinstance(values, SeparateColumns) and values.dtype == dtype and values.starts is not None:
         return flat(values.columns[0][None, :])[0], values.starts
     return None

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, row_ranges
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, SweepRequest, Totals, bad_cell, row_ranges
 from eigenlens.blocks.dense import sweep_dense
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 from eigenlens.blocks.teams import axes_team, products_by_axes
@@ -87,7 +87,7 @@ class SparseBlock(Block):
         np.maximum.at(reach, where, abs(exact_difference(values, origin[where])))
         return reach[columns]
 
-    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+    def sweep(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
         m, p = self.shape
         if request.scatter and len(self.data) > DENSE_SCATTER_FILL * m * p:
             return sweep_dense(self, standardiser, request, self.compiled)
@@ -162,7 +162,7 @@ class StagedSparseBlock(SparseBlock):
         super().__init__(data, block.indices, block.indptr, block.shape[1], block.first_row, block.compiled)
         self.left, self.right = left, right
 
-    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+    def sweep(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
         if (team := self._team(request)) > 1:
             return products_by_axes(self, standardiser, request, team)
         totals = Totals()
@@ -177,7 +177,7 @@ class StagedSparseBlock(SparseBlock):
     def _axes_at_once(self) -> int:
         return COMPILED_AXES_AT_ONCE if self.compiled else SCIPY_AXES_AT_ONCE
 
-    def _team(self, request: Request) -> int:
+    def _team(self, request: SweepRequest) -> int:
         """Each member holds some scores of every row. Together they may be twice as many as the stored values."""
         team = axes_team(request, work_an_axis=STORED_COST * len(self.data), fewest_axes=self._axes_at_once)
         return min(team, 2 * len(self.data) // max(self.shape[0] * self._axes_at_once, 1))
@@ -198,7 +198,7 @@ class StagedSparseBlock(SparseBlock):
         in_parallel(fill, even_ranges(p, team_size(STORED_PAIR_COST * len(self.data) ** 2 // m, most=p)))
         return scatter
 
-    def _products(self, axes: Array, request: Request) -> Array:
+    def _products(self, axes: Array, request: SweepRequest) -> Array:
         p, dtype = self.shape[1], request.precision
         backs = np.empty((len(axes) if request.back else 0, p))
         for group in row_ranges(len(axes), self._axes_at_once):

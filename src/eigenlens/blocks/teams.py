@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import Block, Request, Totals, cached_rows, row_ranges
+from eigenlens.blocks.base import Block, SweepRequest, Totals, cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.threads import even_ranges, in_parallel, team_size
 
@@ -35,7 +35,7 @@ class _Panel(NamedTuple):
     cells: Array
 
 
-def scatter_team(block: Block, request: Request) -> int:
+def scatter_team(block: Block, request: SweepRequest) -> int:
     """How many threads should share a request for Z'Z."""
     if not request.scatter or request.axes is not None or request.norms is not None:
         return 1
@@ -84,14 +84,14 @@ def _mirror(scatter: Array, columns: slice) -> None:
     scatter[columns.stop :, columns] = scatter[columns, columns.stop :].T
 
 
-def axes_team(request: Request, *, work_an_axis: int, fewest_axes: int) -> int:
+def axes_team(request: SweepRequest, *, work_an_axis: int, fewest_axes: int) -> int:
     """How many threads should share a request for products, which are slow with under `fewest_axes` at once."""
     if request.axes is None or request.sums or request.scatter:
         return 1
     return team_size(work_an_axis * len(request.axes), most=len(request.axes) // fewest_axes)
 
 
-def products_by_axes(block: Block, standardiser: Standardiser, request: Request, team: int) -> Totals:
+def products_by_axes(block: Block, standardiser: Standardiser, request: SweepRequest, team: int) -> Totals:
     """Each member sweeps all of the rows with some of the axes."""
     axes, scores = request.axes, request.scores
     assert axes is not None

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Finding, Level
 from eigenlens.io.table import about
-from eigenlens.stats.tables import column_squares
-
-_CELLS_AT_ONCE = 1_000_000
+from eigenlens.stats.observed_moments import observed_variances
 
 
 def take_rows(dataset: Dataset, rows: Array) -> Dataset:
@@ -64,38 +61,8 @@ def most_variable(
     p = values.shape[1]
     if count is None or count >= p:
         return None, ()
-    top = np.sort(np.argsort(-_variances(parts or [values]), kind="stable")[:count])
+    top = np.sort(np.argsort(-observed_variances(parts or [values]), kind="stable")[:count])
     return top, (Finding("top_variable", {"count": count, "total": p}),)
-
-
-def _variances(parts: Iterable[Any]) -> Array:
-    """Of each feature's observed cells. Parts are joined by Chan's rule."""
-    count: Any = 0
-    mean: Any = 0.0
-    squares: Any = 0.0
-    for values in parts:
-        more, own_mean, own_squares = _moments(values)
-        share = more / np.maximum(count + more, 1)
-        squares = squares + own_squares + (own_mean - mean) ** 2 * (count * share)
-        count, mean = count + more, mean + (own_mean - mean) * share
-    return squares / np.maximum(count, 1)
-
-
-def _moments(values: Any) -> Any:
-    n, p = values.shape
-    if not isinstance(values, np.ndarray):
-        mean = values.sum(axis=0, dtype=np.float64) / n
-        return n, mean, column_squares(values, Standardiser.about(mean))
-    moments, width = np.empty((3, p)), max(1, _CELLS_AT_ONCE // n)
-    for start in range(0, p, width):
-        part = values[:, start : start + width].astype(np.float64)
-        missing = np.isnan(part)
-        part[missing], count = 0, n - missing.sum(axis=0)
-        mean = part.sum(axis=0) / np.maximum(count, 1)
-        part -= mean
-        part[missing] = 0
-        moments[:, start : start + width] = count, mean, np.einsum("ij,ij->j", part, part)
-    return moments
 
 
 def left_out(code: str, names: Sequence[str], dropped: Array, level: Level = "problem") -> tuple[Finding, ...]:

@@ -13,7 +13,7 @@ from eigenlens.model import Decomposition
 from eigenlens.report.export import Chart
 from eigenlens.report.plots import Plots
 from eigenlens.sources.host import host_array
-from eigenlens.sources.inputs import is_device_array
+from eigenlens.sources.resident import is_device_array
 
 
 class EstimatorPlots:

@@ -64,7 +64,7 @@ class IncrementalPCA(LinearTransformer):
             tally = Tally.of(source)
             model = tally.decomposition(self.n_components, scale)
         else:
-            model, _ = decompose(source, self.n_components, scale, True, 0.0, "auto", False)
+            model, _ = decompose(source, self.n_components, scale=scale)
         self._start(source, RunningTally(tally))
         self.n_samples_seen_ = model.n_samples
         self._show(model)
@@ -151,7 +151,7 @@ class IncrementalPCA(LinearTransformer):
         return self
 
     def _show(self, model: Decomposition) -> None:
-        self._adopt(model, scaled=checked_scale(self.scale) is not None)
+        self._adopt(model, scaled=checked_scale(self.scale) != "none")
         with np.errstate(over="ignore"):
             self.var_ = model.column_spreads**2 * ((model.n_samples - 1) / model.n_samples)
 

@@ -109,13 +109,19 @@ class PCA(LinearTransformer):
         if isinstance(wanted, str):
             from eigenlens.pca.choose import fit_by_rule
 
-            model = fit_by_rule(
-                source, wanted, scale=self.scale, center=self.center, tol=self.tol, solver=self.svd_solver
-            )
+            model = fit_by_rule(source, wanted, scale=scale, center=self.center, tol=self.tol, solver=self.svd_solver)
             scores = model.transform(source) if keep_scores else None
         else:
-            model, scores = decompose(source, wanted, scale, bool(self.center), self.tol, self.svd_solver, keep_scores)
-        self._adopt(model, scaled=scale is not None)
+            model, scores = decompose(
+                source,
+                wanted,
+                scale=scale,
+                center=bool(self.center),
+                tol=self.tol,
+                solver=self.svd_solver,
+                keep_scores=keep_scores,
+            )
+        self._adopt(model, scaled=scale != "none")
         self._remember_columns(source)
         return scores
 

@@ -44,8 +44,10 @@ class ProbabilisticPCA(LinearTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the observed cells of X. Rows with none are left out."""
         source = as_source(masked_as_nan(X))
-        model = self._model = fit_probabilistic(source, self.n_components, scale=self.scale, tol=self.tol)
-        self._adopt(model.decomposition, scaled=checked_scale(self.scale) is not None)
+        model = self._model = fit_probabilistic(
+            source, self.n_components, scale=checked_scale(self.scale), tol=self.tol
+        )
+        self._adopt(model.decomposition, scaled=checked_scale(self.scale) != "none")
         self.loadings_, self.noise_variance_ = model.loadings, model.noise_variance
         self.n_iter_, self.findings_ = model.n_iter, model.findings
         self._remember_columns(source)

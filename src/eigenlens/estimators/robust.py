@@ -50,7 +50,7 @@ class RobustPCA(LinearTransformer):
         model = self._model = fit_robust(
             source, self.n_components, scale=self.scale, alpha=self.alpha, confidence=self.confidence
         )
-        self._adopt(model.decomposition, scaled=checked_scale(self.scale) is not None)
+        self._adopt(model.decomposition, scaled=checked_scale(self.scale) != "none")
         within, away = self.score_distances_, self.orthogonal_distances_ = model.distances(source)
         self.score_cutoff_, self.orthogonal_cutoff_ = model.score_cutoff, model.orthogonal_cutoff
         self.outliers_ = (within > model.score_cutoff) | (away > model.orthogonal_cutoff)

@@ -9,7 +9,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.reader import Reader
 from eigenlens.io.table import listed
 from eigenlens.sources.capacity import memory_budget
-from eigenlens.sources.inputs import require_columns
+from eigenlens.sources.checks import require_columns
 from eigenlens.sources.stream import Piece, StreamSource, piece_bytes
 
 # A task on a cluster costs more to start than one on a thread, so it is this many pieces long.

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
-from eigenlens.pca.fit import fit
+from eigenlens.pca.fit import FitOptions, fit
 from eigenlens.pca.missing.components import fit_with_gaps
+from eigenlens.solvers.scaling import Scale
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource, SparseSource
@@ -34,39 +35,36 @@ def rule_named(name: str) -> str:
     return _spelled(name)
 
 
-def fit_by_rule(
-    data: Any, rule: str, *, scale: Any = False, center: bool = True, tol: float = 0.0, solver: str = "auto"
-) -> Decomposition:
+def fit_by_rule(data: object, rule: str, **options: Unpack[FitOptions]) -> Decomposition:
     """The components that the rule keeps, and at least one."""
-    options = {"scale": scale, "center": center, "tol": tol, "solver": solver}
     is_share = rule_named(rule) == "cumulative"
-    model, k = _fit_share(data, **options) if is_share else fit_until_decided(data, rule, **options)
+    model, k = _fit_share(data, options) if is_share else fit_until_decided(data, rule, **options)
     return model.truncate(k)
 
 
-def fit_until_decided(data: Any, rule: str, *, center: bool = True, **options: Any) -> tuple[Decomposition, int]:
+def fit_until_decided(data: object, rule: str, **options: Unpack[FitOptions]) -> tuple[Decomposition, int]:
     """A fit with enough components for the rule to decide, and how many of them it keeps."""
     rule, source = rule_named(rule), as_source(data)
     size = min(source.shape)
     require_suitable(rule, *source.shape)
     count = size if size <= WHOLE_SPECTRUM or rule == "mle" else SCREE_LENGTH
-    refit: Callable[..., Decomposition] = partial(fit, center=center, **options)
+    refit = partial(fit, **options)
     while True:
         model = refit(source, n_components=count if count < size else None)
-        spectrum = Spectrum.of(model, center=center)
+        spectrum = Spectrum.of(model, center=options.get("center", True))
         verdict = cross_validate(model, source, refit) if rule == "cv" else SPECTRUM_RULES[rule](spectrum)
         if not verdict.at_least or count >= size:
             return model, max(verdict.k, 1)
         if rule == "cumulative":
-            return _fit_share(source, center=center, **options)
+            return _fit_share(source, options)
         # Past a twelfth of the components, LAPACK computes them all about as quickly.
         count = 2 * count if 24 * count <= size else size
 
 
-def _fit_share(data: Any, *, center: bool, **options: Any) -> tuple[Decomposition, int]:
+def _fit_share(data: object, options: FitOptions) -> tuple[Decomposition, int]:
     """The solvers can stop at a share of the variance by themselves."""
-    model = fit(data, CUMULATIVE_SHARE, center=center, **options)
-    return model, cumulative(Spectrum.of(model, center=center)).k
+    model = fit(data, CUMULATIVE_SHARE, **options)
+    return model, cumulative(Spectrum.of(model, center=options.get("center", True))).k
 
 
 def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
@@ -77,7 +75,7 @@ def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
         )
 
 
-def cross_validate(model: Decomposition, data: Any, refit: Callable[..., Decomposition]) -> Verdict:
+def cross_validate(model: Decomposition, data: object, refit: Callable[..., Decomposition]) -> Verdict:
     """The best number among the components of a model of `data`. `refit` fits some of its rows."""
     verdict = cross_validated(
         _rows_of(as_source(data)),
@@ -87,7 +85,7 @@ def cross_validate(model: Decomposition, data: Any, refit: Callable[..., Decompo
     return replace(verdict, k=min(verdict.k, Spectrum.of(model).rank))
 
 
-def cross_validate_with_gaps(model: Decomposition, values: Array, *, scale: Any) -> Verdict:
+def cross_validate_with_gaps(model: Decomposition, values: Array, *, scale: Scale) -> Verdict:
     """The same where NaN marks the missing cells, which each fold estimates afresh."""
 
     def refit(rows: Array) -> Decomposition:
@@ -103,7 +101,7 @@ def _spelled(name: str) -> str:
     return name.lower().replace("_", "-")
 
 
-def _rows_of(source: Source) -> Any:
+def _rows_of(source: Source) -> Matrix:
     if isinstance(source, SparseSource):
         return source.whole.matrix
     if isinstance(source, DenseSource):

@@ -3,76 +3,72 @@
 import math
 from contextlib import nullcontext
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.moments import Moments
+from eigenlens.blocks.scatter import Scatter
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
+from eigenlens.solvers import planner
 from eigenlens.solvers.centred_copy import COPIED_CELLS, CentredCopy
 from eigenlens.solvers.conventions import settled
-from eigenlens.solvers.ladder import climb
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.planner import (
-    ASKED_SOLVERS,
-    SMALL_CELLS,
-    Plan,
-    Problem,
-    Step,
-    is_tiny,
-    plan,
-    streams_in_one_pass,
-)
-from eigenlens.solvers.scaling import Scaling, check_sample_count
-from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, MACHINE_TOLERANCE, Goal, Spectrum
+from eigenlens.solvers.planner import SMALL_CELLS, Attempt, Plan, Problem, is_tiny
+from eigenlens.solvers.routes import try_routes
+from eigenlens.solvers.scaling import Scale, Scaling, check_sample_count
+from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, MACHINE_TOLERANCE, Eigenpairs, Goal
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
 from eigenlens.threads import single_threaded_blas
 
-SCALES = {False: None, None: None, "none": None, True: "unit", "unit": "unit", "pareto": "pareto"}
+SCALES: dict[object, Scale] = {
+    False: "none",
+    None: "none",
+    "none": "none",
+    True: "unit",
+    "unit": "unit",
+    "pareto": "pareto",
+}
 
 
-def fit(
-    data: Any,
-    n_components: int | float | None = None,
-    *,
-    scale: bool | str | None = False,
-    center: bool = True,
-    tol: float = 0.0,
-    solver: str = "auto",
-) -> Decomposition:
+class FitOptions(TypedDict, total=False):
+    """The keywords that `fit` and its relatives pass on to `decompose`."""
+
+    scale: Scale
+    center: bool
+    tol: float
+    solver: str
+
+
+def fit(data: object, n_components: int | float | None = None, **options: Unpack[FitOptions]) -> Decomposition:
     """The leading components: a count, a fraction of the variance, or None for all."""
-    return decompose(as_source(data), n_components, scale, center, tol, solver, False)[0]
+    return decompose(as_source(data), n_components, **options)[0]
 
 
 def fit_with_scores(
-    data: Any,
-    n_components: int | float | None = None,
-    *,
-    scale: bool | str | None = False,
-    center: bool = True,
-    tol: float = 0.0,
-    solver: str = "auto",
+    data: object, n_components: int | float | None = None, **options: Unpack[FitOptions]
 ) -> tuple[Decomposition, Any]:
     """`fit`, and the rows' scores, which several routes have at no extra cost."""
-    return decompose(as_source(data), n_components, scale, center, tol, solver, True)
+    return decompose(as_source(data), n_components, keep_scores=True, **options)
 
 
 def decompose(
     source: Source,
     n_components: int | float | None,
-    scale: bool | str | None,
-    center: bool,
-    tol: float,
-    solver: str,
-    keep_scores: bool,
-    steps: list[Step] | None = None,
+    *,
+    scale: Scale = "none",
+    center: bool = True,
+    tol: float = 0.0,
+    solver: str = "auto",
+    keep_scores: bool = False,
+    attempts: list[Attempt] | None = None,
 ) -> tuple[Decomposition, Any]:
-    """The work of both. Giving `steps` overrules the planner, so that routes can be compared."""
+    """The model, and the scores if they are kept. `attempts` overrule the planner, so that routes can be compared."""
     scale, moments = checked_scale(scale), None
     if not source.resident:
         source, moments = _opened(source, n_components)
@@ -80,73 +76,93 @@ def decompose(
     check_sample_count(n)
     wanted = checked_count(n_components, n, p)
     tolerance = tolerance_for(tol, n * p, source.dtype)
-    is_small = is_tiny(n, p) or (p <= n and n * p <= COPIED_CELLS and solver not in ASKED_SOLVERS)
-    if is_small and center and steps is None and isinstance(source, DenseSource):
-        with nullcontext() if is_tiny(n, p) else single_threaded_blas:
-            if copy := CentredCopy.of(source, scale):
-                goal = goal_for(wanted, copy.scaling, center, tolerance, source.dtype)
-                spectrum, route = copy.solved(goal)
-                model, _ = assembled(spectrum, copy.scaling, goal, route, source.dtype)
-                return model, copy.scores(model.standardiser, model.axes) if keep_scores else None
-    rough = source.device.rough_precision if source.device else None
-    planned, reason = plan(
-        Problem(n, p, wanted, source.dtype, tolerance, source.workspace, source.entries, source.resident, solver, rough)
-    )
-    steps = steps or planned
+
+    may_copy = center and attempts is None and _is_small(n, p, solver)
+    if may_copy and (fitted := _fit_centred_copy(source, wanted, scale, tolerance, keep_scores=keep_scores)):
+        return fitted
+
+    planned, reason = planner.plan_attempts(Problem.of(source, wanted, tolerance, solver))
+    attempts = attempts or planned
     with single_threaded_blas, source.naming_bad_cells():
-        one_pass = steps[0].route == "covariance"
-        if moments is None:
-            precision = steps[0].precision if one_pass else FLOAT64
-            moments = source.moments(one_pass, precision)
-        moments = moments if center else moments.about_zero()
-        scaling = Scaling.from_moments(moments, scale)
-        goal = goal_for(wanted, scaling, center, tolerance, source.dtype)
-        scatter = scaling.scatter(moments) if one_pass and moments.scatter is not None else None
-        del moments
-        on_host = keep_scores and source.device is None
-        spectrum, route = climb(Operand(source, scaling.working), goal, steps, reason, on_host, scatter)
-        model, scores = assembled(spectrum, scaling, goal, route, source.dtype)
+        scaling, scatter = _first_pass(source, moments, attempts[0], scale, center=center)
+        del moments  # it may hold a scatter matrix that is of no more use
+        goal = goal_for(wanted, scaling, tolerance, source.dtype, center=center)
+        operand, on_host = Operand(source, scaling.working), keep_scores and source.device is None
+        pairs, plan = try_routes(operand, goal, attempts, reason, keep_scores=on_host, scatter=scatter)
+        model, scores = assembled(pairs, scaling, goal, plan, source.dtype)
         if keep_scores:
             scores = source.scores(model.standardiser, model.axes) if scores is None else source.like_scores(scores)
     return model, scores
 
 
-def _opened(source: Source, n_components: Any) -> tuple[Source, Moments | None]:
+def _opened(source: Source, n_components: object) -> tuple[Source, Moments | None]:
     """A source that is not in memory, with its rows counted, and the moments if it took a pass to count them."""
     p, moments = source.width, None
     if not source.counted:
         checked_count(n_components, None, p)
         with single_threaded_blas, source.naming_bad_cells():
-            moments = source.moments(streams_in_one_pass(p, source.workspace))
+            moments = source.moments(planner.streams_in_one_pass(p, source.workspace))
     # A wide table is smaller than its covariance matrix.
     return source.gathered() if source.shape[0] < p else source, moments
 
 
-def goal_for(wanted: int | float, scaling: Scaling, center: bool, tolerance: float, dtype: np.dtype) -> Goal:
-    return Goal(wanted, min(scaling.n - center, scaling.varying), scaling.total, tolerance, EPS[dtype])
+def _is_small(n: int, p: int, solver: str) -> bool:
+    return is_tiny(n, p) or (p <= n and n * p <= COPIED_CELLS and solver not in planner.ASKED_SOLVERS)
+
+
+def _fit_centred_copy(
+    source: Source, wanted: int | float, scale: Scale, tolerance: float, *, keep_scores: bool
+) -> tuple[Decomposition, Array | None] | None:
+    """The short way for a small table. None unless it is dense, in memory and free of anything unusual."""
+    if not isinstance(source, DenseSource):
+        return None
+    with nullcontext() if is_tiny(*source.shape) else single_threaded_blas:
+        if (copy := CentredCopy.of(source, scale)) is None:
+            return None
+        goal = goal_for(wanted, copy.scaling, tolerance, source.dtype)
+        pairs, plan = copy.solved(goal)
+        model, _ = assembled(pairs, copy.scaling, goal, plan, source.dtype)
+        return model, copy.scores(model.standardiser, model.axes) if keep_scores else None
+
+
+def _first_pass(
+    source: Source, moments: Moments | None, first: Attempt, scale: Scale, *, center: bool
+) -> tuple[Scaling, tuple[Scatter, float] | None]:
+    """The columns' centres and scales, and Z'Z if the first attempt needs it. Known `moments` spare the pass."""
+    with_scatter = first.route == "covariance"
+    if moments is None:
+        moments = source.moments(with_scatter, first.precision if with_scatter else FLOAT64)
+    if not center:
+        moments = moments.about_zero()
+    scaling = Scaling.from_moments(moments, scale)
+    return scaling, scaling.scatter(moments) if with_scatter and moments.scatter is not None else None
+
+
+def goal_for(wanted: int | float, scaling: Scaling, tolerance: float, dtype: np.dtype, *, center: bool = True) -> Goal:
+    independent_rows = scaling.n - 1 if center else scaling.n
+    return Goal(wanted, min(independent_rows, scaling.varying), scaling.total, tolerance, EPS[dtype])
 
 
 def assembled(
-    spectrum: Spectrum, scaling: Scaling, goal: Goal, route: Plan, dtype: np.dtype
+    pairs: Eigenpairs, scaling: Scaling, goal: Goal, plan: Plan, dtype: np.dtype
 ) -> tuple[Decomposition, Array | None]:
     """The model, and the scores if the solver had them."""
-    values, axes, accuracy, scores, rest = settled(spectrum, scaling, goal, dtype)
+    values, axes, accuracy, scores, rest = settled(pairs, scaling, goal, dtype)
     to_spread = scaling.size / math.sqrt(scaling.n - 1)
     spreads, total = np.sqrt(values) * to_spread, math.sqrt(scaling.total) * to_spread
     left_out = math.sqrt(rest or 0) * to_spread
     standardiser, column_spreads = scaling.standardiser, scaling.column_spreads
-    return Decomposition(
-        axes, spreads, total, standardiser, column_spreads, scaling.n, accuracy, route, left_out
-    ), scores
+    model = Decomposition(axes, spreads, total, standardiser, column_spreads, scaling.n, accuracy, plan, left_out)
+    return model, scores
 
 
-def checked_count(n_components: Any, n: int | None, p: int) -> int | float:
+def checked_count(n_components: object, n: int | None, p: int) -> int | float:
     """`n` is None while the rows are still to be counted."""
     most = p if n is None else min(n, p)
     if n_components is None:
         return most
     if type(n_components) is int or isinstance(n_components, Integral):
-        if 0 <= n_components <= most:  # type: ignore[operator]
+        if 0 <= int(n_components) <= most:
             return int(n_components)
         rows = "" if n is None else f"{n:,} rows and "
         raise InputError(
@@ -161,7 +177,8 @@ def checked_count(n_components: Any, n: int | None, p: int) -> int | float:
     )
 
 
-def checked_scale(scale: Any) -> str | None:
+def checked_scale(scale: object) -> Scale:
+    """The scaling that a user means, who may also write False for "none" and True for "unit"."""
     try:
         return SCALES[scale]
     except (KeyError, TypeError):

@@ -5,7 +5,6 @@ So the state is a square root of the scatter, which is as good as the rows thems
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtpqrt
@@ -21,10 +20,10 @@ from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.pca.fit import assembled, checked_count, goal_for, tolerance_for
 from eigenlens.solvers.covariance import scatter_rounding
-from eigenlens.solvers.ladder import climb
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.planner import SMALL_CELLS, Problem, plan
-from eigenlens.solvers.scaling import Scaling
+from eigenlens.solvers.planner import SMALL_CELLS, Problem, plan_attempts
+from eigenlens.solvers.routes import try_routes
+from eigenlens.solvers.scaling import Scale, Scaling
 from eigenlens.sources.base import Source
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.memory import DenseSource, MemorySource
@@ -73,20 +72,20 @@ class Tally:
                 root = dtpqrt(len(lower), min(32, len(gap)), upper, below)[0]
         return Tally(moments, root, np.promote_types(self.dtype, other.dtype), max(self.error, other.error))
 
-    def decomposition(self, n_components: int | float | None, scale: str | None) -> Decomposition:
+    def decomposition(self, n_components: int | float | None, scale: Scale) -> Decomposition:
         """The usual solvers, on the root's rows in place of the table's."""
         n, p = self.moments.count, self.root.shape[1]
         scaling = Scaling.from_moments(self.moments, scale)
         wanted = checked_count(n_components, n, p)
-        goal = goal_for(wanted, scaling, True, tolerance_for(0, n * p, self.dtype) / 2, self.dtype)
+        goal = goal_for(wanted, scaling, tolerance_for(0, n * p, self.dtype) / 2, self.dtype)
         root = self.root * np.where(scaling.column_spreads > 0, scaling.working.factor, 0)
-        steps, reason = plan(Problem(len(root), p, wanted, FLOAT64, goal.tolerance, memory_budget()))
+        attempts, reason = plan_attempts(Problem(len(root), p, wanted, FLOAT64, goal.tolerance, memory_budget()))
         with single_threaded_blas:
             operand = Operand(DenseSource(root), Standardiser.about(np.zeros(p)))
-            spectrum, route = climb(operand, goal, steps, reason, keep_scores=False)
-            spectrum = spectrum._replace(errors=spectrum.errors + self.error * spectrum.values, scores=None)
+            pairs, route = try_routes(operand, goal, attempts, reason, keep_scores=False)
+            pairs = pairs._replace(errors=pairs.errors + self.error * pairs.values, scores=None)
             route = route._replace(reason=Finding("route_incremental", {"n": n, "p": p}))
-            return assembled(spectrum, scaling, goal, route, self.dtype)[0]
+            return assembled(pairs, scaling, goal, route, self.dtype)[0]
 
 
 @dataclass(eq=False)
@@ -137,7 +136,7 @@ class RunningTally:
         self._empty_buffer()
         self.buffer = None
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         self.settle()
         return vars(self)
 

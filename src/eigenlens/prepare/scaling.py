@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Finding
+from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.tables import sample_indices
-
-Scale = Literal["none", "unit", "pareto"]
 
 # Widest against narrowest spread: iris 4, UCI ecoli 8, bladder arrays 5; USArrests 19, decathlon 131, wine 2,500.
 UNLIKE_SPREADS = 10

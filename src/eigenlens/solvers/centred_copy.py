@@ -9,12 +9,12 @@ from eigenlens.blocks.base import Totals
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 from eigenlens.findings import Finding
-from eigenlens.solvers.ladder import climb
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.planner import Plan, exact_steps, is_tiny
-from eigenlens.solvers.scaling import Scaling
-from eigenlens.solvers.spectrum import Goal, Spectrum
-from eigenlens.solvers.svd import spectrum_of_factor
+from eigenlens.solvers.planner import Plan, exact_attempts, is_tiny
+from eigenlens.solvers.routes import try_routes
+from eigenlens.solvers.scaling import Scale, Scaling
+from eigenlens.solvers.spectrum import Eigenpairs, Goal
+from eigenlens.solvers.svd import eigenpairs_of_factor
 from eigenlens.sources.memory import DenseSource
 
 COPIED_CELLS = 150_000  # measured: beyond it, the copy outgrows the cache
@@ -27,7 +27,7 @@ class CentredCopy(NamedTuple):
     moments: Moments | None  # None for a tiny table, which takes one SVD
 
     @classmethod
-    def of(cls, source: DenseSource, scale: str | None) -> "CentredCopy | None":
+    def of(cls, source: DenseSource, scale: Scale) -> "CentredCopy | None":
         """None, for the general path, at anything unusual, such as a bad cell or an extreme size."""
         (n, p), values = source.shape, source.values[:]
         ones, moments = np.ones(n), None
@@ -56,15 +56,15 @@ class CentredCopy(NamedTuple):
             rows -= offset
         return cls(source, rows, Scaling.from_moments(moments, scale), moments)
 
-    def solved(self, goal: Goal) -> tuple[Spectrum, Plan]:
+    def solved(self, goal: Goal) -> tuple[Eigenpairs, Plan]:
         (n, p), scaling = self.rows.shape, self.scaling
         if self.moments is not None:
             operand, reason = Operand(self.source, scaling.working), Finding("route_tall", {"n": n, "p": p})
-            return climb(operand, goal, exact_steps(False), reason, False, scaling.scatter(self.moments))
+            return try_routes(operand, goal, exact_attempts(wide=False), reason, scatter=scaling.scatter(self.moments))
         factor = scaling.standardiser.factor
-        spectrum = spectrum_of_factor(self.rows * (factor if scaling.size == 1 else factor / scaling.size))
+        pairs = eigenpairs_of_factor(self.rows * (factor if scaling.size == 1 else factor / scaling.size))
         route = Plan("svd", "float64", Finding("route_tiny", {"n": n, "p": p}))
-        return spectrum.first(goal.count(spectrum.values) or p), route
+        return pairs.first(goal.count(pairs.values) or p), route
 
     def scores(self, standardiser: Standardiser, axes: Array) -> Array:
         return self.rows.dot((axes * standardiser.factor).T).astype(self.source.dtype, copy=False)

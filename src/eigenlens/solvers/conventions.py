@@ -6,15 +6,15 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, cached_rows
 from eigenlens.solvers.basis import random_extension
 from eigenlens.solvers.scaling import Scaling
-from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, Goal, Spectrum
+from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, Eigenpairs, Goal
 
 
-def settled(spectrum: Spectrum, scaling: Scaling, goal: Goal, dtype: np.dtype) -> Spectrum:
+def settled(pairs: Eigenpairs, scaling: Scaling, goal: Goal, dtype: np.dtype) -> Eigenpairs:
     """The components asked for, with vectors of type `dtype` and errors that are now relative."""
-    if spectrum.values[-1] <= goal.null_level(spectrum.values[0]):
-        spectrum = spectrum.first(_real_count(spectrum, scaling, goal))
-    k = len(spectrum.values) if isinstance(goal.wanted, float) else goal.wanted
-    values, vectors, errors, scores, rest = spectrum.first(k)
+    if pairs.values[-1] <= goal.null_level(pairs.values[0]):
+        pairs = pairs.first(_real_count(pairs, scaling, goal))
+    k = len(pairs.values) if isinstance(goal.wanted, float) else goal.wanted
+    values, vectors, errors, scores, rest = pairs.first(k)
     axes = vectors.astype(dtype, order="C", copy=vectors.base is not None and vectors.base.size > vectors.size)
     if scaling.varying < axes.shape[1]:
         axes[:, scaling.column_spreads == 0] = 0
@@ -32,7 +32,7 @@ def settled(spectrum: Spectrum, scaling: Scaling, goal: Goal, dtype: np.dtype) -
     signs = orient(axes)
     if scores is not None:
         scores *= signs * scaling.size if scaling.size != 1 else signs
-    return Spectrum(values, axes, accuracy, scores, rest)
+    return Eigenpairs(values, axes, accuracy, scores, rest)
 
 
 def orient(axes: Array) -> Array:
@@ -47,16 +47,16 @@ def orient(axes: Array) -> Array:
     return signs
 
 
-def _real_count(spectrum: Spectrum, scaling: Scaling, goal: Goal) -> int:
+def _real_count(pairs: Eigenpairs, scaling: Scaling, goal: Goal) -> int:
     """How many components come before those that the rounding of the input, or of the solver, can account for."""
-    values, errors = spectrum.values, spectrum.errors
+    values, errors = pairs.values, pairs.errors
     working = scaling.working
     with np.errstate(over="ignore"):
         cells = np.hypot(working.mean, scaling.column_spreads) * working.factor
     cells = np.where(scaling.column_spreads > 0, np.minimum(cells, 1e100), 0)
     k = len(values)
     while values[k - 1] <= goal.null_level(values[0]):
-        rounded_input = scaling.n * (4 * goal.eps * np.linalg.norm(spectrum.vectors[k - 1] * cells)) ** 2
+        rounded_input = scaling.n * (4 * goal.eps * np.linalg.norm(pairs.vectors[k - 1] * cells)) ** 2
         if values[k - 1] > max(errors[k - 1], rounded_input):
             break
         k -= 1

@@ -7,14 +7,14 @@ from eigenlens.blocks.scatter import Scatter, frobenius_norm
 from eigenlens.solvers.eigen import dense_eigenpairs, eigenpairs, lapack_threads
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.ritz import checked
-from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
-from eigenlens.solvers.svd import spectrum_of_factor
+from eigenlens.solvers.spectrum import EPS, Eigenpairs, Goal
+from eigenlens.solvers.svd import eigenpairs_of_factor
 from eigenlens.threads import matmul
 
 
 def covariance(
     operand: Operand, goal: Goal, precision: np.dtype, keep_scores: bool, known: tuple[Scatter, float] | None = None
-) -> Spectrum:
+) -> Eigenpairs:
     """`known` is what `operand.scatter` would return, if the pass that found the mean formed it as well."""
     scatter, cancelled = known or operand.scatter(precision)
     if precision != FLOAT64:
@@ -26,13 +26,13 @@ def covariance(
             return rough._replace(errors=np.full(len(rough.values), np.inf))
         return checked(operand, rough.vectors[:k], keep_scores, precision)
     rounding = scatter_rounding(scatter, cancelled, operand.source.shape[0])
-    spectrum = eigenpairs(scatter, goal)
-    spectrum = spectrum._replace(errors=spectrum.errors + rounding)
-    if goal.met_by(spectrum):
-        return spectrum
-    if len(spectrum.values) < len(scatter):
-        spectrum = dense_eigenpairs(scatter, len(scatter))
-    return _refined(operand, spectrum._replace(errors=np.full(len(scatter), rounding)), goal)
+    pairs = eigenpairs(scatter, goal)
+    pairs = pairs._replace(errors=pairs.errors + rounding)
+    if goal.met_by(pairs):
+        return pairs
+    if len(pairs.values) < len(scatter):
+        pairs = dense_eigenpairs(scatter, len(scatter))
+    return _refined(operand, pairs._replace(errors=np.full(len(scatter), rounding)), goal)
 
 
 def scatter_rounding(scatter: Scatter, cancelled: float, rows: int) -> float:
@@ -40,16 +40,16 @@ def scatter_rounding(scatter: Scatter, cancelled: float, rows: int) -> float:
     return EPS[FLOAT64] * (24 + np.sqrt(rows) / 4) * (frobenius_norm(scatter) + cancelled)
 
 
-def _refined(operand: Operand, spectrum: Spectrum, goal: Goal) -> Spectrum:
+def _refined(operand: Operand, pairs: Eigenpairs, goal: Goal) -> Eigenpairs:
     """Measure the small components again, in one more pass, free of the rounding of the large ones.
 
     In the basis of the eigenvectors, Z'Z is nearly diagonal. Its Cholesky factor there is as good as R from QR.
     """
-    values, vectors, rounding = spectrum.values, np.ascontiguousarray(spectrum.vectors), spectrum.errors[0]
-    sure = goal.kept_by(spectrum) & (values > 1e3 * rounding)
+    values, vectors, rounding = pairs.values, np.ascontiguousarray(pairs.vectors), pairs.errors[0]
+    sure = goal.kept_by(pairs) & (values > 1e3 * rounding)
     large = int(np.logical_and.accumulate(sure).sum())
     if not 0 < large < len(values):
-        return spectrum
+        return pairs
     products = matmul(operand.times(vectors[large:]), vectors.T)
     roots = np.sqrt(values[:large])
     coupling, small = products[:, :large] / roots, products[:, large:]
@@ -59,9 +59,9 @@ def _refined(operand: Operand, spectrum: Spectrum, goal: Goal) -> Spectrum:
     factor = np.zeros((len(values), len(values)))
     np.fill_diagonal(factor[:large], roots)
     factor[:large, large:], factor[large:, large:] = coupling.T, np.sqrt(remaining.clip(0))[:, None] * rotation.T
-    refined = spectrum_of_factor(factor)
+    refined = eigenpairs_of_factor(factor)
     # Vectors that the first pass could not tell apart share the rounding of the largest among them.
     mixed = small.diagonal()[values[large:] < 100 * rounding].max(initial=0)
     errors = refined.errors + 16 * EPS[FLOAT64] * (np.sqrt(values[0] * mixed) + abs(small.diagonal()).max())
     errors[:large] = np.maximum(errors[:large], rounding)
-    return Spectrum(refined.values, matmul(refined.vectors, vectors), errors)
+    return Eigenpairs(refined.values, matmul(refined.vectors, vectors), errors)

@@ -12,7 +12,7 @@ from eigenlens.blocks.scatter import DeviceMatrix, Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.solvers.lanczos.iteration import Operator, Search, expected_vectors, lanczos
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.spectrum import Goal, Spectrum
+from eigenlens.solvers.spectrum import Eigenpairs, Goal
 from eigenlens.solvers.subspace import all_eigenpairs, device_eigenpairs
 from eigenlens.sources.memory import DenseSource, repays_compiling
 from eigenlens.threads import matmul, single_threaded_blas, threaded_blas
@@ -25,11 +25,11 @@ THREADED_ORDER = 900
 def leading_eigenpairs(matrix: Array, k: int) -> tuple[Array, Array]:
     """The k largest eigenvalues, descending, and their vectors as rows, to machine precision."""
     with single_threaded_blas:
-        spectrum = eigenpairs(np.asarray(matrix, np.float64), Goal(int(k), len(matrix), 0.0, 1e-11, 0.0))
-    return spectrum.values[:k], np.ascontiguousarray(spectrum.vectors[:k])
+        pairs = eigenpairs(np.asarray(matrix, np.float64), Goal(int(k), len(matrix), 0.0, 1e-11, 0.0))
+    return pairs.values[:k], np.ascontiguousarray(pairs.vectors[:k])
 
 
-def eigenpairs(matrix: Scatter, goal: Goal) -> Spectrum:
+def eigenpairs(matrix: Scatter, goal: Goal) -> Eigenpairs:
     """At least the pairs that the goal wants. The errors leave out rounding, which the caller knows more about."""
     if isinstance(matrix, DeviceMatrix):
         return device_eigenpairs(matrix, goal)
@@ -44,7 +44,7 @@ def eigenpairs(matrix: Scatter, goal: Goal) -> Spectrum:
         search = Search(goal.count, goal.tolerance / 10, 7 * order**3, left_out=goal.left_out, total=matrix.trace())
         ritz = lanczos(operator, search, width)
         if ritz is not None and ritz.complete:
-            return Spectrum(ritz.values, ritz.vectors, 1.5 * ritz.residuals)
+            return Eigenpairs(ritz.values, ritz.vectors, 1.5 * ritz.residuals)
     return dense_eigenpairs(matrix, order if isinstance(goal.wanted, float) else max(goal.wanted, 1))
 
 
@@ -63,7 +63,7 @@ def _multiplier(matrix: Array) -> Callable[[Array], Array]:
     return multiply
 
 
-def dense_eigenpairs(matrix: Scatter, k: int) -> Spectrum:
+def dense_eigenpairs(matrix: Scatter, k: int) -> Eigenpairs:
     """At least k pairs, by LAPACK."""
     if isinstance(matrix, DeviceMatrix):
         return all_eigenpairs(matrix)
@@ -76,7 +76,7 @@ def dense_eigenpairs(matrix: Scatter, k: int) -> Spectrum:
             values = values[:k]
         if failed or found != k:  # the subset driver can come back short where eigenvalues repeat
             values, vectors = np.linalg.eigh(matrix)
-    return Spectrum(values[::-1], vectors.T[::-1], np.zeros(len(values)))
+    return Eigenpairs(values[::-1], vectors.T[::-1], np.zeros(len(values)))
 
 
 def lapack_threads(order: int) -> AbstractContextManager[None]:

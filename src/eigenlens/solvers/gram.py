@@ -6,12 +6,12 @@ from eigenlens.blocks.base import FLOAT64
 from eigenlens.solvers.basis import tidying_matrix
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.ritz import mix_columns
-from eigenlens.solvers.spectrum import EPS, Spectrum
+from eigenlens.solvers.spectrum import EPS, Eigenpairs
 
 
-def swap_sides(transposed: Operand, spectrum: Spectrum) -> Spectrum:
+def swap_sides(transposed: Operand, pairs: Eigenpairs) -> Eigenpairs:
     """From the eigenvectors u of ZZ': the axes Z'u / sigma, and the scores u * sigma."""
-    values, left, errors, images, rest = spectrum
+    values, left, errors, images, rest = pairs
     dtype = transposed.source.dtype
     if images is None:
         axes = np.empty((len(values), transposed.source.shape[0]), dtype)
@@ -24,4 +24,4 @@ def swap_sides(transposed: Operand, spectrum: Spectrum) -> Spectrum:
     # Dividing by a small sigma magnifies what an axis holds of the larger ones. Checked vectors hold none.
     if images is None and real and errors[real - 1] > max(1e-11, EPS[dtype]) * values[real - 1]:
         mix_columns(axes[:real].T, tidying_matrix(axes[:real]))
-    return Spectrum(values, axes, errors, (left.T * singular).astype(dtype, order="C"), rest)
+    return Eigenpairs(values, axes, errors, (left.T * singular).astype(dtype, order="C"), rest)

@@ -11,9 +11,9 @@ from eigenlens.blocks.base import FLOAT32, FLOAT64
 from eigenlens.solvers.basis import remove_span
 from eigenlens.solvers.lanczos.iteration import Operator, Search, lanczos, refine
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.planner import Step
+from eigenlens.solvers.planner import Attempt
 from eigenlens.solvers.ritz import checked, rayleigh_ritz
-from eigenlens.solvers.spectrum import EPS, Goal, Spectrum
+from eigenlens.solvers.spectrum import EPS, Eigenpairs, Goal
 
 # Measured: a search on pure noise ends within this many times the cost of the direct route that it was chosen over,
 # and finishing it is quicker than starting again.
@@ -21,32 +21,39 @@ PATIENCE = 3
 TOTAL_ROUNDING = 1e-12  # at most, relative to the total variance
 
 
-def krylov(operand: Operand, goal: Goal, step: Step, keep_scores: bool, start: Array | None = None) -> Spectrum | None:
-    """None if the step's budget runs out. `start` holds nearly converged vectors from a rougher step."""
-    search = Search(goal.count, goal.tolerance / 4, step.budget, patience=PATIENCE, total=goal.total)
+def krylov(
+    operand: Operand, goal: Goal, attempt: Attempt, keep_scores: bool, start: Array | None = None
+) -> Eigenpairs | None:
+    """None if the attempt's budget runs out. `start` holds nearly converged vectors from a rougher attempt."""
+    search = Search(goal.count, goal.tolerance / 4, attempt.budget, patience=PATIENCE, total=goal.total)
     # The operator may hold a copy of the table, so it lives no longer than its search.
     if start is not None and 8 * len(start) <= operand.source.width:
-        ritz = refine(_operator(operand, step), search, start)
+        ritz = refine(_operator(operand, attempt), search, start)
     else:
-        ritz = lanczos(_operator(operand, step), replace(search, left_out=goal.left_out), step.width)
+        ritz = lanczos(_operator(operand, attempt), replace(search, left_out=goal.left_out), attempt.width)
     if ritz is None:
         return None
-    if step.precision == FLOAT32 and not ritz.complete:  # too few for the goal, so float64 starts afresh
-        return Spectrum(ritz.values, ritz.vectors, ritz.residuals)
-    spectrum = checked(operand, ritz.vectors, keep_scores and ritz.complete, step.precision)
+    if attempt.precision == FLOAT32 and not ritz.complete:  # too few for the goal, so float64 starts afresh
+        return Eigenpairs(ritz.values, ritz.vectors, ritz.residuals)
+    pairs = checked(operand, ritz.vectors, keep_scores and ritz.complete, attempt.precision)
     if ritz.complete:
-        return spectrum
-    return _uncover_the_rest(_operator(operand, step), search, step.width, spectrum, goal)
+        return pairs
+    return _uncover_the_rest(_operator(operand, attempt), search, attempt.width, pairs, goal)
 
 
-def _operator(operand: Operand, step: Step) -> Operator:
-    staged = operand.staged(step.precision) if operand.source.repays_staging(step.precision) else operand
+def _operator(operand: Operand, attempt: Attempt) -> Operator:
+    staged = operand.staged(attempt.precision) if operand.source.repays_staging(attempt.precision) else operand
     return Operator(
-        partial(staged.times, precision=step.precision), operand.source.width, step.product_cost, step.precision
+        partial(staged.times, precision=attempt.precision),
+        operand.source.width,
+        attempt.product_cost,
+        attempt.precision,
     )
 
 
-def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spectrum, goal: Goal) -> Spectrum | None:
+def _uncover_the_rest(
+    operator: Operator, search: Search, width: int, found: Eigenpairs, goal: Goal
+) -> Eigenpairs | None:
     """Project out the converged pairs, whose rounding hides much smaller ones, and search again."""
     floor = (50 * EPS[FLOAT64]) ** 2 * found.values[0]
     while goal.count(found.values) is None:
@@ -61,7 +68,7 @@ def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spe
             return None
         if not len(ritz.values):  # only null components are left
             nulls = np.zeros((goal.rank if isinstance(goal.wanted, float) else goal.wanted) - len(found.values))
-            more = Spectrum(nulls, np.zeros((len(nulls), operator.size)), nulls)
+            more = Eigenpairs(nulls, np.zeros((len(nulls), operator.size)), nulls)
         else:
             remove_span(ritz.vectors, found.vectors)
             more = rayleigh_ritz(apply, ritz.vectors)
@@ -70,7 +77,7 @@ def _uncover_the_rest(operator: Operator, search: Search, width: int, found: Spe
             leaked = (angles * found.errors).max() + 50 * EPS[FLOAT64] * np.sqrt(found.values[0] * more.values)
             more = more._replace(errors=more.errors + leaked + angles.max() * more.values)
         values, vectors, errors = (np.concatenate(parts) for parts in zip(found[:3], more[:3], strict=True))
-        found = Spectrum(values, vectors, errors)
+        found = Eigenpairs(values, vectors, errors)
     return found
 
 

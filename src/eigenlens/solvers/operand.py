@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import add
-from typing import Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block, Request
+from eigenlens.blocks.base import FLOAT64, Block, SweepRequest
 from eigenlens.blocks.footprint import product_bytes, qr_bytes, scatter_bytes, scores_bytes
 from eigenlens.blocks.qr import stacked_r
 from eigenlens.blocks.scatter import Scatter
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.sources.base import Source
+from eigenlens.sources.base import Source, T
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Operand:
         """Z'Z, and the sum of squares that cancelled in forming it."""
 
         def of(block: Block, standardiser: Standardiser) -> tuple[Scatter, float]:
-            totals = block.sweep(standardiser, Request(precision, scatter=True))
+            totals = block.sweep(standardiser, SweepRequest(precision, scatter=True))
             return totals.scatter, float(np.sum(totals.cancelled))
 
         return self._fold(of, lambda a, b: (a[0] + b[0], a[1] + b[1]), scatter_bytes(self.source.width))
@@ -41,7 +40,7 @@ class Operand:
 
         def of(block: Block, standardiser: Standardiser) -> Array:
             out = None if scores is None else scores[block.rows]
-            return block.sweep(standardiser, Request(precision, axes=vectors, back=True, scores=out)).back
+            return block.sweep(standardiser, SweepRequest(precision, axes=vectors, back=True, scores=out)).back
 
         return self._fold(of, add, product_bytes(self.source.width, len(vectors)))
 
@@ -49,7 +48,7 @@ class Operand:
         """Fill `scores` with Z times each row of `vectors`. For a resident source."""
         self._fold(
             lambda block, standardiser: block.sweep(
-                standardiser, Request(precision, axes=vectors, scores=scores[block.rows])
+                standardiser, SweepRequest(precision, axes=vectors, scores=scores[block.rows])
             ),
             lambda first, _: first,
             scores_bytes(self.source.width, len(vectors)),
@@ -60,9 +59,7 @@ class Operand:
             lambda block, standardiser: block.r_factor(standardiser), stacked_r, qr_bytes(self.source.width)
         )
 
-    def _fold(
-        self, function: Callable[[Block, Standardiser], Any], merge: Callable[[Any, Any], Any], block_bytes: int
-    ) -> Any:
+    def _fold(self, function: Callable[[Block, Standardiser], T], merge: Callable[[T, T], T], block_bytes: int) -> T:
         standardiser = self.standardiser
         return self.source.bounded_fold(
             lambda block: function(block, standardiser.for_rows(block.rows)), merge, block_bytes

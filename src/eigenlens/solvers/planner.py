@@ -12,6 +12,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.solvers.lanczos.iteration import expected_cost, expected_vectors
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
+from eigenlens.sources.base import Source
 from eigenlens.sources.memory import repays_compiling
 
 SMALL_CELLS = 500_000  # up to here, results are to machine precision
@@ -19,10 +20,13 @@ TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest rout
 ASKED_SOLVERS = "full", "covariance_eigh"  # the others leave the route to the planner
 WIDEST_IN_ONE_PASS = 5_000  # beyond it, a streamed covariance costs more than the passes of a Krylov search
 WIDEST_ON_TENSOR_CORES = 16_384
+SCATTER_COPIES = 6  # float64 matrices that forming and solving one can hold at once
 MOST_FOR_A_FRACTION = 200  # components that a search for a fraction is planned for
 
 
 class Problem(NamedTuple):
+    """All that the planner knows of a fit."""
+
     n: int
     p: int
     wanted: int | float
@@ -33,6 +37,35 @@ class Problem(NamedTuple):
     resident: bool = True
     solver: str = "auto"
     rough: np.dtype | None = None  # on a device, the precision of its quickest products
+
+    @classmethod
+    def of(cls, source: Source, wanted: int | float, tolerance: float, solver: str) -> "Problem":
+        (n, p), rough = source.shape, source.device.rough_precision if source.device else None
+        return cls(
+            n, p, wanted, source.dtype, tolerance, source.workspace, source.entries, source.resident, solver, rough
+        )
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the table is transposed, and solved from its Gram matrix."""
+        return self.resident and self.p > self.n
+
+    @property
+    def order(self) -> int:
+        """The size of the symmetric matrix whose eigenpairs are sought."""
+        return self.n if self.is_wide else self.p
+
+    @property
+    def likely_count(self) -> int:
+        """The components wanted. For a fraction, half of what eigenvalues that fall as 1 / rank would need."""
+        return self.wanted if isinstance(self.wanted, int) else int(self.order**self.wanted / 2)
+
+    @property
+    def k(self) -> int:
+        """The components to plan a search for. It soon learns what a fraction needs, and gives way if that is more."""
+        if isinstance(self.wanted, int):
+            return self.wanted
+        return min(max(self.likely_count, 16), self.order // 10, MOST_FOR_A_FRACTION)
 
 
 class Plan(NamedTuple):
@@ -46,7 +79,9 @@ class Plan(NamedTuple):
         return f"{self.route} in {self.precision}: {self.reason}"
 
 
-class Step(NamedTuple):
+class Attempt(NamedTuple):
+    """A route to try, and how."""
+
     route: str
     precision: np.dtype = FLOAT64
     transposed: bool = False
@@ -65,55 +100,73 @@ def streams_in_one_pass(p: int, memory: int) -> bool:
     return p <= WIDEST_IN_ONE_PASS and 16 * 8 * p * p <= memory
 
 
-def exact_steps(wide: bool) -> list[Step]:
-    return [Step("gram" if wide else "covariance", FLOAT64, wide), Step("svd", FLOAT64, wide)]
+def exact_attempts(*, wide: bool) -> list[Attempt]:
+    """The float64 scatter matrix, and then the SVD, which always keeps the promise."""
+    return [Attempt("gram" if wide else "covariance", FLOAT64, wide), Attempt("svd", FLOAT64, wide)]
 
 
-def plan(problem: Problem) -> tuple[list[Step], Finding]:
-    """The steps, each more exact than the last, and the reason for the first."""
-    n, p = problem.n, problem.p
-    wide = problem.resident and p > n
-    order = n if wide else p
-    # For a fraction, half of what eigenvalues that fall as 1 / rank would need. A search soon learns the truth, and
-    # gives way if that is too many.
-    likely = problem.wanted if isinstance(problem.wanted, int) else int(order**problem.wanted / 2)
-    k = likely if isinstance(problem.wanted, int) else min(max(likely, 16), order // 10, MOST_FOR_A_FRACTION)
-    shape = {"n": n, "p": p}
-    exact = exact_steps(wide)
-    fits = 6 * 8 * order**2 <= problem.memory
-    if is_tiny(n, p):
+def plan_attempts(problem: Problem) -> tuple[list[Attempt], Finding]:
+    """The attempts, each more exact than the last, and the reason for the first."""
+    shape, exact = {"n": problem.n, "p": problem.p}, exact_attempts(wide=problem.is_wide)
+    if is_tiny(problem.n, problem.p):
         return exact[1:], Finding("route_tiny", shape)
-    if fits and problem.solver in ASKED_SOLVERS:
+    if SCATTER_COPIES * 8 * problem.order**2 > problem.memory:
+        _require_room_for_search(problem)
+        return _searches(problem, budget=None), Finding("route_memory", {"order": problem.order})
+    if problem.solver in ASKED_SOLVERS:
         return exact[1:] if problem.solver == "full" else exact, Finding("route_asked", {"solver": problem.solver})
 
-    single = _may_use_float32(problem)
-    # Float32 halves the scatter's cost, but its result must be checked in a second pass.
-    single_scatter = single and problem.entries is None and order >= (4 * likely + 64) * problem.dtype.itemsize // 4
-    rough = exact[0]._replace(precision=FLOAT32 if problem.rough is None else problem.rough)
-    direct = [rough, *exact] if single_scatter else exact
-    by_shape = Finding("route_wide" if wide else "route_tall", shape)
-    why_direct = Finding("route_tensor_cores") if direct[0].precision == FLOAT16 else by_shape
-    # Products are cheap on a device, and the many small steps of an iteration are not.
+    if searches := _searches_worth_trying(problem):
+        is_sparse = problem.resident and problem.entries is not None
+        return searches + exact, Finding("route_sparse" if is_sparse else "route_few", shape)
+    precision = _scatter_precision(problem)
+    direct = exact if precision == FLOAT64 else [exact[0]._replace(precision=precision), *exact]
+    if precision == FLOAT16:
+        return direct, Finding("route_tensor_cores")
+    return direct, Finding("route_wide" if problem.is_wide else "route_tall", shape)
+
+
+def _require_room_for_search(problem: Problem) -> None:
+    if 8 * (4 * problem.k + 200) * problem.order > problem.memory:
+        raise InputError(
+            f"{problem.k:,} components of a {problem.n:,} x {problem.p:,} table need more than the "
+            f"{problem.memory / 1e6:,.0f} MB of memory that a fit may use. Ask for fewer components, or keep only the "
+            "most variable columns."
+        )
+
+
+def _searches_worth_trying(problem: Problem) -> list[Attempt]:
+    """The Krylov searches, if they are likely to be quicker than forming the scatter matrix."""
+    k, order, cells = problem.k, problem.order, problem.n * problem.p
+    if _suits_device(problem):
+        return []
+    if not problem.resident:
+        takes_passes = not streams_in_one_pass(problem.p, problem.memory) and 8 * k + 600 < order
+        return _searches(problem, budget=_direct_cost(problem)) if takes_passes else []
+    if 8 * k + 200 >= order or (problem.entries is None and cells <= SMALL_CELLS):
+        return []
+    direct_cost = _direct_cost(problem)
+    searches = _searches(problem, budget=direct_cost)
+    search_cost = expected_cost(k, order, searches[0].product_cost) + 8 * k * (problem.entries or cells)
+    return searches if search_cost < direct_cost else []
+
+
+def _suits_device(problem: Problem) -> bool:
+    """Whether to form the scatter on a device, where products are cheap and a search's many small steps are not."""
+    if problem.rough is None:
+        return False
     # Tensor cores go further, while the few copies of the matrix take no more room than the table.
-    widest = min(max(n, p) // 6, WIDEST_ON_TENSOR_CORES) if direct[0].precision == FLOAT16 else 0
-    if fits and problem.rough is not None and order <= max(widest, WIDEST_IN_ONE_PASS):
-        return direct, why_direct
-    direct_cost = _direct_cost(problem, order, k, single_scatter)
-    steps = _krylov_steps(problem, order, k, wide, single, direct_cost if fits else None)
-    expected = expected_cost(k, order, steps[0].product_cost) + 8 * k * (problem.entries or n * p)
-    if not fits:
-        if 8 * (4 * k + 200) * order > problem.memory:
-            raise InputError(
-                f"{k:,} components of a {n:,} x {p:,} table need more than the {problem.memory / 1e6:,.0f} MB of "
-                "memory that a fit may use. Ask for fewer components, or keep only the most variable columns."
-            )
-        return steps, Finding("route_memory", {"order": order})
-    if not (problem.resident or streams_in_one_pass(p, problem.memory)) and 8 * k + 600 < order:
-        return steps + exact, Finding("route_few", shape)
-    may_iterate = problem.resident and (n * p > SMALL_CELLS or problem.entries is not None)
-    if may_iterate and expected < direct_cost and 8 * k + 200 < order:
-        return steps + exact, Finding("route_sparse" if problem.entries is not None else "route_few", shape)
-    return direct, why_direct
+    on_tensor_cores = _scatter_precision(problem) == FLOAT16
+    widest = min(max(problem.n, problem.p) // 6, WIDEST_ON_TENSOR_CORES) if on_tensor_cores else 0
+    return problem.order <= max(widest, WIDEST_IN_ONE_PASS)
+
+
+def _scatter_precision(problem: Problem) -> np.dtype:
+    """Float32 halves the scatter's cost, but its result must be checked in a second pass."""
+    repays_check = problem.order >= (4 * problem.likely_count + 64) * problem.dtype.itemsize // 4
+    if repays_check and problem.entries is None and _may_use_float32(problem):
+        return FLOAT32 if problem.rough is None else problem.rough
+    return FLOAT64
 
 
 def _may_use_float32(problem: Problem) -> bool:
@@ -127,24 +180,32 @@ def _may_use_float32(problem: Problem) -> bool:
     )
 
 
-def _direct_cost(problem: Problem, order: int, k: int, single: bool) -> float:
-    scatter = problem.n * problem.p * order / (2 if single else 1)
+def _direct_cost(problem: Problem) -> float:
+    """The cost of forming the scatter matrix and finding its leading eigenpairs."""
+    order = problem.order
+    scatter = problem.n * problem.p * order / (1 if _scatter_precision(problem) == FLOAT64 else 2)
     if problem.entries is not None:
         scatter = min(scatter, 500 * problem.entries**2 * order / (problem.n * problem.p))
-    return scatter + order**2 * (1000 + min(6 * order, 4 * expected_vectors(k, 16)))
+    return scatter + order**2 * (1000 + min(6 * order, 4 * expected_vectors(problem.k, 16)))
 
 
-def _krylov_steps(problem: Problem, order: int, k: int, wide: bool, single: bool, budget: float | None) -> list[Step]:
-    steps = []
-    for precision in (FLOAT32, FLOAT64) if single else (FLOAT64,):
+def _searches(problem: Problem, *, budget: float | None) -> list[Attempt]:
+    """A Krylov search in each precision that may serve. `budget` is None where no other route is open."""
+    most = problem.k if isinstance(problem.wanted, int) else MOST_FOR_A_FRACTION  # a fraction's k is only a low guess
+    searches = []
+    for precision in (FLOAT32, FLOAT64) if _may_use_float32(problem) else (FLOAT64,):
         per_cell = (0.7 if problem.entries is None else 5) * precision.itemsize
         cost = per_cell * (problem.entries or problem.n * problem.p)
-        # A narrower block needs more passes but fewer vectors, whose upkeep outweighs a very sparse product.
-        width = 16 if problem.entries is None else 4 if k < 16 and problem.entries < 150 * order else 8
-        if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
-            width = max(1, min(max(64, 2 * k), order // 8))
-        # With no other route open, give up only long after any real spectrum would have converged.
-        most = k if isinstance(problem.wanted, int) else MOST_FOR_A_FRACTION  # a fraction's k is only a low guess
-        limit = budget or (20_000 + 200 * most) * (cost + 12 * order * (3 * most + 200))
-        steps.append(Step("krylov", precision, wide, width, cost, limit))
-    return steps
+        # Without a budget, give up only long after any real spectrum would have converged.
+        limit = budget or (20_000 + 200 * most) * (cost + 12 * problem.order * (3 * most + 200))
+        searches.append(Attempt("krylov", precision, problem.is_wide, _block_width(problem), cost, limit))
+    return searches
+
+
+def _block_width(problem: Problem) -> int:
+    if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
+        return max(1, min(max(64, 2 * problem.k), problem.order // 8))
+    if problem.entries is None:
+        return 16
+    # A narrower block needs more passes but fewer vectors, whose upkeep outweighs a very sparse product.
+    return 4 if problem.k < 16 and problem.entries < 150 * problem.order else 8

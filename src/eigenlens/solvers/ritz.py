@@ -8,22 +8,22 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, cached_rows, row_ranges
 from eigenlens.solvers.basis import tidying_matrix
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.spectrum import EPS, Spectrum
+from eigenlens.solvers.spectrum import EPS, Eigenpairs
 from eigenlens.threads import WORTH_A_THREAD, even_ranges, in_parallel, matmul, thread_count
 
 
-def checked(operand: Operand, vectors: Array, keep_scores: bool, found_in: np.dtype) -> Spectrum:
+def checked(operand: Operand, vectors: Array, keep_scores: bool, found_in: np.dtype) -> Eigenpairs:
     """The best pairs in the span of `vectors`, with errors from residuals measured on the data."""
     source, precision = operand.source, FLOAT64 if found_in == FLOAT64 else operand.source.checking_precision
     scores = np.empty((source.shape[0], len(vectors)), source.dtype) if keep_scores and source.resident else None
-    spectrum = rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
+    pairs = rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
     # Going from one side's vectors to the other's can widen an angle by the root of 2.
-    return spectrum._replace(errors=spectrum.errors * 2**0.5) if operand.standardiser.by_row else spectrum
+    return pairs._replace(errors=pairs.errors * 2**0.5) if operand.standardiser.by_row else pairs
 
 
 def rayleigh_ritz(
     apply: Callable[[Array], Array], vectors: Array, precision: np.dtype = FLOAT64, scores: Array | None = None
-) -> Spectrum:
+) -> Eigenpairs:
     """`apply` works in this precision. The `scores` that it fills, if any, are turned with the vectors."""
     vectors = vectors.astype(FLOAT64, order="C", copy=False)
     vectors = matmul(tidying_matrix(vectors), vectors)
@@ -39,7 +39,7 @@ def rayleigh_ritz(
     residuals = matmul(rotation, residuals)
     # A float32 residual is itself noisy.
     errors = (1.01 if precision == FLOAT64 else 1.5) * np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + rounding
-    return Spectrum(values, matmul(rotation, vectors), errors, scores)
+    return Eigenpairs(values, matmul(rotation, vectors), errors, scores)
 
 
 def mix_columns(columns: Array, mixing: Array) -> None:

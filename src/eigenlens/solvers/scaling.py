@@ -1,7 +1,7 @@
 """From the columns' means and spreads to the standardised table that the solvers work on."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.scatter import Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
+
+# What each centred column is divided by: nothing, its standard deviation, or the square root of that.
+Scale = Literal["none", "unit", "pareto"]
 
 SMALLEST_SPREAD = 2.0**-1022  # the reciprocal of a smaller one overflows
 
@@ -23,7 +26,7 @@ class Scaling(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, origin: Array, offset: Array, spreads: Array, n: int, scale: str | None) -> "Scaling":
+    def of(cls, origin: Array, offset: Array, spreads: Array, n: int, scale: Scale) -> "Scaling":
         varying = int(np.count_nonzero(spreads))
         if not varying:
             raise InputError(
@@ -33,7 +36,7 @@ class Scaling(NamedTuple):
         if scale == "unit" and np.count_nonzero(spreads > SMALLEST_SPREAD) < varying:
             column = np.flatnonzero((spreads > 0) & (spreads <= SMALLEST_SPREAD))[0]
             raise InputError(f"Column {column} varies too little to be scaled in float64. Multiply it by 1e100 first.")
-        if scale:
+        if scale != "none":
             np.divide(1, spreads if scale == "unit" else np.sqrt(spreads), out=factor, where=spreads > 0)
             scaled = spreads * factor
         largest, size = float(scaled[scaled.argmax()]), 1.0
@@ -43,7 +46,7 @@ class Scaling(NamedTuple):
         return cls(Standardiser(origin, offset, factor), spreads, size, float(scaled @ scaled) * (n - 1), varying, n)
 
     @classmethod
-    def from_moments(cls, moments: Moments, scale: str | None) -> "Scaling":
+    def from_moments(cls, moments: Moments, scale: Scale) -> "Scaling":
         check_sample_count(moments.count)
         spreads, mean = moments.spreads(moments.count - 1), moments.origin + moments.offset
         # What one float cannot hold of the mean is dropped where it is lost in rounding anyway, which saves a step.

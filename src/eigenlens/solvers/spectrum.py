@@ -15,19 +15,19 @@ DEFAULT_TOLERANCE = {FLOAT32: 1e-4, FLOAT64: 1e-6}
 MACHINE_TOLERANCE = {FLOAT32: 1e-8, FLOAT64: 1e-11}
 
 
-class Spectrum(NamedTuple):
+class Eigenpairs(NamedTuple):
     values: Array  # descending
     vectors: Array  # one a row
     errors: Array  # bounds each value's error, and each vector's angle times its gap
     scores: Array | None = None  # Z times the vectors, where a solver had them anyway
     rest: float | None = None  # the sum of all later values, where it is known better than by subtraction
 
-    def first(self, k: int) -> "Spectrum":
+    def first(self, k: int) -> "Eigenpairs":
         if k >= len(self.values):
             return self
         scores = None if self.scores is None else np.ascontiguousarray(self.scores[:, :k])
         rest = None if self.rest is None else self.rest + sum(self.values[k:].tolist())
-        return Spectrum(self.values[:k], self.vectors[:k], self.errors[:k], scores, rest)
+        return Eigenpairs(self.values[:k], self.vectors[:k], self.errors[:k], scores, rest)
 
 
 @dataclass(slots=True)
@@ -58,13 +58,13 @@ class Goal:
         """At or below this, the promise allows an error of 100%, so an eigenvalue may be reported as 0."""
         return (100 * self.eps) ** 2 * largest
 
-    def kept_by(self, spectrum: Spectrum) -> Array:
+    def kept_by(self, pairs: Eigenpairs) -> Array:
         """Which components are shown to keep the promise."""
-        values, errors = np.maximum(spectrum.values, 0), spectrum.errors
+        values, errors = np.maximum(pairs.values, 0), pairs.errors
         # A tenth of the allowance is left for rounding the results.
         allowed = 0.9 * (self.tolerance * values + 100 * self.eps * np.sqrt(values[0] * values))
         return (errors <= allowed) | (values + errors <= self.null_level(values[0]))
 
-    def met_by(self, spectrum: Spectrum) -> bool:
-        k = self.count(spectrum.values)
-        return k is not None and bool(self.kept_by(spectrum)[:k].all())
+    def met_by(self, pairs: Eigenpairs) -> bool:
+        k = self.count(pairs.values)
+        return k is not None and bool(self.kept_by(pairs)[:k].all())

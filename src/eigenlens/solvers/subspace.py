@@ -12,7 +12,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.scatter import DeviceMatrix
-from eigenlens.solvers.spectrum import Goal, Spectrum
+from eigenlens.solvers.spectrum import Eigenpairs, Goal
 from eigenlens.solvers.starts import crowd_sizes, random_streams
 
 # Measured: the device's own `eigh` is quicker below this order.
@@ -22,7 +22,7 @@ MOST_ROUNDS, HIGHEST_DEGREE = 10, 60
 MOST_GROWTH = 1e12
 
 
-def device_eigenpairs(matrix: DeviceMatrix, goal: Goal) -> Spectrum:
+def device_eigenpairs(matrix: DeviceMatrix, goal: Goal) -> Eigenpairs:
     """At least the pairs that the goal wants."""
     order, k = len(matrix), goal.wanted
     if order >= SUBSPACE_ORDER and isinstance(k, int) and 4 * _width_for(k) <= order:
@@ -32,20 +32,20 @@ def device_eigenpairs(matrix: DeviceMatrix, goal: Goal) -> Spectrum:
     return all_eigenpairs(matrix, goal)
 
 
-def all_eigenpairs(matrix: DeviceMatrix, goal: Goal | None = None) -> Spectrum:
+def all_eigenpairs(matrix: DeviceMatrix, goal: Goal | None = None) -> Eigenpairs:
     """By the device's LAPACK. With a goal, only the pairs that it wants are fetched."""
     device, order = matrix.device, len(matrix)
     ascending, vectors = device.xp.linalg.eigh(matrix.cells)
     values = device.fetch(ascending)[::-1]
     k = (goal.count(values) if goal else None) or order
-    return Spectrum(values[:k], device.fetch(vectors[:, order - k :]).T[::-1], np.zeros(k))
+    return Eigenpairs(values[:k], device.fetch(vectors[:, order - k :]).T[::-1], np.zeros(k))
 
 
 def _width_for(k: int) -> int:
     return k + max(k, 32)
 
 
-def _iterated(matrix: DeviceMatrix, k: int, tolerance: float, total: float) -> Spectrum | None:
+def _iterated(matrix: DeviceMatrix, k: int, tolerance: float, total: float) -> Eigenpairs | None:
     """None if the pairs do not converge, or if a larger one may have been missed. `total` is the matrix's trace."""
     device, xp, cells = matrix.device, matrix.device.xp, matrix.cells
     start = device.cast(device.put(_random_columns(len(matrix), _width_for(k))), FLOAT64)
@@ -66,7 +66,7 @@ def _iterated(matrix: DeviceMatrix, k: int, tolerance: float, total: float) -> S
             on_plateau = (crowd_sizes(device.fetch(block[:, :k].T @ start), len(matrix)) > 1).any()
             if is_trapped or on_plateau:
                 return None
-            return Spectrum(values[:k], device.fetch(block[:, :k]).T, 1.5 * residuals)
+            return Eigenpairs(values[:k], device.fetch(block[:, :k]).T, 1.5 * residuals)
         cut = max(values[-1], values[k - 1] / 100)
         slowest, fastest = (math.acosh(2 * value / cut - 1 + 1e-9) for value in (values[k - 1], values[0]))
         degree = min(math.log(10 * excess) / slowest + 1, math.log(MOST_GROWTH) / fastest, HIGHEST_DEGREE)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, SweepRequest
 from eigenlens.blocks.footprint import moments_bytes, scores_bytes
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
@@ -18,9 +18,9 @@ from eigenlens.errors import BadCellError
 from eigenlens.sources.capacity import LEAST_WORKSPACE, memory_budget
 
 if TYPE_CHECKING:
-    from eigenlens.blocks.device.backend import Device
+    from eigenlens.blocks.backend import Device
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class Source(ABC):
@@ -50,12 +50,10 @@ class Source(ABC):
         return self.dtype if self.entries is None else FLOAT64
 
     @abstractmethod
-    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         """One pass: `function` of each block that has rows, merged in the order of the rows."""
 
-    def bounded_fold(
-        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
-    ) -> Result:
+    def bounded_fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], block_bytes: int) -> T:
         """`fold` of a function that holds so many bytes for each block. A source with threads bounds their total."""
         return self.fold(function, merge)
 
@@ -117,12 +115,17 @@ class Source(ABC):
 
 
 def block_scores(
-    block: Block, standardiser: Standardiser, axes: Array, dtype: np.dtype, out: Any = None, norms: Array | None = None
+    block: Block,
+    standardiser: Standardiser,
+    axes: Array,
+    dtype: np.dtype,
+    out: Array | None = None,
+    norms: Array | None = None,
 ) -> Array:
     """One block's scores. NaN or infinity in a row reaches all of its scores, so checking one is enough."""
     scores = np.empty((block.shape[0], len(axes)), dtype) if out is None else out
     with np.errstate(invalid="ignore", over="ignore"):
-        block.sweep(standardiser, Request(dtype, axes=axes, scores=scores, norms=norms))
+        block.sweep(standardiser, SweepRequest(dtype, axes=axes, scores=scores, norms=norms))
         if not (len(axes) and np.isfinite(scores[:, 0].sum())):
             block.reach(standardiser.origin, np.arange(block.shape[1]))
     return scores

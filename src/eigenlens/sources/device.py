@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, Request
+from eigenlens.blocks.backend import Device
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, SweepRequest
 from eigenlens.blocks.dense import DenseBlock
-from eigenlens.blocks.device.backend import Device
 from eigenlens.blocks.device.fused import block_for
 from eigenlens.blocks.device.uploaded import UploadedBlock
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
-from eigenlens.sources.base import Result, Source
-from eigenlens.sources.inputs import check_layout
+from eigenlens.sources.base import Source, T
+from eigenlens.sources.checks import check_layout
 from eigenlens.sources.memory import DenseSource, MemorySource
 from eigenlens.sources.stream import StreamSource
 from eigenlens.threads import as_lane, thread_count
@@ -43,7 +43,7 @@ class DeviceSource(Source):
         check_layout(tuple(values.shape), np.dtype(complex if is_complex else float))
         return cls(values, device)
 
-    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         return function(self.block)
 
     def transposed(self) -> Source:
@@ -57,7 +57,7 @@ class DeviceSource(Source):
         xp = device.xp
         scores = device.empty((self.shape[0], len(axes)), dtype)
         with np.errstate(invalid="ignore", over="ignore"):
-            self.block.sweep(standardiser, Request(dtype, axes=axes, scores=scores))
+            self.block.sweep(standardiser, SweepRequest(dtype, axes=axes, scores=scores))
             if not (len(axes) and xp.all(xp.isfinite(scores[:, 0]))):
                 self.block.reach(standardiser.origin, np.arange(self.width))
         return scores
@@ -84,13 +84,13 @@ class ThroughDevice(Source):
     def counted(self) -> bool:  # type: ignore[override]
         return self.host.counted
 
-    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         if isinstance(self.host, DenseSource):
             return function(self._whole)
         one_at_a_time = Lock()  # the reading threads would each hold their own tiles on the device
         threads = thread_count()
 
-        def on_device(block: Block) -> Result:
+        def on_device(block: Block) -> T:
             with one_at_a_time, as_lane(threads):  # the others wait, so their threads may copy for the upload
                 return function(UploadedBlock(block, self.device))
 
@@ -110,7 +110,7 @@ class ThroughDevice(Source):
         return ThroughDevice(self.host.transposed(), self.device)
 
 
-def through_device(source: Source, name: Any) -> Source:
+def through_device(source: Source, name: object) -> Source:
     """The source with its arithmetic on the named torch device."""
     if source.device is not None:
         if source.device.is_torch and source.device == Device.named(name):

@@ -1,18 +1,21 @@
 """pandas, Polars and Arrow frames, read through narwhals."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.dense import Columns
-from eigenlens.blocks.long_columns import exact_columns
+from eigenlens.blocks.base import FLOAT64
+from eigenlens.blocks.columns import SeparateColumns, exact_columns
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.sources.base import Source
-from eigenlens.sources.inputs import as_source, parsed_numbers, require_columns
+from eigenlens.sources.checks import check_layout, parsed_numbers, require_columns
 from eigenlens.sources.memory import DenseSource
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A shorter or smaller frame is copied into one array: reading it column by column would cost more than the copy.
 ROWS_READ_IN_PLACE, CELLS_READ_IN_PLACE = 4_000, 1_000_000
@@ -35,8 +38,7 @@ def frame_source(data: Any, wanted: Sequence[str] | None) -> Source | None:
     if names and wanted is not None and names != list(wanted):
         names = _matched(names, list(wanted))
         frame = frame[names] if is_pandas else frame.select(nw.col(names))
-    if 0 in frame.shape:
-        return as_source(np.empty(frame.shape))
+    check_layout(frame.shape, FLOAT64)
     source = DenseSource(_pandas_values(frame) if is_pandas else _other_values(frame))
     source.names = names
     return source
@@ -53,7 +55,7 @@ def _matched(names: list[str], wanted: list[str]) -> list[str]:
     return wanted
 
 
-def _pandas_values(frame: Any) -> Array | Columns:
+def _pandas_values(frame: "pd.DataFrame") -> Array | SeparateColumns:
     dtypes = set(frame.dtypes)
     if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub":
         ends = [frame.iloc[:, end].to_numpy() for end in (0, -1)] if _reads_in_place(*frame.shape) else []
@@ -63,7 +65,7 @@ def _pandas_values(frame: Any) -> Array | Columns:
     return _joined([_numbers(nw.from_native(column, series_only=True)) for column in columns])
 
 
-def _other_values(frame: Any) -> Array | Columns:
+def _other_values(frame: nw.DataFrame) -> Array | SeparateColumns:
     native, schema = frame.to_native(), frame.schema
     if not all(dtype.is_float() or (dtype.is_integer() and dtype not in PAST_NUMPY) for dtype in schema.values()):
         return _joined(list(map(_numbers, frame.iter_columns())))
@@ -72,7 +74,7 @@ def _other_values(frame: Any) -> Array | Columns:
     return _joined([native[name].to_numpy() for name in schema])  # wrapping a column takes ten times as long
 
 
-def _numbers(column: Any) -> Array:
+def _numbers(column: nw.Series) -> Array:
     dtype = column.dtype
     if dtype.is_temporal():
         raise InputError(f"Column {column.name!r} holds dates or times. Drop it, or convert it to a number.")
@@ -84,6 +86,6 @@ def _numbers(column: Any) -> Array:
     return parsed_numbers(values[:, None], [column.name])[:, 0]
 
 
-def _joined(columns: list[Array]) -> Array | Columns:
+def _joined(columns: list[Array]) -> Array | SeparateColumns:
     joined = exact_columns(columns, np.result_type(*{column.dtype for column in columns}))
     return joined if _reads_in_place(*joined.shape) else joined[:]

@@ -4,8 +4,9 @@ from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.sources.base import Source
-from eigenlens.sources.inputs import as_source, is_dask_collection, is_device_array
+from eigenlens.sources.inputs import as_source, is_dask_collection
 from eigenlens.sources.memory import DenseSource, SparseSource
+from eigenlens.sources.resident import is_device_array
 
 
 def on_host(source: Source) -> DenseSource | SparseSource:

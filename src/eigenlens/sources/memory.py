@@ -3,20 +3,24 @@
 from collections.abc import Callable
 from functools import cached_property, reduce
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, Block, result_dtype
-from eigenlens.blocks.dense import AXES_AT_ONCE, STRIPE_COLUMNS, Columns, DenseBlock
+from eigenlens.blocks.columns import SeparateColumns
+from eigenlens.blocks.dense import AXES_AT_ONCE, STRIPE_COLUMNS, DenseBlock
 from eigenlens.blocks.footprint import product_bytes, scores_bytes
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError
-from eigenlens.sources.base import Result, Source, block_scores
+from eigenlens.sources.base import Source, T, block_scores
 from eigenlens.sources.capacity import FEWEST_LANES, affordable_lanes, memory_budget, require_room_for_result
 from eigenlens.threads import even_ranges, in_parallel, thread_count
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
 
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
@@ -47,12 +51,10 @@ class MemorySource(Source):
         self.blocks, self.dtype, self._table_bytes = blocks, dtype, table_bytes
         self.shape = (blocks[-1].rows.stop, blocks[0].shape[1])
 
-    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         return reduce(merge, in_parallel(function, self.blocks))
 
-    def bounded_fold(
-        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
-    ) -> Result:
+    def bounded_fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], block_bytes: int) -> T:
         runs = self._runs(block_bytes)
         return reduce(merge, in_parallel(lambda run: reduce(merge, map(function, run)), runs))
 
@@ -105,7 +107,7 @@ class MemorySource(Source):
 
 
 class DenseSource(MemorySource):
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Array | SeparateColumns) -> None:
         self.values, self.shape, self.dtype = values, values.shape, result_dtype(values.dtype)
         self._table_bytes = values.shape[0] * values.shape[1] * values.dtype.itemsize
 
@@ -122,17 +124,17 @@ class DenseSource(MemorySource):
 
     def _cut(self, count: int) -> list[Block]:
         (n, p), values = self.shape, self.values
-        part = values.part if isinstance(values, Columns) else values.__getitem__
+        part = values.part if isinstance(values, SeparateColumns) else values.__getitem__
         return [DenseBlock(part(rows), rows.start, repays_compiling(n, p)) for rows in even_ranges(n, count)]
 
     def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
-        n, p = self.shape
-        if scatter or p < 4 * STRIPE_COLUMNS or not isinstance(self.values, np.ndarray):
+        (n, p), values = self.shape, self.values
+        if scatter or p < 4 * STRIPE_COLUMNS or not isinstance(values, np.ndarray):
             return super().moments(scatter, precision)
 
         def of(columns: slice) -> Moments:
             try:
-                return Moments.of(DenseBlock(self.values[:, columns], 0, repays_compiling(n, p)), scatter=False)
+                return Moments.of(DenseBlock(values[:, columns], 0, repays_compiling(n, p)), scatter=False)
             except BadCellError as error:
                 raise BadCellError(error.row, columns.start + int(error.column), error.found) from None
 
@@ -143,7 +145,7 @@ class DenseSource(MemorySource):
 
 
 class SparseSource(MemorySource):
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: "sparray") -> None:
         from eigenlens.blocks.sparse import SparseBlock
 
         whole = self.whole = SparseBlock.of(matrix)

@@ -5,22 +5,31 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import accumulate
 from operator import add
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias
 
 import dask
 import dask.threaded
 import numpy as np
+from dask.delayed import Delayed
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block, result_dtype
+from eigenlens.blocks.base import FLOAT64, Block, Sliceable, result_dtype
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import BadCellError, InputError
-from eigenlens.sources.base import Result, Source, block_scores
+from eigenlens.sources.base import Source, T, block_scores
 from eigenlens.sources.capacity import affordable_lanes, memory_budget
-from eigenlens.sources.inputs import as_source, check_layout, require_columns
+from eigenlens.sources.checks import check_layout, require_columns
 from eigenlens.sources.memory import ENTRY_BYTES, DenseSource, repays_compiling
+from eigenlens.sources.resident import resident_source
 from eigenlens.sources.stream import block_of
 from eigenlens.threads import as_lane, thread_count
+
+if TYPE_CHECKING:
+    import dask.array as da
+    import dask.dataframe as dd
+    import pandas as pd
+
+Collection: TypeAlias = "da.Array | dd.DataFrame"
 
 FAN_IN = 4
 # Without a count, so many partitions are taken to hold enough rows to repay the compiled kernels.
@@ -32,7 +41,7 @@ UNCOUNTED_SHARE = 1 / 8
 class DaskSource(Source):
     """`collection` is split by rows only. Its scores are a lazy Dask array."""
 
-    def __init__(self, collection: Any, heights: Sequence[int] | None, p: int, dtype: np.dtype) -> None:
+    def __init__(self, collection: Collection, heights: Sequence[int] | None, p: int, dtype: np.dtype) -> None:
         self.collection, self.heights, self._p, self.dtype = collection, heights, p, dtype
 
     @property
@@ -47,12 +56,10 @@ class DaskSource(Source):
     def counted(self) -> bool:  # type: ignore[override]
         return self.heights is not None
 
-    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         return self.bounded_fold(function, merge, 0)
 
-    def bounded_fold(
-        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
-    ) -> Result:
+    def bounded_fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], block_bytes: int) -> T:
         lanes = self._fewer_lanes(block_bytes)
         threads_a_lane, options = (thread_count() // lanes, {"num_workers": lanes}) if lanes else (1, {})
         try:
@@ -72,7 +79,7 @@ class DaskSource(Source):
         self.heights = heights
         return results[0]
 
-    def scores(self, standardiser: Standardiser, axes: Array) -> Any:
+    def scores(self, standardiser: Standardiser, axes: Array) -> "da.Array":
         dtype = np.promote_types(self.dtype, axes.dtype)
         of_chunk = partial(_chunk_scores, standardiser, axes, dtype, self.names, self._starts(), self._compiled())
         meta = np.empty((0, len(axes)), dtype)
@@ -83,7 +90,7 @@ class DaskSource(Source):
             lambda chunk, block_id: of_chunk(chunk, block_id[0]), chunks=chunks, meta=meta, token="pca-scores"
         )
 
-    def _chunks(self) -> list[Any]:
+    def _chunks(self) -> list[Delayed]:
         chunks = self.collection.to_delayed()
         return chunks if isinstance(chunks, list) else chunks.ravel().tolist()
 
@@ -97,8 +104,10 @@ class DaskSource(Source):
 
     def _compiled(self) -> bool:
         """It must not change once the rows have been counted, or a second fit would differ in its last bits."""
-        rows: Any = self.collection.shape[0] if hasattr(self.collection, "chunks") else math.nan
-        return self.collection.npartitions >= MANY_PARTITIONS if math.isnan(rows) else repays_compiling(rows, self._p)
+        rows = self.collection.shape[0] if hasattr(self.collection, "chunks") else math.nan
+        if math.isnan(rows):
+            return self.collection.npartitions >= MANY_PARTITIONS
+        return repays_compiling(int(rows), self._p)
 
     def _fewer_lanes(self, block_bytes: int) -> int | None:
         """How many of Dask's threads may each hold so many bytes, if not all. A pool or a cluster is the user's own."""
@@ -116,9 +125,7 @@ class DaskSource(Source):
             return int(UNCOUNTED_SHARE * memory_budget())
         return int(size) if self.entries is None else ENTRY_BYTES * self.entries
 
-    def _tree(
-        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], threads_a_lane: int
-    ) -> Any:
+    def _tree(self, function: Callable[[Block], T], merge: Callable[[T, T], T], threads_a_lane: int) -> Delayed:
         # As a task of its own, the function and the vectors it holds reach each worker once, not with every chunk.
         shared, chunks = dask.delayed(_Held(function), traverse=False), self._chunks()
         leaf, join = dask.delayed(_leaf), dask.delayed(_joined)
@@ -131,7 +138,7 @@ class DaskSource(Source):
         return level[0]
 
 
-def dask_source(data: Any, wanted: Sequence[str] | None) -> DaskSource:
+def dask_source(data: Collection, wanted: Sequence[str] | None) -> DaskSource:
     if hasattr(data, "map_partitions") and hasattr(data, "columns"):
         return _of_frame(data, wanted)
     if not hasattr(data, "chunks"):
@@ -148,7 +155,7 @@ def dask_source(data: Any, wanted: Sequence[str] | None) -> DaskSource:
     return source
 
 
-def _whole_rows(array: Any) -> Any:
+def _whole_rows(array: "da.Array") -> tuple[int, ...] | str:
     """Row chunks for an array whose column chunks are being joined: as they are, unless that makes them too large."""
     largest = max(array.chunks[0]) * array.shape[1] * array.dtype.itemsize
     is_sparse = hasattr(array._meta, "nnz")
@@ -159,7 +166,7 @@ def _whole_rows(array: Any) -> Any:
     )
 
 
-def _of_frame(frame: Any, wanted: Sequence[str] | None) -> DaskSource:
+def _of_frame(frame: "dd.DataFrame", wanted: Sequence[str] | None) -> DaskSource:
     labels = frame.columns.tolist()
     names = labels if all(isinstance(label, str) for label in labels) else None
     if names and wanted is not None and names != list(wanted):
@@ -176,7 +183,7 @@ def _of_frame(frame: Any, wanted: Sequence[str] | None) -> DaskSource:
     return source
 
 
-def _in_order(labels: list[Any], partition: Any) -> Any:
+def _in_order(labels: list[object], partition: "pd.DataFrame") -> "pd.DataFrame":
     """Dask lets a partition keep the column order of its own file, and lines them up by name only in `compute`."""
     if not len(partition) or (own := list(partition.columns)) == labels:
         return partition
@@ -188,22 +195,22 @@ def _in_order(labels: list[Any], partition: Any) -> Any:
     return partition[labels]
 
 
-class _Held:
+class _Held(Generic[T]):
     """Keeps Dask from taking a function for a task to run."""
 
-    def __init__(self, function: Callable[[Block], Any]) -> None:
+    def __init__(self, function: Callable[[Block], T]) -> None:
         self.function = function
 
 
-def _height(chunk: Any) -> int:
+def _height(chunk: Sliceable) -> int:
     return chunk.shape[0]
 
 
-def _block(chunk: Any, first_row: int, compiled: bool) -> Block:
+def _block(chunk: Sliceable, first_row: int, compiled: bool) -> Block:
     if hasattr(chunk, "tocsr"):
         return block_of(chunk.tocsr(), first_row, compiled)
     try:
-        source: Any = as_source(chunk)
+        source: Any = resident_source(chunk)
     except BadCellError as error:
         raise BadCellError(first_row + error.row, error.column, error.found) from None
     if isinstance(source, DenseSource):
@@ -212,7 +219,7 @@ def _block(chunk: Any, first_row: int, compiled: bool) -> Block:
     return source.block
 
 
-def _leaf(held: _Held, chunk: Any, first_row: int, compiled: bool, threads: int) -> tuple[list[int], list[Any]]:
+def _leaf(held: _Held[T], chunk: Sliceable, first_row: int, compiled: bool, threads: int) -> tuple[list[int], list[T]]:
     """The chunk's height, and its result if it has rows."""
     if not _height(chunk):
         return [0], []
@@ -220,7 +227,7 @@ def _leaf(held: _Held, chunk: Any, first_row: int, compiled: bool, threads: int)
         return [_height(chunk)], [held.function(_block(chunk, first_row, compiled))]
 
 
-def _joined(merge: Callable[[Any, Any], Any], *parts: tuple[list[int], list[Any]]) -> tuple[list[int], list[Any]]:
+def _joined(merge: Callable[[T, T], T], *parts: tuple[list[int], list[T]]) -> tuple[list[int], list[T]]:
     heights, results = (reduce(add, lists) for lists in zip(*parts, strict=True))
     with as_lane(1):
         return heights, [reduce(merge, results)] if results else []
@@ -233,7 +240,7 @@ def _chunk_scores(
     names: list[str] | None,
     starts: list[int] | None,
     compiled: bool,
-    chunk: Any,
+    chunk: Sliceable,
     number: int | None,
 ) -> Array:
     if not _height(chunk):

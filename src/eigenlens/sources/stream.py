@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.blocks.base import Block
-from eigenlens.blocks.dense import Columns, DenseBlock
+from eigenlens.blocks.base import Block, Sliceable
+from eigenlens.blocks.columns import SeparateColumns
+from eigenlens.blocks.dense import DenseBlock
 from eigenlens.errors import InputError
-from eigenlens.sources.base import Result, Source
+from eigenlens.sources.base import Source, T
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.memory import DenseSource, SparseSource, repays_compiling
 from eigenlens.threads import as_lane, single_threaded_blas, thread_count
@@ -28,7 +29,7 @@ FEWEST_READERS = 3
 
 
 class Piece(NamedTuple):
-    """Consecutive rows. `load` gives them as an array, `Columns` or a sparse matrix, in any thread or process."""
+    """Consecutive rows. `load` gives them, dense or sparse, in any thread or process."""
 
     rows: int
     load: Callable[[], Any]
@@ -73,17 +74,15 @@ class StreamSource(Source):
     def counted(self) -> bool:  # type: ignore[override]
         return self._n is not None
 
-    def fold(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         return self.bounded_fold(function, merge, 0)
 
-    def bounded_fold(
-        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result], block_bytes: int
-    ) -> Result:
+    def bounded_fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], block_bytes: int) -> T:
         # Held here and not in the generator, which another thread could be the one to close.
         with single_threaded_blas, closing(self.results(function, block_bytes)) as results:
             return reduce(merge, results)
 
-    def results(self, function: Callable[[Block], Result], block_bytes: int = 0) -> Generator[Result, None, None]:
+    def results(self, function: Callable[[Block], T], block_bytes: int = 0) -> Generator[T, None, None]:
         """One pass, as a generator of `function` of each block."""
         self.require_unchanged()
         try:
@@ -108,9 +107,9 @@ class StreamSource(Source):
         source.names, source.memory, source.dtype = self.names, self.memory, self.dtype
         return source
 
-    def _mapped(self, function: Callable[[Block], Result], block_bytes: int) -> Iterator[Result]:
+    def _mapped(self, function: Callable[[Block], T], block_bytes: int) -> Iterator[T]:
         compiled = repays_compiling(self._cells // self._p, self._p, self.entries)
-        waiting: deque[Future[Result]] = deque()
+        waiting: deque[Future[T]] = deque()
         first_row = 0
         with ExitStack() as stack:
             executor, lanes, threads = self.workers or self._threads(stack, block_bytes)
@@ -143,8 +142,8 @@ def piece_bytes(p: int, memory: int) -> int:
     return min(max(PIECE_BYTES, 16 * min(p, 3000) ** 2), max(memory // 32, 2**12))
 
 
-def block_of(values: Any, first_row: int, compiled: bool) -> Block:
-    if isinstance(values, np.ndarray | Columns):
+def block_of(values: Sliceable, first_row: int, compiled: bool) -> Block:
+    if isinstance(values, np.ndarray | SeparateColumns):
         return DenseBlock(values, first_row, compiled)
     from eigenlens.blocks.sparse import SparseBlock
 
@@ -152,7 +151,7 @@ def block_of(values: Any, first_row: int, compiled: bool) -> Block:
 
 
 def _on_piece(
-    function: Callable[[Block], Result], load: Callable[[], Any], first_row: int, compiled: bool, threads: int
-) -> Result:
+    function: Callable[[Block], T], load: Callable[[], Sliceable], first_row: int, compiled: bool, threads: int
+) -> T:
     with as_lane(threads):
         return function(block_of(load(), first_row, compiled))

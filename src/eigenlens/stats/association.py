@@ -1,11 +1,11 @@
 """How labels relate to the components, and to the table as a whole."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.model import Decomposition
 from eigenlens.stats.association_gaps import Explained, explained_in_observed_cells, p_values_for_unequal_variances
 from eigenlens.stats.labels import Label
@@ -119,7 +119,7 @@ def benjamini_hochberg(p_values: Array) -> Array:
 
 def variance_shares(
     model: Decomposition,
-    values: Any,
+    values: Matrix,
     labels: Sequence[Label],
     norms: Array | None = None,
     estimated: Array | None = None,
@@ -157,7 +157,7 @@ def design_columns(label: Label) -> Array:
     return terms / np.maximum(np.linalg.norm(terms, axis=0), np.finfo(np.float64).tiny)
 
 
-def _explained(model: Decomposition, values: Any, design: Array, norms: Array | None) -> Explained:
+def _explained(model: Decomposition, values: Matrix, design: Array, norms: Array | None) -> Explained:
     n, standardiser = len(design), per_total_spread(model.standardiser, model.total_spread)
     products = cross_products(values, standardiser, np.column_stack([design, np.ones(n)]))
     squares = column_squares(values, standardiser).sum() if norms is None else norms.sum() / model.total_variance

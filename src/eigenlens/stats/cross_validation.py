@@ -1,11 +1,10 @@
 """Choosing k by predicting each cell of a held-out row from the rest of that row."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
 from eigenlens.stats.rules import Verdict
@@ -16,7 +15,7 @@ BLOCK_CELLS = 1_000_000
 
 
 def cross_validated(
-    values: Any, refit: Callable[[Any], Decomposition], total_spread: float, *, has_gaps: bool = False
+    values: Matrix, refit: Callable[[Matrix], Decomposition], total_spread: float, *, has_gaps: bool = False
 ) -> Verdict:
     """The k with the least prediction error. `refit` fits some of the rows of `values`, where NaN marks any gaps."""
     errors_of = prediction_errors_with_gaps if has_gaps else prediction_errors
@@ -37,19 +36,19 @@ def cross_validated(
     return Verdict("cv", k, bool(truncated) and 2 * k >= tried)
 
 
-def _varies(rows: Any) -> bool:
+def _varies(rows: Matrix) -> bool:
     if isinstance(rows, np.ndarray):
         return bool((np.fmax.reduce(rows) > np.fmin.reduce(rows)).any())
     return bool((rows.max(axis=0) != rows.min(axis=0)).nnz)
 
 
-def prediction_errors(model: Decomposition, held_out: Any, total_spread: float) -> Array:
+def prediction_errors(model: Decomposition, held_out: Matrix, total_spread: float) -> Array:
     """Summed squared errors with 0, 1, ... components, relative to the total variance.
 
     Plain residuals always shrink with k, since each cell helps to predict itself. Leaving the cell out of its
     row's least-squares scores divides its residual by 1 - leverage, as in regression.
     """
-    model = model.truncate(int(np.count_nonzero(model.spreads)))
+    model = model.truncate(model.rank)
     axes = model.axes.astype(np.float64)
     standardiser = per_total_spread(model.standardiser, total_spread)
     scores = model.transform_with_norms(held_out)[0] / total_spread
@@ -67,7 +66,7 @@ def prediction_errors(model: Decomposition, held_out: Any, total_spread: float) 
 
 def prediction_errors_with_gaps(model: Decomposition, held_out: Array, total_spread: float) -> Array:
     """The same for the observed cells alone. An estimated cell would give away the ones that it was estimated from."""
-    model = model.truncate(int(np.count_nonzero(model.spreads)))
+    model = model.truncate(model.rank)
     (k, p), shares = model.axes.shape, model.variance_ratio.astype(np.float64)
     # A row with few cells cannot place itself, so its scores are drawn towards 0 as far as the noise warrants.
     noise_to_signal = np.maximum(1 - np.cumsum(shares), 0) / np.maximum(p - np.arange(1, k + 1), 1) / shares

@@ -7,12 +7,13 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import BadCellError, InputError
+from eigenlens.sources.base import T
 from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
 
 
-def dense_table(data: Any, purpose: str, *, n_features: int | None = None, gaps: bool = True) -> Array:
+def dense_table(data: object, purpose: str, *, n_features: int | None = None, gaps: bool = True) -> Array:
     """An array or frame as a 2D array, not copied if it is one. With `gaps`, missing cells are allowed, as NaN."""
     source = on_host(as_source(masked_as_nan(data)))
     if not isinstance(source, DenseSource):
@@ -31,8 +32,10 @@ def dense_table(data: Any, purpose: str, *, n_features: int | None = None, gaps:
     return table
 
 
-def masked_as_nan(data: Any) -> Any:
-    return data.astype(np.promote_types(data.dtype, np.float32)).filled(np.nan) if np.ma.is_masked(data) else data
+def masked_as_nan(data: T) -> T | Array:
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        return np.ma.filled(data.astype(np.promote_types(data.dtype, np.float32)), np.nan)
+    return data
 
 
 def shaped_like(data: Any, values: Array, names: Sequence[str] | None = None) -> Any:

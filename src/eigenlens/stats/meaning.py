@@ -1,11 +1,11 @@
 """What the components mean. Matrices are variables (or rows) x components, and follow FactoMineR."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
 from eigenlens.sources.capacity import memory_budget
@@ -81,7 +81,7 @@ def unit_rows(rows: Array) -> Array:
 
 
 def supplementary_categories(
-    model: Decomposition, values: Any, label: Label, *, unequal_variances: bool = False
+    model: Decomposition, values: Matrix, label: Label, *, unequal_variances: bool = False
 ) -> Categories:
     """Where each level of a category lies among the training rows `values`. A level without rows has NaN."""
     members = label.values[:, None] == np.arange(len(label.levels or ()))
@@ -165,7 +165,7 @@ def _turn_pairs(rows: Array, first: Array, second: Array, p: int) -> float:
 
 
 def bootstrap_intervals(
-    model: Decomposition, values: Any, refit: Callable[[Any], Decomposition], draws: int, confidence: float = 0.95
+    model: Decomposition, values: Matrix, refit: Callable[[Matrix], Decomposition], draws: int, confidence: float = 0.95
 ) -> tuple[Array, Array]:
     """Lower and upper bounds for each loading, from refits to rows drawn with replacement.
 

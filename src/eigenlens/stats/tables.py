@@ -1,11 +1,10 @@
 """The few things that the statistics do to a table in memory, dense or sparse."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.threads import in_parallel, matmul, single_threaded_blas, thread_count
@@ -26,11 +25,11 @@ def over_stack(function: Callable[[Array], Array], matrices: Array) -> Array:
     return np.concatenate(in_parallel(function, np.array_split(matrices, count)))
 
 
-def dense(values: Any) -> Array:
+def dense(values: Matrix) -> Array:
     return values if isinstance(values, np.ndarray) else values.toarray()
 
 
-def cross_products(values: Any, standardiser: Standardiser, weights: Array) -> Array:
+def cross_products(values: Matrix, standardiser: Standardiser, weights: Array) -> Array:
     """weights' Z for the standardised table Z, which is never formed."""
     # Centring afterwards is quicker, and loses little while no mean dwarfs the spread (see `per_total_spread`).
     modest_means = values.dtype == np.float64 and np.abs(standardiser.mean * standardiser.factor).max() < 100
@@ -44,7 +43,7 @@ def cross_products(values: Any, standardiser: Standardiser, weights: Array) -> A
     return products
 
 
-def column_squares(values: Any, standardiser: Standardiser) -> Array:
+def column_squares(values: Matrix, standardiser: Standardiser) -> Array:
     """The sum of squares of each standardised column."""
     if not isinstance(values, np.ndarray):
         stored = values.tocoo()

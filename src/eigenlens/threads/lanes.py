@@ -16,7 +16,7 @@ from eigenlens.arrays import Array
 from eigenlens.threads.hold import single_threaded_blas
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 # Below this many multiply-adds, handing work to a thread takes longer than doing it.
 WORTH_A_THREAD = 4_000_000
@@ -74,7 +74,7 @@ def as_lane(threads: int, stop: threading.Event | None = None) -> Iterator[None]
         _lane.threads, _lane.stop = outer
 
 
-def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def in_parallel(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """`function` of each item, in order, on at most `thread_count()` threads, the caller's among them.
 
     Where there are fewer items than threads, each call of `function` may use its share of the rest.

@@ -9,12 +9,12 @@ import numpy as np
 from eigenlens.analysis.statistics.table import Corrected, Table
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.pca.fit import fit
+from eigenlens.pca.fit import checked_scale, fit
 from eigenlens.stats.combat.correction import fit_correction
 from eigenlens.stats.combat.passes import Passes
 from eigenlens.stats.outliers.measures import without_null
 from eigenlens.stats.outliers.observed import off_the_axes, standardised
-from eigenlens.stats.outliers.spe_distribution import MAD_TO_STANDARD_DEVIATION, Moments
+from eigenlens.stats.outliers.spe_distribution import MAD_TO_STANDARD_DEVIATION, SpeMoments
 from eigenlens.stats.outliers.usual import BatchGrowth
 from eigenlens.stats.tables import sample_indices
 
@@ -38,7 +38,7 @@ def batch_growth(table: Table, spe: Array, k: int, scale: str | bool) -> BatchGr
     rows, before, after = _left_out(table, table.corrected, codes, k, scale)
     near, far = (np.bincount(kinds[codes[rows]], part, sizes.max() + 1)[kinds] for part in (before, after))
     growth = np.divide(far, near, out=np.ones(len(names)), where=(near > 0) & (far > 0))
-    variances = [Moments.of(part / (before.sum() or 1)).variance for part in (after / growth[codes[rows]], before)]
+    variances = [SpeMoments.of(part / (before.sum() or 1)).variance for part in (after / growth[codes[rows]], before)]
     variability = np.clip(variances[0] / variances[1], 1, MOST_VARIABILITY) if variances[1] > 0 else 1
     variability *= 1 + LEVEL_DOUBT / len(spe)
     levels = growth * _training_levels(spe, codes, expected=growth**-0.5)

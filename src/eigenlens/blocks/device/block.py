@@ -6,8 +6,18 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, Request, Totals, bad_cell, column_sums, row_ranges
-from eigenlens.blocks.device.backend import Device
+from eigenlens.blocks.backend import Device
+from eigenlens.blocks.base import (
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    Block,
+    SweepRequest,
+    Totals,
+    bad_cell,
+    column_sums,
+    row_ranges,
+)
 from eigenlens.blocks.long_integers import LOW_BITS
 from eigenlens.blocks.scatter import DeviceMatrix
 from eigenlens.blocks.standardiser import Standardiser
@@ -35,7 +45,7 @@ class DeviceBlock(Block):
             taken = device.xp.take(self.values, device.put(rows), axis=0)
         return device.fetch(device.cast(taken, FLOAT32) if device.is_short(taken) else taken)  # NumPy has no bfloat16
 
-    def sweep(self, standardiser: Standardiser, request: Request) -> Totals:
+    def sweep(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
         device, totals = self.device, Totals()
         precision = request.precision if standardiser.fits_float32 else FLOAT64
         if precision == FLOAT16:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Request
-from eigenlens.blocks.device.backend import Device
+from eigenlens.blocks.backend import Device
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, SweepRequest
 from eigenlens.blocks.device.block import DeviceBlock
 from eigenlens.blocks.standardiser import Standardiser
 
@@ -40,7 +40,7 @@ def _kernels_run(device: Device) -> bool:
     """Triton comes with torch only on Linux, and needs a C compiler, which slim containers lack."""
     try:
         block = FusedBlock(device.put(np.ones((16, 16)), FLOAT32), device)
-        block.sweep(Standardiser.about(np.zeros(16)), Request(FLOAT32, axes=np.eye(16)))
+        block.sweep(Standardiser.about(np.zeros(16)), SweepRequest(FLOAT32, axes=np.eye(16)))
     except Exception:
         return False
     return True

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.backend import Device
 from eigenlens.blocks.base import Block, result_dtype
-from eigenlens.blocks.device.backend import Device
 from eigenlens.blocks.device.block import DeviceBlock
 from eigenlens.blocks.standardiser import Standardiser, outruns_float64
 

@@ -1,10 +1,10 @@
 """What kind of data a table holds, and which rows of a table of features are not features."""
 
 import re
-from typing import Any
 
 import numpy as np
 
+from eigenlens.arrays import Matrix
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.roles import Role
 from eigenlens.errors import InputError
@@ -66,7 +66,7 @@ def feature_rows(
     return table, facts, [Finding("role_unassigned", about([ids[row] for row in unassigned]))] if unassigned else []
 
 
-def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name: str | None) -> Hint | None:
+def kind_of_data(table: Table, values: Matrix, features: list[str], feature_id_name: str | None) -> Hint | None:
     header = said.words(feature_id_name or "")
     if table.hint in ("counts", "pixels") or (table.is_matrix and table.hint is None):
         return table.hint
@@ -87,13 +87,13 @@ def kind_of_data(table: Table, values: Any, features: list[str], feature_id_name
     return "spectrum" if said.AXIS_HEADER.fullmatch(header) or said.are_wavelengths(features) else None
 
 
-def _are_counts(values: Any) -> bool:
+def _are_counts(values: Matrix) -> bool:
     cells = values.ravel("K") if isinstance(values, np.ndarray) else values.data
     blocks = (cells[start : start + _CHECKED_CELLS] for start in range(0, len(cells), _CHECKED_CELLS))
     return not any(((block < 0) | (np.floor(block) < block)).any() for block in blocks)
 
 
-def look_like_reads(values: Any) -> bool:
+def look_like_reads(values: Matrix) -> bool:
     """Counts with zeros and a long tail, unlike ratings, genotypes and peak areas, which can be whole numbers too."""
     first = values[:10][~np.isnan(values[:10])]
     return bool(first.size and first.min() < 5 and first.max() > 20 * max(np.median(first), 1)) and _are_counts(values)

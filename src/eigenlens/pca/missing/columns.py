@@ -10,7 +10,8 @@ from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
-from eigenlens.solvers.scaling import Scaling, check_sample_count
+from eigenlens.solvers.scaling import Scale, Scaling, check_sample_count
+from eigenlens.stats.observed_moments import observed_sums
 
 # Without noise the likelihood has no maximum. This share of a column's spread stands in for none.
 LEAST_NOISE = 1e-4
@@ -34,18 +35,15 @@ class ObservedColumns(NamedTuple):
         unit[unit <= 0] = 1
         if batches is None:
             batches = (table[rows] for rows in row_ranges(len(table), cached_rows(len(origin))))
-        n_rows, (counts, sums, squares) = 0, np.zeros((3, len(origin)))
+        n_rows, totals = 0, np.zeros((3, len(origin)))
         lows, highs = np.full(len(origin), np.inf), np.full(len(origin), -np.inf)
         for batch in batches:
             cells = exact_difference(batch, origin)
             lows, highs = np.fmin(lows, np.fmin.reduce(cells)), np.fmax(highs, np.fmax.reduce(cells))
-            observed = ~np.isnan(cells)
-            zeroed(cells, observed)
             cells /= unit
             n_rows += len(cells)
-            counts += observed.sum(axis=0)
-            sums += cells.sum(axis=0)
-            squares += np.einsum("ij,ij->j", cells, cells)
+            totals += observed_sums(cells, centre=False)
+        counts, sums, squares = totals
         offset = sums / counts
         spreads = np.sqrt(np.maximum(squares - sums * offset, 0) / np.maximum(counts - 1, 1)) * (lows < highs)
         return cls(n_rows, counts, origin, offset * unit, spreads * unit, amounts(origin + lows >= 0, n_rows))
@@ -54,7 +52,7 @@ class ObservedColumns(NamedTuple):
     def varying(self) -> Array:
         return self.spreads > 0
 
-    def scaling(self, scale: str | None) -> Scaling:
+    def scaling(self, scale: Scale) -> Scaling:
         return Scaling.of(self.origin, self.offset, self.spreads, self.n_rows, scale)
 
     def standardised(self, rows: Array, standardiser: Standardiser) -> tuple[Array, Array]:

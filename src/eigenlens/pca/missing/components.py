@@ -5,7 +5,6 @@ with scaling, overstates the leading shares.
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,11 @@ from eigenlens.pca.fit import fit
 from eigenlens.pca.missing.imputer import fit_imputer
 from eigenlens.pca.missing.model import ProbabilisticModel
 from eigenlens.pca.missing.tail import with_tail_restored
+from eigenlens.solvers.scaling import Scale
 from eigenlens.threads import matmul, single_threaded_blas
 
 
-def fit_with_gaps(values: Array, k: int, *, scale: Any = False) -> Decomposition:
+def fit_with_gaps(values: Array, k: int, *, scale: Scale = "none") -> Decomposition:
     """The first k components of a table in which NaN marks a missing cell."""
     imputer = fit_imputer(values, scale, k)
     if imputer.has_full_covariance:

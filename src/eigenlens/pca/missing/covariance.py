@@ -43,7 +43,7 @@ class CovarianceFit(NamedTuple):
     last_change: float
 
 
-class HeldRows:
+class CovarianceRows:
     """Rows in memory, set out for many passes."""
 
     def __init__(self, values: Array, observed: Array) -> None:

@@ -25,7 +25,7 @@ LEAST_SHARE = 1e-3  # of the variance, that a latent dimension is expected to ha
 PRIOR_CELLS = 3  # each feature's noise is estimated as if it had so many more cells, of a typical feature's noise
 
 
-class Factors(NamedTuple):
+class FactorModel(NamedTuple):
     mean: Array
     loadings: Array  # latent dimensions x features
     noise: Array  # variances
@@ -33,7 +33,7 @@ class Factors(NamedTuple):
     passes: int = 0
 
     @classmethod
-    def none(cls, variances: Array) -> "Factors":
+    def none(cls, variances: Array) -> "FactorModel":
         """Independent features."""
         p, variances = len(variances), np.maximum(variances, LEAST_NOISE**2)
         return cls(np.zeros(p), np.zeros((0, p)), variances, ColumnMoments(variances, variances))
@@ -48,8 +48,8 @@ class Factors(NamedTuple):
 
 
 def settled(
-    factors: Factors, sums: Callable[[LatentModel], Sums], squares: Array, most_passes: int = MOST_PASSES
-) -> Factors:
+    factors: FactorModel, sums: Callable[[LatentModel], Sums], squares: Array, most_passes: int = MOST_PASSES
+) -> FactorModel:
     """After EM steps until they are small. `sums` makes a pass over rows whose columns have these sums of squares."""
     for _ in range(most_passes):
         before, factors = factors, _stepped(factors, sums(factors.latent), squares)
@@ -75,7 +75,7 @@ def _prior_precision(loadings: Array) -> Array:
     return precision
 
 
-def _stepped(factors: Factors, sums: Sums, squares: Array) -> Factors:
+def _stepped(factors: FactorModel, sums: Sums, squares: Array) -> FactorModel:
     """The M step: each feature's observed cells are regressed on the latent positions."""
     k, n, counts = factors.rank, sums.pooled[-1], sums.seen[-1]
     places, with_mean = packed_places(k + 1), np.empty(sums.cross.shape)
@@ -95,4 +95,4 @@ def _stepped(factors: Factors, sums: Sums, squares: Array) -> Factors:
     noise = (counts * columns.noise + PRIOR_CELLS * np.median(columns.noise)) / (counts + PRIOR_CELLS)
     noise = np.maximum(noise, LEAST_NOISE**2)
     with_mean = expanded(with_mean, sums.pooled / n)
-    return Factors(with_mean[k], with_mean[:k], noise, columns, factors.passes + 1)
+    return FactorModel(with_mean[k], with_mean[:k], noise, columns, factors.passes + 1)

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from eigenlens.pca.missing.rank import MOST_COMPONENTS, rank_of_spectrum, suppor
 from eigenlens.pca.missing.sums import ColumnMoments, LatentRows
 from eigenlens.solvers.conventions import orient
 from eigenlens.solvers.planner import Plan
-from eigenlens.solvers.scaling import Scaling
+from eigenlens.solvers.scaling import Scale, Scaling
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
@@ -39,7 +38,7 @@ MOST_LEVERAGE = 0.1
 
 
 def fit_probabilistic(
-    data: Any, n_components: int | None, *, scale: Any = False, tol: float = 1e-6
+    data: object, n_components: int | None, *, scale: Scale = "none", tol: float = 1e-6
 ) -> ProbabilisticModel:
     """The maximum-likelihood model of a table in which NaN marks a missing cell. Empty rows are left out.
 
@@ -65,7 +64,7 @@ def fit_probabilistic(
     return replace(model, findings=(*findings, *model.findings))
 
 
-def _with_chosen_rank(table: Array, scale: Any) -> Decomposition:
+def _with_chosen_rank(table: Array, scale: Scale) -> Decomposition:
     observed = ~np.isnan(table)
     count = min(*table.shape, MOST_COMPONENTS + 1)
     fit_scaled = partial(fit if observed.all() else fit_with_gaps, table, count)
@@ -74,12 +73,12 @@ def _with_chosen_rank(table: Array, scale: Any) -> Decomposition:
     # Beside equal noise each wide column is a component, which would fill its gaps from chance correlations.
     spreads = (pca.column_spreads * pca.standardiser.factor)[pca.column_spreads > 0]
     if spreads.max() > UNLIKE_SPREADS * spreads.min():
-        rank = min(rank, rank_of_spectrum(fit_scaled(scale=True), float(observed.mean())))
+        rank = min(rank, rank_of_spectrum(fit_scaled(scale="unit"), float(observed.mean())))
     rank = min(rank, int(MOST_OF_A_ROW * np.median(observed.sum(axis=1))))
     return pca.truncate(max(supported_rank(observed[:, pca.column_spreads > 0], rank), 1))
 
 
-def _by_em(table: Array, k: int, scale: str | None, tol: float, pca: Decomposition | None) -> ProbabilisticModel:
+def _by_em(table: Array, k: int, scale: Scale, tol: float, pca: Decomposition | None) -> ProbabilisticModel:
     """`pca` is the estimate of the complete table's, if it is at hand."""
     if k > MOST_COMPONENTS:
         raise InputError(
@@ -98,9 +97,7 @@ def _by_em(table: Array, k: int, scale: str | None, tol: float, pca: Decompositi
     return replace(model, decomposition=pca or model.decomposition, findings=(*model.findings, *doubts))
 
 
-def _estimate(
-    table: Array, columns: ObservedColumns, k: int, scale: str | None, tol: float
-) -> tuple[Estimate, Scaling]:
+def _estimate(table: Array, columns: ObservedColumns, k: int, scale: Scale, tol: float) -> tuple[Estimate, Scaling]:
     """Of the columns that vary, in the working units of a scaling by their estimated spreads.
 
     The observed cells of a series that stops early say little of its spread. So the table is scaled anew by the
@@ -115,7 +112,7 @@ def _estimate(
         scaling = Scaling.of(columns.origin, columns.offset, spreads, n, scale)
         ratio = (scaling.working.factor / factor)[columns.varying]
         estimate = estimate.rescaled(ratio)
-        if not scale or abs(ratio - 1).max() < STEADY_SCALE:
+        if scale == "none" or abs(ratio - 1).max() < STEADY_SCALE:
             break
     assert estimate is not None
     return estimate, scaling

@@ -13,7 +13,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.pca.fit import fit
 from eigenlens.pca.missing.columns import LEAST_NOISE
-from eigenlens.pca.missing.factors import Factors, settled
+from eigenlens.pca.missing.factors import FactorModel, settled
 from eigenlens.pca.missing.posterior import LatentModel
 from eigenlens.pca.missing.rank import (
     ALWAYS_WORTH_FITTING,
@@ -53,12 +53,12 @@ class Demand(NamedTuple):
     most: int
 
 
-def fit_factors(values: Array, observed: Array, demand: Demand, limit: float) -> Factors | None:
+def fit_factors(values: Array, observed: Array, demand: Demand, limit: float) -> FactorModel | None:
     """Of a standardised table with 0 in its gaps. None if it needs a higher rank than `limit`."""
     sampled = _sampled_rows(observed)
     most = supported_rank(observed[sampled], demand.most)
     rows = LatentRows(values[sampled], observed[sampled], min(most, ALWAYS_WORTH_FITTING))
-    factors = Factors.none(rows.squares / rows.counts)
+    factors = FactorModel.none(rows.squares / rows.counts)
     while factors.rank < most and np.median(factors.noise) > 10 * LEAST_NOISE**2:
         residuals = _Residuals(factors, rows)
         scores = residuals.standing_out(demand)[:, : most - factors.rank]
@@ -77,14 +77,14 @@ def fit_factors(values: Array, observed: Array, demand: Demand, limit: float) ->
 
 
 def refit_factors(
-    factors: Factors,
+    factors: FactorModel,
     sample: LatentRows,
     sums: Callable[[LatentModel], Sums],
     n: int,
     counts: Array,
     demand: Demand,
     passes: int,
-) -> Factors:
+) -> FactorModel:
     """From a sample's factors to those of all n rows, over which `sums` makes a pass.
 
     The sample is too small to show the weaker components. So spare dimensions are fitted too, in rounds of at most
@@ -111,7 +111,7 @@ def refit_factors(
 class _Residuals:
     """What a model leaves of the observed cells."""
 
-    def __init__(self, factors: Factors, rows: LatentRows) -> None:
+    def __init__(self, factors: FactorModel, rows: LatentRows) -> None:
         self.factors, self.rows = factors, rows
         self.values, positions = factors.latent.residuals(rows.blocks)
         # Rows with more gaps, or more noise, would widen the spectrum of the noise, so each is divided by its length.
@@ -134,14 +134,14 @@ class _Residuals:
                 return scores
         return self._scores(np.ones(p), np.ones(p), demand)
 
-    def with_dimensions(self, scores: Array) -> Factors:
+    def with_dimensions(self, scores: Array) -> FactorModel:
         """The model with a first guess at a latent dimension for each column of `scores`."""
         factors = self.factors
         loadings = np.linalg.qr(scores)[0].T @ self.values * np.sqrt(len(scores)) / self.rows.counts
         noise = np.maximum(factors.noise - (loadings**2).sum(axis=0), factors.noise / 10)
         return factors._replace(loadings=np.vstack([factors.loadings, loadings]), noise=noise)
 
-    def with_spares(self, count: int) -> Factors:
+    def with_spares(self, count: int) -> FactorModel:
         """The model with faint dimensions along the residuals' first axes, which lean towards any that it lacks."""
         spreads = np.sqrt(self.factors.noise)
         axes = fit(self.values / self.lengths / spreads, count, center=False, tol=1e-2).axes
@@ -179,7 +179,7 @@ def _sampled_rows(observed: Array) -> Array | slice:
     return slice(None)
 
 
-def _pruned(factors: Factors, n: int, counts: Array, fewest: int) -> Factors:
+def _pruned(factors: FactorModel, n: int, counts: Array, fewest: int) -> FactorModel:
     """Without the latent dimensions that are no larger than a fit to noise would make them."""
     p = len(counts)
     informative = factors.loadings * np.sqrt(counts / n / factors.noise)

@@ -7,7 +7,7 @@ dimensions as stand out from its noise. Both give each feature a noise of its ow
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,21 +21,21 @@ from eigenlens.pca.missing.columns import ObservedColumns, without_empty_rows
 from eigenlens.pca.missing.covariance import (
     NOISE_FLOOR,
     CovarianceFit,
+    CovarianceRows,
     Expected,
-    HeldRows,
     first_guess,
     fit_covariance,
     floored,
     precision_of,
 )
-from eigenlens.pca.missing.factors import Factors
+from eigenlens.pca.missing.factors import FactorModel
 from eigenlens.pca.missing.growth import Demand, fit_factors, refit_factors
 from eigenlens.pca.missing.model import ProbabilisticModel
 from eigenlens.pca.missing.posterior import LatentModel
 from eigenlens.pca.missing.rank import MOST_COMPONENTS, affordable_rank, cheap_rank
 from eigenlens.pca.missing.sums import LatentRows, Sums, added
 from eigenlens.solvers.planner import Plan
-from eigenlens.solvers.scaling import Scaling
+from eigenlens.solvers.scaling import Scale, Scaling
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
@@ -50,10 +50,10 @@ LARGE_TABLE = 1_000_000  # cells, from which a given k limits the rank
 STREAMED_PASSES = 4
 FEWEST_ROWS = 1000  # of a batch
 
-Batches = Callable[[], Iterable[Array]]
+ReadBatches = Callable[[], Iterable[Array]]
 
 
-class _Table(NamedTuple):
+class _Standardised(NamedTuple):
     """The rows in hand, standardised, and what is known of the columns in all the rows."""
 
     columns: ObservedColumns
@@ -63,7 +63,7 @@ class _Table(NamedTuple):
     dtype: np.dtype
 
     @classmethod
-    def of(cls, data: Any, batches: Batches | None = None) -> "_Table":
+    def of(cls, data: object, batches: ReadBatches | None = None) -> "_Standardised":
         table, _ = without_empty_rows(dense_table(data, "Estimating missing cells"), None)
         columns = ObservedColumns.of(table, batches() if batches else None)
         standardiser = columns.scaling("unit").standardiser
@@ -77,7 +77,7 @@ class _Table(NamedTuple):
     def share_seen(self) -> float:
         return float(self.counts.mean() / self.columns.n_rows)
 
-    def standardised(self, batches: Batches) -> Iterator[tuple[Array, Array]]:
+    def standardised(self, batches: ReadBatches) -> Iterator[tuple[Array, Array]]:
         """Short batches are joined, since each has sums to start and to add. The sample takes more memory."""
         waiting: list[Array] = []
         for batch in batches():
@@ -89,20 +89,22 @@ class _Table(NamedTuple):
             yield self.columns.standardised(np.concatenate(waiting), self.standardiser)
 
 
-def fit_imputer(data: Any, scale: Any = False, k: Any = None) -> ProbabilisticModel:
+def fit_imputer(data: object, scale: Scale = "none", k: int | float | str | None = None) -> ProbabilisticModel:
     """For a PCA of `data` with this scaling. A whole number `k` says how many components of it matter."""
-    table, scale = _Table.of(data), checked_scale(scale)
+    table, scale = _Standardised.of(data), checked_scale(scale)
     with single_threaded_blas:
         return _model(table, _fitted(table, _demand(table, scale, k)), scale)
 
 
-def fit_imputer_to_batches(sample: Array, batches: Batches, scale: Any, k: Any) -> ProbabilisticModel:
+def fit_imputer_to_batches(
+    sample: Array, batches: ReadBatches, scale: Scale, k: int | float | str | None
+) -> ProbabilisticModel:
     """The fit to a random sample, improved by a few passes over all the rows."""
-    table, scale = _Table.of(sample, batches), checked_scale(scale)
+    table, scale = _Standardised.of(sample, batches), checked_scale(scale)
     demand = _demand(table, scale, k)
 
     def expected(mean: Array, precision: Array) -> Expected:
-        return added(HeldRows(*batch).expected(mean, precision) for batch in table.standardised(batches))
+        return added(CovarianceRows(*batch).expected(mean, precision) for batch in table.standardised(batches))
 
     def sums(model: LatentModel) -> Sums:
         return added(LatentRows(*batch, model.rank).sums(model) for batch in table.standardised(batches))
@@ -117,7 +119,7 @@ def fit_imputer_to_batches(sample: Array, batches: Batches, scale: Any, k: Any) 
         return _model(table, fitted, scale)
 
 
-def _fitted(table: _Table, demand: Demand) -> CovarianceFit | Factors:
+def _fitted(table: _Standardised, demand: Demand) -> CovarianceFit | FactorModel:
     """To the rows in hand. Where they can give a covariance, that is taken unless a factor model is much cheaper."""
     values, observed = table.values, table.observed
     n, p = values.shape
@@ -128,22 +130,22 @@ def _fitted(table: _Table, demand: Demand) -> CovarianceFit | Factors:
         factors = fit_factors(values, observed, demand, limit=rank_as_costly)
         if factors is not None:
             return factors
-    return fit_covariance(HeldRows(values, observed).expected, first_guess(values, observed), table.share_seen)
+    return fit_covariance(CovarianceRows(values, observed).expected, first_guess(values, observed), table.share_seen)
 
 
-def _demand(table: _Table, scale: str | None, k: Any) -> Demand:
+def _demand(table: _Standardised, scale: Scale, k: int | float | str | None) -> Demand:
     columns, (n, p) = table.columns, table.values.shape
     spreads = (columns.spreads * columns.scaling(scale).working.factor)[columns.varying]
-    is_hurried = isinstance(k, int) and columns.n_rows * p > LARGE_TABLE
+    is_large = columns.n_rows * p > LARGE_TABLE
     return Demand(
         weights=np.ones(p) if scale == "unit" else spreads,
         cheap=cheap_rank(n, p),
-        prominent=k + 1 if is_hurried else MOST_COMPONENTS,
+        prominent=k + 1 if isinstance(k, int) and is_large else MOST_COMPONENTS,
         most=affordable_rank(n, p),
     )
 
 
-def _model(table: _Table, fitted: CovarianceFit | Factors, scale: str | None) -> ProbabilisticModel:
+def _model(table: _Standardised, fitted: CovarianceFit | FactorModel, scale: Scale) -> ProbabilisticModel:
     if isinstance(fitted, CovarianceFit):
         model = _of_covariance(table, fitted, scale)
     else:
@@ -151,7 +153,7 @@ def _model(table: _Table, fitted: CovarianceFit | Factors, scale: str | None) ->
     return replace(model, non_negative=table.columns.non_negative)
 
 
-def _of_covariance(table: _Table, fitted: CovarianceFit, scale: str | None) -> ProbabilisticModel:
+def _of_covariance(table: _Standardised, fitted: CovarianceFit, scale: Scale) -> ProbabilisticModel:
     """Any covariance is p - 1 latent dimensions beside a noise as large as its least eigenvalue."""
     columns, covariance = table.columns, floored(fitted.model.covariance)
     sizes, vectors = np.linalg.eigh(covariance)
@@ -180,7 +182,7 @@ def _of_covariance(table: _Table, fitted: CovarianceFit, scale: str | None) -> P
     )
 
 
-def _pca_of_covariance(covariance: Array, table: _Table, scale: str | None) -> Decomposition:
+def _pca_of_covariance(covariance: Array, table: _Standardised, scale: Scale) -> Decomposition:
     """By way of a small table that has this covariance, so that scaling, null components and signs are the engine's."""
     columns = table.columns
     n, p = columns.n_rows, len(columns.spreads)
@@ -193,7 +195,7 @@ def _pca_of_covariance(covariance: Array, table: _Table, scale: str | None) -> D
     return fit(rows, min(n, p), scale=scale)
 
 
-def _of_factors(table: _Table, factors: Factors, scale: str | None) -> ProbabilisticModel:
+def _of_factors(table: _Standardised, factors: FactorModel, scale: Scale) -> ProbabilisticModel:
     """In units of each feature's noise, this is probabilistic PCA. Its decomposition is left without components."""
     columns, n = table.columns, table.columns.n_rows
     centred, noise_spreads = _centred(table, factors.mean), columns.widened(np.sqrt(factors.noise), 1)
@@ -215,7 +217,7 @@ def _of_factors(table: _Table, factors: Factors, scale: str | None) -> Probabili
     return ProbabilisticModel(decomposition, standardiser, loadings, 1.0, factors.passes, (reason,))
 
 
-def _centred(table: _Table, mean: Array) -> Standardiser:
+def _centred(table: _Standardised, mean: Array) -> Standardiser:
     """The table's standardiser, moved from the observed cells' mean to the model's."""
     columns = table.columns
     return table.standardiser._replace(offset=columns.offset + columns.widened(mean) * columns.spreads)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
@@ -57,7 +56,7 @@ class ProbabilisticModel:
         spreads = self.noise_spread if self.precision is None else self.precision.diagonal() ** -0.5
         return spreads / self.standardiser.factor * (self.decomposition.column_spreads > 0)
 
-    def impute(self, data: Any) -> Array:
+    def impute(self, data: object) -> Array:
         """A copy in which each missing cell holds its expected value, given the rest of its row.
 
         A feature that had no negative value gets 0 in place of one.
@@ -96,7 +95,7 @@ class ProbabilisticModel:
         else:
             self._with_posteriors(lambda rows: standardised(incomplete[rows]), observed[incomplete], from_latent)
 
-    def transform(self, data: Any) -> Array:
+    def transform(self, data: object) -> Array:
         """Each row's expected scores, given its observed cells. A row with none gets NaN, not the origin."""
         table = self._table(data)
         gaps = np.isnan(table)
@@ -104,7 +103,7 @@ class ProbabilisticModel:
         scores[gaps.all(axis=1)] = np.nan
         return scores
 
-    def log_likelihood(self, data: Any) -> Array:
+    def log_likelihood(self, data: object) -> Array:
         """The log density of each row's observed cells, in their original units."""
         table = self._table(data)
         log_factors, result = (
@@ -118,7 +117,7 @@ class ProbabilisticModel:
         self._with_posteriors(lambda rows: self.standardiser.apply(table[rows]), ~np.isnan(table), fill)
         return result
 
-    def sample(self, n: int, seed: Any = 0) -> Array:
+    def sample(self, n: int, seed: int | np.random.Generator | np.random.RandomState | None = 0) -> Array:
         """New rows drawn from the model."""
         if not isinstance(n, Integral) or n < 0:
             raise InputError(f"The number of rows to draw must be a whole number, 0 or more, not {n!r}.")
@@ -131,7 +130,7 @@ class ProbabilisticModel:
         """In units of the noise, so that no square overflows."""
         return LatentModel(np.zeros(self.loadings.shape[1]), self.loadings / self.noise_spread, 1.0)
 
-    def _table(self, data: Any) -> Array:
+    def _table(self, data: object) -> Array:
         return dense_table(data, PURPOSE, n_features=self.loadings.shape[1])
 
     def _with_posteriors(

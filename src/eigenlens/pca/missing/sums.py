@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial, reduce
 from operator import add
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from eigenlens.threads import in_parallel, thread_count
 
 BYTES_FOR_THREADS = 800_000
 
-Block = TypeVar("Block")
-Parts = TypeVar("Parts", bound=tuple[Any, ...])
+T = TypeVar("T")
+Summed = TypeVar("Summed", bound=tuple[Array | float, ...])
 
 
 class Sums(NamedTuple):
@@ -59,14 +59,14 @@ class LatentRows:
         return added(in_parallel(partial(_expected_sums, model), shares))
 
 
-def shared_out(blocks: list[Block], *, lane_bytes: int, table_bytes: int) -> list[list[Block]]:
+def shared_out(blocks: list[T], *, lane_bytes: int, table_bytes: int) -> list[list[T]]:
     """The blocks for each thread, which needs `lane_bytes` for its sums."""
     threads = min(thread_count(), len(blocks)) if table_bytes > BYTES_FOR_THREADS else 1
     lanes = affordable_lanes(threads, lane_bytes=lane_bytes, table_bytes=table_bytes)
     return [blocks[lane::lanes] for lane in range(lanes)]
 
 
-def added(parts: Iterable[Parts]) -> Parts:
+def added(parts: Iterable[Summed]) -> Summed:
     """Named tuples, field by field."""
     return reduce(lambda total, part: type(total)(*map(add, total, part)), parts)
 

@@ -1,4 +1,4 @@
-"""The basis of block Lanczos, with full reorthogonalisation. When to stop or restart it is for `lanczos.py` to say."""
+"""The basis of block Lanczos, with full reorthogonalisation. `iteration.py` says when to stop or restart."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -16,7 +16,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.solvers.lanczos.basis import Basis, Estimates, Operator
-from eigenlens.solvers.lanczos.schedule import EIGH_COSTS, Schedule
+from eigenlens.solvers.lanczos.schedule import EIGH_COSTS, CheckSchedule
 from eigenlens.solvers.spectrum import EPS
 from eigenlens.solvers.starts import crowd_sizes, random_streams
 from eigenlens.sources.capacity import memory_budget
@@ -112,7 +112,7 @@ Stopping = Callable[[Basis, Estimates, int | None, Search], Ritz | None]
 def _converge(basis: Basis, search: Search, stopping: Stopping) -> Ritz | None:
     """Grow the basis until `stopping` has an answer."""
     basis.reserve(_room_for(basis, basis.width))
-    schedule = Schedule(basis)
+    schedule = CheckSchedule(basis)
     while schedule.spent <= search.patience * search.budget:
         basis.grow()
         schedule.note_step()
@@ -177,7 +177,7 @@ def _may_be_trapped(basis: Basis, estimates: Estimates, smallest: float, search:
     return bool(broke_down and search.total - estimates.values.sum() > smallest)
 
 
-def _plan_for_fraction(basis: Basis, estimates: Estimates, search: Search, schedule: Schedule) -> bool:
+def _plan_for_fraction(basis: Basis, estimates: Estimates, search: Search, schedule: CheckSchedule) -> bool:
     """Suit the basis and the checks to the count that the fraction is forecast to need. False if that is too many."""
     likely, width = basis.count_above(search.left_out or 0, estimates), basis.width
     if expected_cost(likely, basis.operator.size, basis.operator.cost) > search.budget:

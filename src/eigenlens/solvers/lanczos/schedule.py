@@ -10,7 +10,7 @@ STEP_COST, EIGH_COSTS = 1e7, (12, 3000)
 
 
 @dataclass
-class Schedule:
+class CheckSchedule:
     basis: Basis
     steps: int = 0
     spent: float = 0.0  # in floating-point operations

@@ -36,7 +36,7 @@ class _Covariance(NamedTuple):
 
     @classmethod
     def of(cls, model: Decomposition, k: int, variances: Array) -> "_Covariance":
-        rank = int(np.count_nonzero(model.spreads))
+        rank = model.rank
         whole = rank == np.count_nonzero(variances) and model.n_samples > ROWS_PER_COLUMN * rank
         used = rank if whole else min(k, rank)
         axes, shares = model.axes[:used].astype(np.float64), model.variance_ratio[:used].astype(np.float64)

@@ -1,16 +1,16 @@
 """What new rows will be like, learnt from the training rows by leaving each one out."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.model import Decomposition
 from eigenlens.stats.outliers.gross_errors import Tails
-from eigenlens.stats.outliers.held_out import EXTRA_COMPONENTS, Gaps, HeldOut, held_out, rows_to_hold_out
+from eigenlens.stats.outliers.held_out import EXTRA_COMPONENTS, HeldOut, ObservedCells, held_out, rows_to_hold_out
 from eigenlens.stats.outliers.measures import distances_from_scores
 from eigenlens.stats.outliers.observed import Measured, Residuals, float32_if_large, measure, standardised
-from eigenlens.stats.outliers.spe_distribution import Moments, is_typical, new_row_quantile
+from eigenlens.stats.outliers.spe_distribution import SpeMoments, is_typical, new_row_quantile
 from eigenlens.stats.tables import dense, sample_indices
 
 ROWS_FOR_MOMENTS = 20_000
@@ -29,7 +29,7 @@ class Growth(NamedTuple):
 
 
 class Training(NamedTuple):
-    values: Any
+    values: Matrix
     scores: Array
     norms: Array
     estimated: Array | None  # True for the cells that were missing
@@ -39,7 +39,7 @@ class Training(NamedTuple):
         cls,
         model: Decomposition,
         k: int,
-        values: Any,
+        values: Matrix,
         projected: tuple[Array, Array] | None,
         estimated: Array | None = None,
     ) -> "Training":
@@ -47,7 +47,7 @@ class Training(NamedTuple):
         scores, norms = projected or model.truncate(k + EXTRA_COMPONENTS).transform_with_norms(values)
         return cls(values, scores, norms, estimated)
 
-    def values_of(self, rows: Array) -> Any:
+    def values_of(self, rows: Array) -> Matrix:
         """For a sample in order. No copy is made of a table that is taken whole."""
         return self.values if len(rows) == len(self.norms) else self.values[rows]
 
@@ -57,8 +57,8 @@ class Training(NamedTuple):
 
 
 class UsualDistances(NamedTuple):
-    fitted_spe: Moments  # of a complete training row
-    new_spe: Moments  # of a complete new row
+    fitted_spe: SpeMoments  # of a complete training row
+    new_spe: SpeMoments  # of a complete new row
     left_out: HeldOut  # some rows' distances, had they had no part in the fit
     measured: Measured | None  # of every row, where a table with gaps is short enough for all to have been needed
 
@@ -89,7 +89,7 @@ def usual_distances(
             model, k, training.values_of(rows), training.scores[rows], training.norms[rows]
         )
         left_out = left_out * grown
-        fitted = Moments.of(training.spe_shares(kept, sample_indices(count, ROWS_FOR_MOMENTS)))
+        fitted = SpeMoments.of(training.spe_shares(kept, sample_indices(count, ROWS_FOR_MOMENTS)))
     else:
         affordable = int(np.clip(GAPPED_WORK / (k * k * model.n_features), FEWEST_GAPPED_ROWS, MOST_GAPPED_ROWS))
         many = np.union1d(rows, sample_indices(count, affordable))
@@ -101,13 +101,13 @@ def usual_distances(
         has_residual = some.share > 0
         squared_scores, in_fit = squared_scores[has_residual], some.as_complete(moments)[has_residual]
         left_out = as_new.as_complete(as_new.complete_moments())[has_residual]
-        fitted = Moments.of(measured.as_complete(moments)[measured.share > 0])
-    new = Moments.of(left_out)
+        fitted = SpeMoments.of(measured.as_complete(moments)[measured.share > 0])
+    new = SpeMoments.of(left_out)
     if len(rows) < count:
         # A sample tells how much leaving a row out changes the moments; many more rows tell what they are.
         typical = is_typical(left_out) & is_typical(in_fit)
-        before, after = Moments.of(in_fit[typical]), Moments.of(left_out[typical])
-        new = Moments(*(np.multiply(after, fitted) / before).tolist()) if all(before) else after
+        before, after = SpeMoments.of(in_fit[typical]), SpeMoments.of(left_out[typical])
+        new = SpeMoments(*(np.multiply(after, fitted) / before).tolist()) if all(before) else after
     if growth is not None:
         new = new._replace(variance=new.variance * growth.variability)
     return UsualDistances(fitted, new, HeldOut(squared_scores, left_out), every_row)
@@ -121,7 +121,7 @@ def _held_out_with_gaps(
     values, scores, observed = training.values_of(rows), training.scores[rows], ~training.estimated[rows]
     # A row with no more cells than components fits any axes, and so does nothing to fix them.
     some = ~training.estimated[sample_indices(len(training.norms), ROWS_FOR_MOMENTS)]
-    gaps = Gaps(observed, np.mean(some & (np.count_nonzero(some, axis=1) > k)[:, None], axis=0))
+    gaps = ObservedCells(observed, np.mean(some & (np.count_nonzero(some, axis=1) > k)[:, None], axis=0))
     squared_scores, left_out = held_out(model, k, values, scores, training.norms[rows], gaps=gaps)
     residuals = standardised(model, values, None) - scores[:, :k] / model.total_spread @ model.axes[:k]
     added = left_out - np.einsum("ij,ij->i", residuals * observed, residuals)
@@ -151,7 +151,14 @@ def spe_tail(kept: Decomposition, reach: float, confidence: float) -> float:
 
 
 def spe_quantile(
-    kept: Decomposition, residuals: Residuals, moments: Moments, reach: Array, tail: float, *, rows: float, gaps: float
+    kept: Decomposition,
+    residuals: Residuals,
+    moments: SpeMoments,
+    reach: Array,
+    tail: float,
+    *,
+    rows: float,
+    gaps: float,
 ) -> float:
     """The SPE that a share `tail` of new rows exceed. So many `rows`, with this share of `gaps`, gave its moments.
 

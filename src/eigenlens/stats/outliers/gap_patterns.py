@@ -51,7 +51,7 @@ class Patterns(NamedTuple):
     spe_variances: Array  # 2 tr(MCMC)
 
 
-class Products:
+class PatternProducts:
     """What every row's pattern is made from. `shares` are the kept components' variances."""
 
     def __init__(self, axes: Array, shares: Array, factors: Array, noise: Array) -> None:

@@ -6,11 +6,10 @@ estimated from them (Hill 1975), and a row is gross when it lies farther beyond 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.standardiser import exact_difference
 from eigenlens.model import Decomposition
 from eigenlens.stats.outliers.observed import Residuals, float32_if_large, surprises
@@ -93,7 +92,7 @@ class Tails:
         in_wrong_unit = have_tiny_cell(values, observed, self.medians, self._widest_scales(kept), among=among)
         return np.where(in_wrong_unit, np.inf, excess)
 
-    def suspects(self, kept: Decomposition, values: Any) -> Array:
+    def suspects(self, kept: Decomposition, values: Matrix) -> Array:
         """The rows of a dense or sparse table with a cell far out in its column, farthest first: a quick first look."""
         reach = self._own_scales(kept) * max(SUSPECT, NEAR_THE_LARGEST * self.largest[0])
         too_small = _too_small(self.medians, self._widest_scales(kept), values.shape[0])
@@ -113,7 +112,7 @@ class Tails:
         return self._own_scales(kept) * (1 + SCALE_DOUBT / np.sqrt(self.n_rows))
 
 
-def _cells_outside(values: Any, lowest: Array, highest: Array) -> tuple[Array, Array, Array]:
+def _cells_outside(values: Matrix, lowest: Array, highest: Array) -> tuple[Array, Array, Array]:
     """The rows, columns and values of the stored cells that lie outside their column's bounds."""
     if not isinstance(values, np.ndarray):
         stored = values.tocoo()

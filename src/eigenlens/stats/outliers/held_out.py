@@ -1,10 +1,10 @@
 """The residual that a training row would have had, had it been left out of the fit, without fitting again."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.model import Decomposition
@@ -20,7 +20,7 @@ FEWEST_CELLS = 3  # of a column, for a variance to be left without one of them
 MOST_LEVERAGE = 0.9
 
 
-class Gaps(NamedTuple):
+class ObservedCells(NamedTuple):
     observed: Array  # the cells of the rows in hand
     observed_shares: Array  # of each column, over all the training rows
 
@@ -37,7 +37,7 @@ def rows_to_hold_out(n: int, p: int, k: int) -> Array:
 
 
 def held_out(
-    model: Decomposition, k: int, rows: Any, scores: Array, norms: Array, *, gaps: Gaps | None = None
+    model: Decomposition, k: int, rows: Matrix, scores: Array, norms: Array, *, gaps: ObservedCells | None = None
 ) -> HeldOut:
     """Leave-one-out distances with k components for some training rows. With `gaps`, SPE is over the observed cells.
 
@@ -46,7 +46,7 @@ def held_out(
     are best given for EXTRA_COMPONENTS past k.
     """
     n, p = model.n_samples, model.n_features
-    model = model.truncate(min(k + EXTRA_COMPONENTS, scores.shape[1], int(np.count_nonzero(model.spreads))))
+    model = model.truncate(min(k + EXTRA_COMPONENTS, scores.shape[1], model.rank))
     scores, norms = scores[:, : model.n_components] / model.total_spread, norms / model.total_variance
     m, shares, c = model.n_components, model.variance_ratio.astype(np.float64), n / (n - 1)
 
@@ -99,7 +99,7 @@ def _scaling_power(model: Decomposition) -> float:
 
 
 def _by_cell(
-    model: Decomposition, rows: Any, columns: Array | slice, scores: Array, residuals: Array
+    model: Decomposition, rows: Matrix, columns: Array | slice, scores: Array, residuals: Array
 ) -> tuple[Array, Array]:
     """The standardised cells of these columns, and the squares of their held-out residuals."""
     axes, (origin, offset, factor, _) = model.axes[:, columns], per_total_spread(model.standardiser, model.total_spread)

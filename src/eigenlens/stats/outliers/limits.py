@@ -1,11 +1,11 @@
 """Hotelling's T2 and the squared prediction error (SPE), with their limits."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.model import Decomposition
 from eigenlens.stats.outliers.calibration import (
     ROWS_FOR_MOMENTS,
@@ -46,7 +46,7 @@ class Calibrated(NamedTuple):
     measured: Measured | None  # every training row on its observed cells, if that was done on the way
 
 
-def distances(model: Decomposition, data: Any) -> Distances:
+def distances(model: Decomposition, data: object) -> Distances:
     """Each row's distance within the model's components, and away from them."""
     return distances_from_scores(model, *model.transform_with_norms(data))
 
@@ -57,7 +57,7 @@ def training_limits(
     """Limits for the rows that the model was fitted to, given their SPE."""
     from scipy.special import betaincinv
 
-    n, k = model.n_samples, int(np.count_nonzero(model.spreads))
+    n, k = model.n_samples, model.rank
     confidence = confidence or _default_confidence(model)
     if n <= k + 1:
         return Limits(model.n_components, np.inf, np.inf, confidence)
@@ -71,7 +71,7 @@ def training_limits(
 def new_row_limits(
     model: Decomposition,
     k: int,
-    values: Any,
+    values: Matrix,
     projected: tuple[Array, Array] | None = None,
     confidence: float | None = None,
 ) -> Limits:
@@ -120,10 +120,10 @@ def new_row_t2_limit(n: int, k: int, confidence: float) -> float:
 
 def _default_confidence(kept: Decomposition) -> float:
     """Where no residual is left, T2 alone takes the false alarms of both limits."""
-    return CONFIDENCE if np.count_nonzero(kept.spreads) < kept.n_features else 2 * CONFIDENCE - 1
+    return CONFIDENCE if kept.rank < kept.n_features else 2 * CONFIDENCE - 1
 
 
 def _spe_limit(model: Decomposition, share: float) -> float:
-    if np.count_nonzero(model.spreads) >= model.n_features:
+    if model.rank >= model.n_features:
         return np.inf
     return max(share, 100 * rounding_share(model)) * model.total_variance

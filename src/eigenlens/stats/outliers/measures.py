@@ -36,4 +36,4 @@ def rounding_share(model: Decomposition) -> float:
 
 
 def without_null(model: Decomposition) -> Decomposition:
-    return model.truncate(int(np.count_nonzero(model.spreads)))
+    return model.truncate(model.rank)

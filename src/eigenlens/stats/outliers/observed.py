@@ -14,8 +14,8 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.model import Decomposition
-from eigenlens.stats.outliers.gap_patterns import RIDGE, Gram, Products, applied, mahalanobis, whitening
-from eigenlens.stats.outliers.spe_distribution import MOST_RELATIVE_VARIANCE, Moments, equally_unusual, is_typical
+from eigenlens.stats.outliers.gap_patterns import RIDGE, Gram, PatternProducts, applied, mahalanobis, whitening
+from eigenlens.stats.outliers.spe_distribution import MOST_RELATIVE_VARIANCE, SpeMoments, equally_unusual, is_typical
 from eigenlens.stats.tables import per_total_spread
 from eigenlens.threads import in_parallel
 
@@ -68,7 +68,7 @@ class Measured(NamedTuple):
     relative_variance: Array  # of SPE over its mean, by the model of the residuals
     complete_relative_variance: float
 
-    def as_complete(self, moments: Moments) -> Array:
+    def as_complete(self, moments: SpeMoments) -> Array:
         """The equally unusual SPE of a complete row, among complete rows of these moments. 0 without a residual."""
         if moments.mean <= 0:
             return self.spe
@@ -78,10 +78,10 @@ class Measured(NamedTuple):
         wanted = min(self.complete_relative_variance + shared, MOST_RELATIVE_VARIANCE)
         return moments.mean * equally_unusual(self.spe / moments.mean, own, wanted) * (self.share > 0)
 
-    def complete_moments(self) -> Moments:
+    def complete_moments(self) -> SpeMoments:
         """Those that the rows' SPE would have without gaps. A row with few cells counts for less."""
         rows = np.flatnonzero(self.share > 0)
-        rough = Moments.of(self.spe[rows])
+        rough = SpeMoments.of(self.spe[rows])
         if rough.mean <= 0:
             return rough
         rows = rows[is_typical(self.as_complete(rough)[rows])]
@@ -89,7 +89,7 @@ class Measured(NamedTuple):
         weights = 1 / (own + max(rough.variance / rough.mean**2 - own.mean(), 0))
         mean = float(np.average(spe, weights=weights)) or rough.mean
         shared = max(float(np.average((spe / mean - 1) ** 2 - own, weights=weights**2)), 0)
-        return Moments(mean, (self.complete_relative_variance + shared) * mean**2)
+        return SpeMoments(mean, (self.complete_relative_variance + shared) * mean**2)
 
     def take(self, rows: Array) -> "Measured":
         return self._replace(
@@ -100,7 +100,7 @@ class Measured(NamedTuple):
 def measure(kept: Decomposition, residuals: Residuals, values: Array, estimated: Array, rows: Array) -> Measured:
     """These `rows` against the components of `kept`, none of them null. Cells marked as `estimated` are not read."""
     axes, shares = kept.axes.astype(np.float64), kept.variance_ratio.astype(np.float64)
-    (k, p), products = axes.shape, Products(axes, shares, residuals.factors, residuals.noise)
+    (k, p), products = axes.shape, PatternProducts(axes, shares, residuals.factors, residuals.noise)
     standardiser, complete = per_total_spread(kept.standardiser, kept.total_spread), products.on(np.ones((1, p)))
     [mean], [variance] = complete.spe_means, complete.spe_variances
 
@@ -169,7 +169,7 @@ def surprises(kept: Decomposition, residuals: Residuals, cells: Array, observed:
 def _factors_above_noise(model: Decomposition, k: int) -> tuple[int, float]:
     """How many components, the first k among them, new rows will show too, and the variance of the noise below."""
     n, p = model.n_samples, model.n_features
-    most = max(min(int(np.count_nonzero(model.spreads)), n // ROWS_PER_FACTOR, k + MOST_FACTORS), k)
+    most = max(min(model.rank, n // ROWS_PER_FACTOR, k + MOST_FACTORS), k)
     shares, counts = model.variance_ratio[:most].astype(np.float64), np.arange(k, most + 1)
     # For each number of components, the level of white noise that has the variance which they leave.
     left = np.maximum(1 - np.cumsum(shares)[k - 1 :], 0)

@@ -18,17 +18,17 @@ LEFT_SKEWED = -0.2
 LEAST_TAIL = 1e-15
 
 
-class Moments(NamedTuple):
+class SpeMoments(NamedTuple):
     mean: float
     variance: float
 
     @classmethod
-    def of(cls, spe: Array) -> "Moments":
+    def of(cls, spe: Array) -> "SpeMoments":
         """Without gross outliers, of which one would be enough to set a limit by itself."""
         return cls.of_all(spe[is_typical(spe)])
 
     @classmethod
-    def of_all(cls, spe: Array) -> "Moments":
+    def of_all(cls, spe: Array) -> "SpeMoments":
         if len(spe) < 2:
             return cls(float(spe.sum()), 0.0)
         return cls(float(spe.mean()), float(spe.var(ddof=1)))
@@ -50,7 +50,7 @@ def _median(values: Array) -> float:
     return float(in_order[(len(values) - 1) // 2] + in_order[len(values) // 2]) / 2
 
 
-def new_row_quantile(moments: Moments, weights: Array, tail: float, n_rows: float) -> float:
+def new_row_quantile(moments: SpeMoments, weights: Array, tail: float, n_rows: float) -> float:
     """The SPE that a share `tail` of new rows exceed, where its moments were estimated from `n_rows` others.
 
     Where a few large `weights` supply the variance and many small ones the mean, the sum is more skewed than Box's
@@ -74,7 +74,7 @@ def own_row_quantile(spe: Array, tail: float) -> float:
     from scipy.special import betaincinv, ndtr
 
     typical, n = spe[is_typical(spe)], max(len(spe), 3)
-    moments = Moments.of_all(typical)
+    moments = SpeMoments.of_all(typical)
     if moments.mean <= 0:
         return 0.0
     mean, variance = _possible(moments)
@@ -90,8 +90,8 @@ def own_row_quantile(spe: Array, tail: float) -> float:
     return _shifted_chi_square(mean, variance, variance / (2 * mean), float(ndtr(-narrowed)))
 
 
-def _possible(moments: Moments) -> Moments:
-    return Moments(moments.mean, min(moments.variance or np.inf, MOST_RELATIVE_VARIANCE * moments.mean**2))
+def _possible(moments: SpeMoments) -> SpeMoments:
+    return SpeMoments(moments.mean, min(moments.variance or np.inf, MOST_RELATIVE_VARIANCE * moments.mean**2))
 
 
 def _shifted_chi_square(mean: float, variance: float, weight: float, tail: float) -> float:

@@ -10,7 +10,7 @@ from eigenlens.model import Decomposition
 from eigenlens.stats.outliers.gross_errors import Tails
 from eigenlens.stats.outliers.measures import Distances, without_null
 from eigenlens.stats.outliers.observed import Measured, Residuals, measure
-from eigenlens.stats.outliers.spe_distribution import Moments
+from eigenlens.stats.outliers.spe_distribution import SpeMoments
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +34,8 @@ class Usual:
 
     residuals: Residuals
     tails: Tails
-    fitted_spe: Moments  # of a complete training row, as a share of the total variance
-    new_spe: Moments  # the same, of a complete new row
+    fitted_spe: SpeMoments  # of a complete training row, as a share of the total variance
+    new_spe: SpeMoments  # the same, of a complete new row
     flagged_share: float  # of the training rows, each judged as a new one
     batch_growth: BatchGrowth | None = None
 
