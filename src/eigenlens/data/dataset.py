@@ -78,7 +78,9 @@ def load_dataset(data: Any, options: ReadOptions | None = None, progress: Progre
 
 def dataset_of(table: Table, options: ReadOptions, sheet: Table | None = None, join: Join | None = None) -> Dataset:
     """The table is used up: its array may become the dataset's. `join` serves where it is a sample of the rows."""
-    given = resolve_overrides(table, sheet, options)
+    given = resolve_overrides(
+        table, sheet, options, optional_labels=options.design, all_labels_optional=options.features is not None
+    )
     chosen = dict(given.columns)
     table = as_numbers(table, dict.fromkeys(given.named("measurement"), Spelling()))
     samples_in = _OTHER_WAY[options.samples_in] if options.samples_in and table.is_transposed else options.samples_in

@@ -110,7 +110,7 @@ def _corrected_without(corrected: Corrected, values: Array, batch: Array, rows: 
 
 def _held_out_spe(values: Array, observed: Array, rows: Array, k: int, scale: str | bool) -> Array:
     others = np.delete(values, rows, axis=0)
-    model = without_null(fit(others, min(k, len(others) - 1), scale=scale))
+    model = without_null(fit(others, min(k, len(others) - 1), scale=checked_scale(scale)))
     cells = standardised(model, values[rows], observed[rows])
     residuals = off_the_axes(model.axes.astype(np.float64), cells, observed[rows])
     return np.einsum("ij,ij->i", residuals, residuals) * model.total_variance

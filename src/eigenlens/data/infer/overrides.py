@@ -1,19 +1,13 @@
 """What --id, --label, --ignore and --measure name: a column of the data, one of its rows, or a sheet's column."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from eigenlens.arrays import Array
 from eigenlens.data.infer.roles import Role
 from eigenlens.errors import InputError
 from eigenlens.io.cells import clean_text
 from eigenlens.io.table import Table, listed
-
-if TYPE_CHECKING:
-    from eigenlens.data.dataset import ReadOptions
+from eigenlens.options import Reading
 
 _OPTIONS: dict[Role, str] = {"id": "--id", "label": "--label", "ignored": "--ignore", "measurement": "--measure"}
 
@@ -29,6 +23,10 @@ class Overrides:
     def named(self, role: Role) -> list[str]:
         return [name for name, given in self.columns.items() if given == role]
 
+    def assign(self, column: str, role: Role) -> None:
+        if (earlier := self.columns.setdefault(column, role)) != role:
+            raise InputError(f"{column} is given to both {_OPTIONS[earlier]} and {_OPTIONS[role]}. Choose one.")
+
     def require_no_rows(self, table: Table) -> None:
         for name, role in self.rows.items():
             raise InputError(
@@ -37,41 +35,60 @@ class Overrides:
             )
 
 
-def resolve_overrides(table: Table, sheet: Table | None, options: ReadOptions) -> Overrides:
+def resolve_overrides(
+    table: Table,
+    sheet: Table | None,
+    options: Reading,
+    *,
+    optional_labels: Collection[str] = (),
+    all_labels_optional: bool = False,
+) -> Overrides:
+    """The roles that the user gave. An optional label may be absent: a model or correction that needs it says so."""
     given = Overrides()
     labels = [*table.column_facts, *(name for facts in (sheet, table.row_facts) if facts for name in facts.names)]
-    first_text = list(table.texts.values())[:1]
-    known = {*table.names, *labels}
-    asked: dict[Role, list[str]] = {
-        "id": [] if options.id is None else [options.id],
-        "label": list(options.label),
-        "ignored": list(options.ignore),
-        "measurement": list(options.measure),
-    }
-    for role, names in asked.items():
-        for name in _separate(names, known, first_text) if role != "id" else map(clean_text, map(str, names)):
-            is_column = name in table.slots or name in table.texts
-            if name in labels and role != "measurement":
-                given.ignored_labels |= {name} if role == "ignored" else set()
-                # A gene may share its name with a column of the sheet.
-                if not is_column or (table.is_matrix and role == "label"):
-                    continue
-            if not is_column and role != "id" and any(name in cells for cells in first_text):
-                given.rows[name] = role
+    for name, role in _asked(table, labels, options):
+        if name in labels and role == "ignored":
+            given.ignored_labels.add(name)
+        if name in labels and _means_only_the_label(table, name, role):
+            continue
+        if role != "id" and not _is_column(table, name) and _is_row(table, name):
+            given.rows[name] = role
+            continue
+        try:
+            column = table.find(name, _OPTIONS[role])
+        except InputError as error:
+            if role == "label" and (all_labels_optional or name in optional_labels):
                 continue
-            try:
-                column = table.find(name, _OPTIONS[role])
-            except InputError as error:
-                if role == "label" and (options.features is not None or name in options.design):
-                    continue  # A model or a batch correction that needs this label says so itself.
-                raise InputError(f"{error} Its labels are {listed(labels)}." if labels else str(error)) from None
-            if (earlier := given.columns.setdefault(column, role)) != role:
-                raise InputError(f"{column} is given to both {_OPTIONS[earlier]} and {_OPTIONS[role]}. Choose one.")
+            raise InputError(f"{error} Its labels are {listed(labels)}." if labels else str(error)) from None
+        given.assign(column, role)
     return given
 
 
-def _separate(names: list[str], columns: set[str], rows: list[Array]) -> Iterator[str]:
-    """People type a,b for two names, but a name may hold a comma too."""
-    for name in (clean_text(str(name)) for name in names):
-        is_one = "," not in name or name in columns or any(name in cells for cells in rows)
-        yield from [name] if is_one else filter(None, map(clean_text, name.split(",")))
+def _asked(table: Table, labels: list[str], options: Reading) -> Iterator[tuple[str, Role]]:
+    """Each name in the options, with its role. People type a,b for two names, but a name may hold a comma too."""
+    if options.id is not None:
+        yield clean_text(str(options.id)), "id"
+    typed: dict[Role, Collection[str]] = {
+        "label": options.label,
+        "ignored": options.ignore,
+        "measurement": options.measure,
+    }
+    for role, texts in typed.items():
+        for text in map(clean_text, map(str, texts)):
+            is_one = "," not in text or text in labels or _is_column(table, text) or _is_row(table, text)
+            for name in [text] if is_one else filter(None, map(clean_text, text.split(","))):
+                yield name, role
+
+
+def _means_only_the_label(table: Table, name: str, role: Role) -> bool:
+    """Whether a label's name leaves the table's columns alone. A gene may share its name with a sheet's column."""
+    return role != "measurement" and (not _is_column(table, name) or (table.is_matrix and role == "label"))
+
+
+def _is_column(table: Table, name: str) -> bool:
+    return name in table.slots or name in table.texts
+
+
+def _is_row(table: Table, name: str) -> bool:
+    """Whether the first column of text holds the name."""
+    return name in next(iter(table.texts.values()), ())
