@@ -23,7 +23,7 @@ FINGERPRINTS = """
 import importlib
 from eigenlens.blocks.fingerprint import source_fingerprint
 
-for module in "blocks.kernels", "methods.recommend_kernel":
+for module in "blocks.kernels", "tools.recommend.kernel":
     print(source_fingerprint(importlib.import_module(f"eigenlens.{module}").__name__))
 """
 
