@@ -16,7 +16,7 @@ from eigenlens.findings import Finding
 from eigenlens.methods.autoencoder.comparison import Comparison, compare, verdicts
 from eigenlens.methods.autoencoder.network import Coder, Network, map_rows
 from eigenlens.methods.autoencoder.training import Schedule, Trained, train
-from eigenlens.pca.fit import fit
+from eigenlens.pca.fit import checked_scale, fit
 from eigenlens.sources.capacity import memory_budget
 from eigenlens.sources.host import on_host
 from eigenlens.sources.inputs import as_source
@@ -93,7 +93,7 @@ def fit_autoencoder(
     testing, stopping, training = np.split(rng.permutation(n), [held, 2 * held])
 
     # Scaling is by all rows, as in PCA: a column that varies only in the held-out ones must be scaled too.
-    whole = fit(source, 1 if widths else k, scale=scale)
+    whole = fit(source, 1 if widths else k, scale=checked_scale(scale))
     unit = whole.total_spread / math.sqrt(p)
     standardiser = whole.standardiser._replace(factor=whole.standardiser.factor / unit)
     values = map_rows(source, standardiser.apply, p, p, FLOAT32)

@@ -9,6 +9,7 @@ from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.methods.lda.discriminant import Discriminant, folds_of
 from eigenlens.pca.fit import fit_with_scores
+from eigenlens.solvers.scaling import Scale
 
 FOLDS = 5
 MOST_DIMENSIONS = 10
@@ -33,7 +34,7 @@ def cross_validate(
     codes: Array,
     folds: Array,
     fit: Callable[[Matrix, Array, Array], Discriminant],
-    scale: str,
+    scale: Scale,
 ) -> Validation | None:
     """Both reductions are refitted in each fold, and both feed the same classifier. None if the rows are too few.
 

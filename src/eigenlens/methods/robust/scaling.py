@@ -9,11 +9,11 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import result_dtype
 from eigenlens.findings import Finding
 from eigenlens.methods.robust.distances import BLOCK_CELLS
-from eigenlens.solvers.scaling import Scaling
+from eigenlens.solvers.scaling import Scale, Scaling
 from eigenlens.threads import in_parallel
 
 
-def robust_scaling(table: Array, scale: str | None) -> tuple[Scaling, list[Finding]]:
+def robust_scaling(table: Array, scale: Scale) -> tuple[Scaling, list[Finding]]:
     """By median and MAD. Where over half of a column is one value, its mean absolute deviation stands in."""
     n, p = table.shape
 
@@ -29,7 +29,7 @@ def robust_scaling(table: Array, scale: str | None) -> tuple[Scaling, list[Findi
     medians, by_median, by_mean = found[0], found[1], found[2]
     spreads = np.where(by_median > 0, by_median, by_mean)
     scaling = Scaling.of(medians, np.zeros(p), spreads, n, scale)
-    if scale is None:
+    if scale == "none":
         return scaling, []
     findings = [Finding("robust_scaled_pareto" if scale == "pareto" else "robust_scaled")]
     if count := int(np.count_nonzero((by_median == 0) & (by_mean > 0))):

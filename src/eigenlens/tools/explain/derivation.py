@@ -11,6 +11,7 @@ from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
 from eigenlens.pca.fit import fit
+from eigenlens.solvers.scaling import Scale
 from eigenlens.solvers.share import count_for_share
 from eigenlens.solvers.spectrum import EPS
 from eigenlens.stats.tables import cross_products, dense, sample_indices
@@ -66,7 +67,7 @@ class Derivation:
 
 
 def derive(
-    values: Matrix, ids: Sequence[str], features: Sequence[str], k: int | float | None, scale: str
+    values: Matrix, ids: Sequence[str], features: Sequence[str], k: int | float | None, scale: Scale
 ) -> Derivation:
     """`k` is the number of components to project on, or a share of the variance."""
     n, p = values.shape

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.long_columns import exact_columns
+from eigenlens.blocks.columns import exact_columns
 from eigenlens.blocks.long_integers import is_long, with_last_digits
 from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.convert.arrow import numbers_of_batch
