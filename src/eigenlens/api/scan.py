@@ -33,42 +33,92 @@ def scan(
     encoding: str | None = None,
     header: int | None = None,
 ) -> Scan:
-    """CSV, Parquet, .npy or .h5ad files as one table with samples in rows, read in pieces on each pass.
+    r"""CSV, Parquet, .npy or .h5ad files as one table with samples in rows, read in pieces on each pass.
+
+    Only the first rows are read here. Memory does not grow with the files, which must not change meanwhile.
 
     Parameters
     ----------
-    path
-        A file, a pattern such as "part-*.parquet", a folder of Parquet files, or a list of files.
-    columns, ignore
-        The columns to use, or to leave out. By default all that hold or spell numbers, except a row index and ids.
-    memory
+    path : path or list of paths
+        A file, a pattern such as "part-*.parquet", a folder of Parquet files, or a list of those.
+    columns : list of str, optional
+        The columns to use, by name or by number from 1. By default all that hold or spell numbers, except a row
+        index and ids.
+    ignore : list of str, optional
+        The columns to leave out.
+    memory : int or str, optional
         What a fit may use, in bytes or as text such as "2GB". By default half of the machine's or container's.
-    layer
-        The layer of an .h5ad file.
-    delimiter, decimal, encoding, header
-        For text, where they cannot be worked out. `header` is a line number from 1, or 0 for none.
+    layer : str, optional
+        The layer of an .h5ad file, in place of ``X``.
+    delimiter, decimal, encoding : str, optional
+        For text, where they cannot be worked out.
+    header : int, optional
+        For text, the line of the column names from 1, or 0 for none.
+
+    Returns
+    -------
+    Scan
+        A source that estimators, `analyze`, `project` and `compress` take in place of an array. Its ``names`` are
+        those of the columns used. Asking for its ``shape`` costs a pass over text files, unless one has been made.
+
+    Raises
+    ------
+    InputError
+        If a file is missing or damaged, lacks a column, or can only be loaded whole, as a workbook can.
+
+    Warns
+    -----
+    UserWarning
+        If a column of ids is left out, or text is read as numbers, without `columns` having asked for it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import eigenlens
+    >>> _ = Path("part-1.csv").write_text("site,depth,area\nnorth,1.5,20\nsouth,4.5,12\n")
+    >>> _ = Path("part-2.csv").write_text("site,depth,area\nnorth,3.0,35\nsouth,7.0,17\n")
+    >>> source = eigenlens.scan("part-*.csv")
+    >>> source.names
+    ['depth', 'area']
+    >>> eigenlens.PCA(1).fit(source).mean_.tolist()
+    [4.0, 21.0]
     """
     options = FileOptions(sheet=layer, delimiter=delimiter, decimal=decimal, encoding=encoding, header=header)
     files, budget = open_files(find_files(path), options), byte_count(memory, "memory")
-    ignored = {
-        next((file for file in files if name in file.blank.names), files[0]).blank.find(name, "ignore")
-        for name in ([ignore] if isinstance(ignore, str) else ignore)
-    }
-    if columns is not None:
-        named = [files[0].blank.find(name, "columns") for name in ([columns] if isinstance(columns, str) else columns)]
-        return Scan(files, [name for name in named if name not in ignored], budget)
+    ignored = {_find_in_any(files, name) for name in _as_list(ignore)}
+    if columns is None:
+        return _scan_of_measurements(files, ignored, budget)
+    named = [files[0].blank.find(name, "columns") for name in _as_list(columns)]
+    return Scan(files, [name for name in named if name not in ignored], budget)
+
+
+def _as_list(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _find_in_any(files: list[Reader], ignored: str) -> str:
+    return next((file for file in files if ignored in file.blank.names), files[0]).blank.find(ignored, "ignore")
+
+
+def _scan_of_measurements(files: list[Reader], ignored: set[str], budget: int | None) -> Scan:
+    """With a warning for each guess."""
     first = files[0]
     usable = {*first.numeric, *first.spellings} - first.row_names - ignored
     source = Scan(files, [name for name in first.blank.names if name in usable], budget)
     _require_no_others(files, {*source.picked, *ignored})
     ids = _ids_among(first, source.picked)
     if 0 < len(ids) < source.width:
-        warnings.warn(Finding("scan_ids", about(ids)).message(language(None)), UserWarning, stacklevel=2)
+        _warn("scan_ids", ids)
         source = source.with_columns([name for name in source.picked if name not in ids])
         source.ids = ids
     if spelt := [name for name in source.picked if name in first.spellings]:
-        warnings.warn(Finding("scan_text", about(spelt)).message(language(None)), UserWarning, stacklevel=2)
+        _warn("scan_text", spelt)
     return source
+
+
+def _warn(code: str, names: list[str]) -> None:
+    """From the line that called `scan`."""
+    warnings.warn(Finding(code, about(names)).message(language(None)), UserWarning, stacklevel=4)
 
 
 def _require_no_others(files: list[Reader], known: set[str]) -> None:

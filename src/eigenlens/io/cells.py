@@ -9,32 +9,16 @@ from typing import Literal
 
 Limit = Literal["below", "above", "undetected"]
 
+# The kinds of cell, one letter each, so that a row's kinds make a string. A stand-in is such as NA or <0.5.
+NUMBER, STAND_IN, TEXT, EMPTY = "n", "m", "t", " "
+
 # Larger integers are ids, which a float would round.
 LARGEST_EXACT = 2**53
 # In a column of text only these are missing: "None" and "-" can be a treatment and a strand.
 MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT"})
-MISSING = frozenset({cell.casefold() for cell in MISSING_TEXT}) | {
-    *(
-        "none",
-        "nil",
-        "missing",
-        "n.a.",
-        "#na",
-        "-nan",
-        "\\n",
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        ".",
-        "..",
-        "?",
-        "/",
-        "缺失",
-        "无",
-    )
-}
+_MISSING_WORDS = ("none", "nil", "missing", "n.a.", "#na", "-nan", "\\n", "缺失", "无")
+_MISSING_MARKS = ("-", "--", "---", "–", "—", ".", "..", "?", "/")
+MISSING = frozenset({*map(str.casefold, MISSING_TEXT), *_MISSING_WORDS, *_MISSING_MARKS})
 
 # Not n.d., which stands for "not determined" as often as for "not detected".
 _UNDETECTED = re.compile(
@@ -112,12 +96,12 @@ def _ungrouped(text: str, decimal: str) -> str:
 
 
 def cell_kind(cell: str) -> str:
-    """One letter: n for a number, m for a stand-in for one, t for text, and a space for nothing."""
+    """NUMBER, STAND_IN, TEXT or EMPTY."""
     if not cell.strip():
-        return " "
+        return EMPTY
     if _USUAL.fullmatch(cell) or parse_number(cell) is not None:
-        return "n"
-    return "m" if is_missing(cell) or is_no_reading(cell) else "t"
+        return NUMBER
+    return STAND_IN if is_missing(cell) or is_no_reading(cell) else TEXT
 
 
 def holds_numbers(cells: Sequence[str]) -> bool:
@@ -130,9 +114,10 @@ def holds_numbers(cells: Sequence[str]) -> bool:
     kinds: Counter[str] = Counter()
     for cell, count in Counter(cells).items():
         kinds[cell_kind(cell)] += count
-    if not kinds["n"]:
-        return not kinds["t"] and len({cell.strip() for cell in cells} - MISSING_TEXT) < 2
-    return kinds["n"] > 2 * kinds["t"] or (kinds["n"] >= kinds["t"] and re.search(r"\d[.,]\d", joined) is not None)
+    numbers, words = kinds[NUMBER], kinds[TEXT]
+    if not numbers:
+        return not words and len({cell.strip() for cell in cells} - MISSING_TEXT) < 2
+    return numbers > 2 * words or (numbers >= words and re.search(r"\d[.,]\d", joined) is not None)
 
 
 def are_plain_numbers(cells: Sequence[str]) -> bool:

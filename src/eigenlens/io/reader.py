@@ -14,7 +14,7 @@ from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.byte_stream import damage_reported
-from eigenlens.io.cells import cell_kind
+from eigenlens.io.cells import NUMBER, cell_kind
 from eigenlens.io.file import File
 from eigenlens.io.pieces import gathered
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
@@ -168,7 +168,7 @@ class Reader(ABC):
         """Those that `pieces` cannot give. Codes stored as text count as numbers, if they are asked for."""
         numeric = set(self.numeric)
         others = [name for name in names if name not in numeric and name not in self.spellings]
-        return [name for name in others if "n" not in map(cell_kind, self.first_texts.get(name, ()))]
+        return [name for name in others if NUMBER not in map(cell_kind, self.first_texts.get(name, ()))]
 
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         """These columns as numbers, in pieces of about `size` bytes.

@@ -1,4 +1,4 @@
-"""Any supported file or object as one Table."""
+"""A file or an object as one Table."""
 
 import os
 from dataclasses import replace

@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
-from eigenlens.io.cells import cell_kind, decimal_evidence, holds_numbers, is_missing, is_no_reading
+from eigenlens.io.cells import NUMBER, cell_kind, decimal_evidence, holds_numbers, is_missing, is_no_reading
 from eigenlens.io.table import Table, about, numbers_in, odd_cells_in, text_array
 
 _WITH_UNIT = re.compile(r"([$€£¥￥]?) ?([+-]?\d[\d.,]*)( ?(?:[^\W\d]|[%‰°℃€²³])[^\s\d_]{0,9})?")
@@ -91,10 +91,10 @@ def _without_unit(cells: Array, unit: str) -> Iterator[str]:
     return (cell.removeprefix(unit).removesuffix(unit) for cell in cells)
 
 
-def _is_stored_as_text(sample: list[str], may_be_codes: bool) -> bool:
+def _is_stored_as_text(sample: list[str], *, may_be_codes: bool) -> bool:
     """Beside columns of numbers, a few whole numbers held as strings are codes on purpose."""
     distinct = set(sample)
-    if not any(cell_kind(cell) == "n" for cell in distinct if not cell[:1].isalpha()) or not holds_numbers(sample):
+    if not any(cell_kind(cell) == NUMBER for cell in distinct if not cell[:1].isalpha()) or not holds_numbers(sample):
         return False
     are_few_and_whole = len(distinct) <= _MOST_LEVELS and all(cell.isdecimal() or is_missing(cell) for cell in distinct)
     return not (may_be_codes and are_few_and_whole)
@@ -108,8 +108,12 @@ def _shared_unit(sample: list[str]) -> str | None:
     if len(matches) < len(cells) or len(units) != 1:
         return None
     (unit,) = units
-    is_clear = not unit.isalpha() or len(unit) > 1 or any("." in match[2] for match in matches)
-    return unit.strip() if is_clear and (len(cells) > _MOST_LEVELS or 2 * len(cells) > len(sample) > 2) else None
+    are_measured = len(cells) > _MOST_LEVELS or 2 * len(cells) > len(sample) > 2
+    return unit.strip() if are_measured and not _are_lettered_ids(unit, [match[2] for match in matches]) else None
+
+
+def _are_lettered_ids(ending: str, numbers: list[str]) -> bool:
+    return ending.isalpha() and len(ending) == 1 and not any("." in number for number in numbers)
 
 
 def _mostly_words_as_text(table: Table) -> Table:

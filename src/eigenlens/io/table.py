@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Table:
 
     source: str
     names: list[str]
-    numbers: Any
+    numbers: Matrix
     texts: Mapping[str, Array] = field(default_factory=dict)
     odd_cells: Sequence[OddCell] = ()
     # Float32 would round ids and dates, so beside float32 columns the integer ones are kept here too, as float64.
@@ -108,7 +108,7 @@ class Table:
         raise InputError(f"{self.source} has no column {name}{f', which {option} names' if option else ''}. {way_out}")
 
     def numbers_of(self, name: str) -> Array:
-        """Any column as floats, with NaN where a cell is not a number."""
+        """A column of either kind as floats, with NaN where a cell is not a number."""
         if name in self.texts:
             return numbers_in(self.texts[name], self.decimal)
         if name in self.integers:
@@ -117,7 +117,7 @@ class Table:
         return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
 
     def texts_of(self, name: str) -> Array:
-        """Any column as an object array of text, "" where it is empty."""
+        """A column of either kind as an object array of text, "" where it is empty."""
         if name in self.texts:
             return self.texts[name]
         distinct, codes = np.unique(self.numbers_of(name), return_inverse=True)
@@ -145,7 +145,7 @@ class Table:
             owns_numbers=True,
         )
 
-    def take_numbers(self, names: Sequence[str]) -> tuple[Any, bool]:
+    def take_numbers(self, names: Sequence[str]) -> tuple[Matrix, bool]:
         """Some numeric columns, and whether the array is free to be changed. This may use up the table's own array."""
         slots = np.array([self.slots[name] for name in names], np.intp)
         numbers = self.numbers
@@ -292,12 +292,12 @@ def made_unique(names: list[str]) -> tuple[list[str], list[str]]:
     return unique, [name for name, count in copies.items() if count > 1]
 
 
-def about(names: Sequence[Any], **others: Any) -> dict[str, Any]:
+def about(names: Sequence[object], **others: object) -> dict[str, object]:
     """The parameters of a finding that lists names. A long list is cut, and `count` tells its length."""
     shown = list(names[:LISTED_NAMES])
     return {"count": len(names), "names": shown if len(names) <= LISTED_NAMES else [*shown[:7], "…"], **others}
 
 
-def listed(names: Sequence[Any]) -> str:
+def listed(names: Sequence[object]) -> str:
     """Names for an error message."""
     return phrase("read_list", names=list(names))

@@ -41,31 +41,36 @@ def arrow_batches(batches: Iterable[pa.RecordBatch], source: str) -> Iterator[Ta
         if not batch.num_rows:
             continue
         header, columns, findings = _flat_columns(batch, source)
-        if blank is None:
-            names, unnamed, repeated = column_names(header, source)
-            texts = {
-                name: text_array(()) for name, column in zip(names, columns, strict=True) if not _is_numbers(column)
-            }
-            blank = Table(source, names, None, texts, unnamed=unnamed, findings=(*findings, *repeated))
-            floats = {column.type for column in columns if pa.types.is_floating(column.type)}
-            has_decimals = any(pa.types.is_decimal(column.type) for column in columns)
-            kind = (
-                pa.float32() if floats and floats <= {pa.float16(), pa.float32()} and not has_decimals else pa.float64()
-            )
-        if len(header) != len(blank.names):
+        blank = blank or _blank_table(header, columns, source, findings)
+        if len(columns) != len(blank.names):
             raise uneven_vectors(source)
-        named = dict(zip(blank.names, columns, strict=True))
-        numeric = [
-            named[name] if named[name].type == kind else named[name].cast(kind, safe=False) for name in blank.slots
-        ]
-        numbers = numbers_of_batch(pa.RecordBatch.from_arrays(numeric, list(blank.slots)))
-        texts = {name: texts_of_array(_printable(named[name])) for name in blank.texts}
-        rounded = [name for name in blank.slots if kind == pa.float32() and pa.types.is_integer(named[name].type)]
-        integers = {name: _floats(named[name]).astype(np.float64) for name in rounded}
-        numbers = numbers if numeric else np.empty((batch.num_rows, 0))
-        yield replace(blank, numbers=numbers, texts=texts, integers=integers)
+        yield _filled(blank, dict(zip(blank.names, columns, strict=True)), batch.num_rows)
     if blank is None:
         raise no_rows(source)
+
+
+def _blank_table(header: list[str], columns: list[pa.Array], source: str, findings: list[Finding]) -> Table:
+    names, unnamed, on_names = column_names(header, source)
+    texts = {name: text_array(()) for name, column in zip(names, columns, strict=True) if not _is_numbers(column)}
+    fractional = {
+        column.type for column in columns if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+    }
+    dtype = np.float32 if fractional and fractional <= {pa.float16(), pa.float32()} else np.float64
+    numbers = np.empty((0, len(names) - len(texts)), dtype)
+    return Table(source, names, numbers, texts, unnamed=unnamed, findings=(*findings, *on_names))
+
+
+def _filled(blank: Table, columns: dict[str, pa.Array], n_rows: int) -> Table:
+    kind = pa.from_numpy_dtype(blank.numbers.dtype)
+    stored = {name: columns[name] for name in blank.slots}
+    floats = [column if column.type == kind else column.cast(kind, safe=False) for column in stored.values()]
+    rounded = [name for name, column in stored.items() if kind == pa.float32() and pa.types.is_integer(column.type)]
+    return replace(
+        blank,
+        numbers=numbers_of_batch(pa.RecordBatch.from_arrays(floats, list(stored))) if floats else np.empty((n_rows, 0)),
+        texts={name: texts_of_array(_printable(columns[name])) for name in blank.texts},
+        integers={name: _floats(stored[name]).astype(np.float64) for name in rounded},
+    )
 
 
 def _is_numbers(column: pa.Array) -> bool:

@@ -1,13 +1,18 @@
 """Data frames. pandas is read directly, as its columns may be of mixed types; the others come through Arrow."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.io.cells import LARGEST_EXACT, clean_text, number_text
 from eigenlens.io.table import Table, column_names, concatenate, text_array, uneven_vectors
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index, Series
 
 _LONG_COLUMN = 10_000  # rows that repay a call to pandas for each column
 
@@ -31,28 +36,17 @@ def frame_table(data: Any, source: str) -> Table | None:
     return replace(table, format="frame", frame_library="polars" if frame.implementation.is_polars() else "pyarrow")
 
 
-def pandas_table(frame: Any, source: str) -> Table:
+def pandas_table(frame: DataFrame, source: str) -> Table:
     """The index is the first column, unless it only counts the rows."""
-    frame = _with_vectors_spread(frame, source)
-    # Transposing a frame, or dropping its text rows, leaves numbers held as objects.
-    objects = frame.iloc[:, np.flatnonzero(frame.dtypes == "object")]
-    frame = frame.infer_objects() if (objects.infer_objects().dtypes != "object").any() else frame
-    index = frame.index
-    is_counter = index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
-    index_name = [] if is_counter else ["" if index.name is None else str(index.name)]
-    names, unnamed, findings = column_names(index_name + [_as_text(name) for name in frame.columns], source)
-    columns, dtypes = names[len(index_name) :], list(frame.dtypes)
-    is_numeric = np.array([dtype.kind in "iuf" and dtype.name != "category" for dtype in dtypes], bool)
-    if len(frame):
-        wide = np.flatnonzero([dtype in (np.int64, np.uint64) for dtype in dtypes])
-        is_numeric[wide] = np.abs(frame.iloc[:1, wide].to_numpy(np.float64)[0]) < LARGEST_EXACT
-
-    texts = {} if is_counter else {names[0]: _texts(index.to_flat_index())}
+    frame = _with_objects_typed(_with_vectors_spread(frame, source))
+    index_header = _index_header(frame.index)
+    names, unnamed, findings = column_names(index_header + [_as_text(name) for name in frame.columns], source)
+    columns, dtypes, is_numeric = names[len(index_header) :], list(frame.dtypes), _are_numbers(frame)
+    texts = {names[0]: _texts(frame.index.to_flat_index())} if index_header else {}
     texts |= {columns[at]: _texts(frame.iloc[:, at]) for at in np.flatnonzero(~is_numeric)}
-    floats = {dtype.itemsize for dtype in dtypes if dtype.kind == "f"}
-    kind = np.float32 if floats and max(floats) <= 4 else np.float64
-    numbers = _numbers(frame, np.flatnonzero(is_numeric), kind)
-    rounded = [at for at in np.flatnonzero(is_numeric) if kind == np.float32 and dtypes[at].kind != "f"]
+    is_single = max((dtype.itemsize for dtype in dtypes if dtype.kind == "f"), default=8) <= 4
+    numbers = _numbers(frame, np.flatnonzero(is_numeric), np.float32 if is_single else np.float64)
+    rounded = [at for at in np.flatnonzero(is_numeric) if is_single and dtypes[at].kind != "f"]
     integers = {columns[at]: frame.iloc[:, at].to_numpy(np.float64, na_value=np.nan) for at in rounded}
     return Table(
         source,
@@ -60,7 +54,7 @@ def pandas_table(frame: Any, source: str) -> Table:
         numbers,
         texts,
         integers=integers,
-        index_name=None if is_counter else names[0],
+        index_name=names[0] if index_header else None,
         unnamed=unnamed,
         format="frame",
         owns_numbers=False,
@@ -69,7 +63,30 @@ def pandas_table(frame: Any, source: str) -> Table:
     )
 
 
-def _numbers(frame: Any, columns: Array, kind: type) -> Array:
+def _with_objects_typed(frame: DataFrame) -> DataFrame:
+    """Transposing a frame, or dropping its text rows, leaves numbers held as objects."""
+    objects = frame.iloc[:, np.flatnonzero(frame.dtypes == "object")]
+    return frame.infer_objects() if (objects.infer_objects().dtypes != "object").any() else frame
+
+
+def _index_header(index: Index) -> list[str]:
+    """The cell that heads the index, or none if it only counts the rows."""
+    if index.name is not None:
+        return [str(index.name)]
+    is_counter = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    return [] if is_counter else [""]
+
+
+def _are_numbers(frame: DataFrame) -> Array:
+    """For each column. Integers too long for a float are ids."""
+    is_numeric = np.array([dtype.kind in "iuf" and dtype.name != "category" for dtype in frame.dtypes], bool)
+    if len(frame):
+        long = np.flatnonzero([dtype in (np.int64, np.uint64) for dtype in frame.dtypes])
+        is_numeric[long] = np.abs(frame.iloc[:1, long].to_numpy(np.float64)[0]) < LARGEST_EXACT
+    return is_numeric
+
+
+def _numbers(frame: DataFrame, columns: Array, kind: type) -> Array:
     """Pandas copies columns that are picked by a list, but not a slice of them."""
     is_slice = len(columns) and columns[-1] - columns[0] + 1 == len(columns)
     if not is_slice and len(frame) > _LONG_COLUMN:
@@ -82,7 +99,7 @@ def _numbers(frame: Any, columns: Array, kind: type) -> Array:
     return numeric.to_numpy(kind) if is_plain else numeric.to_numpy(kind, na_value=np.nan)
 
 
-def _with_vectors_spread(frame: Any, source: str) -> Any:
+def _with_vectors_spread(frame: DataFrame, source: str) -> DataFrame:
     """A column of vectors becomes a column for each entry, as it does in Arrow."""
     objects = np.flatnonzero((frame.dtypes == "object").to_numpy()) if len(frame) else ()
     firsts = {int(at): frame.iat[0, at] for at in objects}
@@ -103,7 +120,7 @@ def _with_vectors_spread(frame: Any, source: str) -> Any:
     return frame
 
 
-def _texts(column: Any) -> Array:
+def _texts(column: Series | Index) -> Array:
     try:
         codes, levels = column.factorize()
     except TypeError:  # Lists and arrays have no hash.
@@ -111,7 +128,7 @@ def _texts(column: Any) -> Array:
     return text_array([*map(_as_text, levels.tolist()), ""])[codes]
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, tuple):
         return " ".join(filter(None, map(_as_text, value)))
     return number_text(value) if isinstance(value, float) else clean_text(str(value)).removesuffix(" 00:00:00")

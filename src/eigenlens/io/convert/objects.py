@@ -1,4 +1,4 @@
-"""Any supported object in memory as a Table."""
+"""An object in memory as a Table."""
 
 import sys
 from typing import Any

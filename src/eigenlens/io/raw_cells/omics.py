@@ -1,5 +1,6 @@
 """Tables whose tool says what they hold: GEO series matrices and featureCounts output."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from eigenlens.errors import InputError
@@ -9,6 +10,7 @@ from eigenlens.io.table import Table, made_unique
 
 GEO_BEGIN, GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"
 FEATURECOUNTS_COLUMNS = frozenset({"Geneid", "Chr", "Start", "End", "Strand", "Length"})
+_SECOND_CHANNEL = "_ch2"
 # In order of preference, where several lines divide the samples in the same way.
 _GEO_FACTS = (
     "characteristics",
@@ -51,30 +53,33 @@ def _is_geo(preamble: list[Row]) -> bool:
 
 
 def _geo_facts(preamble: list[Row], names: list[str], samples: list[str]) -> dict[str, dict[str, str]]:
-    """The !Sample_ lines that tell samples apart. A cell such as "tissue: liver" brings its own name."""
-    facts: list[tuple[str, dict[str, str]]] = []
-    for kind in _GEO_FACTS:
-        keyed: dict[str, dict[str, str]] = {}
-        for row in preamble:
-            name = row.cells[0].strip().removeprefix("!Sample_").removesuffix("_ch1")
-            if name.removesuffix("_ch2") != kind:
-                continue
-            cells = {sample: clean_text(cell) for sample, cell in zip(names[1:], row.cells[1:], strict=False)}
-            if kind == "characteristics" and all(": " in cell for cell in cells.values() if cell):
-                # Samples with fewer characteristics shift theirs up, so one line can mix several names.
-                for sample, cell in cells.items():
-                    key, _, value = cell.partition(": ")
-                    keyed.setdefault(key + "_ch2" * name.endswith("_ch2"), {})[sample] = value
-            else:
-                facts.append((name, cells))
-        facts += [(key, cells) for key, cells in keyed.items() if key]
-
+    """The !Sample_ lines that tell samples apart."""
     kept, seen = [], set()
-    for name, cells in facts:
-        codes: dict[str, int] = {}
-        division = tuple(codes.setdefault(cells.get(sample, ""), len(codes)) for sample in samples)
-        is_restated = division in seen and name.removesuffix("_ch2") in _GEO_FACTS[1:-1]
-        if len(codes) > 1 and not is_restated:
-            kept.append((name, cells))
-            seen.add(division)
+    for kind in _GEO_FACTS:
+        for name, cells in _geo_lines(preamble, kind, names[1:]):
+            codes: dict[str, int] = {}
+            division = tuple(codes.setdefault(cells.get(sample, ""), len(codes)) for sample in samples)
+            is_restated = division in seen and name.removesuffix(_SECOND_CHANNEL) in _GEO_FACTS[1:-1]
+            if len(codes) > 1 and not is_restated:
+                kept.append((name, cells))
+                seen.add(division)
     return dict(zip(made_unique([name for name, _ in kept])[0], (cells for _, cells in kept), strict=True))
+
+
+def _geo_lines(preamble: list[Row], kind: str, columns: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """The name and cells of each fact of one kind. A cell such as "tissue: liver" brings its own name."""
+    keyed: dict[str, dict[str, str]] = {}
+    for row in preamble:
+        name = row.cells[0].strip().removeprefix("!Sample_").removesuffix("_ch1")
+        if name.removesuffix(_SECOND_CHANNEL) != kind:
+            continue
+        cells = {sample: clean_text(cell) for sample, cell in zip(columns, row.cells[1:], strict=False)}
+        if kind == "characteristics" and all(": " in cell for cell in cells.values() if cell):
+            # Samples with fewer characteristics shift theirs up, so one line can mix several names.
+            channel = name.removeprefix(kind)
+            for sample, cell in cells.items():
+                key, _, value = cell.partition(": ")
+                keyed.setdefault(key + channel, {})[sample] = value
+        else:
+            yield name, cells
+    yield from ((key, cells) for key, cells in keyed.items() if key)

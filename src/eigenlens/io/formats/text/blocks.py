@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -84,7 +83,7 @@ class BlockParser:
             raise ValueError("a quote joins cells")
         return numbers.take(self._numeric, axis=1) if texts else numbers, texts
 
-    def _records(self, block: Any, **parsing: bool) -> pa.RecordBatch:
+    def _records(self, block: bytes | memoryview, **parsing: bool) -> pa.RecordBatch:
         table = csv.read_csv(
             pa.BufferReader(block),
             csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(block) + 1),

@@ -9,6 +9,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.raw_cells.grid import COMMENT_MARKS, Row
 
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_PREFERENCE = "\t;|, "
 _SAMPLE_LINES = 40
 _WIDE_LINES = 3
 _SAMPLE_CHARACTERS = 20_000
@@ -56,10 +57,13 @@ def find_dialect(head: str, chosen: str | None) -> Dialect:
     sample = lines[start : start + _SAMPLE_LINES]
     stated = re.match(r'"?sep=([,;\t|])', head)
     delimiter = _named(chosen) if chosen else stated[1] if stated else _likeliest(sample)
-    # Two spaces in a row are an empty cell only if that gives every line the same number of cells.
-    has_gaps = delimiter == " " and len(sample) > 1 and len({line.count(" ") for line in sample}) == 1
-    has_gaps = has_gaps and len({len(line.split()) for line in sample}) > 1 and not any('"' in line for line in sample)
-    return Dialect(delimiter, aligned=delimiter == " " and not has_gaps)
+    return Dialect(delimiter, aligned=delimiter == " " and not _has_empty_cells(sample))
+
+
+def _has_empty_cells(lines: list[str]) -> bool:
+    """Two spaces in a row are an empty cell only if that gives every line the same number of cells."""
+    has_even_spaces = len({line.count(" ") for line in lines}) == 1
+    return has_even_spaces and len({len(line.split()) for line in lines}) > 1 and not any('"' in line for line in lines)
 
 
 def _named(chosen: str) -> str:
@@ -73,19 +77,28 @@ def _likeliest(sample: list[str]) -> str:
     # A few lines of a very wide table are enough.
     sample = sample[: max(_WIDE_LINES, len(sample) * 10 * _SAMPLE_CHARACTERS // (sum(map(len, sample)) + 1))]
     unquoted = [re.sub(r'"[^"]*"', "q", line).replace("\0", "").strip(" ") for line in sample]
-    present = [mark for mark in DELIMITER_NAMES if 2 * sum(mark in line for line in unquoted) >= max(len(sample), 1)]
+    agreeing = {mark: _lines_agreeing(mark, unquoted) for mark in _candidates(unquoted)}
+    best = [mark for mark, count in agreeing.items() if count == max(agreeing.values())]
+    if len(best) > 1:
+        return _sniffed(unquoted, best)
+    return best[0] if best else ","
+
+
+def _candidates(lines: list[str]) -> list[str]:
+    """The marks that half of the lines have."""
+    present = [mark for mark in DELIMITER_NAMES if 2 * sum(mark in line for line in lines) >= max(len(lines), 1)]
     # A space is part of the text, unless the only other candidate is a comma that is always between digits.
-    if len(present) > 1 and (present != [",", " "] or any(re.search(r"\D,|,\D", line[:2000]) for line in unquoted)):
-        present = [mark for mark in present if mark != " "]
-    agreeing = {mark: _lines_agreeing(mark, unquoted) for mark in present}
-    present = [mark for mark in present if agreeing[mark] == max(agreeing.values())]
-    if len(present) < 2:
-        return present[0] if present else ","
+    may_be_decimal = present == [",", " "] and not any(re.search(r"\D,|,\D", line[:2000]) for line in lines)
+    return present if len(present) < 2 or may_be_decimal else [mark for mark in present if mark != " "]
+
+
+def _sniffed(lines: list[str], marks: list[str]) -> str:
+    """CleverCSV's choice among marks that divide the lines equally well."""
     from clevercsv import Sniffer
 
-    text = "\n".join(line for line in unquoted if any(mark in line for mark in present if mark != " "))
-    found = Sniffer().detect(text[:_SAMPLE_CHARACTERS].rpartition("\n")[0] or text[:2000], delimiters=present)
-    return found.delimiter if found and found.delimiter in present else max(present, key="  ,|;\t".index)
+    text = "\n".join(line for line in lines if any(mark in line for mark in marks if mark != " "))
+    found = Sniffer().detect(text[:_SAMPLE_CHARACTERS].rpartition("\n")[0] or text[:2000], delimiters=marks)
+    return found.delimiter if found and found.delimiter in marks else min(marks, key=_PREFERENCE.index)
 
 
 def _lines_agreeing(mark: str, lines: list[str]) -> int:
