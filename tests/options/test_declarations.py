@@ -35,17 +35,15 @@ class SparseOptions(OptionGroup):
 def sparse_method(tmp_path, monkeypatch):
     """A method from outside eigenlens, added after `analyze` was imported. It fits as PCA does."""
     assert "most_features" not in inspect.signature(eigenlens.analyze).parameters
-    package = tmp_path / "sparse_axes"
+    package = tmp_path / f"sparse_{tmp_path.name}"  # a name of its own, as imports are cached
     (package / "words").mkdir(parents=True)
     (package / "__init__.py").touch()
     (package / "options.py").write_text(SPARSE_OPTIONS)
     (package / "method.py").write_text("from eigenlens.methods.pca.method import *")
     (package / "words" / "en.toml").write_text('sparse_kept = "Each axis has {count} features."')
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(catalogue.METHODS, "sparse", "sparse_axes")
-    yield
-    for name in [name for name in sys.modules if name.startswith("sparse_axes")]:
-        del sys.modules[name]
+    monkeypatch.setitem(catalogue.METHODS, "sparse", package.name)
+    return package
 
 
 def parsed(arguments, monkeypatch):
@@ -79,6 +77,12 @@ def test_one_line_in_the_catalogue_adds_a_methods_options_everywhere(sparse_meth
         eigenlens.analyze(eigenlens.example_path(), most_features=3)
     with pytest.raises(InputError, match=r"--seed belongs to --method autoencoder or sparse\."):
         eigenlens.analyze(eigenlens.example_path(), seed=0)
+
+
+def test_a_method_may_not_take_the_name_of_a_shared_option(sparse_method):
+    (sparse_method / "options.py").write_text(SPARSE_OPTIONS.replace("most_features", "scale"))
+    with pytest.raises(TypeError, match="declares scale, which every method has already"):
+        every_declaration()
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,8 @@ def _group_in(module: str) -> type[OptionGroup]:
     groups = [member for member in classes if issubclass(member, OptionGroup) and member.__module__ == module]
     if len(groups) != 1:
         raise TypeError(f"{module} defines {len(groups)} subclasses of OptionGroup. A method needs exactly one.")
+    if taken := groups[0].declarations().keys() & Options.declarations().keys():
+        raise TypeError(f"{module} declares {min(taken)}, which every method has already. Give it another name.")
     return groups[0]
 
 
