@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from eigenlens import InputError
 from eigenlens.io.write.csv import write_csv, write_csv_blocks
-from eigenlens.io.write.outputs import check_folder, checksum, output_folder, replacing
+from eigenlens.io.write.outputs import checksum, output_folder, replacing
+from eigenlens.report.result import check_folder
 
 
 def contents(folder):

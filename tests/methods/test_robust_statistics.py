@@ -9,7 +9,6 @@ import eigenlens
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.regular import on_rows_left_out
 from eigenlens.pca.fit import fit
-from eigenlens.report.document import render_report
 from eigenlens.stats.association import variance_shares
 from eigenlens.stats.labels import Label
 
@@ -97,11 +96,11 @@ def test_a_random_label_rarely_marks_the_outliers(n):
 def test_the_words_on_scaling_are_true(scale):
     table = contaminated()[FEATURES] * [1, 1, 1, 1, 1, 1000]
     summary = eigenlens.analyze(table, method="robust", scale=scale).summary
-    page = render_report(summary, "en")
+    page = summary.result("en").page()
     assert "standard deviation" not in page and "unit variance" not in page and "Hotelling's T² or" not in page
     assert ("median absolute deviation" in page) == (scale != "none")
     assert ("square root of their median" in page) == (scale == "pareto")
-    assert "标准差" not in render_report(summary, "zh")
+    assert "标准差" not in summary.result("zh").page()
 
 
 def test_the_estimator_claims_no_scaling_for_any_spelling_of_none():

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 
 import eigenlens
-from eigenlens.analysis.summary import DataPart, FlaggedRow, MethodsPart, OutlierPart, ScoresPart, Summary, VariancePart
+from eigenlens.analysis.parts.data import DataPart
+from eigenlens.analysis.parts.methods import MethodsPart
+from eigenlens.analysis.parts.outliers import FlaggedRow, OutlierPart
+from eigenlens.analysis.parts.scores import ScoresPart
+from eigenlens.analysis.parts.variance import VariancePart
+from eigenlens.analysis.summary import Summary
 from eigenlens.stats.labels import Label
 
 AWKWARD = [

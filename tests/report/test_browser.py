@@ -9,7 +9,6 @@ from shared_data import dataset
 
 import eigenlens
 from eigenlens.report.charts.basic import bar_chart, histogram, line_chart
-from eigenlens.report.document import render_report
 from eigenlens.report.page import Figure, Gallery, Section, render_page
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -78,7 +77,7 @@ def hover(page, chart, point):
 
 
 def test_the_controls_of_the_score_chart(show, penguins):
-    page = show(render_report(penguins.summary))
+    page = show(penguins.summary.result().page())
     figure = page.locator(SCORES)
     chart, scores = figure.locator(".chart"), penguins.summary.scores
     assert page.locator(".chart").count() == 10
@@ -134,7 +133,7 @@ def test_the_controls_of_the_score_chart(show, penguins):
 
 
 def test_names_show_as_typed(show, awkward, awkward_names):
-    page = show(render_report(awkward.summary))
+    page = show(awkward.summary.result().page())
     assert page.locator("main i, td b, li b, svg b, img").count() == 0
     figure = page.locator(SCORES)
     choose(figure, colour="<i>g.h[0]</i>", shape="q\"\\'")
@@ -157,7 +156,7 @@ def test_a_link_to_a_step_stays_inside_the_notebooks_frame(show):
 def test_bladder_in_chinese_on_a_phone(show):
     sheet = dataset("bladder_samples.csv")
     analysis = eigenlens.analyze(dataset("bladder_expression.csv.gz"), samples=sheet, batch="batch", keep="cancer")
-    page = show(render_report(analysis.summary, "zh"), width=375)
+    page = show(analysis.summary.result("zh").page(), width=375)
     assert "批次校正" in page.locator("h2").all_text_contents()
     across, up = units_per_pixel(page.locator(f"{SCORES} .chart"))
     assert across == pytest.approx(up, rel=1e-6)
@@ -174,7 +173,7 @@ def test_bladder_in_chinese_on_a_phone(show):
 
 
 def test_a_million_rows_are_a_density_and_a_sample(show, million):
-    html = render_report(million)
+    html = million.result().page()
     assert len(html.encode()) < 3_000_000
     page = show(html)
     assert "density of 1,000,000 samples" in page.locator("main").inner_text()

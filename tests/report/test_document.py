@@ -16,9 +16,6 @@ import eigenlens
 from eigenlens.report import bundle
 from eigenlens.report.charts.scores import score_chart, score_explorer
 from eigenlens.report.cloud import Cloud
-from eigenlens.report.compact import notebook_html, terminal_text
-from eigenlens.report.document import render_report
-from eigenlens.report.plots import figures
 
 
 def headings(page):
@@ -30,7 +27,7 @@ def prose(page):
 
 
 def test_the_parts_come_in_order_and_the_page_is_small(penguins):
-    page = render_report(penguins.summary)
+    page = penguins.summary.result().page()
     first = ["Findings", "Data", "How many components", "Scores", "What the components mean"]
     assert headings(page) == [*first, "Labels against components", "Outliers", "Methods"]
     assert len(page.encode()) < 2_000_000
@@ -39,13 +36,13 @@ def test_the_parts_come_in_order_and_the_page_is_small(penguins):
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_every_finding_is_on_the_page(penguins, lang):
-    text = prose(render_report(penguins.summary, lang))
+    text = prose(penguins.summary.result(lang).page())
     assert [finding.code for finding in penguins.findings if finding.message(lang) not in text] == []
 
 
 @pytest.mark.parametrize(("k", "reason"), [(3, None), ("kaiser", "kaiser rule"), (None, "This number was chosen")])
 def test_the_methods_paragraph_gives_the_real_reason_for_k(k, reason):
-    page = render_report(eigenlens.analyze(eigenlens.example_path(), k=k, log=True).summary)
+    page = eigenlens.analyze(eigenlens.example_path(), k=k, log=True).summary.result().page()
     paragraph = re.search("<blockquote>(.*?)</blockquote>", page)[1]
     assert "342 samples and 4 features" in paragraph and "natural logarithm" in paragraph
     assert paragraph.count("chosen") == (reason is not None) and (reason or "").lower() in paragraph.lower()
@@ -54,22 +51,22 @@ def test_the_methods_paragraph_gives_the_real_reason_for_k(k, reason):
 def test_bootstrap_intervals_are_drawn_for_the_kept_components_only():
     analysis = eigenlens.analyze(eigenlens.example_path(), k=2, bootstrap=20, varimax=True)
     assert [len(analysis.plot.loadings(i).to_dict()["layer"]) for i in (2, 3)] == [2, 1]
-    assert "varimax" in prose(render_report(analysis.summary))
+    assert "varimax" in prose(analysis.summary.result().page())
 
 
 def test_outliers_are_counted_among_all_rows_when_only_a_sample_is_held(penguins):
     outliers = dataclasses.replace(penguins.summary.outliers, whole_counts=(1234, 99_000))
-    assert "1,234 of the 99,000 samples" in render_report(dataclasses.replace(penguins.summary, outliers=outliers))
+    assert "1,234 of the 99,000 samples" in dataclasses.replace(penguins.summary, outliers=outliers).result().page()
 
 
 def test_discriminant_weights_get_no_biplot():
     summary = eigenlens.analyze(eigenlens.example_path(), method="lda", label="species").summary
-    text = prose(render_report(summary))
+    text = prose(summary.result().page())
     assert "Biplot" not in text and "between the classes" in text
 
 
 def test_a_spectrum_gets_curves_and_no_arrows():
-    text = prose(render_report(eigenlens.analyze(dataset("gasoline.csv")).summary))
+    text = prose(eigenlens.analyze(dataset("gasoline.csv")).summary.result().page())
     assert "along the spectrum" in text and "Biplot" not in text
 
 
@@ -77,7 +74,7 @@ def test_new_rows_are_drawn_over_the_training_rows(penguins):
     projected = penguins.project(np.array([[40.0, 18, 190, 3700], [50, 15, 220, 55_000]]))
     datasets = projected.plot.scores().to_dict()["datasets"]
     assert (len(datasets["points"]), len(datasets["behind"])) == (2, 342)
-    assert "How many components" not in headings(render_report(projected.summary))
+    assert "How many components" not in headings(projected.summary.result().page())
 
 
 @pytest.mark.parametrize(
@@ -92,8 +89,8 @@ def test_new_rows_are_drawn_over_the_training_rows(penguins):
 )
 def test_a_degenerate_table_still_has_a_report_and_figures(values):
     summary = eigenlens.analyze(values, samples_in="rows", scale="none").summary
-    assert not re.search(r"\b(nan|inf|None)\b(?!:)", prose(render_report(summary)))
-    assert not [name for name, svg in figures(summary, "svg").items() if b"NaN" in svg]
+    assert not re.search(r"\b(nan|inf|None)\b(?!:)", prose(summary.result().page()))
+    assert not [name for name, svg in summary.result().figures("svg").items() if b"NaN" in svg]
 
 
 def test_the_menus_edits_give_the_chart_that_python_would():
@@ -114,8 +111,8 @@ def test_the_menus_edits_give_the_chart_that_python_would():
 
 
 def test_the_compact_displays(awkward):
-    assert "</script><b>" in terminal_text(awkward.summary)
-    shown = notebook_html(awkward.summary)
+    assert "</script><b>" in repr(awkward)
+    shown = awkward._repr_html_()
     assert "&lt;/script&gt;&lt;b&gt;" in shown and "script>" not in shown
     assert f"{awkward.summary.variance.ratio[0]:.1%}" in shown
 
@@ -144,5 +141,5 @@ def test_a_bare_checkout_caches_the_script_where_it_can(tmp_path, monkeypatch, i
 
 
 def test_the_report_needs_no_slow_import():
-    script = "import sys, eigenlens.report.document; print({'altair', 'vl_convert', 'pandas'} & set(sys.modules))"
+    script = "import sys, eigenlens.api.analysis; print({'altair', 'vl_convert', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

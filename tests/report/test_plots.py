@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import eigenlens
 from eigenlens import InputError
+from eigenlens.analysis.plots import Plots
 from eigenlens.report.bundle import VEGA_LITE
 from eigenlens.report.charts.loadings import peaks_kept
 from eigenlens.report.charts.placement import name_boxes
@@ -18,7 +19,6 @@ from eigenlens.report.charts.scores import score_chart
 from eigenlens.report.charts.style import shortened
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.export import Chart
-from eigenlens.report.plots import Plots, figures
 
 
 def texts(svg):
@@ -31,7 +31,7 @@ def drawn_scores(chart):
 
 
 def test_every_figure_that_applies_is_exported(awkward, awkward_names):
-    files = figures(awkward.summary, "svg")
+    files = awkward.summary.result().figures("svg")
     assert {"scree.svg", "scores.svg", "scores3d.svg", "associations.svg", "outliers.svg"} <= files.keys()
     for name in ("biplot.svg", "circle.svg", "loadings-1.svg"):
         assert set(awkward_names) <= texts(files[name])

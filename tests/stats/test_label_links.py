@@ -10,7 +10,6 @@ import eigenlens
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.labels import LINK_CODES, describe_labels
 from eigenlens.pca.fit import fit
-from eigenlens.report.document import render_report
 from eigenlens.stats.association import associate, r_squared_ceiling
 from eigenlens.stats.labels import Label
 from eigenlens.stats.meaning import supplementary_categories
@@ -41,7 +40,7 @@ def test_each_verdict_is_a_headline_and_stands_beside_the_chart(n, shift, code):
     summary = eigenlens.analyze(frame(np.random.default_rng(1), n, shift)).summary
     [verdict] = [found for found in summary.headlines if found.code.startswith("label")]
     assert verdict.code == code
-    assert render_report(summary, "zh").count(verdict.message("zh")) == (1 if code == "label_separates" else 2)
+    assert summary.result("zh").page().count(verdict.message("zh")) == (1 if code == "label_separates" else 2)
 
 
 def test_each_label_gets_its_own_verdict():

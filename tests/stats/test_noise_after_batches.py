@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import eigenlens
-from eigenlens.report.document import render_report
 
 
 def corrected(seed, n, p, batches, factors, **options):
@@ -28,4 +27,4 @@ def test_planted_factors_are_still_found_and_every_eigenvalue_is_listed(k):
 
 
 def test_the_scree_plot_is_drawn_with_its_shorter_noise_line():
-    assert "Noise level" in render_report(corrected(0, 12, 100, 3, factors=1).summary)
+    assert "Noise level" in corrected(0, 12, 100, 3, factors=1).summary.result().page()

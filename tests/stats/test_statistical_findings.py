@@ -1,6 +1,7 @@
 import csv
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,10 +11,11 @@ from hypothesis import strategies as st
 from shared_data import dataset
 
 import eigenlens
+from eigenlens.analysis.parts.data import DataPart
+from eigenlens.analysis.parts.methods import MethodsPart
 from eigenlens.analysis.statistics import Table, category_table, describe, describe_batch, fit_and_choose
 from eigenlens.analysis.statistics.outliers import describe_new_distances
-from eigenlens.analysis.summary import DataPart, MethodsPart, Summary
-from eigenlens.analysis.summary_json import summary_dict
+from eigenlens.analysis.summary import Summary
 from eigenlens.errors import InputError
 from eigenlens.stats.combat.correction import fit_combat
 from eigenlens.stats.labels import Label
@@ -28,13 +30,12 @@ def table_of(X, labels=(), **details):
 def summarise(X, k=None, scale=False, labels=(), **options):
     table = table_of(X, labels)
     model, variance, on_k = fit_and_choose(X, k, scale=scale)
-    found = describe(model, table, variance, scale=scale, **options)
+    found = describe(model, table, replace(variance, findings=on_k), scale=scale, **options)
     return Summary(
         data=DataPart(name="", n_samples=X.shape[0], features=table.features),
-        variance=variance,
+        variance=found.variance,
         scores=found.scores,
         methods=MethodsPart(findings=found.notes),
-        findings=(*on_k, *found.findings),
         meaning=found.meaning,
         association=found.association,
         outliers=found.outliers,
@@ -215,6 +216,6 @@ def test_any_small_table_gives_strict_json_in_both_languages(data):
     summary = summarise(X, k, data.draw(st.sampled_from([False, True, "pareto"])), labels, varimax=True)
     assert np.isfinite([summary.outliers.t2, summary.outliers.spe]).all()
     for lang in "en", "zh":
-        content = json.loads(json.dumps(summary_dict(summary, lang), allow_nan=False))
+        content = json.loads(json.dumps(summary.result(lang).json(), allow_nan=False))
         assert 1 <= content["n_components"] <= len(content["eigenvalues"])
         assert sum(content["variance_ratio"]) == pytest.approx(1, abs=1e-4)

@@ -11,9 +11,12 @@ import numpy as np
 import scipy
 
 from eigenlens.analysis.outcome import AnalysisModel
+from eigenlens.analysis.parts.data import DataPart
+from eigenlens.analysis.parts.methods import MethodsPart
+from eigenlens.analysis.parts.scores import ScoresPart
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.table import Corrected
-from eigenlens.analysis.summary import DataPart, MethodsPart, ScoresPart, VariancePart
 from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Finding
 from eigenlens.options import Options
@@ -52,17 +55,22 @@ def _corrected(prepared: Prepared) -> Corrected | None:
 
 
 def data_part(prepared: Prepared, findings: Iterable[Finding] = ()) -> DataPart:
-    dataset = prepared.dataset
+    dataset, correction = prepared.dataset, prepared.recipe.correction
     return DataPart(
         name="" if dataset.format in ("array", "frame") or dataset.source == "the data" else Path(dataset.source).name,
         n_samples=len(dataset.sample_ids),
         features=tuple(dataset.feature_names),
+        display_names=tuple(dataset.display_names) if dataset.display_names else None,
         labels=tuple(dataset.labels),
         id_column=dataset.id_name,
         ignored=tuple(name for name, role in dataset.roles.items() if role == "ignored"),
         samples_in=dataset.samples_in,
         missing_cells=prepared.missing_cells,
         scale=prepared.scale,
+        batch=correction.batch_name if correction else None,
+        kept=correction.kept if correction else (),
+        places=prepared.rows,
+        inputs=dataset.paths,
         findings=(*dataset.findings, *prepared.findings, *findings),
     )
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.statistics import choose, fit_and_choose
-from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.data.census import Gaps
 from eigenlens.data.dataset import Dataset

@@ -35,10 +35,10 @@ def with_kept_labels_tested(summary: Summary, prepared: Prepared) -> Summary:
         Finding("combat_kept_unsupported", {key: found.params[key] for key in ("label", "component")}, "problem")
         if found.code in LINK_CODES and least.get(found.params["label"], 0) >= SIGNIFICANT
         else found
-        for found in summary.findings
+        for found in part.findings
     )
     p_values = np.maximum(part.p_values, [[least.get(name, 0)] for name in part.labels])
-    return replace(summary, findings=findings, association=replace(part, p_values=p_values))
+    return replace(summary, association=replace(part, findings=findings, p_values=p_values))
 
 
 def _least_p(values: Array, batch: Array, kept: Array, owners: Array, name: str) -> float:

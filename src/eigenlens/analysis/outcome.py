@@ -1,8 +1,7 @@
-"""What any method hands back: a summary to show, a model to reuse and tables to write."""
+"""What any method hands back: a summary to show and a model to reuse."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
 from eigenlens.errors import InputError
 from eigenlens.io.model_file.saveable import Saveable
-from eigenlens.io.write.outputs import PathLike
-from eigenlens.io.write.tables import Columns
 from eigenlens.model import Decomposition
 from eigenlens.options import Options
 from eigenlens.pca.missing.model import ProbabilisticModel, from_decomposition
@@ -22,9 +19,6 @@ from eigenlens.prepare.scaling import Scale
 from eigenlens.stats.outliers.limits import Limits
 from eigenlens.stats.outliers.measures import Distances, distances_from_scores
 from eigenlens.stats.outliers.usual import as_in_any_batch, on_observed_cells
-
-# The first column names the rows. A function gives the table in blocks of rows, and only when it is wanted.
-Table = Columns | Callable[[], Iterable[Columns]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -94,15 +88,6 @@ class AnalysisModel(Saveable):
         return scores
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Outcome:
+class Outcome(NamedTuple):
     summary: Summary
-    model: AnalysisModel | None  # None after `project`, which makes no new model
-    tables: Mapping[str, Table]  # each is written as NAME.csv
-    details: Mapping[str, Table] = field(default_factory=dict)  # written only with --all-tables
-    rows: Array | None = None  # where the samples were in the data as read
-    inputs: tuple[PathLike, ...] = ()  # the files that were read
-
-
-def blocks(table: Table) -> Iterable[Columns]:
-    return table() if callable(table) else [table]
+    model: AnalysisModel

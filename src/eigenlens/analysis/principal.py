@@ -9,13 +9,15 @@ import numpy as np
 from eigenlens.analysis.assembly import data_part, methods_part, model_of, table_of
 from eigenlens.analysis.incomplete import completed, fit_and_choose_drawn, non_negative_features
 from eigenlens.analysis.kept_labels import with_kept_labels_tested
-from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
+from eigenlens.analysis.outcome import AnalysisModel, Outcome
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.statistics import category_table, choose, describe, describe_batch, fit_and_choose
 from eigenlens.analysis.streamed import placed
-from eigenlens.analysis.summary import Summary, VariancePart
-from eigenlens.analysis.tables import by_component, sample_table, summary_tables, values_table
+from eigenlens.analysis.summary import Summary
+from eigenlens.analysis.tables import lazy_sample_table, sample_table, values_table, with_row_tables
 from eigenlens.data.selection import left_out
 from eigenlens.findings import Finding
+from eigenlens.io.write.tables import LazyTable, by_component
 from eigenlens.language import language
 from eigenlens.model import Decomposition
 from eigenlens.options import Options
@@ -60,7 +62,7 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
     statistics = describe(
         fit.decomposition,
         table,
-        fit.variance,
+        replace(fit.variance, findings=tuple(fit.findings)),
         scale=scale,
         limits=fit.limits,
         new_limits=fit.new_limits,
@@ -68,10 +70,10 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
         bootstrap=options.bootstrap,
     )
     batch = None
-    batch_findings: tuple[Finding, ...] = ()
     if prepared.recipe.correction:
         column, *keep = (dataset.labels[name] for name in prepared.recipe.labels)
         batch, batch_findings = describe_batch(prepared.uncorrected, table, column, tuple(keep), scale=scale)
+        batch = replace(batch, findings=batch_findings)
     constant = left_out("constant_features", table.shown_names, fit.decomposition.column_spreads == 0, "note")
     plan = fit.decomposition.plan
     summary = Summary(
@@ -85,7 +87,6 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
             accuracy=float(fit.decomposition.accuracy[: fit.variance.n_components].max()),
             findings=(plan.reason, *statistics.notes),
         ),
-        findings=(*fit.findings, *batch_findings, *statistics.findings),
         meaning=statistics.meaning,
         association=statistics.association,
         batch=batch,
@@ -102,28 +103,31 @@ def described(prepared: Prepared, options: Options, fit: Fit, imputer: Probabili
         limits=statistics.limits,
         non_negative=None if imputer else non_negative_features(dataset.values),
     )
-    outcome = outcome_of(prepared, options, summary, model)
-    details = {**outcome.details, **_row_details(prepared, summary, model)}
+    details = _row_details(prepared, summary, model)
     if any(label.is_category for label in table.labels):
-        details["supplementary_categories"] = lambda: [category_table(projector.truncate(model.n_scores), table)]
-    return replace(outcome, details=details)
+        details["supplementary_categories"] = LazyTable(
+            lambda: [category_table(projector.truncate(model.n_scores), table)], detail=True
+        )
+    return outcome_of(prepared, options, summary, model, **details)
 
 
-def outcome_of(prepared: Prepared, options: Options, summary: Summary, model: AnalysisModel) -> Outcome:
+def outcome_of(
+    prepared: Prepared, options: Options, summary: Summary, model: AnalysisModel, **more: LazyTable
+) -> Outcome:
     """With every table that the summary and the preparation give."""
     dataset, summary = prepared.dataset, with_kept_labels_tested(summary, prepared)
-    tables, details = summary_tables(summary, dataset, model.n_scores, language(options.lang))
+    tables = {}
     if corrected := prepared.corrected:
-        tables["corrected"] = lambda: [values_table(corrected, corrected.values)]
+        tables["corrected"] = LazyTable(lambda: [values_table(corrected, corrected.values)], by_sample=True)
     if aside := prepared.supplementary:
         scores = model.scores(model.completed(aside).values)[:, : model.n_scores]
-        tables["supplementary_scores"] = sample_table(aside, by_component(scores, model.prefix))
+        tables["supplementary_scores"] = LazyTable.of(sample_table(aside, by_component(scores, model.prefix)))
     if model.imputer:
-        details["imputed"] = lambda: [values_table(dataset, dataset.values)]
-    return Outcome(summary=summary, model=model, tables=tables, details=details)
+        tables["imputed"] = LazyTable(lambda: [values_table(dataset, dataset.values)], by_sample=True, detail=True)
+    return Outcome(with_row_tables(summary, dataset, model.n_scores, language(options.lang), **tables, **more), model)
 
 
-def _row_details(prepared: Prepared, summary: Summary, model: AnalysisModel) -> dict[str, Table]:
+def _row_details(prepared: Prepared, summary: Summary, model: AnalysisModel) -> dict[str, LazyTable]:
     dataset, regular = prepared.dataset, prepared.regular
     decomposition, scores = model.projector.truncate(model.n_scores), summary.scores.values[:, : model.n_scores]
 
@@ -144,10 +148,12 @@ def _row_details(prepared: Prepared, summary: Summary, model: AnalysisModel) -> 
     def reconstruction() -> np.ndarray:
         return decomposition.reconstruct(scores[:, : model.n_components])
 
-    details: dict[str, Table] = {
-        "row_cos2": lambda: [sample_table(dataset, by_component(cos2()))],
-        "row_contributions": lambda: [sample_table(dataset, by_component(contributions()))],
+    details: dict[str, LazyTable] = {
+        "row_cos2": lazy_sample_table(dataset, lambda: by_component(cos2()), detail=True),
+        "row_contributions": lazy_sample_table(dataset, lambda: by_component(contributions()), detail=True),
     }
     if isinstance(dataset.values, np.ndarray):  # that of a sparse table could be far larger than the table
-        details["reconstruction"] = lambda: [values_table(dataset, reconstruction())]
+        details["reconstruction"] = LazyTable(
+            lambda: [values_table(dataset, reconstruction())], by_sample=True, detail=True
+        )
     return details

@@ -13,17 +13,20 @@ import numpy as np
 from eigenlens.analysis.assembly import data_part, is_path, methods_part, table_of
 from eigenlens.analysis.incomplete import count_missing, on_zeros
 from eigenlens.analysis.outcome import AnalysisModel, Outcome
+from eigenlens.analysis.parts.scores import ScoresPart
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.run import read, with_command
 from eigenlens.analysis.statistics.outliers import describe_new_distances
 from eigenlens.analysis.streamed import should_stream
-from eigenlens.analysis.summary import ScoresPart, Summary, VariancePart
-from eigenlens.analysis.tables import sample_table, summary_tables
+from eigenlens.analysis.summary import Summary
+from eigenlens.analysis.tables import sample_table, with_row_tables
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
 from eigenlens.data.selection import take_columns
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import model_file
+from eigenlens.io.write.tables import LazyTable
 from eigenlens.language import language
 from eigenlens.model import Decomposition
 from eigenlens.options import PROJECTING, Options, command_text, flag
@@ -36,7 +39,7 @@ _OWN_COMMANDS = {
 }
 
 
-def run(saved: Any, data: Any, options: Options, progress: Progress = silent) -> tuple[Outcome, AnalysisModel]:
+def run(saved: Any, data: Any, options: Options, progress: Progress = silent) -> Outcome:
     """`saved` is an analysis's model, a fitted estimator, or the path of either."""
     loaded = model_file.load(saved) if is_path(saved) else saved
     if (way_out := _OWN_COMMANDS.get(type(loaded).__name__)) and is_path(data) and Path(data).expanduser().is_dir():
@@ -54,7 +57,7 @@ def run(saved: Any, data: Any, options: Options, progress: Progress = silent) ->
             prepared = prepare_new(dataset, model.preparation, options.exclude_rows)
             progress("step_projecting")
             outcome = projected(model, prepared, options, len(prepared.rows), count_missing(prepared.dataset))
-    return with_command(outcome, command), model
+    return with_command(outcome, command)
 
 
 def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
@@ -85,35 +88,40 @@ def projected(
     else:
         done = Finding("projected_by_estimator", {"count": count, "kind": type(model.projector).__name__}, "result")
     scores, distances = model.measured(dataset)
+    cautions: tuple[Finding, ...]
     if model.limits and distances:
         outliers, on_outliers = describe_new_distances(model.principal_axes, table, distances, model.limits)
+        outliers, cautions = replace(outliers, findings=on_outliers), ()
     else:
-        outliers, on_outliers = None, (Finding("projected_unchecked", level="result"),)
+        outliers, cautions = None, (Finding("projected_unchecked", level="result"),)
     if isinstance(model.projector, Decomposition):  # whose scores were measured in float64
         scores = scores.astype(np.promote_types(dataset.values.dtype, model.projector.axes.dtype), copy=False)
     on_method = (Finding("outliers_by_screen"),) if model.screen else ()
     summary = Summary(
-        data=data_part(prepared, findings),
+        data=replace(data_part(prepared, findings), batch=None, kept=()),
         variance=VariancePart(
             eigenvalues=model.eigenvalues, ratio=model.ratio, n_components=model.n_components or scores.shape[1]
         ),
-        scores=ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=count, prefix=model.prefix),
+        scores=ScoresPart(
+            ids=table.ids, values=scores, labels=table.labels, n_total=count, prefix=model.prefix, findings=cautions
+        ),
         methods=methods_part(dataset, model.method, findings=on_method),
-        findings=(done, *on_outliers),
         outliers=outliers,
         training=ScoresPart(
             ids=("",) * len(model.training_scores),
             values=model.training_scores.reshape(-1, scores.shape[1]),
             n_total=model.n_samples,
+            findings=(done,),
             prefix=model.prefix,
         ),
     )
-    tables, details = summary_tables(summary, dataset, model.n_scores or scores.shape[1], language(options.lang))
+    tables = {}
     if hasattr(model.projector, "predictions"):
-        tables["predictions"] = sample_table(dataset, model.projector.predictions(dataset.values))
-    return Outcome(
-        summary=summary, model=None, tables=tables, details=details, rows=prepared.rows, inputs=dataset.paths
-    )
+        tables["predictions"] = LazyTable.of(
+            sample_table(dataset, model.projector.predictions(dataset.values)), by_sample=True
+        )
+    k = model.n_scores or scores.shape[1]
+    return Outcome(with_row_tables(summary, dataset, k, language(options.lang), **tables), model)
 
 
 def matched(recipe: Preparation, data: Any, reader: Callable[[Sequence[str]], Dataset]) -> Dataset:

@@ -26,7 +26,6 @@ def run(data: Any, options: Options, progress: Progress = silent) -> Outcome:
     prepared = prepare(annotated(read(data, options, progress), options.annotate), options)
     progress("step_fitting")
     outcome = pkgutil.resolve_name(f"{METHODS[options.method]}.method:run")(prepared, options)
-    outcome = replace(outcome, rows=prepared.rows, inputs=prepared.dataset.paths)
     return with_command(outcome, command_text(None, {"data": data}, options))
 
 
@@ -59,4 +58,4 @@ def own_index(data: Any, id_name: str | None, samples_in: str) -> Any:
 
 def with_command(outcome: Outcome, command: str) -> Outcome:
     summary = outcome.summary
-    return replace(outcome, summary=replace(summary, methods=replace(summary.methods, command=command)))
+    return outcome._replace(summary=replace(summary, methods=replace(summary.methods, command=command)))

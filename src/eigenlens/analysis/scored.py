@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from eigenlens.analysis.assembly import data_part, methods_part, table_of
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.statistics import describe_batch, describe_scores
-from eigenlens.analysis.summary import Summary, VariancePart
+from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
@@ -49,18 +50,17 @@ def summary_of_scores(
 ) -> Summary:
     table = table_of(prepared)
     tested = tuple(label for label in table.labels if label.name not in untested)
-    scores_part, association, on_labels = describe_scores(scores, replace(table, labels=tested), prefix)
-    findings = [*findings, *on_labels]
+    scores_part, association = describe_scores(scores, replace(table, labels=tested), prefix)
+    cautions = scores_part.findings
     if prepared.recipe.correction:
         column, *keep = (prepared.dataset.labels[name] for name in prepared.recipe.labels)
         # Only its findings: its charts set the principal components before and after side by side.
-        findings += describe_batch(prepared.uncorrected, table, column, tuple(keep), scale=prepared.scale)[1]
+        cautions += describe_batch(prepared.uncorrected, table, column, tuple(keep), scale=prepared.scale)[1]
     return Summary(
         data=data_part(prepared),
-        variance=variance,
-        scores=replace(scores_part, labels=table.labels),
+        variance=replace(variance, findings=tuple(findings)),
+        scores=replace(scores_part, labels=table.labels, findings=cautions),
         methods=methods_part(prepared.dataset, options.method, route=plan.route, findings=(plan.reason,)),
-        findings=tuple(findings),
         association=association,
         **parts,
     )

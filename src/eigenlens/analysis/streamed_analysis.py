@@ -58,7 +58,6 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
             on_draws = [Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples})]
     work = table.explained(work, "streamed_scheduler" if workers else None)._replace(dataset=filled)
     outcome = described(work, options, fit, imputer)
-    assert outcome.model is not None
     scored, summary = Scored(table, work, outcome.model), outcome.summary
     if imputer and scored.gaps.count:
         on_clipping = on_zeros(filled, imputer.non_negative, scored.zeros)
@@ -66,7 +65,7 @@ def run(data: Any, options: Options, progress: Progress) -> Outcome:
         summary = replace(summary, data=replace(summary.data, findings=(*summary.data.findings, *findings)))
     if on_draws:  # the components are those of the completed rows, not the imputer's own
         summary = replace(summary, methods=replace(summary.methods, method=options.method))
-    outcome = replace(outcome, summary=summary)
+    outcome = outcome._replace(summary=summary)
     return of_every_row(outcome, table, work, scored, language(options.lang), fit.decomposition)
 
 

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.assembly import table_of
-from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
+from eigenlens.analysis.outcome import AnalysisModel, Outcome
+from eigenlens.analysis.parts.outliers import OutlierPart
 from eigenlens.analysis.statistics import Table as StatisticsTable
 from eigenlens.analysis.statistics.outliers import describe_new_distances, describe_outliers, rows_with_hidden_errors
 from eigenlens.analysis.streamed_scores import Scored
 from eigenlens.analysis.streamed_survey import Rows
 from eigenlens.analysis.streamed_table import StreamedTable, kept_rows
-from eigenlens.analysis.summary import OutlierPart, Summary
+from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
-from eigenlens.findings import Finding, Language
+from eigenlens.findings import Language
+from eigenlens.io.write.tables import LazyTable
 from eigenlens.model import Decomposition
 from eigenlens.prepare.preparation import Prepared
 from eigenlens.stats.outliers.limits import training_limits
@@ -35,19 +37,13 @@ def of_every_row(
 ) -> Outcome:
     """With the scores and outliers of all rows. `fitted` has every component, where it was fitted to these rows."""
     summary = outcome.summary
-    summary = replace(summary, data=replace(summary.data, n_samples=scored.gaps.n))
-    tables: dict[str, Table] = {name: partial(scored.table, name) for name in scored.table_names}
+    summary = replace(summary, data=replace(summary.data, n_samples=scored.gaps.n, places=None))
+    tables = {name: LazyTable(partial(scored.table, name), by_sample=True) for name in scored.table_names}
     if scored.distances:
         summary, outliers = _with_outliers(summary, table, work, scored, fitted)
-        tables["outliers"] = partial(scored.outlier_table, outliers, lang)
-    return replace(
-        outcome,
-        summary=summary,
-        tables={**outcome.tables, **tables},
-        details={name: detail for name, detail in outcome.details.items() if name not in OF_THE_SAMPLE},
-        rows=None,
-        inputs=work.dataset.paths,
-    )
+        tables["outliers"] = LazyTable(partial(scored.outlier_table, outliers, lang), by_sample=True)
+    kept = {name: each for name, each in summary.scores.row_tables.items() if name not in OF_THE_SAMPLE}
+    return outcome._replace(summary=replace(summary, scores=replace(summary.scores, row_tables=kept | tables)))
 
 
 def _with_outliers(
@@ -76,8 +72,7 @@ def _with_outliers(
         values=model.scores(dataset.values).astype(summary.scores.values.dtype),
         labels=tuple(dataset.labels[name] for name in work.dataset.labels),
     )
-    findings = _with_outlier_findings(summary, findings)
-    return replace(summary, scores=scores, outliers=_of_rows(outliers, rows), findings=findings), outliers
+    return replace(summary, scores=scores, outliers=replace(_of_rows(outliers, rows), findings=findings)), outliers
 
 
 def _looked_up(prepared: Prepared, drawn: Dataset, rows: Array) -> StatisticsTable:
@@ -105,14 +100,6 @@ def _of_rows(outliers: OutlierPart, rows: Array) -> OutlierPart:
         explain=None,
         whole_counts=outliers.counts,
     )
-
-
-def _with_outlier_findings(summary: Summary, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """Those on all the rows, where those on the sample stood."""
-    is_old = [finding.code.startswith("outliers_") for finding in summary.findings]
-    others = [finding for finding, old in zip(summary.findings, is_old, strict=True) if not old]
-    place = [*is_old, True].index(True)
-    return (*others[:place], *findings, *others[place:])
 
 
 class _ByRow:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.incomplete import estimated_zeros
-from eigenlens.analysis.outcome import AnalysisModel, Columns
+from eigenlens.analysis.outcome import AnalysisModel
+from eigenlens.analysis.parts.outliers import OutlierPart
 from eigenlens.analysis.statistics.outliers import EXPLAINED_ROWS
 from eigenlens.analysis.streamed_survey import Keeper, Rows
 from eigenlens.analysis.streamed_table import StreamedTable, kept_rows
-from eigenlens.analysis.summary import OutlierPart
-from eigenlens.analysis.tables import by_component, named_rows
 from eigenlens.data.census import Gaps
 from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Language
 from eigenlens.io.scratch import ScratchFile, Stored
+from eigenlens.io.write.tables import Columns, by_component, named_rows
 from eigenlens.prepare.preparation import Prepared
 from eigenlens.stats.outliers.measures import Distances
 

@@ -1,190 +1,167 @@
-"""The one typed account of an analysis, from which the terminal, summary.json and the report are rendered.
+"""An analysis as typed parts, and the `Result` that shows and writes them."""
 
-Shares are fractions. Rows and components are counted from 0 here and from 1 in any text.
-A part that does not apply is None.
-"""
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+import numpy as np
 
-from eigenlens.arrays import Array
-from eigenlens.findings import Finding
-from eigenlens.methods.lda.part import DiscriminantPart
+from eigenlens.analysis.parts.association import AssociationPart
+from eigenlens.analysis.parts.base import AnalysisPart, OwnPart, View
+from eigenlens.analysis.parts.batch import BatchPart
+from eigenlens.analysis.parts.data import DataPart
+from eigenlens.analysis.parts.meaning import MeaningPart
+from eigenlens.analysis.parts.methods import MethodsPart
+from eigenlens.analysis.parts.outliers import OutlierPart
+from eigenlens.analysis.parts.scores import ScoresPart
+from eigenlens.analysis.parts.variance import VariancePart
+from eigenlens.catalogue import METHODS
+from eigenlens.findings import Finding, Language
+from eigenlens.io.write.outputs import PathLike
+from eigenlens.report.cloud import MOST_COMPONENTS, MOST_LEVELS, Cloud
+from eigenlens.report.result import Result
 from eigenlens.stats.labels import Label
-from eigenlens.stats.rules import Verdict
-
-if TYPE_CHECKING:
-    from eigenlens.methods.autoencoder.model import AutoencoderModel
 
 HEADLINES = 5
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class DataPart:
-    """What was read and how it was prepared."""
-
-    name: str  # of the file, or "" for data in memory
-    n_samples: int
-    features: tuple[str, ...]
-    labels: tuple[str, ...] = ()
-    id_column: str | None = None
-    ignored: tuple[str, ...] = ()
-    samples_in: Literal["rows", "columns"] = "rows"
-    missing_cells: int = 0
-    scale: Literal["none", "unit", "pareto"] = "none"
-    findings: tuple[Finding, ...] = ()  # reading, roles, dropped and imputed cells, scaling
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class VariancePart:
-    """The spectrum, and how much of it to keep."""
-
-    eigenvalues: Array  # of every component computed
-    ratio: Array
-    n_components: int  # kept: the user's choice, or else `recommended`
-    recommended: int | None = None
-    reason: Finding | None = None  # for `recommended`
-    verdicts: tuple[Verdict, ...] = ()  # each is worded by the phrase "rule_" + its rule
-    deciding_rule: str | None = None  # the one among `verdicts` that gave `recommended`
-    noise_ratio: Array | None = None  # the share that noise reaches, for the leading components
-    noise_rule: str | None = None  # the rule that drew that line
-    reconstruction_error: float | None = None  # root mean square per cell, in original units
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ScoresPart:
-    """Rows on the leading components: the kept ones, and never fewer than the first three that exist."""
-
-    ids: tuple[str, ...]
-    values: Array  # rows x components
-    labels: tuple[Label, ...] = ()
-    n_total: int  # more than len(ids) where these rows are a sample
-    prefix: str = "PC"  # components are named prefix + number
-
-
-@dataclass(frozen=True)
-class TopFeatures:
-    """Indices of one component's features with the largest loadings, strongest first."""
-
-    positive: tuple[int, ...]
-    negative: tuple[int, ...]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class MeaningPart:
-    """Matrices are features x components."""
-
-    names: tuple[str, ...]  # to show: from the annotation table where there is one
-    loadings: Array
-    top: tuple[TopFeatures, ...]
-    correlations: Array | None = None  # their squares are cos2
-    contributions: Array | None = None
-    positions: Array | None = None  # wavelengths or the like, where the features lie along a curve
-    supplementary: Mapping[str, Array] = field(default_factory=dict)  # a quantity's correlation with each component
-    varimax: Array | None = None
-    loading_intervals: tuple[Array, Array] | None = None  # lower and upper 95% bootstrap bounds
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class AssociationPart:
-    """Matrices are labels x components."""
-
-    labels: tuple[str, ...]
-    is_category: tuple[bool, ...]
-    r_squared: Array
-    p_values: Array  # corrected over the whole matrix by Benjamini and Hochberg's method
-    share_alone: Array | None = None  # per label, of the total variance
-    share_adjusted: Array | None = None  # the same, given the other labels
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class BatchPart:
-    """A batch correction. The state after it is the summary's own `scores` and `variance`."""
-
-    column: str
-    kept: tuple[str, ...]
-    batches: tuple[str, ...]
-    groups: tuple[str, ...]  # the kept categories' combinations, or ("n",) without any
-    design: Array  # batches x groups: numbers of samples
-    share_before: float  # batch's share of the total variance, given the kept labels
-    share_after: float
-    scores_before: Array  # the rows of `Summary.scores` on the uncorrected data's leading components
-    ratio_before: Array
-
-
-@dataclass(frozen=True, kw_only=True)
-class FlaggedRow:
-    row: int  # in `OutlierPart.t2`, which has the rows of `Summary.scores`
-    id: str
-    t2: float
-    spe: float
-    explanation: tuple[Finding, ...]  # a clause for each of the cells most to blame
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class OutlierPart:
-    """Distance within the kept components (T2) and away from them (SPE), for each row of `Summary.scores`."""
-
-    t2: Array
-    spe: Array
-    t2_limit: float  # either limit is inf where there is nothing to test
-    spe_limit: float
-    confidence: float
-    flagged: Array  # one boolean per row
-    worst: tuple[FlaggedRow, ...]  # worst first; at most a few dozen
-    expected: float  # rows that chance alone would flag
-    explain: Callable[[Array], list[tuple[Finding, ...]]] | None = None  # any other rows, worked out on request
-    whole_counts: tuple[int, int] | None = None  # `counts`, where the rows above are a sample
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        """How many rows are flagged, and of how many."""
-        return self.whole_counts or (int(self.flagged.sum()), len(self.flagged))
-
-
-@dataclass(frozen=True, kw_only=True)
-class MethodsPart:
-    """What is needed to describe and repeat the analysis."""
-
-    method: str = "pca"
-    command: str = ""
-    versions: Mapping[str, str] = field(default_factory=dict)
-    input_sha256: str | None = None
-    route: str | None = None
-    accuracy: float | None = None  # the worst bound among the kept components
-    findings: tuple[Finding, ...] = ()  # the route's reason, sampling
+FEWEST_RESULTS = 2  # among the headlines, however many problems there are
+LEVELS = ("problem", "result", "note")
+# Tables are listed in this order, then in that of their parts.
+FIRST_TABLES = ("scores", "loadings", "varimax", "loading_intervals", "variance", "outliers")
+FIRST_DETAILS = ("correlations", "cos2", "contributions", "supplementary_correlations", "associations")
+# Each further colour must earn this much R2, or a finer split of the same groups would always win.
+COST_OF_A_COLOUR = 0.03
+UNTESTED = -2  # the merit of a label with no R2: below that of any with few enough levels to tell apart
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Summary:
+    """Everything that the report shows. A part that does not apply is None.
+
+    A method's `own` parts are attributes too, by their names.
+    """
+
     data: DataPart
     variance: VariancePart
     scores: ScoresPart
     methods: MethodsPart
-    findings: tuple[Finding, ...] = ()  # about the result; those on the data and the methods are in their parts
     meaning: MeaningPart | None = None
     association: AssociationPart | None = None
     batch: BatchPart | None = None
     outliers: OutlierPart | None = None
-    discriminant: DiscriminantPart | None = None
-    autoencoder: "AutoencoderModel | None" = None
+    own: tuple[OwnPart, ...] = ()
     training: ScoresPart | None = None  # for `project`: the model's own rows, while `scores` has the new ones
 
-    def __repr__(self) -> str:
-        """Short, since the parts hold every sample's id."""
-        return f"<eigenlens summary: {', '.join(name for name, part in vars(self).items() if part is not None)}>"
+    @property
+    def parts(self) -> tuple[AnalysisPart, ...]:
+        """In the order of the report."""
+        optional = (self.meaning, self.association, self.batch, self.outliers)
+        return (self.data, self.variance, self.scores, *self.own, *filter(None, optional), self.methods)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those on the result, rather than on the data or the methods, the most telling first."""
+        on_fit = (self.training, self.variance, *self.own)
+        parts = (*on_fit, self.batch, self.association, self.meaning, self.outliers, self.scores)
+        return tuple(finding for part in parts if part for finding in part.findings)
 
     @property
     def all_findings(self) -> tuple[Finding, ...]:
         """Every finding once: problems, then results, then notes."""
         every = (*self.findings, *self.data.findings, *self.methods.findings)
         distinct = [finding for i, finding in enumerate(every) if finding not in every[:i]]
-        return tuple(sorted(distinct, key=lambda finding: ("problem", "result", "note").index(finding.level)))
+        return tuple(sorted(distinct, key=lambda finding: LEVELS.index(finding.level)))
 
     @property
     def headlines(self) -> tuple[Finding, ...]:
         """Every problem, then the leading results: about five in all."""
         problems = [finding for finding in self.all_findings if finding.level == "problem"]
         results = [finding for finding in self.all_findings if finding.level == "result"]
-        return (*problems, *results[: max(HEADLINES - len(problems), 2)])
+        return (*problems, *results[: max(HEADLINES - len(problems), FEWEST_RESULTS)])
+
+    def result(self, lang: Language = "en", model: object = None, inputs: Iterable[PathLike] = ()) -> Result[View]:
+        """The parts, ready to show and write. A projection makes no new model, and so writes none."""
+        view, data = self.view(lang), self.data
+        title = view("report_projection") if view.is_projection else view.method_name
+        return Result(
+            say=view,
+            parts=self.parts,
+            title=view("report_title", method=title, name=data.name) if data.name else title,
+            subtitle=view("report_size", count=data.n_samples, p=len(data.features), k=view.n_components),
+            terminal_title=view("overview_title", name=data.name, n=data.n_samples, p=len(data.features)),
+            findings=self.all_findings,
+            headlines=view.headlines,
+            further=[finding for finding in self.findings if finding not in view.headlines],
+            first_tables=(*FIRST_TABLES, *FIRST_DETAILS),
+            last_keys=("findings", "top_features", "association", "batch", "outliers", *_own_names(), "methods"),
+            model=None if view.is_projection else model,
+            inputs=(*inputs, *data.inputs),
+        )
+
+    def view(self, lang: Language) -> View:
+        """What the parts share when they are shown."""
+        cloud = self.cloud(MOST_COMPONENTS, lang)
+        return View(
+            lang,
+            parts=self.parts,
+            headlines=self.headlines,
+            method=self.methods.method,
+            is_projection=self.training is not None,
+            source=self.data.name,
+            id_column=self.data.id_column,
+            features=self.data.features,
+            display_names=self.data.display_names,
+            is_scaled=self.data.scale != "none",
+            prefix=self.scores.prefix,
+            n_components=self.variance.n_components,
+            n_scores=self.scores.n_scores or self.scores.values.shape[1],
+            cloud=cloud,
+            colour=next((part.colour for part in self.own if part.colour is not None), self._best_colour(cloud)),
+        )
+
+    def cloud(self, n_components: int, lang: Language) -> Cloud:
+        """The scores on at most so many components, ready to draw."""
+        scores, training, ratio = self.scores, self.training, self.variance.ratio
+        k = min(n_components, scores.values.shape[1])
+        return Cloud(
+            values=scores.values[:, :k],
+            names=[f"{scores.prefix}{i + 1}" for i in range(k)],
+            shares=ratio if len(ratio) >= k and np.isfinite(ratio[:k]).all() else None,
+            ids=scores.ids,
+            labels=scores.labels,
+            keep=[row.row for row in self.outliers.worst] if self.outliers else (),
+            behind=training.values[:, :k] if training and training.values.shape[1] >= k else None,
+            lang=lang,
+        )
+
+    def __getattr__(self, name: str) -> OwnPart | None:
+        if name not in _own_names():
+            raise AttributeError(f"A summary has no {name!r}.")
+        return next((part for part in self.own if part.name == name), None)
+
+    def __repr__(self) -> str:
+        """Short, since the parts hold every sample's id."""
+        names = [name for name, part in vars(self).items() if isinstance(part, AnalysisPart)]
+        return f"<eigenlens summary: {', '.join([*names, *(part.name for part in self.own)])}>"
+
+    def _best_colour(self, cloud: Cloud) -> str | None:
+        """The label that best accounts for the first two components, allowing for its number of levels."""
+        n, explained = len(cloud.values), {}
+        if self.association is not None:
+            leading = np.nan_to_num(self.association.r_squared[:, :2])
+            weights = None if cloud.shares is None else cloud.shares[: leading.shape[1]]
+            explained = dict(zip(self.association.labels, np.average(leading, axis=1, weights=weights), strict=True))
+
+        def rank(label: Label) -> tuple[bool, float]:
+            if self.batch and label.name in self.batch.kept:
+                return True, np.inf
+            n_levels = len(label.levels or ())
+            merit = explained[label.name] - COST_OF_A_COLOUR * n_levels if label.name in explained else UNTESTED
+            return 1 < n_levels <= min(MOST_LEVELS, n / 2), merit
+
+        usable = [label for label in cloud.labels if label.levels is None or 1 < len(label.levels) < n]
+        return max(usable, key=rank).name if usable else None
+
+
+def _own_names() -> list[str]:
+    """The names of the parts that one method or another declares."""
+    return [name for home in reversed(METHODS.values()) for name in getattr(import_module(home), "PARTS", ())]

@@ -1,13 +1,16 @@
-"""The result tables as named columns. The same columns become CSV files and the caller's frames."""
+"""The tables that have a line for each row of the data."""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from eigenlens.analysis.outcome import Columns, Table
-from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart, Summary, VariancePart
+from eigenlens.analysis.parts.outliers import OutlierPart, in_words
+from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
 from eigenlens.findings import Language
-from eigenlens.io.write.tables import by_component, named_rows
+from eigenlens.io.write.tables import Columns, LazyTable, by_component, named_rows
 from eigenlens.stats.meaning import strongest
 
 # Bounds the time spent on explanations to a fraction of a second.
@@ -18,10 +21,8 @@ def sample_table(dataset: Dataset, columns: Columns) -> Columns:
     return named_rows(dataset.id_name or "id", dataset.sample_ids, columns)
 
 
-def feature_table(dataset: Dataset, columns: Columns) -> Columns:
-    """Any names to show come last, so that the components always start in the second column."""
-    shown = {"name": dataset.display_names} if dataset.display_names else {}
-    return named_rows("feature", dataset.feature_names, {**columns, **shown})
+def lazy_sample_table(dataset: Dataset, columns: Callable[[], Columns], *, detail: bool = False) -> LazyTable:
+    return LazyTable(lambda: [sample_table(dataset, columns())], by_sample=True, detail=detail)
 
 
 def values_table(dataset: Dataset, values: Array) -> Columns:
@@ -32,15 +33,6 @@ def values_table(dataset: Dataset, values: Array) -> Columns:
     return sample_table(dataset, dict(zip(dataset.feature_names, values.T, strict=True)))
 
 
-def variance_table(variance: VariancePart, prefix: str = "PC") -> Columns:
-    return {
-        "component": [f"{prefix}{i + 1}" for i in range(len(variance.ratio))],
-        "eigenvalue": variance.eigenvalues,
-        "variance_ratio": variance.ratio,
-        "cumulative": np.minimum(np.cumsum(variance.ratio), 1.0),
-    }
-
-
 def outlier_table(dataset: Dataset, outliers: OutlierPart, lang: Language) -> Columns:
     explanations = [""] * len(outliers.t2)
     clauses = {row.row: row.explanation for row in outliers.worst}
@@ -49,7 +41,7 @@ def outlier_table(dataset: Dataset, outliers: OutlierPart, lang: Language) -> Co
         rows = rows[strongest(excess, min(EXPLAINED_ROWS, EXPLAINED_CELLS // len(dataset.feature_names) + 1))]
         clauses = dict(zip(rows.tolist(), outliers.explain(rows), strict=True)) | clauses
     for row, explanation in clauses.items():
-        explanations[row] = "; ".join(clause.message(lang) for clause in explanation)
+        explanations[row] = in_words(explanation, lang)
     columns: Columns = {
         "t2": outliers.t2,
         "spe": outliers.spe,
@@ -59,54 +51,14 @@ def outlier_table(dataset: Dataset, outliers: OutlierPart, lang: Language) -> Co
     return sample_table(dataset, columns)
 
 
-def association_table(association: AssociationPart, prefix: str) -> Columns:
-    shares = {"share_alone": association.share_alone, "share_adjusted": association.share_adjusted}
-    return {
-        "label": association.labels,
-        **{name: values for name, values in shares.items() if values is not None},
-        **by_component(association.r_squared, prefix, "_r2"),
-        **by_component(association.p_values, prefix, "_p"),
-    }
-
-
-def summary_tables(
-    summary: Summary, dataset: Dataset, k: int, lang: Language
-) -> tuple[dict[str, Table], dict[str, Table]]:
-    """The tables and details of an `Outcome` that follow from a summary, on k components."""
-    prefix = summary.scores.prefix
-    tables: dict[str, Table] = {"scores": sample_table(dataset, by_component(summary.scores.values[:, :k], prefix))}
-    details: dict[str, Table] = {}
-    if summary.meaning:
-        _add_meaning(tables, details, summary.meaning, dataset, k, prefix)
-    if summary.training is None:
-        tables["variance"] = variance_table(summary.variance, prefix)
+def with_row_tables(summary: Summary, dataset: Dataset, k: int, lang: Language, **more: LazyTable) -> Summary:
+    """The summary with the scores on k components, the outliers, the labels and any `more` tables."""
+    scores, labels = summary.scores, dataset.labels
+    tables = {"scores": lazy_sample_table(dataset, lambda: by_component(scores.values[:, :k], scores.prefix))}
     if outliers := summary.outliers:
-        tables["outliers"] = lambda: [outlier_table(dataset, outliers, lang)]
-    if summary.association:
-        details["associations"] = association_table(summary.association, prefix)
-    if labels := dataset.labels:
-        details["labels"] = lambda: [sample_table(dataset, {name: labels[name].decoded() for name in labels})]
-    return tables, details
-
-
-def _add_meaning(
-    tables: dict[str, Table], details: dict[str, Table], meaning: MeaningPart, dataset: Dataset, k: int, prefix: str
-) -> None:
-    def table(matrix: Array) -> Columns:
-        return feature_table(dataset, by_component(matrix[:, :k], prefix))
-
-    tables["loadings"] = table(meaning.loadings)
-    if meaning.varimax is not None:
-        tables["varimax"] = feature_table(dataset, by_component(meaning.varimax, "RC"))
-    if meaning.loading_intervals is not None:
-        lower, upper = (bound[:, :k] for bound in meaning.loading_intervals)
-        columns = {**by_component(lower, prefix, "_lower"), **by_component(upper, prefix, "_upper")}
-        tables["loading_intervals"] = feature_table(dataset, columns)
-    if (correlations := meaning.correlations) is not None:
-        details["correlations"] = table(correlations)
-        details["cos2"] = lambda: [table(correlations**2)]
-    if meaning.contributions is not None:
-        details["contributions"] = table(meaning.contributions)
-    if meaning.supplementary:
-        by_label = by_component(np.array(list(meaning.supplementary.values()))[:, :k], prefix)
-        details["supplementary_correlations"] = named_rows("label", list(meaning.supplementary), by_label)
+        tables["outliers"] = LazyTable(lambda: [outlier_table(dataset, outliers, lang)], by_sample=True)
+    if labels:
+        tables["labels"] = lazy_sample_table(
+            dataset, lambda: {name: labels[name].decoded() for name in labels}, detail=True
+        )
+    return replace(summary, scores=replace(scores, n_scores=k, row_tables=tables | more))

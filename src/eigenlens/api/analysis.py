@@ -6,19 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.analysis import project as projection
-from eigenlens.analysis.outcome import AnalysisModel, Outcome, Table
+from eigenlens.analysis.outcome import AnalysisModel
+from eigenlens.analysis.parts.base import View
+from eigenlens.analysis.plots import Plots
 from eigenlens.analysis.run import own_index
 from eigenlens.analysis.summary import Summary
-from eigenlens.analysis.summary_json import summary_dict
 from eigenlens.api.frames import as_frame, library_for
-from eigenlens.api.results import check_results, write_results
+from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike, replacing
+from eigenlens.json_values import JSON
 from eigenlens.language import language
 from eigenlens.options import Options, input_paths
-from eigenlens.report.compact import notebook_html, terminal_text
-from eigenlens.report.document import render_report
-from eigenlens.report.plots import Plots
+from eigenlens.report.page import Grid
+from eigenlens.report.result import MODEL, SUMMARY, Result, check_folder
 
 _NEEDS = {
     "corrected": "batch=",
@@ -26,40 +27,49 @@ _NEEDS = {
     "loading_intervals": "bootstrap=",
     "supplementary_scores": "supplementary_rows=",
 }
-_BY_SAMPLE = {
-    "scores",
-    "outliers",
-    "labels",
-    "predictions",
-    "row_cos2",
-    "row_contributions",
-    "corrected",
-    "imputed",
-    "reconstruction",
-}
 
 
 class Analysis:
-    """Tables, findings, charts and a model.
+    """Tables, findings, charts and a model, as `analyze` and `project` give them.
 
-    Each name in `tables`, such as `scores`, `loadings`, `variance` and `outliers`, is an attribute that gives a
-    labelled frame in the caller's frame library.
+    Each name in `tables` is an attribute that gives a labelled frame in the caller's frame library.
+
+    Attributes
+    ----------
+    scores, loadings, variance, outliers : frame
+        The usual tables.
+    tables : tuple of str
+        The names of all the tables that this analysis has.
+    n_components : int
+        How many components were kept.
+    findings : tuple of Finding
+        Every decision and observation, problems first. `finding.message(lang)` words one.
+    summary : Summary
+        Everything that the report shows, as typed parts. `summary.headlines` are the main findings.
+    plot : Plots
+        The charts: `.scree()`, `.scores()`, `.biplot()` and others.
+    model : AnalysisModel
+        The preparation, components and limits, for new samples.
+    lang : {"en", "zh"}
+        The language of the report and the charts.
+
+    Examples
+    --------
+    >>> import eigenlens
+    >>> analysis = eigenlens.analyze(eigenlens.example_path(), k=2)
+    >>> len(analysis.scores), analysis.n_components
+    (342, 2)
+    >>> analysis.tables[:4]
+    ('scores', 'loadings', 'variance', 'outliers')
     """
 
-    def __init__(self, outcome: Outcome, model: AnalysisModel, data: Any, inputs: Iterable[Path], lang: Language):
-        self.model = model
-        self.lang = lang
-        self._outcome = outcome
-        self._inputs = (*inputs, *outcome.inputs)
-        self._tables: dict[str, Table] = {**outcome.tables, **outcome.details}
+    def __init__(self, summary: Summary, model: AnalysisModel, data: object, inputs: Iterable[Path], lang: Language):
+        self.summary, self.model, self.lang = summary, model, lang
+        self._inputs = (*inputs, *summary.data.inputs)
+        self._tables = self._result().tables()
         self._library = library_for(data)
-        index = own_index(data, self.summary.data.id_column, self.summary.data.samples_in)
-        self._index = None if index is None else index[outcome.rows]
-
-    @property
-    def summary(self) -> Summary:
-        """Everything that the report shows, as typed parts."""
-        return self._outcome.summary
+        index = own_index(data, summary.data.id_column, summary.data.samples_in)
+        self._index = None if index is None else index[summary.data.places]
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -68,10 +78,12 @@ class Analysis:
 
     @property
     def n_components(self) -> int:
+        """How many components were kept."""
         return self.summary.variance.n_components
 
     @property
     def tables(self) -> tuple[str, ...]:
+        """The names of the tables, each of which is an attribute."""
         return tuple(self._tables)
 
     @cached_property
@@ -79,31 +91,118 @@ class Analysis:
         """The charts: `.scree()`, `.scores()`, `.biplot()` and others."""
         return Plots(self.summary, self.lang)
 
-    def to_dict(self, lang: Language | None = None) -> dict[str, Any]:
-        """The content of summary.json."""
-        return summary_dict(self.summary, lang or self.lang)
+    def to_dict(self, lang: Language | None = None) -> dict[str, JSON]:
+        """Give the content of summary.json.
+
+        Parameters
+        ----------
+        lang : {"en", "zh"}, optional
+            The language of the findings' messages. By default the analysis's own.
+
+        Returns
+        -------
+        dict
+            Only what strict JSON can hold. A part or a limit that does not apply is None.
+
+        Examples
+        --------
+        >>> import eigenlens
+        >>> eigenlens.analyze(eigenlens.example_path()).to_dict()["scale"]
+        'unit'
+        """
+        return self._result(lang).json()
 
     def report(self, path: PathLike, lang: Language | None = None) -> Path:
-        """Write the report as one HTML file that needs no network."""
-        with replacing(path, self._inputs) as draft:
-            draft.write_text(
-                render_report(self.summary, lang or self.lang), encoding="utf-8", errors="backslashreplace"
-            )
-        return Path(path)
+        """Write the report as one HTML file that needs no network.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        lang : {"en", "zh"}, optional
+            By default the analysis's own.
+
+        Returns
+        -------
+        Path
+            The file.
+
+        Examples
+        --------
+        >>> import eigenlens
+        >>> eigenlens.analyze(eigenlens.example_path()).report("penguins.html", lang="zh").name
+        'penguins.html'
+        """
+        return self._result(lang).save_page(path)
 
     def save(self, path: PathLike) -> None:
-        """Write the model, with all its preparation, for `eigenlens.load` and `project`."""
+        """Write the model, with all its preparation, for `eigenlens.load` and `project`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. It holds no pickle.
+
+        Examples
+        --------
+        >>> import eigenlens
+        >>> eigenlens.analyze(eigenlens.example_path(), k=2).save("penguins.npz")
+        >>> eigenlens.load("penguins.npz").n_components
+        2
+        """
         with replacing(path, self._inputs) as draft:
             self.model.save(draft)
 
     def write(self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False) -> Path:
-        """Write the files that the command does."""
-        check_results(folder, self._inputs, is_projection=self._outcome.model is None)
-        write_results(self._outcome, folder, self._inputs, self.lang, figures=figures, all_tables=all_tables)
+        """Write the files that the command does: all of them, or none.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is made if need be.
+        figures : {"png", "svg", "pdf"}, optional
+            Also write each chart, in the subfolder figures.
+        all_tables : bool
+            Also write correlations, contributions, cos2, associations, imputed values and the reconstruction.
+
+        Returns
+        -------
+        Path
+            The folder.
+
+        Examples
+        --------
+        >>> import eigenlens
+        >>> folder = eigenlens.analyze(eigenlens.example_path()).write("penguins")
+        >>> sorted(path.name for path in folder.iterdir())
+        ['loadings.csv', 'model.npz', 'outliers.csv', 'report.html', 'scores.csv', 'summary.json', 'variance.csv']
+        """
+        check_results(folder, self._inputs, is_projection=self.summary.training is not None)
+        self._result().write(folder, figures=figures, all_tables=all_tables)
         return Path(folder)
 
-    def project(self, data: Any, **options: Any) -> "Analysis":
-        """New samples on these components."""
+    def project(self, data: object, **options: object) -> "Analysis":
+        """Place new samples on these components, and test them against the outlier limits.
+
+        Parameters
+        ----------
+        data : path, frame or array
+            The new samples. Their columns are matched to the model's by name.
+        **options
+            Those of `analyze` that say how to read data.
+
+        Returns
+        -------
+        Analysis
+            Of the new samples.
+
+        Examples
+        --------
+        >>> import eigenlens
+        >>> analysis = eigenlens.analyze(eigenlens.example_path())
+        >>> len(analysis.project([[39.1, 18.7, 181, 3750], [50.0, 15.2, 218, 5700]]).scores)
+        2
+        """
         return projected(self.model, data, Options.from_keywords({"lang": self.lang} | options))
 
     def __getattr__(self, name: str) -> Any:
@@ -112,9 +211,8 @@ class Analysis:
             raise AttributeError(
                 f"This analysis has no {name!r}." + (f" It needs {_NEEDS[name]}" if name in _NEEDS else way_out)
             )
-        frame = as_frame(self._tables[name], self._library)
-        if self._index is not None and name in _BY_SAMPLE:
-            frame.index = self._index
+        table = self._tables[name]
+        frame = as_frame(table, self._library, self._index if table.by_sample else None)
         setattr(self, name, frame)
         return frame
 
@@ -122,13 +220,33 @@ class Analysis:
         return [*super().__dir__(), *self._tables]
 
     def __repr__(self) -> str:
-        return terminal_text(self.summary, self.lang)
+        result = self._result()
+        return result.brief_text(self._variance_grid(result.say))
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.summary, self.lang)
+        result = self._result()
+        return result.brief_html(self._variance_grid(result.say))
+
+    def _variance_grid(self, view: View) -> Grid | None:
+        return None if view.cloud.shares is None else self.summary.variance.grid(view)
+
+    def _result(self, lang: Language | None = None) -> Result[View]:
+        return self.summary.result(lang or self.lang, self.model, self._inputs)
 
 
 def projected(model: object, data: object, options: Options) -> Analysis:
     """The analysis of new samples on a model, an estimator or the path of either."""
-    outcome, frozen = projection.run(model, data, options)
-    return Analysis(outcome, frozen, data, input_paths(data, options), language(options.lang))
+    summary, frozen = projection.run(model, data, options)
+    return Analysis(summary, frozen, data, input_paths(data, options), language(options.lang))
+
+
+def check_results(folder: PathLike, inputs: Iterable[PathLike], *, is_projection: bool, corrects: bool = False) -> None:
+    """Refuse at once a folder that the results could not go in."""
+    names = ["scores.csv", "outliers.csv"]
+    if not is_projection:
+        names += [MODEL, "loadings.csv", "variance.csv"]
+    elif Path(folder, MODEL).exists() and Path(folder, SUMMARY).exists():
+        raise InputError(f"{folder} holds an analysis, whose results a projection would replace. Use another -o.")
+    if corrects:
+        names.append("corrected.csv")
+    check_folder(folder, inputs, names)

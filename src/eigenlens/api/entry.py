@@ -98,9 +98,8 @@ def analyze(data: object, **options: object) -> Analysis:
     [0.69, 0.19]
     """
     chosen = Options.from_keywords(options)
-    outcome = pipeline.run(data, chosen)
-    assert outcome.model is not None
-    return Analysis(outcome, outcome.model, data, input_paths(data, chosen), language(chosen.lang))
+    summary, model = pipeline.run(data, chosen)
+    return Analysis(summary, model, data, input_paths(data, chosen), language(chosen.lang))
 
 
 @overload

@@ -3,18 +3,17 @@
 import importlib
 import sys
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from eigenlens.analysis.outcome import Table, blocks
 from eigenlens.io.write.csv import arrow_column
+from eigenlens.io.write.tables import LazyTable
 
 LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
-def library_for(data: Any) -> str:
+def library_for(data: object) -> str:
     """That of `data`; for a path or an array one that is already imported, or else the first one installed."""
     own = type(data).__module__.partition(".")[0]
     if own in LIBRARIES:
@@ -22,18 +21,21 @@ def library_for(data: Any) -> str:
     return next((name for name in LIBRARIES[:2] if name in sys.modules), None) or next(filter(find_spec, LIBRARIES))
 
 
-def as_frame(table: Table, library: str) -> Any:
-    """In pandas the first column becomes the index."""
+def as_frame(table: LazyTable, library: str, index: object = None) -> object:
+    """The table as a frame. In pandas the first column becomes the index, or gives way to `index`."""
     if library == "pandas":
         pandas = importlib.import_module("pandas")
         frames = [
             pandas.DataFrame(
                 {name: cells if isinstance(cells, np.ndarray) else list(cells) for name, cells in block.items()}
             )
-            for block in blocks(table)
+            for block in table.blocks()
         ]
-        return pandas.concat(frames).set_index(frames[0].columns[0])
+        frame = pandas.concat(frames).set_index(frames[0].columns[0])
+        if index is not None:
+            frame.index = index
+        return frame
     arrow = pa.concat_tables(
-        pa.Table.from_arrays([arrow_column(cells) for cells in block.values()], list(block)) for block in blocks(table)
+        pa.Table.from_arrays([arrow_column(cells) for cells in block.values()], list(block)) for block in table.blocks()
     )
     return importlib.import_module("polars").from_arrow(arrow) if library == "polars" else arrow

@@ -48,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    from eigenlens.report.printable import printable
+    from eigenlens.report.console import printable
 
     try:
         print("error:", "\n       ".join(map(printable, message.splitlines())), file=sys.stderr)

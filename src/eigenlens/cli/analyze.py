@@ -8,8 +8,9 @@ from cyclopts import Parameter
 from eigenlens.api.files import example_path
 from eigenlens.cli.options import OUTPUT, Figures, Json, Out, default_folder
 from eigenlens.cli.process import plan_for_one_fit
-from eigenlens.cli.terminal import language, steps
+from eigenlens.cli.terminal import steps
 from eigenlens.errors import InputError
+from eigenlens.language import language
 from eigenlens.options import Options, input_paths
 
 
@@ -43,12 +44,12 @@ def analyze(
     with steps(lang) as progress:
         progress("step_starting")
         from eigenlens.analysis import run as pipeline
-        from eigenlens.api.results import check_results, write_results
-        from eigenlens.cli.overview import show_results
+        from eigenlens.api.analysis import check_results
 
         plan_for_one_fit()
         check_results(folder, inputs, is_projection=False, corrects=options.batch is not None)
-        outcome = pipeline.run(data, replace(options, lang=lang), progress)
+        summary, model = pipeline.run(data, replace(options, lang=lang), progress)
         progress("step_writing")
-        outputs, summary = write_results(outcome, folder, inputs, lang, figures=figures, all_tables=all_tables)
-    show_results(outcome.summary, outputs, lang, summary if json else None)
+        result = summary.result(lang, model, inputs)
+        written = result.write(folder, figures=figures, all_tables=all_tables)
+    result.show(written, as_json=json)

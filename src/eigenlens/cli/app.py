@@ -8,9 +8,9 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 from eigenlens.catalogue import SUBCOMMANDS
 from eigenlens.cli.analyze import analyze
 from eigenlens.cli.options import with_flags
-from eigenlens.cli.terminal import plain_console
 from eigenlens.errors import InputError
 from eigenlens.options import every_declaration
+from eigenlens.report.console import plain_console
 from eigenlens.version import __version__
 
 

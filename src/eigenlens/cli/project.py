@@ -5,7 +5,8 @@ from pathlib import Path
 
 from eigenlens.cli.options import Figures, Json, Out, default_folder, with_flags
 from eigenlens.cli.process import plan_for_one_fit
-from eigenlens.cli.terminal import language, steps
+from eigenlens.cli.terminal import steps
+from eigenlens.language import language
 from eigenlens.options import PROJECTING, Options, input_paths
 
 
@@ -35,12 +36,12 @@ def project(
     with steps(lang) as progress:
         progress("step_starting")
         from eigenlens.analysis import project as projection
-        from eigenlens.api.results import check_results, write_results
-        from eigenlens.cli.overview import show_results
+        from eigenlens.api.analysis import check_results
 
         plan_for_one_fit()
         check_results(folder, inputs, is_projection=True)
-        outcome, _ = projection.run(model, data, replace(options, lang=lang), progress)
+        summary, _ = projection.run(model, data, replace(options, lang=lang), progress)
         progress("step_writing")
-        outputs, summary = write_results(outcome, folder, inputs, lang, figures=figures)
-    show_results(outcome.summary, outputs, lang, summary if json else None)
+        result = summary.result(lang, inputs=inputs)
+        written = result.write(folder, figures=figures)
+    result.show(written, as_json=json)

@@ -4,14 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.parts.data import DataPart
+from eigenlens.analysis.parts.methods import MethodsPart
+from eigenlens.analysis.parts.scores import ScoresPart
+from eigenlens.analysis.parts.variance import VariancePart
+from eigenlens.analysis.plots import Plots
 from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.meaning import describe_meaning
-from eigenlens.analysis.summary import DataPart, MethodsPart, ScoresPart, Summary, VariancePart
+from eigenlens.analysis.summary import Summary
 from eigenlens.findings import Language
 from eigenlens.language import language
 from eigenlens.model import Decomposition
 from eigenlens.report.export import Chart
-from eigenlens.report.plots import Plots
 from eigenlens.sources.host import host_array
 from eigenlens.sources.resident import is_device_array
 

@@ -14,10 +14,10 @@ from eigenlens.io import model_file
 from eigenlens.io.write.outputs import PathLike, output_folder, replacing, write_text
 from eigenlens.io.write.tables import LazyTable
 from eigenlens.json_values import JSON
+from eigenlens.report.console import printable
 from eigenlens.report.export import Chart
-from eigenlens.report.page import Findings, Section, render_page
+from eigenlens.report.page import Block, Findings, Grid, Section, render_page, render_template
 from eigenlens.report.part import Part, S
-from eigenlens.report.terminal import print_sections
 
 PAGE, SUMMARY, MODEL = "report.html", "summary.json", "model.npz"
 # Every run writes these anew. The model and a part's own files are too dear to remove, so they too are never stale.
@@ -43,6 +43,7 @@ class Result(Generic[S]):
     headlines: Sequence[Finding] | None = None  # those that open the page and the terminal; by default all
     further: Sequence[Finding] = ()  # folded away below the page's headlines
     first_tables: Sequence[str] = ()  # the others follow in the order of the parts
+    last_keys: Sequence[str] = ()  # summary.json ends with these, which are null where no part gives them
     model: object = None  # saved as model.npz
     inputs: Sequence[PathLike] = ()  # the files that were read, which are never overwritten
 
@@ -50,6 +51,7 @@ class Result(Generic[S]):
         """The content of summary.json, less the checksums."""
         content = {key: value for part in self.parts for key, value in part.json(self.say).items()}
         content["findings"] = self._findings
+        content |= {key: content.pop(key, None) for key in self.last_keys}
         return {key: as_json(value, self.say.lang) for key, value in content.items()}
 
     def tables(self) -> dict[str, LazyTable]:
@@ -63,6 +65,19 @@ class Result(Generic[S]):
         sections = [section for part in self.parts for section in part.sections(self.say)]
         return render_page(self.title, self._headlines, sections, self.say.lang, self.subtitle, self.further)
 
+    def brief_text(self, grid: Grid | None = None) -> str:
+        """The title, the headlines and one table, for a `repr`."""
+        from eigenlens.report.terminal import block_text
+
+        heading = f"{printable(self.title)}\n{printable(self.subtitle)}"
+        blocks: list[Block | None] = [Findings(self._headlines, self.say.lang), grid]
+        return "\n\n".join([heading, *(block_text(block) for block in blocks if block)])
+
+    def brief_html(self, grid: Grid | None = None) -> str:
+        """The same for a notebook. It has no scripts and no colours of its own, so it suits any viewer and theme."""
+        heading = {"title": self.title, "subtitle": self.subtitle}
+        return render_template("compact.html", self.say.lang, findings=self._headlines, grid=grid, **heading)
+
     def figures(self, format: str) -> dict[str, bytes]:
         """Every chart as "png", "svg" or "pdf", by file name."""
         charts = {name: spec for part in self.parts for name, spec in part.charts(self.say).items()}
@@ -74,7 +89,7 @@ class Result(Generic[S]):
         tables = {f"{name}.csv": table for name, table in self.tables().items() if all_tables or not table.detail}
         with output_folder(folder, self.inputs) as outputs:
             outputs.check(PAGE, SUMMARY, *tables, *files)
-            write_text(outputs.path(PAGE), self.page())
+            outputs.text(PAGE, self.page())
             for name, table in tables.items():
                 outputs.table(name, table)
             for name, write in files.items():
@@ -90,7 +105,7 @@ class Result(Generic[S]):
     def write_page(self, folder: PathLike, name: str) -> Written:
         """Write the page alone, in a folder that is made if need be."""
         with output_folder(folder, self.inputs) as outputs:
-            write_text(outputs.path(name), self.page())
+            outputs.text(name, self.page())
         return Written(outputs.folder, outputs.names)
 
     def save_page(self, path: PathLike) -> Path:
@@ -100,6 +115,8 @@ class Result(Generic[S]):
 
     def show(self, written: Written, *, as_json: bool = False) -> None:
         """Print the headlines, each part's lines and the files' names, or else summary.json."""
+        from eigenlens.report.terminal import print_sections  # only a command needs rich
+
         if as_json:  # as ASCII with escapes, which is the same JSON under any encoding of standard output
             print(json.dumps(written.summary, allow_nan=False, indent=2))
             return

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from rich import cells, table, text
 from rich.console import Console
 
+from eigenlens.report.console import plain_console, printable
 from eigenlens.report.page import Block, Bullets, Findings, Formula, Grid, Section, Text, cell_text
-from eigenlens.report.printable import printable
 
 _MARKS = {"problem": ("!", "bold yellow"), "result": ("*", "bold cyan"), "note": ("-", "dim")}
 # A word, or a Chinese character with any punctuation that must not start the next line.
@@ -17,19 +17,9 @@ _UNLIMITED = 100_000  # columns; in plain text a wide table is not folded
 _INDENT = "    "
 
 
-class PlainConsole(Console):
-    """Standard output, with text shown as it is."""
-
-    def __init__(self) -> None:
-        super().__init__(markup=False, highlight=False, emoji=False)
-
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # rich would end the process as a failure
-
-
 def print_sections(sections: Iterable[Section], *, title: str = "", closing: str = "") -> None:
     """Print the sections between two lines, with an empty line before each but the first."""
-    console, is_first = PlainConsole(), not title
+    console, is_first = plain_console(), not title
     if title:
         _print_line(console, title, "bold")
     for section in sections:

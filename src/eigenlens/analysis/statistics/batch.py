@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.parts.batch import BatchPart
 from eigenlens.analysis.statistics.regular import regular_part, regular_rows
 from eigenlens.analysis.statistics.removed_labels import on_removed_labels
 from eigenlens.analysis.statistics.shares import sampled_shares
 from eigenlens.analysis.statistics.table import Table, fit_scale
-from eigenlens.analysis.summary import BatchPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.pca.fit import fit, fit_with_scores

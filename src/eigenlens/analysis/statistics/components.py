@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.statistics.table import fit_scale
-from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding

@@ -1,17 +1,21 @@
 """Everything that is said about a fit once the number of components is settled."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.parts.association import AssociationPart
+from eigenlens.analysis.parts.meaning import MeaningPart
+from eigenlens.analysis.parts.outliers import OutlierPart
+from eigenlens.analysis.parts.scores import ScoresPart
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.statistics.diagnosis import diagnose
 from eigenlens.analysis.statistics.labels import describe_labels
 from eigenlens.analysis.statistics.limits import judge_training_rows
 from eigenlens.analysis.statistics.meaning import describe_meaning
 from eigenlens.analysis.statistics.table import Table, fit_scale
-from eigenlens.analysis.summary import AssociationPart, MeaningPart, OutlierPart, ScoresPart, VariancePart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
@@ -33,7 +37,6 @@ class Statistics:
     association: AssociationPart | None
     outliers: OutlierPart
     limits: Limits  # for new rows
-    findings: tuple[Finding, ...]
     notes: tuple[Finding, ...]  # on the methods
 
 
@@ -81,23 +84,24 @@ def describe(
     (outliers, on_outliers, for_new_rows), (association, on_labels, notes), (meaning, on_meaning) = parts
     if n < model.n_samples:
         notes += (Finding("statistics_from_sample", {"rows": n, "total": model.n_samples}),)
+    cautions = tuple(diagnose(model, k, table, fit_scale(scale)))
     return Statistics(
-        variance=variance,
-        scores=ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=model.n_samples),
-        meaning=meaning,
-        association=association,
-        outliers=outliers,
+        variance=variance if association else replace(variance, findings=(*variance.findings, *on_labels)),
+        scores=ScoresPart(
+            ids=table.ids, values=scores, labels=table.labels, n_total=model.n_samples, findings=cautions
+        ),
+        meaning=replace(meaning, findings=on_meaning),
+        association=association and replace(association, findings=on_labels),
+        outliers=replace(outliers, findings=on_outliers),
         limits=for_new_rows,
-        # Within a level, this is the order of the headlines.
-        findings=(*on_labels, *on_meaning, *on_outliers, *diagnose(model, k, table, fit_scale(scale))),
         notes=notes,
     )
 
 
-def describe_scores(
-    scores: Array, table: Table, prefix: str = "PC"
-) -> tuple[ScoresPart, AssociationPart | None, tuple[Finding, ...]]:
+def describe_scores(scores: Array, table: Table, prefix: str = "PC") -> tuple[ScoresPart, AssociationPart | None]:
     """What can be said of scores that come from any method."""
     association, findings, notes = describe_labels(scores.astype(np.float64, copy=False), table, prefix=prefix)
     part = ScoresPart(ids=table.ids, values=scores, labels=table.labels, n_total=len(scores), prefix=prefix)
-    return part, association, (*findings, *notes)
+    if association is None:
+        return replace(part, findings=(*findings, *notes)), None
+    return part, replace(association, findings=(*findings, *notes))

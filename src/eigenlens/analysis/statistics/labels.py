@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens.analysis.parts.association import AssociationPart
 from eigenlens.analysis.statistics.regular import on_rows_left_out, regular_part, regular_rows
 from eigenlens.analysis.statistics.shares import sampled_shares
 from eigenlens.analysis.statistics.table import Table
-from eigenlens.analysis.summary import AssociationPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition

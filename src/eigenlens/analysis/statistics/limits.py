@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from eigenlens.analysis.parts.outliers import OutlierPart
 from eigenlens.analysis.statistics.batch_growth import batch_growth
 from eigenlens.analysis.statistics.outliers import NO_ROWS, describe_outliers, rows_with_hidden_errors
 from eigenlens.analysis.statistics.table import Table
-from eigenlens.analysis.summary import OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition

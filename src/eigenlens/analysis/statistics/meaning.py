@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.parts.meaning import MeaningPart, TopFeatures
 from eigenlens.analysis.statistics.labels import ROWS_FOR_TESTS
 from eigenlens.analysis.statistics.regular import regular_part, regular_rows
 from eigenlens.analysis.statistics.table import Table
-from eigenlens.analysis.summary import MeaningPart, TopFeatures
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition

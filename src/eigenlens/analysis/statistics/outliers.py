@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.parts.outliers import FlaggedRow, OutlierPart
 from eigenlens.analysis.statistics.table import Table
-from eigenlens.analysis.summary import FlaggedRow, OutlierPart
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.findings import Finding, Level

@@ -6,16 +6,12 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.io.write.drafts import Drafts, draft_folder
 from eigenlens.io.write.tables import LazyTable
 from eigenlens.json_values import JSON
 from eigenlens.signals import uninterrupted, unwinding_before_ending
-
-# Every run writes these, and a model is too dear to remove.
-_NEVER_STALE = ("report.html", "scores.csv", "model.npz")
 
 PathLike = str | os.PathLike
 
@@ -65,25 +61,16 @@ class Outputs:
     def text(self, name: str, text: str) -> None:
         write_text(self.path(name), text)
 
-    def json(self, name: str, value: Any) -> None:
-        self.text(name, json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
-
-    def csv(self, name: str, columns: Mapping[str, Any]) -> None:
-        """A table from named columns, as `outputs_csv.write_csv` takes them."""
-        from eigenlens.io.write.csv import write_csv
-
-        write_csv(self.path(name), columns)
-
     def table(self, name: str, table: LazyTable) -> None:
         from eigenlens.io.write.csv import write_csv_blocks  # pyarrow is slow to load
 
         write_csv_blocks(self.path(name), table.blocks())
 
-    def summary(self, content: Mapping[str, JSON], never_stale: Collection[str] = _NEVER_STALE) -> dict[str, JSON]:
+    def summary(self, content: Mapping[str, JSON], never_stale: Collection[str]) -> dict[str, JSON]:
         """Write summary.json, last. It lists this run's optional files, so that the next run can retire them."""
         optional = [name for name in self.names if name not in never_stale]
         listed: dict[str, JSON] = {**content, "checksums": {name: checksum(self.path(name)) for name in optional}}
-        self.json("summary.json", listed)
+        self.text("summary.json", json.dumps(listed, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
         with suppress(OSError, LookupError, TypeError, ValueError):  # there may be no earlier run, or no readable one
             self.retire(dict(json.loads((self.folder / "summary.json").read_text(encoding="utf-8"))["checksums"]))
         return listed
@@ -137,12 +124,6 @@ def _created(folder: Path) -> Iterator[None]:
         for path in created:
             with suppress(OSError):  # only an empty folder goes
                 path.rmdir()
-
-
-def check_folder(folder: PathLike, inputs: Iterable[PathLike], names: Iterable[str]) -> None:
-    """Refuse, before any long work, a folder where these files could not be written."""
-    with output_folder(folder, inputs) as outputs:
-        outputs.check(*names)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -6,3 +6,6 @@ KINDS = {
     "autoencoder_comparison": "eigenlens.methods.autoencoder.comparison:Comparison",
     "autoencoder_coder": "eigenlens.methods.autoencoder.network:Coder",
 }
+
+# The names of its own parts of a summary: see `analysis.parts.base.OwnPart`.
+PARTS = ("autoencoder",)

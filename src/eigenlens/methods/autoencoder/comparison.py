@@ -26,9 +26,6 @@ class Comparison(NamedTuple):
     pca_match: int | None  # the fewest components with which PCA does as well, if a few more suffice
     rows: Array
 
-    def as_json(self) -> dict[str, object]:
-        return self._asdict() | {"rows": len(self.rows)}
-
 
 def compare(network: Network, pca: Decomposition, k: int, rows: Array, numbers: Array, unit: float) -> Comparison:
     """On the `rows` with these `numbers`, which are given in this `unit`. `pca` has more than k components."""

@@ -3,14 +3,15 @@
 from eigenlens.analysis.assembly import model_of
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.principal import outcome_of
 from eigenlens.analysis.scored import refuse_options_of_pca, summary_of_scores
 from eigenlens.analysis.screen import with_screen
-from eigenlens.analysis.summary import VariancePart
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.autoencoder.model import HIDDEN, fit_autoencoder
 from eigenlens.methods.autoencoder.options import AutoencoderOptions
+from eigenlens.methods.autoencoder.part import AutoencoderPart
 from eigenlens.methods.autoencoder.training import Schedule
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import Prepared
@@ -36,6 +37,12 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     variance = VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k)
     plan = Plan("adam" if widths else "pca", "float32", Finding("autoencoder_shares"))
     codes = network.transform(values)
-    summary = summary_of_scores(prepared, options, codes, variance, "AE", plan, findings, autoencoder=network)
+    part = AutoencoderPart(
+        comparison=network.comparison,
+        steps=network.steps,
+        stopping_errors=network.stopping_errors,
+        findings=tuple(findings),
+    )
+    summary = summary_of_scores(prepared, options, codes, variance, "AE", plan, (), own=(part,))
     model = model_of(prepared, options, network, variance, summary.scores, imputer=imputer)
     return outcome_of(prepared, options, summary, with_screen(model, prepared))

@@ -8,10 +8,10 @@ import numpy as np
 from eigenlens.analysis.assembly import model_of
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.principal import outcome_of
 from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
 from eigenlens.analysis.screen import with_screen
-from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError

@@ -4,3 +4,6 @@
 KINDS = {
     "discriminant": "eigenlens.methods.lda.discriminant:Discriminant",
 }
+
+# The names of its own parts of a summary: see `analysis.parts.base.OwnPart`.
+PARTS = ("discriminant",)

@@ -8,14 +8,15 @@ import numpy as np
 
 from eigenlens.analysis.assembly import model_of
 from eigenlens.analysis.incomplete import completed
-from eigenlens.analysis.outcome import Outcome, Table
+from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.parts.meaning import MeaningPart, TopFeatures
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.principal import outcome_of
 from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
 from eigenlens.analysis.screen import with_screen
 from eigenlens.analysis.statistics.labels import NOTABLE, SIGNIFICANT
 from eigenlens.analysis.statistics.meaning import TOP_FEATURES
-from eigenlens.analysis.summary import MeaningPart, TopFeatures, VariancePart
-from eigenlens.analysis.tables import by_component, feature_table, sample_table
+from eigenlens.analysis.tables import lazy_sample_table
 from eigenlens.arrays import Array
 from eigenlens.data.dataset import Dataset
 from eigenlens.data.selection import left_out
@@ -81,19 +82,16 @@ def run(prepared: Prepared, options: Options) -> Outcome:
     if alike := _labels_like_classes(dataset, name, codes):
         findings.append(Finding("lda_labels_alike", {"names": alike, "label": name}))
     untested = [name, *alike]
+    predictions = lazy_sample_table(
+        dataset, lambda: {"class": dataset.labels[name].decoded(), **model.predictions(dataset.values)}
+    )
+    part = replace(part, findings=tuple(findings), row_tables={"predictions": predictions})
     summary = summary_of_scores(
-        prepared, options, scores, variance, "LD", model.plan, findings, untested, meaning=meaning, discriminant=part
+        prepared, options, scores, variance, "LD", model.plan, (), untested, meaning=meaning, own=(part,)
     )
     saved = model_of(prepared, options, model, variance, summary.scores, imputer=imputer)
     saved = replace(saved, preparation=replace(prepared.recipe, correction=correction))
-    outcome = outcome_of(prepared, options, summary, with_screen(saved, prepared))
-    tables: dict[str, Table] = {
-        "scalings": feature_table(dataset, by_component(model.axes.T, "LD")),
-        "predictions": lambda: [
-            sample_table(dataset, {"class": dataset.labels[name].decoded(), **model.predictions(dataset.values)})
-        ],
-    }
-    return replace(outcome, tables={**outcome.tables, **tables})
+    return outcome_of(prepared, options, summary, with_screen(saved, prepared))
 
 
 def _classes(dataset: Dataset, options: Options) -> tuple[str, Array, Array, list[Finding]]:
@@ -178,6 +176,7 @@ def _compared(
         classes=tuple(model.classes.tolist()),
         counts=np.bincount(codes[labelled]),
         priors=model.priors,
+        scalings=model.axes.T,
         folds=int(folds.max()) + 1,
         subject=subject,
         n_subjects=len(np.unique(subjects)),
@@ -246,4 +245,6 @@ def _meaning(model: Discriminant, spreads: Array, dataset: Dataset) -> MeaningPa
     top = tuple(
         TopFeatures(*(tuple(strongest(sign * row, TOP_FEATURES).tolist()) for sign in (1, -1))) for row in weights
     )
-    return MeaningPart(names=tuple(dataset.display_names or dataset.feature_names), loadings=weights.T, top=top)
+    return MeaningPart(
+        names=tuple(dataset.display_names or dataset.feature_names), loadings=weights.T, top=top, suits_biplot=False
+    )

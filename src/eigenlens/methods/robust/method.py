@@ -8,8 +8,8 @@ import numpy as np
 
 from eigenlens.analysis.incomplete import completed
 from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.principal import Fit, described
-from eigenlens.analysis.summary import VariancePart
 from eigenlens.arrays import Array
 from eigenlens.data.selection import missing_mask
 from eigenlens.errors import InputError
@@ -72,7 +72,7 @@ def _worded_as_robust(outcome: Outcome) -> Outcome:
     summary = outcome.summary
     data = replace(summary.data, findings=tuple(map(_in_robust_words, summary.data.findings)))
     methods = replace(summary.methods, findings=(Finding("robust_route"), *summary.methods.findings))
-    return replace(outcome, summary=replace(summary, data=data, methods=methods))
+    return outcome._replace(summary=replace(summary, data=data, methods=methods))
 
 
 def _in_robust_words(finding: Finding) -> Finding:

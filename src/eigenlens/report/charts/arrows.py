@@ -1,10 +1,10 @@
 """Features as arrows in the plane of two components: the biplot and the correlation circle."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.analysis.summary import MeaningPart
 from eigenlens.arrays import Array
 from eigenlens.findings import phrase
 from eigenlens.report.charts.placement import at, name_layers, segments
@@ -34,6 +34,11 @@ CIRCLE_MARGIN = 1.18
 _HEAD = "M0,-0.2L0.7,2L-0.7,2Z"
 
 
+class Arrows(NamedTuple):
+    names: Sequence[str]
+    loadings: Array  # features x components
+
+
 def drawn_features(loadings: Array) -> Array:
     """All of a few features or, of many, those that reach farthest each way along each axis. Longest first."""
     chosen = np.arange(len(loadings))
@@ -44,9 +49,9 @@ def drawn_features(loadings: Array) -> Array:
     return chosen[np.argsort(-np.hypot(*loadings[chosen].T), kind="stable")]
 
 
-def biplot_chart(cloud: Cloud, meaning: MeaningPart, x: int = 0, y: int = 1, colour: str | None = None) -> Spec:
+def biplot_chart(cloud: Cloud, arrows: Arrows, x: int = 0, y: int = 1, colour: str | None = None) -> Spec:
     """Scores, and loadings stretched by one common factor."""
-    loadings = meaning.loadings[:, [x, y]]
+    loadings = arrows.loadings[:, [x, y]]
     features = drawn_features(loadings)
     low, high = (ends[[x, y]] for ends in cloud.extent)
     tips = loadings[features] * 0.45 * ((high - low).max() or 1) / np.abs(loadings[features]).max()
@@ -61,16 +66,18 @@ def biplot_chart(cloud: Cloud, meaning: MeaningPart, x: int = 0, y: int = 1, col
     for channel in ("color", "shape"):
         if "columns" in (legend := points["encoding"].get(channel, {}).get("legend", {})):
             legend["columns"] = LEGEND_COLUMNS
-    names = [meaning.names[i] for i in features]
+    names = [arrows.names[i] for i in features]
     layers = [*zero_lines(), points, *frame.arrows(tips, INK), *frame.names(names, tips)]
     return chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
 
 
-def circle_chart(cloud: Cloud, meaning: MeaningPart, correlations: Array, x: int = 0, y: int = 1) -> Spec:
+def circle_chart(
+    cloud: Cloud, arrows: Arrows, correlations: Array, supplementary: Mapping[str, Array], x: int = 0, y: int = 1
+) -> Spec:
     """Each feature's correlation with two components. Supplementary quantities are dashed."""
-    features = drawn_features(meaning.loadings[:, [x, y]])
+    features = drawn_features(arrows.loadings[:, [x, y]])
     tips = np.nan_to_num(correlations[features][:, [x, y]])
-    extra = {name: np.nan_to_num(row[[x, y]]) for name, row in meaning.supplementary.items()}
+    extra = {name: np.nan_to_num(row[[x, y]]) for name, row in supplementary.items()}
     extra_names = sorted(extra, key=lambda name: -np.hypot(*extra[name]))[:MOST_SUPPLEMENTARY]
     extra_tips = np.reshape([extra[name] for name in extra_names], (-1, 2))
     frame = Frame(np.zeros(2), CIRCLE_MARGIN)
@@ -81,7 +88,7 @@ def circle_chart(cloud: Cloud, meaning: MeaningPart, correlations: Array, x: int
         "mark": {"type": "line", "color": GREY, "strokeWidth": 1},
         "encoding": {**axes, "order": quantity("step")},
     }
-    names = frame.names([*(meaning.names[i] for i in features), *extra_names], np.concatenate([tips, extra_tips]))
+    names = frame.names([*(arrows.names[i] for i in features), *extra_names], np.concatenate([tips, extra_tips]))
     layers = [*zero_lines(), circle, *frame.arrows(tips, BLUE), *frame.arrows(extra_tips, RED, DASH), *names]
     return chart(layers, SIDE, SIDE, narrow=NARROW)
 

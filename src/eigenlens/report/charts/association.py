@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenlens.analysis.summary import AssociationPart
+from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.style import INK, Spec, chart, inline, named_bands, parameters, quantity, tooltip
 
@@ -12,11 +12,13 @@ MOST_ROWS = 40
 STAR_LEVELS = (0.05, 0.01, 0.001)
 
 
-def association_chart(association: AssociationPart, components: Sequence[str], lang: Language) -> Spec:
+def association_chart(
+    labels: Sequence[str], components: Sequence[str], r_squared: Array, p_values: Array, lang: Language
+) -> Spec:
     """R squared of each label with each component, starred by corrected p-value."""
-    r_squared = association.r_squared[:, : len(components)]
+    r_squared = r_squared[:, : len(components)]
     shown = np.sort(np.argsort(-np.nan_to_num(r_squared).max(axis=1), kind="stable")[:MOST_ROWS])
-    r_squared, p_values = r_squared[shown], association.p_values[shown, : len(components)]
+    r_squared, p_values = r_squared[shown], p_values[shown, : len(components)]
     rows, columns = np.indices(r_squared.shape).reshape(2, -1)
     stars = ["*" * sum(p < level for level in STAR_LEVELS) for p in p_values.ravel().tolist()]
     cells = inline(row=rows, column=columns, r2=r_squared.ravel(), p=p_values.ravel(), stars=stars)
@@ -33,5 +35,5 @@ def association_chart(association: AssociationPart, components: Sequence[str], l
         {**placed, "mark": {**ink, "text": {"expr": figures}, "dy": -3}},
         {**placed, "mark": {**ink, "text": {"expr": "datum.stars"}, "dy": 12}},
     ]
-    names = parameters(labels=[association.labels[i] for i in shown], components=list(components))
+    names = parameters(labels=[labels[i] for i in shown], components=list(components))
     return chart(layers, 62 * r_squared.shape[1], 38 * len(shown), params=names)

@@ -1,11 +1,11 @@
 """The loadings of one component as bars, and of a spectrum as curves."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.analysis.summary import MeaningPart
 from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.basic import BAR_HEIGHT, line_chart
@@ -23,48 +23,52 @@ from eigenlens.report.charts.style import (
     tooltip,
 )
 
-BARS_EACH_WAY = 7
-CURVES = 4  # drawn unless others are asked for
 MOST_CURVE_POINTS = 2000
 
 _UNITS = {"wavelength": re.compile(r"(?<![a-z])nm(?![a-z])"), "wavenumber": re.compile(r"cm(\^?-1|⁻¹)")}
 
 
-def top_features_chart(meaning: MeaningPart, component: int, title: str, lang: Language) -> Spec:
-    """The strongest features each way, from most positive to most negative."""
-    top, loadings = meaning.top[component], meaning.loadings[:, component]
-    features = [*top.positive[:BARS_EACH_WAY], *top.negative[:BARS_EACH_WAY][::-1]]
-    if len(loadings) <= 2 * BARS_EACH_WAY:
-        features = np.argsort(-loadings, kind="stable").tolist()
-    names = [meaning.names[i] for i in features]
-    columns = {"row": range(len(features)), "loading": loadings[features], "name": names}
+class Bars(NamedTuple):
+    """The features to draw, from the top down, with one number of each kind for each."""
+
+    names: Sequence[str]
+    loadings: Array
+    correlations: Array | None = None
+    contributions: Array | None = None
+    lower: Array | None = None  # the ends of each loading's interval
+    upper: Array | None = None
+
+
+def loadings_chart(bars: Bars, title: str, lang: Language) -> Spec:
+    """The loadings on the component that has this title."""
+    rows = range(len(bars.names))
+    columns = {"row": rows, "loading": bars.loadings, "name": bars.names}
     hover = {phrase("chart_feature", lang): "datum.name", phrase("chart_loading", lang): "datum.loading"}
-    for name, matrix, style in (("r", meaning.correlations, ".2f"), ("contribution", meaning.contributions, ".1%")):
-        if matrix is not None:
-            columns[name] = matrix[features, component]
+    for name, values, style in (("r", bars.correlations, ".2f"), ("contribution", bars.contributions, ".1%")):
+        if values is not None:
+            columns[name] = values
             hover[phrase(f"chart_{name}", lang)] = f"format(datum.{name}, '{style}')"
     y = named_bands("row", "names")
     colour = {"expr": f"datum.loading < 0 ? '{RED}' : '{BLUE}'"}
     x = quantity("loading", phrase("chart_loading_on", lang, component=title), axis={"tickCount": 4})
     mark = {"type": "bar", "color": colour, "tooltip": tooltip(hover)}
     layers = [{"data": inline(**columns), "mark": mark, "encoding": {"x": x, "y": y}}]
-    if meaning.loading_intervals is not None and component < meaning.loading_intervals[0].shape[1]:
-        low, high = (bound[features, component] for bound in meaning.loading_intervals)
+    if bars.lower is not None:
         whiskers = {"x": {"field": "low", "type": "quantitative"}, "x2": {"field": "high"}, "y": y}
-        data = inline(row=columns["row"], low=low, high=high)
+        data = inline(row=rows, low=bars.lower, high=bars.upper)
         layers.append({"data": data, "mark": {"type": "rule", "color": INK, "strokeWidth": 1.5}, "encoding": whiskers})
-    return chart(layers, 320, BAR_HEIGHT * len(features), params=parameters(names=list(map(shortened, names))))
+    return chart(layers, 320, BAR_HEIGHT * len(rows), params=parameters(names=list(map(shortened, bars.names))))
 
 
-def curves_chart(meaning: MeaningPart, positions: Array, titles: Mapping[int, str], lang: Language) -> Spec:
-    """The loadings of the components in `titles`, along the spectrum."""
+def curves_chart(curves: Mapping[str, Array], positions: Array, names: Sequence[str], lang: Language) -> Spec:
+    """Each component's loadings, by its title, along the spectrum. The features' names give the unit."""
     order = np.argsort(positions, kind="stable")
     series = {}
-    for component, title in titles.items():
-        curve = meaning.loadings[order, component]
+    for title, loadings in curves.items():
+        curve = loadings[order]
         shown = peaks_kept(curve)
         series[title] = positions[order][shown], curve[shown]
-    unit = next((unit for unit, pattern in _UNITS.items() if all(map(pattern.search, meaning.names))), "position")
+    unit = next((unit for unit, pattern in _UNITS.items() if all(map(pattern.search, names))), "position")
     spec = line_chart(series, phrase(f"chart_{unit}", lang), phrase("chart_loading", lang), y_mark=(0, ""))
     return spec | {"width": 680, "height": 280}
 

@@ -19,17 +19,6 @@ def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: l
     size, opacity = (64, 0.85) if n <= 100 else (40, 0.8) if n <= 1000 else (14, 0.65)
     rows = {"id": "datum.id", **hover}
     rows |= {label.name: f"datum.{label.field}" for label in cloud.drawn_labels[:LABELS_ON_HOVER]}
-    colouring = cloud.label(colour) if colour is not None else None
-    shaping = cloud.label(shape) if shape is not None else None
-    if shaping and not can_shape(shaping):
-        raise InputError(f"Shapes can show up to {len(SHAPES)} categories, which {shape!r} is not. Use it as colour.")
-    encoding: Spec = {"color": colour_channel(colouring)} if colouring else {}
-    if shaping:
-        encoding["shape"] = _by_level(shaping, list(SHAPES), "cross" if len(shaping.levels or ()) <= 4 else _BAR)
-    elif colouring and colouring.levels and len(colouring.levels) > len(PALETTE):
-        # Past the safe colours, each round of them takes the next shape.
-        shapes = [SHAPES[i // len(PALETTE)] for i in range(len(colouring.levels))]
-        encoding["shape"] = _by_level(colouring, shapes, SHAPES[0])
     legend_entries = [
         {"calculate": _legend_entry(label), "as": f"{label.field}_shown"} for label in cloud.drawn_labels if label.rest
     ]
@@ -38,8 +27,31 @@ def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: l
         "data": {"name": "points"},
         "transform": [{"filter": "isValid(datum.scores[0])"}, *position, *legend_entries],
         "mark": {**mark, "size": {"expr": "datum.extreme ? 30 : 9"} if cloud.is_sampled else size, "opacity": opacity},
-        "encoding": encoding,
+        "encoding": _colour_and_shape(cloud, colour, shape),
     }
+
+
+def _colour_and_shape(cloud: Cloud, colour: str | None, shape: str | None) -> Spec:
+    encoding: Spec = {}
+    if colour is not None:
+        colouring = cloud.label(colour)
+        encoding["color"] = colour_channel(colouring)
+        if colouring.levels and len(colouring.levels) > len(PALETTE):
+            # Past the safe colours, each round of them takes the next shape.
+            shapes = [SHAPES[i // len(PALETTE)] for i in range(len(colouring.levels))]
+            encoding["shape"] = _by_level(colouring, shapes, SHAPES[0])
+    if shape is not None:
+        encoding["shape"] = _shape_channel(cloud.label(shape))
+    return encoding
+
+
+def _shape_channel(label: DrawnLabel) -> Spec:
+    if not can_shape(label):
+        raise InputError(
+            f"Shapes can show up to {len(SHAPES)} categories, which {label.name!r} is not. Use it as colour."
+        )
+    is_cross_free = "cross" not in SHAPES[: len(label.levels or ())]
+    return _by_level(label, list(SHAPES), "cross" if is_cross_free else _BAR)
 
 
 def can_shape(label: DrawnLabel) -> bool:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from eigenlens.analysis.summary import BatchPart
 from eigenlens.findings import phrase
-from eigenlens.report.charts.points import can_shape, colour_channel, point_layer
+from eigenlens.report.charts.points import colour_channel, point_layer
 from eigenlens.report.charts.style import (
     FAINT,
     GREY,
@@ -97,13 +96,6 @@ def score_explorer(cloud: Cloud, caption: str = "", colour: str | None = None) -
             controls.append(Setting("checkbox", "ellipses", phrase("control_ellipses", lang), few))
         controls += [Setting("search", "search", phrase("control_search", lang), ""), Setting("zoom", "zoom", "", None)]
     return Figure.varying(lambda **chosen: score_chart(cloud, **chosen), controls, caption)
-
-
-def batch_chart(cloud: Cloud, batch: BatchPart) -> Spec:
-    """Coloured by batch, and shaped by a label that the correction kept."""
-    colour = next((label.name for label in cloud.labels if label.name == batch.column), None)
-    shape = next((label.name for label in cloud.drawn_labels if label.name in batch.kept and can_shape(label)), None)
-    return score_chart(cloud, 0, 1, colour, shape, ellipses=False)
 
 
 def _equal_axis(channel: str, title: str) -> Spec:

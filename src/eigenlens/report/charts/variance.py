@@ -1,8 +1,10 @@
 """How the variance is spread over the components."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from eigenlens.analysis.summary import VariancePart
+from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.basic import line_chart
 from eigenlens.report.charts.style import BLUE, GREY, RED, Spec, category, chart, inline, quantity, tooltip
@@ -12,13 +14,17 @@ MOST_BARS = 100
 MOST_CURVE_POINTS = 200
 
 
-def scree_chart(variance: VariancePart, lang: Language) -> Spec:
+class NoiseLine(NamedTuple):
+    name: str
+    ratio: Array  # for the leading components
+
+
+def scree_chart(ratio: Array, eigenvalues: Array, n_kept: int, lang: Language, noise: NoiseLine | None = None) -> Spec:
     """Each component's share, against what noise alone would reach."""
-    n = min(len(variance.ratio), max(USUAL_BARS, variance.n_components + 5), MOST_BARS)
+    n = min(len(ratio), max(USUAL_BARS, n_kept + 5), MOST_BARS)
     kept, dropped = phrase("chart_kept", lang), phrase("chart_not_kept", lang)
-    noise = phrase("chart_cut_off" if variance.noise_rule == "clear-drop" else "chart_noise", lang)
     numbers = np.arange(1, n + 1)
-    roles = [kept if number <= variance.n_components else dropped for number in numbers]
+    roles = [kept if number <= n_kept else dropped for number in numbers]
     looks = {role: colour for role, colour in ((kept, BLUE), (dropped, GREY)) if role in roles}
     x_title, y_title = phrase("chart_component", lang), phrase("chart_share", lang)
     ticks = numbers if n <= 12 else numbers[(numbers == 1) | (numbers % (5 if n <= 40 else 10) == 0)]
@@ -34,20 +40,20 @@ def scree_chart(variance: VariancePart, lang: Language) -> Spec:
     }
     rows = {x_title: "datum.number", y_title: "format(datum.share, '.1%')"}
     hover = tooltip({**rows, phrase("chart_eigenvalue", lang): "datum.eigenvalue"})
-    bars = inline(number=numbers, share=variance.ratio[:n], eigenvalue=variance.eigenvalues[:n], role=roles)
+    bars = inline(number=numbers, share=ratio[:n], eigenvalue=eigenvalues[:n], role=roles)
     layers = [{"data": bars, "mark": {"type": "bar", "tooltip": hover}, "encoding": encoding}]
-    if variance.noise_ratio is not None:
-        level = variance.noise_ratio[:n]
-        line = inline(number=numbers[: len(level)], share=level, role=[noise] * len(level))
-        dashed = category("role", None, [noise], [[3, 2]], legend={"orient": "top", "symbolStrokeColor": RED})
+    if noise is not None:
+        level = noise.ratio[:n]
+        line = inline(number=numbers[: len(level)], share=level, role=[noise.name] * len(level))
+        dashed = category("role", None, [noise.name], [[3, 2]], legend={"orient": "top", "symbolStrokeColor": RED})
         placed = {"x": encoding["x"], "y": encoding["y"], "strokeDash": dashed}
         layers.append({"data": line, "mark": {"type": "line", "color": RED}, "encoding": placed})
     return chart(layers, 380, 244)
 
 
-def cumulative_chart(variance: VariancePart, lang: Language) -> Spec:
+def cumulative_chart(ratio: Array, k: int, lang: Language) -> Spec:
     """The share that the first k components hold together."""
-    total, k = np.cumsum(variance.ratio), variance.n_components
+    total = np.cumsum(ratio)
     shown = np.union1d(np.geomspace(1, len(total), MOST_CURVE_POINTS).round().astype(int), [k])
     return line_chart(
         {"": (shown, total[shown - 1])},

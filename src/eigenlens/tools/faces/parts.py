@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenlens.analysis.summary import VariancePart
-from eigenlens.analysis.tables import variance_table
+from eigenlens.analysis.parts.variance import variance_table
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.io.write.tables import Columns, LazyTable, by_component
@@ -120,7 +119,7 @@ class TrainingImagesPart(AlbumPart):
     def tables(self, say: Say, /) -> Mapping[str, LazyTable]:
         pca = self.model.decomposition
         scores = {"image": self.album.names, **by_component(self.model.matcher.gallery), "person": self.album.people}
-        variance = variance_table(VariancePart(eigenvalues=pca.eigenvalues, ratio=pca.variance_ratio, n_components=0))
+        variance = variance_table(pca.eigenvalues, pca.variance_ratio)
         return {"scores": LazyTable.of(scores), "variance": LazyTable.of(variance)}
 
 

@@ -1,0 +1,140 @@
+"""The variance of each component, and how many to keep."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.analysis.parts.base import AnalysisPart, View
+from eigenlens.arrays import Array
+from eigenlens.findings import Finding
+from eigenlens.io.write.tables import Columns, LazyTable
+from eigenlens.report.charts.style import Spec
+from eigenlens.report.charts.variance import NoiseLine, cumulative_chart, scree_chart
+from eigenlens.report.page import Block, Figure, Grid, Number, Section, Text, percent
+from eigenlens.stats.rules import Verdict
+
+FEWEST_ROWS, MOST_ROWS = 5, 10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VariancePart(AnalysisPart):
+    """Its findings are those of the fit, and on the number of components. They lead the headlines."""
+
+    eigenvalues: Array  # of every component computed
+    ratio: Array
+    n_components: int  # kept: the user's choice, or else `recommended`
+    recommended: int | None = None
+    reason: Finding | None = None  # for `recommended`
+    verdicts: tuple[Verdict, ...] = ()  # each is worded by the phrase "rule_" + its rule
+    deciding_rule: str | None = None  # the one among `verdicts` that gave `recommended`
+    noise_ratio: Array | None = None  # the share that noise reaches, for the leading components
+    noise_rule: str | None = None  # the rule that drew that line
+    reconstruction_error: float | None = None  # root mean square per cell, in original units
+
+    @property
+    def share_kept(self) -> float:
+        return float(self.ratio[: self.n_components].sum())
+
+    def json(self, view: View) -> dict[str, object]:
+        rules = {
+            verdict.rule: {"k": verdict.k, "at_least": verdict.at_least, "decided": verdict.rule == self.deciding_rule}
+            for verdict in self.verdicts
+        }
+        return {
+            "n_components": self.n_components,
+            "recommended_components": self.recommended,
+            "eigenvalues": self.eigenvalues,
+            "variance_ratio": self.ratio,
+            "noise_ratio": self.noise_ratio,
+            "rules": rules,
+            "reconstruction_rmse": self.reconstruction_error,
+        }
+
+    def tables(self, view: View) -> dict[str, LazyTable]:
+        if view.is_projection:
+            return {}
+        return {"variance": LazyTable.of(variance_table(self.eigenvalues, self.ratio, view.prefix)), **self.row_tables}
+
+    def sections(self, view: View) -> list[Section]:
+        if not (charts := self.charts(view)):
+            return []
+        scree_caption = "caption_scree" if self.noise_rule is None else f"caption_scree_{self.noise_rule}"
+        blocks: list[Block] = [
+            Text(self._introduction(view)),
+            Figure(charts["scree"], view(scree_caption), half=True),
+            Figure(charts["cumulative"], view("caption_cumulative"), half=True),
+            self.grid(view),
+        ]
+        if self.verdicts:
+            blocks.append(self._rules_grid(view))
+        return [Section(view("report_components"), blocks)]
+
+    def terminal(self, view: View) -> list[Section]:
+        if view.is_projection:
+            return []
+        rows = [(name, Number(f"{value:.5g}"), *shares) for name, value, *shares in self._rows(view, MOST_ROWS)]
+        header = [view(f"overview_{name}") for name in ("component", "eigenvalue", "share", "cumulative")]
+        return [Section(view("overview_variance", count=self.n_components), [Grid(header, rows)])]
+
+    def charts(self, view: View) -> dict[str, Spec]:
+        if view.is_projection or view.cloud.shares is None:
+            return {}
+        return {"scree": self.scree(view), "cumulative": self.cumulative(view)}
+
+    def paper(self, view: View) -> list[str]:
+        sentences = []
+        if view.cloud.shares is not None:
+            sentences.append(view.of_method("paper_kept", count=self.n_components, share=self.share_kept))
+        was_asked = any(finding.code in ("kept_as_asked", "kept_by_rule") for finding in self.findings)
+        unheeded = self.reason if was_asked or self.recommended != self.n_components else None
+        return sentences + view.for_paper(finding for finding in self.findings if finding != unheeded)
+
+    def scree(self, view: View) -> Spec:
+        name = view("chart_cut_off" if self.noise_rule == "clear-drop" else "chart_noise")
+        noise = None if self.noise_ratio is None else NoiseLine(name, self.noise_ratio)
+        return scree_chart(self.ratio, self.eigenvalues, self.n_components, view.lang, noise)
+
+    def cumulative(self, view: View) -> Spec:
+        return cumulative_chart(self.ratio, self.n_components, view.lang)
+
+    def grid(self, view: View) -> Grid:
+        """The kept components and the next two."""
+        rows = self._rows(view, min(max(self.n_components + 2, FEWEST_ROWS), MOST_ROWS))
+        header = [view(code) for code in ("chart_component", "chart_eigenvalue", "report_share", "report_cumulative")]
+        return Grid(header, rows, view("caption_variance"), half=True)
+
+    def _rows(self, view: View, most: int) -> list[tuple[str, float, Number, Number]]:
+        totals = np.cumsum(self.ratio[:most])
+        return [
+            (f"{view.prefix}{i + 1}", self.eigenvalues[i], percent(self.ratio[i]), percent(total))
+            for i, total in enumerate(totals)
+        ]
+
+    def _introduction(self, view: View) -> str:
+        sentences = [self.reason.message(view.lang)] if self.reason else []
+        if not sentences or self.recommended != self.n_components:
+            sentences.append(view("report_kept", count=self.n_components, share=self.share_kept))
+        if view.has_phrase(meaning := f"report_variance_{view.method}"):
+            sentences.append(view(meaning))
+        if self.reconstruction_error is not None and not view.is_scaled:  # the features share a unit
+            sentences.append(view("report_reconstruction", error=self.reconstruction_error))
+        return view.joined(sentences)
+
+    def _rules_grid(self, view: View) -> Grid:
+        """What each rule would keep, the deciding one first."""
+        rows = []
+        for verdict in sorted(self.verdicts, key=lambda verdict: verdict.rule != self.deciding_rule):
+            name = view(f"rule_{verdict.rule}")
+            if verdict.rule == self.deciding_rule:
+                name = view("report_rule_decided", rule=name)
+            rows.append((name, Number(f"≥ {verdict.k}" if verdict.at_least else verdict.k)))
+        return Grid([view("report_rule"), view("report_rule_keeps")], rows, view("caption_rules"), half=True)
+
+
+def variance_table(eigenvalues: Array, ratio: Array, prefix: str = "PC") -> Columns:
+    return {
+        "component": [f"{prefix}{i + 1}" for i in range(len(ratio))],
+        "eigenvalue": eigenvalues,
+        "variance_ratio": ratio,
+        "cumulative": np.minimum(np.cumsum(ratio), 1.0),
+    }
