@@ -19,12 +19,11 @@ _MOST_NUMERIC_LEVELS = 100
 
 
 def column_label(table: Table, name: str, *, is_category: bool | None = None) -> Label:
-    """`is_category` settles a numeric column, which is otherwise judged by its name and values."""
+    """A column as a label. `is_category` settles a numeric column, otherwise judged by its name and values."""
     if name in table.texts:
         return _category(name, table.texts[name])
     values = table.numbers_of(name)
-    levels = len(np.unique(values))
-    if is_category is None or (is_category and levels > _MOST_NUMERIC_LEVELS):
+    if is_category is None or (is_category and len(np.unique(values)) > _MOST_NUMERIC_LEVELS):
         is_category = _are_codes(name, values)
     if is_category:
         return _category(name, table.texts_of(name), order=values)
@@ -43,14 +42,17 @@ def cells_label(name: str, cells: list[str], decimal: str) -> Label:
 def spelling_findings(labels: Iterable[Label]) -> Iterator[Finding]:
     """Levels that may be one group typed in two ways. They are not merged: Aa and AA can differ."""
     for label in labels:
+        if not label.levels or len(label.levels) > _MOST_NUMERIC_LEVELS:
+            continue
         spellings = defaultdict(list)
-        for level in label.levels if label.levels and len(label.levels) <= _MOST_NUMERIC_LEVELS else ():
+        for level in label.levels:
             spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".。")].append(level)
         if alike := [level for levels in spellings.values() if len(levels) > 1 for level in levels]:
             yield Finding("label_spellings", about(alike, label=label.name), "problem")
 
 
 def _are_codes(name: str, values: Array) -> bool:
+    """Whether numbers stand for categories: whole ones, with no more levels than their name allows."""
     known, words = values[np.isfinite(values)], said.words(name)
     if not len(known) or not np.array_equal(known, np.round(known)):
         return False

@@ -3,12 +3,14 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.labels import column_label
 from eigenlens.errors import InputError
@@ -30,7 +32,7 @@ class Match:
     data_column: str | None
 
 
-def read_sheet(samples: Any, data: Table) -> Table:
+def read_sheet(samples: object, data: Table) -> Table:
     sheet = read_table(samples, name="the sample sheet")
     # A sheet of only text gives no sign that it lacks a header, except that its first line names a sample.
     if isinstance(samples, str | os.PathLike) and sheet.paths and sheet.names[0] not in sheet.unnamed:
@@ -43,36 +45,51 @@ def read_sheet(samples: Any, data: Table) -> Table:
 
 def match_sheet(sheet: Table, data: Table, id_column: str | None, samples_in: SamplesIn | None) -> Match:
     """The pair of columns, or the column and the header, that share the most ids."""
+    if not (places := _places_of_ids(data, id_column, samples_in)):
+        raise InputError(
+            f"{data.source} has no sample ids, so {sheet.source} cannot be joined to it: rows are matched by id, never "
+            "by position. Add a column of ids to the data, or name it with --id."
+        )
+    keys = {name: set(sheet.texts_of(name).tolist()) for name in _possible_ids(sheet)}
+    likely_keys = {key: _Ids.of(ids) for key, ids in keys.items() if 2 * len(ids) > sheet.n_rows}
+    likely_places = {
+        place: _Ids.of(ids)
+        for place, ids in places.items()
+        if place is None or place == id_column or 2 * len(ids) > data.n_rows or said.is_named(place, said.ID)
+    }
+    shared = {
+        (key, place): likely_keys[key].shared_with(likely_places[place])
+        for key, place in product(likely_keys, likely_places)
+    }
+    if not any(shared.values()):
+        raise _nothing_matches(sheet, data, keys, places)
+    # Between equal counts, names are surer than numbers, which can match by chance.
+    key, place = max(shared, key=lambda pair: (shared[pair], pair[0] in sheet.texts))
+    return Match(key, "rows" if place else "columns", place)
+
+
+class _Ids(NamedTuple):
+    written: set[str]
+    unpadded: set[str]
+
+    @classmethod
+    def of(cls, written: set[str]) -> "_Ids":
+        return cls(written, set(map(_unpadded, written)))
+
+    def shared_with(self, other: "_Ids") -> float:
+        """Ids that agree only without their leading zeros count half, so that a row counter cannot outvote real ids."""
+        return max(len(self.written & other.written), len(self.unpadded & other.unpadded) / 2)
+
+
+def _places_of_ids(data: Table, id_column: str | None, samples_in: SamplesIn | None) -> dict[str | None, set[str]]:
+    """The cells of each column that may hold the samples' ids, and under None those of the header."""
     places: dict[str | None, set[str]] = {}
     if samples_in != "columns":
         for name in [id_column] if id_column else _possible_ids(data):
             places[name] = set(data.texts_of(name).tolist()) - {""}
     if samples_in != "rows" and not data.unnamed.issuperset(data.slots):
         places[None] = set(data.slots)
-    if not places:
-        raise InputError(
-            f"{data.source} has no sample ids, so {sheet.source} cannot be joined to it: rows are matched by id, never "
-            "by position. Add a column of ids to the data, or name it with --id."
-        )
-    keys = {name: set(sheet.texts_of(name).tolist()) for name in _possible_ids(sheet)}
-    unpadded = {name: set(map(_unpadded, ids)) for name, ids in keys.items()}
-    unpadded_places = {name: set(map(_unpadded, cells)) for name, cells in places.items()}
-    # Ids that agree only without their leading zeros count half, so that a row counter cannot outvote the real ids.
-    # Between equal counts, names are surer than numbers, which can match by chance.
-    shared, _, key, place = max(
-        (
-            (max(len(ids & cells), len(unpadded[key] & unpadded_places[place]) / 2), key in sheet.texts, key, place)
-            for key, ids in keys.items()
-            for place, cells in places.items()
-            if (place is None or 2 * len(cells) > data.n_rows or place == id_column or _is_id(place))
-            and (2 * len(ids) > sheet.n_rows)
-        ),
-        key=lambda pair: pair[:2],
-        default=(0, False, "", None),
-    )
-    if shared:
-        return Match(key, "rows" if place else "columns", place)
-    raise _nothing_matches(sheet, data, keys, places)
+    return places
 
 
 def listed_rows_finder(sheet: Table) -> Callable[[Table], list[int]]:
@@ -89,7 +106,7 @@ def listed_rows_finder(sheet: Table) -> Callable[[Table], list[int]]:
 
 def _unpadded(name: str) -> str:
     """The id as a spreadsheet saves it, which takes 007 for the number 7."""
-    return name.lstrip("0") or "0" if name.isdecimal() else name
+    return (name.lstrip("0") or "0") if name.isdecimal() else name
 
 
 def _respellings(listed_ids: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
@@ -104,13 +121,10 @@ def _respellings(listed_ids: Iterable[str], ids: Iterable[str]) -> dict[str, str
     return {name: in_data[number] for number, name in in_sheet.items() if in_data.get(number, name) != name}
 
 
-def _is_id(name: str) -> bool:
-    return said.ID.fullmatch(said.words(name)) is not None
-
-
 def _possible_ids(table: Table) -> list[str]:
+    """The columns of text, and those of whole numbers that come first or are named like ids."""
     first = [] if table.is_matrix else table.names[:1]
-    numeric = [name for name in table.names[:20] if name in first or _is_id(name)]
+    numeric = [name for name in table.names[:20] if name in first or said.is_named(name, said.ID)]
     whole = [name for name in numeric if name in table.slots and not (table.numbers_of(name) % 1 > 0).any()]
     return [*table.texts, *whole]
 
@@ -137,49 +151,64 @@ def _nothing_matches(
 
 def joined_labels(sheet: Table, key: str, ids: Sequence[str], source: str) -> tuple[dict[str, Label], list[Finding]]:
     """The sheet's other columns in the order of `ids`. A sample that it does not list has missing labels."""
-    listed_ids = sheet.texts_of(key).tolist()
-    if repeated := [name for name, count in Counter(listed_ids).items() if count > 1 and name]:
-        raise InputError(
-            f"{sheet.source} lists {listed(repeated)} more than once in column {key}. Keep one row for each."
-        )
+    listed_ids = _unique_ids(sheet, key)
     respelt = _respellings(listed_ids, ids)
     row_of = {respelt.get(name, name): row for row, name in enumerate(listed_ids) if name}
-    known = set(ids)
-    unused = [name for name in row_of if name not in known]
-    unlisted = [name for name in ids if name not in row_of]
-    # A failed sample in the sheet and a blank in the data are usual. Ids spelt two ways, or a wrong sheet, are not.
-    if unused and unlisted and ((alike := _alike(unused, unlisted)) or 2 * len(unlisted) >= len(ids)):
-        raise _misspelt(sheet, source, unused, alike or unlisted)
+    unused, unlisted = _unmatched(sheet, row_of, ids, source)
 
     rows = np.array([row_of.get(name, -1) for name in ids])
     labels = {name: _reordered(column_label(sheet, name), rows) for name in sheet.names if name != key}
     labels = {name: label for name, label in labels.items() if not np.isnan(label.values).all()}
     findings = [Finding("sheet_joined", about(list(labels), key=key, samples=len(ids) - len(unlisted)))]
-    if respelt:
-        written, meant = next(iter(respelt.items()))
-        findings.append(Finding("sheet_zeros", {"written": written, "meant": meant}))
-    if unlisted:
-        findings.append(Finding("sheet_unlisted", about(unlisted), "problem"))
-    if unused:
-        findings.append(Finding("sheet_unused", about(unused), "problem"))
+    findings += _on_mismatches(respelt, unlisted, unused)
     if codes := [name for name, label in labels.items() if name in sheet.slots and label.is_category]:
         findings.append(Finding("sheet_codes", about(codes)))
     return labels, findings
 
 
-def _reordered(label: Label, rows: Any) -> Label:
+def _unique_ids(sheet: Table, key: str) -> list[str]:
+    ids = sheet.texts_of(key).tolist()
+    if repeated := [name for name, count in Counter(ids).items() if count > 1 and name]:
+        raise InputError(
+            f"{sheet.source} lists {listed(repeated)} more than once in column {key}. Keep one row for each."
+        )
+    return ids
+
+
+def _unmatched(sheet: Table, in_sheet: Collection[str], ids: Sequence[str], source: str) -> tuple[list[str], list[str]]:
+    """The ids that only the sheet has, and those that only the data has."""
+    known = set(ids)
+    unused = [name for name in in_sheet if name not in known]
+    unlisted = [name for name in ids if name not in in_sheet]
+    # A failed sample in the sheet and a blank in the data are usual. Ids spelt two ways, or a wrong sheet, are not.
+    if unused and unlisted and ((alike := _alike(unused, unlisted)) or 2 * len(unlisted) >= len(ids)):
+        raise _misspelt(sheet, source, unused, alike or unlisted)
+    return unused, unlisted
+
+
+def _on_mismatches(respelt: dict[str, str], unlisted: list[str], unused: list[str]) -> Iterator[Finding]:
+    if respelt:
+        written, meant = next(iter(respelt.items()))
+        yield Finding("sheet_zeros", {"written": written, "meant": meant})
+    if unlisted:
+        yield Finding("sheet_unlisted", about(unlisted), "problem")
+    if unused:
+        yield Finding("sheet_unused", about(unused), "problem")
+
+
+def _reordered(label: Label, rows: Array) -> Label:
     """Levels of text follow the data's order, so that the order of the sheet changes nothing."""
     values = np.append(label.values, np.nan)[rows]
-    if label.levels is None:
+    if (levels := label.levels) is None:
         return replace(label, values=values)
     known = ~np.isnan(values)
     used = [int(code) for code in dict.fromkeys(values[known].tolist())]
-    if all(label.levels[code].isdecimal() for code in used):
-        used.sort(key=lambda code: float(label.levels[code]) if label.levels else 0)
-    recoded = np.zeros(len(label.levels))
+    if all(levels[code].isdecimal() for code in used):
+        used.sort(key=lambda code: float(levels[code]))
+    recoded = np.zeros(len(levels))
     recoded[used] = np.arange(len(used))
     values[known] = recoded[values[known].astype(np.intp)]
-    return replace(label, values=values, levels=tuple(label.levels[code] for code in used))
+    return replace(label, values=values, levels=tuple(levels[code] for code in used))
 
 
 def _misspelt(sheet: Table, source: str, unused: list[str], instead: list[str]) -> InputError:

@@ -1,8 +1,14 @@
-"""Whether the samples are the rows or the columns of a table."""
+"""Whether the samples are the rows or the columns of a table.
 
-import re
+Each piece of evidence is a function of the table's `Clues` that gives an `Orientation`, or None if it has nothing to
+say. `EVIDENCE` lists them from the surest down, and the first that speaks decides.
+"""
+
 import string
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +28,6 @@ _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
 _HIGHEST_RATING, _HIGHEST_MARK = 10, 150
 _LONGEST_SPECTRUM = 100_000
-_GENERIC_FEATURE_NAME = re.compile(r"(x|f|feat|var|variable|dim|pc|q|item|sensor|ch|band)[-_. ]?\d+", re.IGNORECASE)
-_SHORT_SAMPLE_NAME = re.compile(r"s[-_.]?\d+", re.IGNORECASE)
 
 
 class Orientation(NamedTuple):
@@ -31,72 +35,215 @@ class Orientation(NamedTuple):
     finding: Finding | None = None
 
 
+_IN_ROWS = Orientation("rows", Finding("orientation_rows"))
+
+
+@dataclass
+class Clues:
+    """What the evidence looks at, each worked out when first needed. `chosen` has the roles that the user gave."""
+
+    table: Table
+    chosen: dict[str, Role]
+
+    @cached_property
+    def id_name(self) -> str:
+        """The column that would name the features if they were in rows, or ""."""
+        return feature_id_column(self.table, self.chosen) or ""
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """A sample of that column's cells, if they are text."""
+        cells = self.table.texts.get(self.id_name)
+        return [] if cells is None else cells[:: len(cells) // _SAMPLED_ROWS + 1].tolist()
+
+    @cached_property
+    def ids_repeat(self) -> bool:
+        """They do in a long table of one row for each gene and condition, where the id is a label."""
+        return bool(self.ids) and len(set(self.ids)) <= len(self.ids) / 2
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The numeric columns that may hold measurements."""
+        others = {self.id_name, *(name for name, role in self.chosen.items() if role != "measurement")}
+        return [name for name in self.table.slots if name not in others]
+
+    @property
+    def is_long(self) -> bool:
+        return self.table.n_rows >= max(_FEWEST_UNCLEAR_ROWS, 3 * len(self.columns))
+
+    @cached_property
+    def cells(self) -> Array:
+        """A sample of the measurements, in rows that have no gap."""
+        table, columns = self.table, self.columns
+        slots = [table.slots[name] for name in columns[:: len(columns) // _SAMPLED_COLUMNS + 1]]
+        cells = table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
+        return cells[np.isfinite(cells).all(axis=1)]
+
+    @cached_property
+    def columns_are_alike(self) -> bool:
+        """Whether they have one scale, as samples do. With no names for the rows, only read counts are in doubt."""
+        if not (self.ids or (self.table.n_rows >= FEWEST_UNNAMED_GENES and look_like_reads(self.cells.T))):
+            return False
+        return _share_a_scale(self.cells) and not _are_marks(self.cells, self.columns)
+
+
+def format_says(clues: Clues) -> Orientation | None:
+    """GEO and featureCounts have their samples in columns."""
+    if not (samples_in := clues.table.samples_in):
+        return None
+    return Orientation(samples_in, Finding("orientation_format", {"format": _FORMAT_NAMES[clues.table.format]}))
+
+
+def is_bare_matrix(clues: Clues) -> Orientation | None:
+    """An array has its samples in rows. Matrix Market files come both ways, so those get a note."""
+    if not clues.table.is_matrix:
+        return None
+    return Orientation("rows", Finding("orientation_assumed") if clues.table.format == "matrix market" else None)
+
+
+def has_one_column(clues: Clues) -> Orientation | None:
+    """One column of numbers would be one sample."""
+    return Orientation("rows") if len(clues.columns) < 2 else None
+
+
+def has_group_row(clues: Clues) -> Orientation | None:
+    """A row such as Group or Batch, above the numbers or first among them, describes samples in columns."""
+    groups = [name for name in clues.table.column_facts if GROUP_NAME.fullmatch(name)]
+    groups += [name for name in clues.ids[:1] if is_group_row(clues.table, name, 0)]
+    return _in_columns("orientation_group_row", name=groups[0]) if groups else None
+
+
+def spectra_run_down(clues: Clues) -> Orientation | None:
+    """The first column runs like wavelengths, and each of the others is a smooth curve over it, all of one shape."""
+    table, first = clues.table, clues.table.names[0]
+    if first in clues.columns or not said.SMALLEST_SERIES <= table.n_rows <= _LONGEST_SPECTRUM:
+        return None
+    if said.is_named(first, said.DATE, said.TIME) or not said.are_wavelengths(table.texts_of(first).tolist()):
+        return None
+    cells = clues.cells / 4  # so that no difference overflows
+    are_spectra = _share_a_scale(cells) and _rise_and_fall_together(cells) and _are_smooth(cells)
+    return _in_columns("orientation_wavelengths") if are_spectra else None
+
+
+def rows_are_named_like_features(clues: Clues) -> Orientation | None:
+    """Such as ENSG00000141510, TP53 or OTU_12."""
+    if not clues.ids_repeat and (said.are_genes(clues.ids) or said.are_features(clues.ids)):
+        return _in_columns("orientation_ids", examples=clues.ids[:2])
+    return None
+
+
+def columns_are_named_like_features(clues: Clues) -> Orientation | None:
+    return _IN_ROWS if said.are_genes(clues.columns) or said.are_features(clues.columns) else None
+
+
+def rows_are_named_like_samples(clues: Clues) -> Orientation | None:
+    """Such as GSM71019, ctrl_2 or a cell's barcode."""
+    return _IN_ROWS if said.are_samples(clues.ids) else None
+
+
+def corner_names_features(clues: Clues) -> Orientation | None:
+    """The ids are headed Gene, Metabolite, Wavelength or the like."""
+    if not clues.ids_repeat and said.is_named(clues.id_name, said.GENE_HEADER, said.FEATURE_HEADER, said.AXIS_HEADER):
+        return _in_columns("orientation_header", name=clues.id_name)
+    return None
+
+
+def has_group_column(clues: Clues) -> Orientation | None:
+    """A label such as Species beside the numbers describes samples in rows."""
+    labels = (name for name in clues.table.texts if name != clues.id_name)
+    return _IN_ROWS if any(said.is_named(name, said.CODE) for name in labels) else None
+
+
+def columns_are_wavelengths(clues: Clues) -> Orientation | None:
+    return _IN_ROWS if said.are_wavelengths(clues.columns[-said.SMALLEST_SERIES :]) else None
+
+
+def has_named_row_of_text(clues: Clues) -> Orientation | None:
+    """Any other row of text above the numbers, if it has a name of its own."""
+    names = [name for name in clues.table.column_facts if not name.startswith("line ")]
+    return _in_columns("orientation_group_row", name=names[0]) if names else None
+
+
+def corner_names_samples(clues: Clues) -> Orientation | None:
+    """The ids are headed Patient or Sample ID. MetaboAnalyst writes a bare Sample whichever way round the table is."""
+    if said.words(clues.id_name) in ("sample", "samples") and said.are_samples(clues.columns):
+        return None
+    return _IN_ROWS if said.is_named(clues.id_name, said.SAMPLE_ID) else None
+
+
+def rows_are_dated(clues: Clues) -> Orientation | None:
+    return _IN_ROWS if said.is_named(clues.table.names[0], said.DATE, said.TIME, said.YEAR) else None
+
+
+def row_names_repeat(clues: Clues) -> Orientation | None:
+    return _IN_ROWS if clues.ids_repeat else None
+
+
+def columns_are_named_like_samples(clues: Clues) -> Orientation | None:
+    if (clues.ids or clues.is_long) and said.are_samples(clues.columns):
+        return _in_columns("orientation_names", examples=clues.columns[:2])
+    return None
+
+
+def values_settle_the_corner(clues: Clues) -> Orientation | None:
+    """A heading such as Protein or Compound names the features if the columns are as alike as samples."""
+    if not (said.is_named(clues.id_name, said.EITHER_HEADER) and clues.columns_are_alike):
+        return None
+    is_probe = said.words(clues.id_name).startswith("probe")  # German for sample, so only a long table will do
+    is_settled = clues.is_long if is_probe else _rise_and_fall_together(clues.cells)
+    return _in_columns("orientation_header", name=clues.id_name) if is_settled else None
+
+
+EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
+    format_says,
+    is_bare_matrix,
+    has_one_column,
+    has_group_row,
+    spectra_run_down,
+    rows_are_named_like_features,
+    columns_are_named_like_features,
+    rows_are_named_like_samples,
+    corner_names_features,
+    has_group_column,
+    columns_are_wavelengths,
+    has_named_row_of_text,
+    corner_names_samples,
+    rows_are_dated,
+    row_names_repeat,
+    columns_are_named_like_samples,
+    values_settle_the_corner,
+)
+
+
 def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
-    """From the format, then from names. With no sign either way, rows, unless the numbers suggest columns."""
-    if table.samples_in:
-        return Orientation(table.samples_in, Finding("orientation_format", {"format": _FORMAT_NAMES[table.format]}))
-    if table.is_matrix:
-        is_silent = table.format != "matrix market"
-        return Orientation("rows", None if is_silent else Finding("orientation_assumed"))
-    id_name = feature_id_column(table, chosen) or ""
-    header = said.words(id_name)
-    ids = table.texts[id_name][:: table.n_rows // _SAMPLED_ROWS + 1].tolist() if id_name in table.texts else []
-    columns = [name for name in table.slots if name != id_name and chosen.get(name, "measurement") == "measurement"]
-    if len(columns) < 2:
-        return Orientation("rows")
+    """What the first evidence that speaks says. With none, rows, unless the values leave so much doubt as to ask."""
+    clues = Clues(table, chosen)
+    for evidence in EVIDENCE:
+        if orientation := evidence(clues):
+            return orientation
+    if _columns_may_be_samples(clues):
+        first = f" ({clues.ids[0]}, ...)" if clues.ids else ""
+        raise InputError(
+            f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows{first} "
+            f"or its {len(clues.columns):,} columns ({clues.columns[0]}, ...), which are as alike as the samples of an "
+            "expression table. Add --samples-in rows or --samples-in columns."
+        )
+    return _IN_ROWS
 
-    groups = [name for name in table.column_facts if GROUP_NAME.fullmatch(name)]
-    groups += [name for name in ids[:1] if is_group_row(table, name, 0)]
-    if groups:
-        return Orientation("columns", Finding("orientation_group_row", {"name": groups[0]}))
-    # An id repeats in a long table of one row for each gene and condition, where it is a label.
-    is_distinct = len(set(ids)) > len(ids) / 2 or not ids
-    if _rows_are_spectral(table, columns):
-        return Orientation("columns", Finding("orientation_wavelengths"))
-    if is_distinct and (said.are_genes(ids) or said.are_features(ids)):
-        return Orientation("columns", Finding("orientation_ids", {"examples": ids[:2]}))
-    if said.are_genes(columns) or said.are_features(columns) or said.are_samples(ids):
-        return Orientation("rows", Finding("orientation_rows"))
-    headers = (said.GENE_HEADER, said.FEATURE_HEADER, said.AXIS_HEADER)
-    if is_distinct and any(pattern.fullmatch(header) for pattern in headers):
-        return Orientation("columns", Finding("orientation_header", {"name": id_name}))
-    # A table with a label beside its numbers, or a series of wavelengths, has its samples in rows.
-    has_groups = any(said.CODE.fullmatch(said.words(name)) for name in table.texts if name != id_name)
-    if has_groups or said.are_wavelengths(columns[-said.SMALLEST_SERIES :]):
-        return Orientation("rows", Finding("orientation_rows"))
-    if groups := [name for name in table.column_facts if not name.startswith("line ")]:
-        return Orientation("columns", Finding("orientation_group_row", {"name": groups[0]}))
-    # MetaboAnalyst writes Sample in the corner whichever way round the table is.
-    names_rows = said.SAMPLE_ID.fullmatch(header) and not (
-        header in ("sample", "samples") and said.are_samples(columns)
-    )
-    is_dated = any(pattern.fullmatch(said.words(table.names[0])) for pattern in (said.DATE, said.TIME, said.YEAR))
-    if names_rows or is_dated or not is_distinct:
-        return Orientation("rows", Finding("orientation_rows"))
-    is_long = table.n_rows >= max(_FEWEST_UNCLEAR_ROWS, 3 * len(columns))
-    if (ids or is_long) and said.are_samples(columns):
-        return Orientation("columns", Finding("orientation_names", {"examples": columns[:2]}))
 
-    cells = _some_complete_rows(table, columns)
-    # With no names for its rows, only a table that looks like read counts is in doubt.
-    is_counts = table.n_rows >= FEWEST_UNNAMED_GENES and look_like_reads(cells.T)
-    if (ids or is_counts) and _share_a_scale(cells) and not _are_marks(cells, columns):
-        agree = _rise_and_fall_together(cells)
-        may_be_features = said.EITHER_HEADER.fullmatch(header) is not None
-        if may_be_features and (is_long if header.startswith("probe") else agree):
-            return Orientation("columns", Finding("orientation_header", {"name": id_name}))
-        is_years = all(name.isdecimal() and 1800 <= float(name) <= 2100 for name in columns)
-        are_features = is_years or all(map(_GENERIC_FEATURE_NAME.fullmatch, columns))
-        may_be_samples = agree or may_be_features or all(map(_SHORT_SAMPLE_NAME.fullmatch, columns))
-        is_panel = agree and _are_replicates(columns) and len(_stems(ids)) > len(ids) / 2
-        if ((is_long and may_be_samples) or is_panel) and not are_features:
-            first = f" ({ids[0]}, ...)" if ids else ""
-            raise InputError(
-                f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows{first} "
-                f"or its {len(columns):,} columns ({columns[0]}, ...), which are as alike as the samples of an "
-                "expression table. Add --samples-in rows or --samples-in columns."
-            )
-    return Orientation("rows", Finding("orientation_rows"))
+def _in_columns(code: str, **params: object) -> Orientation:
+    return Orientation("columns", Finding(code, params))
+
+
+def _columns_may_be_samples(clues: Clues) -> bool:
+    columns = clues.columns
+    are_years = all(name.isdecimal() and 1800 <= float(name) <= 2100 for name in columns)
+    if not clues.columns_are_alike or are_years or all(map(said.GENERIC_FEATURE.fullmatch, columns)):
+        return False
+    if _rise_and_fall_together(clues.cells):
+        return clues.is_long or (_are_replicates(columns) and len(_stems(clues.ids)) > len(clues.ids) / 2)
+    is_hinted = said.is_named(clues.id_name, said.EITHER_HEADER) or all(map(said.SHORT_SAMPLE.fullmatch, columns))
+    return clues.is_long and is_hinted
 
 
 def _are_marks(cells: Array, columns: list[str]) -> bool:
@@ -115,27 +262,9 @@ def _are_replicates(columns: list[str]) -> bool:
     return len(groups) > 1 and min(groups.values()) > 1
 
 
-def _rows_are_spectral(table: Table, columns: list[str]) -> bool:
-    """The first column runs like wavelengths, and each of the others is a smooth curve over it, all of one shape."""
-    first = table.names[0]
-    if (
-        first in columns
-        or not said.SMALLEST_SERIES <= table.n_rows <= _LONGEST_SPECTRUM
-        or said.DATE.fullmatch(said.words(first))
-    ):
-        return False
-    if said.TIME.fullmatch(said.words(first)) or not said.are_wavelengths(table.texts_of(first).tolist()):
-        return False
-    cells = _some_complete_rows(table, columns) / 4
-    if not _share_a_scale(cells) or not _rise_and_fall_together(cells):
-        return False
+def _are_smooth(cells: Array) -> bool:
+    """Whether each column changes little from one row to the next."""
     return bool(np.median(np.abs(np.diff(cells, axis=0))) < 0.2 * np.median(np.abs(cells - np.median(cells, axis=0))))
-
-
-def _some_complete_rows(table: Table, columns: list[str]) -> Array:
-    slots = [table.slots[name] for name in columns[:: len(columns) // _SAMPLED_COLUMNS + 1]]
-    cells = table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
-    return cells[np.isfinite(cells).all(axis=1)]
 
 
 def _share_a_scale(cells: Array) -> bool:

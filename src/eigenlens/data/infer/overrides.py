@@ -45,7 +45,7 @@ def resolve_overrides(
 ) -> Overrides:
     """The roles that the user gave. An optional label may be absent: a model or correction that needs it says so."""
     given = Overrides()
-    labels = [*table.column_facts, *(name for facts in (sheet, table.row_facts) if facts for name in facts.names)]
+    labels = _labels_beside(table, sheet)
     for name, role in _asked(table, labels, options):
         if name in labels and role == "ignored":
             given.ignored_labels.add(name)
@@ -62,6 +62,11 @@ def resolve_overrides(
             raise InputError(f"{error} Its labels are {listed(labels)}." if labels else str(error)) from None
         given.assign(column, role)
     return given
+
+
+def _labels_beside(table: Table, sheet: Table | None) -> list[str]:
+    """The labels that are not columns of the table: its rows of text, the sheet's columns, and AnnData's obs."""
+    return [*table.column_facts, *(name for facts in (sheet, table.row_facts) if facts for name in facts.names)]
 
 
 def _asked(table: Table, labels: list[str], options: Reading) -> Iterator[tuple[str, Role]]:

@@ -67,24 +67,33 @@ def feature_rows(
 
 
 def kind_of_data(table: Table, values: Matrix, features: list[str], feature_id_name: str | None) -> Hint | None:
-    header = said.words(feature_id_name or "")
+    """What the format says that the table holds, or else its features' names, their heading and the values."""
     if table.hint in ("counts", "pixels") or (table.is_matrix and table.hint is None):
         return table.hint
+    heading = said.words(feature_id_name or "")
     if said.are_pixels(features):
         return "pixels"
-    if table.hint or header.startswith("probe") or said.GENE_HEADER.fullmatch(header) or said.are_genes(features):
-        is_counts = len(features) >= _FEWEST_COUNTED_GENES and table.format != "geo" and _are_counts(values)
-        if is_counts and isinstance(values, np.ndarray) and np.fmax.reduce(values, None) <= _HIGHEST_CALL:
-            return None
-        return "counts" if is_counts else "expression"
-    if header.startswith(("metabolite", "compound", "lipid", "代谢物")):
+    if table.hint or _are_genes(heading, features):
+        return _kind_of_gene_table(table, values, len(features))
+    if said.METABOLITE_HEADER.fullmatch(heading):
         return "metabolites"
-    is_long = (
-        feature_id_name is not None and not said.AXIS_HEADER.fullmatch(header) and len(features) >= FEWEST_UNNAMED_GENES
-    )
-    if (is_long or header.startswith(("otu", "asv"))) and look_like_reads(values):
+    if said.AXIS_HEADER.fullmatch(heading):
+        return "spectrum"
+    is_long = feature_id_name is not None and len(features) >= FEWEST_UNNAMED_GENES
+    if (is_long or heading.startswith(("otu", "asv"))) and look_like_reads(values):
         return "counts"
-    return "spectrum" if said.AXIS_HEADER.fullmatch(header) or said.are_wavelengths(features) else None
+    return "spectrum" if said.are_wavelengths(features) else None
+
+
+def _are_genes(heading: str, features: list[str]) -> bool:
+    return heading.startswith("probe") or bool(said.GENE_HEADER.fullmatch(heading)) or said.are_genes(features)
+
+
+def _kind_of_gene_table(table: Table, values: Matrix, n_genes: int) -> Hint | None:
+    if n_genes < _FEWEST_COUNTED_GENES or table.format == "geo" or not _are_counts(values):
+        return "expression"
+    are_calls = isinstance(values, np.ndarray) and np.fmax.reduce(values, None) <= _HIGHEST_CALL
+    return None if are_calls else "counts"
 
 
 def _are_counts(values: Matrix) -> bool:
