@@ -34,6 +34,11 @@ class Analysis:
 
     Each name in `tables` is an attribute that gives a labelled frame in the caller's frame library.
 
+    Parameters
+    ----------
+    summary, model, data, inputs, lang
+        What a run found and read. `analyze` and `project` pass them; there is no need to.
+
     Attributes
     ----------
     scores, loadings, variance, outliers : frame

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
@@ -26,6 +26,8 @@ DENSITY_BINS = 56
 ROWS_FOR_MOMENTS = 100_000
 FEWEST_FOR_ELLIPSE = 4
 
+_NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
+
 
 @dataclass(frozen=True, eq=False)
 class DrawnLabel:
@@ -33,7 +35,7 @@ class DrawnLabel:
 
     name: str
     field: str
-    cells: list[Any]  # one for each drawn row
+    cells: Sequence[str | float | None]  # one for each drawn row
     levels: list[str] | None = None  # those with a colour of their own
     rest: str | None = None  # the grey entry of the legend: missing cells, and levels past MOST_LEVELS
     groups: Sequence[Spec] = ()  # the mean and covariance of each level's scores
@@ -55,11 +57,11 @@ class Cloud:
     @classmethod
     def of(
         cls,
-        scores: Any,
+        scores: ArrayLike,
         names: Sequence[str] | None = None,
         shares: Sequence[float] | Array | None = None,
         ids: Sequence[str] | None = None,
-        labels: Mapping[str, Any] | Iterable[Label] = (),
+        labels: Mapping[str, ArrayLike] | Iterable[Label] = (),
         lang: Language = "en",
     ) -> "Cloud":
         """From plain arrays. Among `labels`, floats are a quantity and anything else is categories."""
@@ -178,12 +180,12 @@ class Cloud:
         return DrawnLabel(label.name, field, cells, list(shown.values()), rest, groups)
 
 
-def natural_key(text: str) -> list[Any]:
+def natural_key(text: str) -> list[str | float]:
     """Sorts "day 2" before "day 10"."""
-    return [float(part) if i % 2 else part.casefold() for i, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", text))]
+    return [float(piece) if _NUMBER.fullmatch(piece) else piece.casefold() for piece in _NUMBER.split(text)]
 
 
-def _label(name: str, cells: Any, n_rows: int) -> Label:
+def _label(name: str, cells: ArrayLike, n_rows: int) -> Label:
     values = np.asarray(cells)
     if values.shape != (n_rows,):
         raise InputError(f"The label {name!r} has shape {values.shape}. Give one value for each of the {n_rows} rows.")

@@ -4,14 +4,14 @@ The page holds no chart logic. For each option of a menu, Python builds the char
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from eigenlens.findings import phrase
 from eigenlens.report.charts.points import can_shape
 from eigenlens.report.charts.style import Spec
 from eigenlens.report.cloud import Cloud
 
-Edit = tuple[list[str | int], Any]  # a path into a spec, and its new value
+Edit = tuple[list[str | int], object]  # a path into a spec, and its new value
 
 
 class Choice(NamedTuple):
@@ -19,7 +19,7 @@ class Choice(NamedTuple):
 
     name: str
     label: str
-    options: Sequence[tuple[str, Any]]  # text and argument
+    options: Sequence[tuple[str, object]]  # text and argument
     selected: int = 0
     base: int = 0  # the option that the others are told apart from
 
@@ -30,7 +30,7 @@ class Setting(NamedTuple):
     kind: Literal["checkbox", "search", "range", "zoom"]
     name: str
     label: str
-    value: Any
+    value: object
     limits: tuple[float, float] | None = None
 
 
@@ -68,7 +68,7 @@ def variants(build: Callable[..., Spec], controls: Sequence[Choice | Setting]) -
     return base, described
 
 
-def edits(old: Any, new: Any, path: tuple[str | int, ...] = ()) -> Iterator[Edit]:
+def edits(old: object, new: object, path: tuple[str | int, ...] = ()) -> Iterator[Edit]:
     """What turns `old` into `new`."""
     if old is new or old == new:
         return

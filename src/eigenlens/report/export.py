@@ -6,12 +6,16 @@ import unicodedata
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from eigenlens.errors import InputError
 from eigenlens.io.write.outputs import replacing
 from eigenlens.report.bundle import VEGA_LITE
 from eigenlens.report.charts.style import CHINESE_FONTS, FONT, Spec
+from eigenlens.report.page import Figure, Section, render_page
+
+if TYPE_CHECKING:
+    from altair import LayerChart
 
 FORMATS = ("png", "svg", "pdf")
 PRINT_PPI = 300
@@ -19,7 +23,16 @@ NO_GLYPH = "\u0378"  # unassigned, so that every font draws its box
 
 
 class Chart:
-    """Shows itself in a notebook, and saves as a figure."""
+    """A chart, as the `plot` methods give it. It shows itself in a notebook, and saves as a figure.
+
+    Examples
+    --------
+    >>> import eigenlens
+    >>> chart = eigenlens.analyze(eigenlens.example_path()).plot.scree()
+    >>> chart.save("scree.html")
+    >>> chart.to_dict()["layer"][0]["mark"]["type"]
+    'bar'
+    """
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
@@ -28,7 +41,7 @@ class Chart:
         """The Vega-Lite specification, with its data."""
         return copy.deepcopy(self._spec)
 
-    def to_altair(self) -> Any:
+    def to_altair(self) -> "LayerChart":
         """An Altair chart, to restyle or to combine with others."""
         import altair
 
@@ -38,7 +51,18 @@ class Chart:
         return altair.LayerChart.from_dict(spec)
 
     def to_bytes(self, format: str = "png", *, ppi: float = PRINT_PPI) -> bytes:
-        """The figure as "png", "svg" or "pdf"."""
+        """Give the figure in memory.
+
+        Parameters
+        ----------
+        format : {"png", "svg", "pdf"}
+        ppi : float
+            The pixels per inch of a PNG.
+
+        Returns
+        -------
+        bytes
+        """
         import vl_convert
 
         if format not in FORMATS:
@@ -53,9 +77,15 @@ class Chart:
         return vl_convert.svg_to_png(svg, ppi=ppi) if format == "png" else vl_convert.svg_to_pdf(svg)
 
     def save(self, path: str | PathLike[str], *, ppi: float = PRINT_PPI) -> None:
-        """Write a .png, .svg, .pdf or offline .html file."""
-        from eigenlens.report.page import Figure, Section, render_page
+        """Write the figure to a file. No browser is needed.
 
+        Parameters
+        ----------
+        path : str or path
+            Its name ends in .png, .svg, .pdf or .html. The page needs no network.
+        ppi : float
+            The pixels per inch of a PNG.
+        """
         path = Path(path).expanduser()
         format = path.suffix.lower().removeprefix(".")
         if format == "html":
@@ -65,7 +95,7 @@ class Chart:
         with replacing(path) as draft:
             draft.write_bytes(content)
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, object]:
         """JupyterLab and VS Code draw Vega-Lite 5 themselves, offline. Other viewers take the picture."""
         spec = {**self._spec, "$schema": "https://vega.github.io/schema/vega-lite/v5.json"}
         return {"application/vnd.vegalite.v5+json": spec, "image/svg+xml": self.to_bytes("svg").decode()}

@@ -62,5 +62,5 @@ class Part(Generic[S]):
         return {}
 
     def files(self) -> Mapping[str, Callable[[Path], object]]:
-        """Any other files by name, each with the function that writes it to a path."""
+        """Other files by name, each with the function that writes it to a path."""
         return {}

@@ -47,7 +47,7 @@ class View(Say):
         return [self(code, **params) for code, params in said if self.has_phrase(code)]
 
     def by_feature(self, columns: Columns) -> Columns:
-        """A table with a line for each feature. Any names to show come last, so that numbers start in column two."""
+        """A table with a line for each feature. Display names come last, so that numbers start in column two."""
         shown = {"name": self.display_names} if self.display_names else {}
         return named_rows("feature", self.features, {**columns, **shown})
 

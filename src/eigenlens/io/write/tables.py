@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Self
 
 from eigenlens.arrays import Array
@@ -23,6 +24,11 @@ class LazyTable:
     def of(cls, columns: Columns, *, by_sample: bool = False, detail: bool = False) -> Self:
         """The table of columns that are already made."""
         return cls(lambda: [columns], by_sample=by_sample, detail=detail)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickled as its columns, since the function that makes them seldom can be."""
+        made = partial(iter, list(self.blocks()))
+        return partial(LazyTable, made, by_sample=self.by_sample, detail=self.detail), ()
 
 
 def named_rows(header: str, names: Sequence[str], columns: Columns) -> Columns:

@@ -53,7 +53,7 @@ def loadings_chart(bars: Bars, title: str, lang: Language) -> Spec:
     x = quantity("loading", phrase("chart_loading_on", lang, component=title), axis={"tickCount": 4})
     mark = {"type": "bar", "color": colour, "tooltip": tooltip(hover)}
     layers = [{"data": inline(**columns), "mark": mark, "encoding": {"x": x, "y": y}}]
-    if bars.lower is not None:
+    if bars.lower is not None and bars.upper is not None:
         whiskers = {"x": {"field": "low", "type": "quantitative"}, "x2": {"field": "high"}, "y": y}
         data = inline(row=rows, low=bars.lower, high=bars.upper)
         layers.append({"data": data, "mark": {"type": "rule", "color": INK, "strokeWidth": 1.5}, "encoding": whiskers})

@@ -107,7 +107,7 @@ def _equal_axis(channel: str, title: str) -> Spec:
     return quantity(channel, title, scale=scale, axis=ticks | {"minExtent": 28} if channel == "y" else ticks)
 
 
-def _extent(cloud: Cloud, groups: list[Spec]) -> list[list[float]]:
+def _extent(cloud: Cloud, groups: list[Spec]) -> list[list[float | None]]:
     low, high = cloud.extent
     for group in groups:
         mean, reach = np.array(group["mean"]), ELLIPSE_RADIUS * np.array(group["spread"])

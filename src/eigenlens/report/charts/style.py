@@ -3,13 +3,13 @@
 import json
 import math
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-Spec = dict[str, Any]
+Spec = dict[str, Any]  # a piece of Vega-Lite, which the chart functions edit in place
 Size = tuple[int, int]  # width and height in pixels
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
@@ -50,7 +50,7 @@ def chart(
     *,
     narrow: Size | None = None,
     legends_below: bool = False,
-    **extra: Any,
+    **extra: object,
 ) -> Spec:
     """A whole chart. It takes the width of the page, unless it has a `narrow` size: then it has only the two."""
     return {
@@ -65,45 +65,45 @@ def chart(
     }
 
 
-def significant(values: ArrayLike, digits: int = 6) -> list[Any]:
+def significant(values: ArrayLike, digits: int = 6) -> list[float | None]:
     """A vector as short JSON numbers, with None where it is not finite."""
     numbers = np.asarray(values, np.float64).tolist()
     return [float(f"{number:.{digits}g}") if math.isfinite(number) else None for number in numbers]
 
 
-def records(**columns: Any) -> list[Spec]:
+def records(**columns: Iterable[object]) -> list[Spec]:
     """One dict a row. Arrays of floats are shortened."""
     lists = [_json_ready(column) for column in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def inline(**columns: Any) -> Spec:
+def inline(**columns: Iterable[object]) -> Spec:
     return {"values": records(**columns)}
 
 
-def _json_ready(column: Any) -> Any:
+def _json_ready(column: Iterable[object]) -> Iterable[object]:
     if not isinstance(column, np.ndarray):
         return column
     return significant(column) if column.dtype.kind == "f" else column.tolist()
 
 
-def quantity(field: str, title: str | None = None, **extra: Any) -> Spec:
+def quantity(field: str, title: str | None = None, **extra: object) -> Spec:
     return {"field": field, "type": "quantitative", "title": title, **extra}
 
 
-def category(field: str, title: str | None, domain: Sequence[str], range_: Sequence[Any], **extra: Any) -> Spec:
+def category(field: str, title: str | None, domain: Sequence[str], range_: Sequence[object], **extra: object) -> Spec:
     """A channel that maps names to the entries of `range_`, going round again if it runs out."""
     scale = {"domain": list(domain), "range": [range_[i % len(range_)] for i in range(len(domain))]}
     return {"field": field, "type": "nominal", "title": title, "scale": scale, **extra}
 
 
-def named_bands(field: str, names: str, **axis: Any) -> Spec:
+def named_bands(field: str, names: str, **axis: object) -> Spec:
     """Bands numbered from 0 and labelled from the parameter `names`, so that equal names stay apart."""
     labels = {"labelExpr": f"{names}[datum.value]", "labelLimit": LONGEST_NAME, "ticks": False, "domain": False}
     return {"field": field, "type": "ordinal", "title": None, "axis": {**labels, "labelPadding": 6, **axis}}
 
 
-def parameters(**values: Any) -> list[Spec]:
+def parameters(**values: object) -> list[Spec]:
     return [{"name": name, "value": value} for name, value in values.items()]
 
 
