@@ -2,10 +2,13 @@
 
 import csv
 import io
+from types import SimpleNamespace
 
 import numpy as np
 
-from eigenlens.data.dataset import ReadOptions, load_dataset
+from eigenlens.data.held import read_rows
+from eigenlens.data.interpretation import Needs
+from eigenlens.options import Reading
 
 HEADER = ["lake", "region", "depth", "area", "ph"]
 IDS = ["Alder", "Birch", "Cedar", "Dune Pond", "Elm", "Fir", "Gorse", "Hazel"]
@@ -42,9 +45,10 @@ def saved(folder, content, name="table.csv"):
     return path
 
 
-def load(data, **options):
-    """The dataset, after checking that each finding has a sentence in both languages."""
-    dataset = load_dataset(data, ReadOptions(**options))
+def load(data, features=None, **options):
+    """The samples with their schema and findings, after checking that each finding has a sentence in both languages."""
+    rows = read_rows(data, Reading(**options), Needs(features))
+    dataset = SimpleNamespace(**vars(rows.sample), **vars(rows.sample.schema), findings=rows.findings)
     for finding in dataset.findings:
         assert finding.message("en") != finding.message("zh")
     return dataset

@@ -13,7 +13,13 @@ FORMATS: dict[str, str | type] = {
 }
 
 # Steps of preparation, in the order in which they run. A model file stores each under its name.
-STEPS: dict[str, str] = {}
+STEPS = {
+    "totals": "eigenlens.prepare.steps.totals:EqualTotals",
+    "logarithm": "eigenlens.prepare.steps.logarithm:Logarithm",
+    "most_variable_while_sparse": "eigenlens.prepare.steps.most_variable:MostVariableWhileSparse",
+    "batch_correction": "eigenlens.prepare.steps.batch_correction:BatchCorrection",
+    "most_variable": "eigenlens.prepare.steps.most_variable:MostVariable",
+}
 
 # What --method names. Each is a package with method.py and, if it has any, options.py and words/LANG.toml.
 METHODS = {
@@ -44,7 +50,7 @@ KINDS = {
     "standardiser": "eigenlens.blocks.standardiser:Standardiser",
     "plan": "eigenlens.solvers.planner:Plan",
     "decomposition": "eigenlens.model:Decomposition",
-    "analysis": "eigenlens.analysis.outcome:AnalysisModel",
+    "analysis": "eigenlens.analysis.model:AnalysisModel",
     "preparation": "eigenlens.prepare.preparation:Preparation",
     "limits": "eigenlens.stats.outliers.limits:Limits",
     "usual_rows": "eigenlens.stats.outliers.usual:Usual",

@@ -24,7 +24,7 @@ ROWS, BUDGET = 3000, "200KB"
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
-    monkeypatch.setattr(streamed_survey, "ENOUGH_SAMPLED", 600)
+    monkeypatch.setattr(survey, "ENOUGH_SAMPLED", 600)
 
 
 def measurements():
@@ -195,7 +195,7 @@ def test_every_kind_of_missing_cell_outside_the_sample_is_estimated_and_reported
 
 @pytest.mark.parametrize("scale", ["none", "unit"])
 def test_many_missing_cells_leave_the_variances_of_the_complete_table(scale, tmp_path, monkeypatch):
-    monkeypatch.setattr(streamed_survey, "ENOUGH_SAMPLED", 5000)
+    monkeypatch.setattr(survey, "ENOUGH_SAMPLED", 5000)
     rng = np.random.default_rng(0)
     complete = pd.DataFrame(planted(rng, 20_000, [3, 2, *[1] * 6]), columns=list("abcdefgh")).assign(constant=7.0)
     path = saved(complete.mask(rng.random(complete.shape) < 0.2), tmp_path, "t.parquet")
@@ -208,8 +208,8 @@ def test_many_missing_cells_leave_the_variances_of_the_complete_table(scale, tmp
 
 @pytest.mark.parametrize("gaps", ["scattered", "in a few features"])
 def test_missing_cells_spare_the_components_that_the_sample_is_too_small_to_show(gaps, tmp_path, monkeypatch):
-    monkeypatch.setattr(streamed_survey, "ENOUGH_SAMPLED", 30)
-    monkeypatch.setattr(streamed_survey, "FEWEST_SAMPLED", 30)
+    monkeypatch.setattr(survey, "ENOUGH_SAMPLED", 30)
+    monkeypatch.setattr(survey, "FEWEST_SAMPLED", 30)
     rng = np.random.default_rng(0)
     complete = rng.normal(size=(1500, 3)) * [1, 0.3, 0.2] @ rng.normal(size=(3, 200)) + rng.normal(size=(1500, 200))
     missing = rng.random(complete.shape) < (0.2 if gaps == "scattered" else 0.7 * (np.arange(200) < 50))

@@ -9,7 +9,7 @@ from shared_data import shared_path
 
 import eigenlens
 from eigenlens import ProbabilisticPCA, analyze
-from eigenlens.analysis import streamed_survey
+from eigenlens.data.streaming import survey
 from eigenlens.pca.missing.gaps import GappedRows
 from eigenlens.pca.missing.imputer import fit_imputer
 
@@ -55,7 +55,7 @@ def analysed(request, tmp_path, monkeypatch):
         if request.param == "held":
             return analyze(table, **PLAIN, **options)
         for name in "FEWEST_SAMPLED", "ENOUGH_SAMPLED", "MOST_SAMPLED":
-            monkeypatch.setattr(streamed_survey, name, len(table) // 4)
+            monkeypatch.setattr(survey, name, len(table) // 4)
         np.save(tmp_path / "table.npy", table)
         return analyze(eigenlens.scan(tmp_path / "table.npy"), **PLAIN, **options)
 

@@ -1,115 +1,129 @@
-"""The parts of an outcome that every method fills in the same way."""
+"""The parts that every method, and a projection, fill in the same way."""
 
-import os
 import platform
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy
 
-from eigenlens.analysis.outcome import AnalysisModel
+from eigenlens.analysis.measuring import Measured
+from eigenlens.analysis.method import Fitted
+from eigenlens.analysis.model import AnalysisModel, Completing, Projector
 from eigenlens.analysis.parts.data import DataPart
 from eigenlens.analysis.parts.methods import MethodsPart
 from eigenlens.analysis.parts.scores import ScoresPart
-from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.analysis.statistics import Table
-from eigenlens.analysis.statistics.table import Corrected
-from eigenlens.data.dataset import Dataset
-from eigenlens.findings import Finding
+from eigenlens.analysis.sample_tables import labels_table, table_of_batches, table_of_scored, values_table
+from eigenlens.arrays import Array
+from eigenlens.data.batch import Batch
+from eigenlens.findings import Finding, phrases
+from eigenlens.io.write.tables import Columns, LazyTable, by_component
 from eigenlens.options import Options
-from eigenlens.prepare.design import design
-from eigenlens.prepare.preparation import Prepared
+from eigenlens.prepare.prepared import Prepared
 from eigenlens.version import __version__
 
 TRAINING_ROWS_KEPT = 2000
 
 
-def table_of(prepared: Prepared) -> Table:
-    """The prepared data as the statistics take it."""
-    dataset, recipe = prepared.dataset, prepared.recipe
-    return Table(
-        dataset.values,
-        tuple(dataset.sample_ids),
-        tuple(dataset.feature_names),
-        tuple(dataset.labels.values()),
-        tuple(dataset.display_names) if dataset.display_names else None,
-        is_spectrum=dataset.hint == "spectrum",
-        corrected_batch=recipe.correction.batch_name if recipe.correction else None,
-        undo=partial(recipe.undo, dataset) if recipe.changes_values else None,
-        row_totals=dataset.row_totals,
-        estimated=dataset.estimated,
-        batch=recipe.batch_names(dataset),
-        corrected=_corrected(prepared),
-        regular=prepared.regular,
-    )
-
-
-def _corrected(prepared: Prepared) -> Corrected | None:
-    if (correction := prepared.recipe.correction) is None or prepared.uncorrected is None:
-        return None
-    _, keep = design(prepared.dataset, correction.batch_name, correction.kept)
-    return Corrected(correction, prepared.uncorrected, keep)
-
-
-def data_part(prepared: Prepared, findings: Iterable[Finding] = ()) -> DataPart:
-    dataset, correction = prepared.dataset, prepared.recipe.correction
+def data_part(prepared: Prepared, findings: Iterable[Finding]) -> DataPart:
+    sample, schema = prepared.rows.sample, prepared.rows.sample.schema
+    is_file = schema.format not in ("array", "frame") and schema.source != "the data"
+    tables = {name: values_table(rows, lambda batch: batch.values) for name, rows in prepared.written.items()}
+    if sample.labels:
+        tables["labels"] = labels_table(prepared.rows)
     return DataPart(
-        name="" if dataset.format in ("array", "frame") or dataset.source == "the data" else Path(dataset.source).name,
-        n_samples=len(dataset.sample_ids),
-        features=tuple(dataset.feature_names),
-        display_names=tuple(dataset.display_names) if dataset.display_names else None,
-        labels=tuple(dataset.labels),
-        id_column=dataset.id_name,
-        ignored=tuple(name for name, role in dataset.roles.items() if role == "ignored"),
-        samples_in=dataset.samples_in,
+        name=Path(schema.source).name if is_file else "",
+        n_samples=prepared.rows.count,
+        features=tuple(sample.feature_names),
+        display_names=tuple(sample.display_names) if sample.display_names else None,
+        labels=tuple(sample.labels),
+        id_column=schema.id_name,
+        ignored=tuple(name for name, role in schema.roles.items() if role == "ignored"),
+        samples_in=schema.samples_in,
         missing_cells=prepared.missing_cells,
         scale=prepared.scale,
-        batch=correction.batch_name if correction else None,
-        kept=correction.kept if correction else (),
-        places=prepared.rows,
-        inputs=dataset.paths,
-        findings=(*dataset.findings, *prepared.findings, *findings),
+        places=sample.places,
+        inputs=schema.paths,
+        findings=(*prepared.rows.findings, *prepared.findings, *findings),
+        row_tables=tables,
     )
 
 
-def methods_part(dataset: Dataset, method: str, **details: Any) -> MethodsPart:
-    """`details` are further fields: the route, accuracy and findings. The pipeline adds the command."""
+def methods_part(prepared: Prepared, method: str, command: str, findings: Iterable[Finding]) -> MethodsPart:
     versions = {
         "eigenlens": __version__,
         "Python": platform.python_version(),
         "NumPy": np.__version__,
         "SciPy": scipy.__version__,
     }
-    return MethodsPart(method=method, versions=versions, input_sha256=dataset.sha256, **details)
+    sha256 = prepared.rows.sample.schema.sha256
+    return MethodsPart(method=method, command=command, versions=versions, input_sha256=sha256, findings=tuple(findings))
 
 
-def model_of(
-    prepared: Prepared, options: Options, projector: Any, variance: VariancePart, scores: ScoresPart, **details: Any
-) -> AnalysisModel:
-    """`details` are further fields, such as the imputer and limits."""
-    n = len(scores.values)
-    # In random order, so that a row of the model file cannot be matched to a row of the data by its place.
-    kept = np.random.default_rng(0).choice(n, min(n, TRAINING_ROWS_KEPT), replace=False)
-    # Unless a number was asked for, there are always two columns to plot.
-    wanted = variance.n_components if options.k is not None else max(variance.n_components, 2)
-    return AnalysisModel(
-        preparation=prepared.recipe,
-        projector=projector,
-        n_components=variance.n_components,
-        n_scores=min(wanted, scores.values.shape[1]),
-        eigenvalues=variance.eigenvalues,
-        ratio=variance.ratio,
-        n_samples=scores.n_total,
-        training_scores=scores.values[kept],
-        method=options.method,
-        prefix=scores.prefix,
-        scale=prepared.scale,
-        **details,
+def scores_part(
+    prepared: Prepared,
+    model: AnalysisModel,
+    measured: Measured,
+    findings: Iterable[Finding],
+    tables: Mapping[str, LazyTable],
+) -> ScoresPart:
+    """With the tables of scores before the other `tables`."""
+
+    def scores(batch: Batch) -> Columns:
+        return by_component(model.scores(batch.values)[:, : model.n_scores], model.prefix)
+
+    own = {"scores": table_of_scored(measured, lambda block: by_component(block.scores, model.prefix))}
+    if aside := prepared.supplementary:
+        own["supplementary_scores"] = replace(table_of_batches(aside.then(Completing(model)), scores), by_sample=False)
+    return ScoresPart(
+        ids=tuple(measured.in_hand.sample_ids),
+        values=measured.scores,
+        labels=tuple(measured.in_hand.labels.values()),
+        n_total=measured.count,
+        prefix=model.prefix,
+        n_scores=model.n_scores or None,
+        findings=tuple(findings),
+        row_tables={**own, **tables},
     )
 
 
-def is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
+def model_of(fitted: Fitted, options: Options, projector: Projector, scores: Array) -> AnalysisModel:
+    """`scores` are those of the sample."""
+    # In random order, so that a row of the model file cannot be matched to a row of the data by its place.
+    kept = np.random.default_rng(0).choice(len(scores), min(len(scores), TRAINING_ROWS_KEPT), replace=False)
+    k = fitted.variance.n_components
+    # Unless a number was asked for, there are always two columns to plot.
+    wanted = k if options.k is not None else max(k, 2)
+    return AnalysisModel(
+        preparation=fitted.prepared.preparation,
+        projector=projector,
+        n_components=k,
+        n_scores=min(wanted, scores.shape[1]),
+        eigenvalues=fitted.variance.eigenvalues,
+        ratio=fitted.variance.ratio,
+        n_samples=fitted.prepared.rows.count,
+        training_scores=scores[kept],
+        method=options.method,
+        scale=fitted.prepared.scale,
+        imputer=fitted.imputer,
+    )
+
+
+def training_data_part(fitted: Fitted, method: str, measured: Measured, findings: Iterable[Finding] = ()) -> DataPart:
+    on_gaps = []
+    if imputer := fitted.imputer:
+        on_gaps = [measured.estimates.on_training_rows(imputer), *measured.estimates.on_zeros(imputer.non_negative)]
+    part = data_part(fitted.prepared, [*on_gaps, *findings])
+    if fitted.imputer:
+        imputed = values_table(fitted.prepared.rows, lambda batch: batch.values, detail=True)
+        part = replace(part, row_tables={**part.row_tables, "imputed": imputed})
+    if step := fitted.prepared.preparation.batch_correction:
+        part = replace(part, batch=step.correction.batch_name, kept=step.correction.kept)
+    return replace(part, findings=tuple(_in_words_of(method, finding) for finding in part.findings))
+
+
+def _in_words_of(method: str, finding: Finding) -> Finding:
+    """A method has its own code, with its name in front, where the usual sentence would not be true of it."""
+    own = f"{method}_{finding.code}"
+    return replace(finding, code=own) if own in phrases("en") else finding

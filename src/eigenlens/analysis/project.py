@@ -1,37 +1,39 @@
-"""New samples on a saved model's components."""
+"""New samples on a saved model's components: an analysis without the two fits."""
 
-import pkgutil
+import os
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from eigenlens.analysis.assembly import data_part, is_path, methods_part, table_of
-from eigenlens.analysis.incomplete import count_missing, on_zeros
-from eigenlens.analysis.outcome import AnalysisModel, Outcome
+from eigenlens.analysis.assembly import data_part, methods_part, scores_part
+from eigenlens.analysis.measuring import Measured, Placement, measure
+from eigenlens.analysis.method import Outcome
+from eigenlens.analysis.model import AnalysisModel, Projector
 from eigenlens.analysis.parts.scores import ScoresPart
 from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.analysis.run import read, with_command
-from eigenlens.analysis.statistics.outliers import describe_new_distances
-from eigenlens.analysis.streamed import should_stream
+from eigenlens.analysis.sample_tables import table_of_batches, with_outlier_table
+from eigenlens.analysis.statistics.observations import observe
+from eigenlens.analysis.statistics.outliers import describe_new_outliers
 from eigenlens.analysis.summary import Summary
-from eigenlens.analysis.tables import sample_table, with_row_tables
-from eigenlens.arrays import Array
-from eigenlens.data.dataset import Dataset
-from eigenlens.data.selection import take_columns
+from eigenlens.arrays import Matrix
+from eigenlens.data.batch import Batch
+from eigenlens.data.infer.known_features import numbered
+from eigenlens.data.opening import open_rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import model_file
-from eigenlens.io.write.tables import LazyTable
+from eigenlens.io.write.tables import Columns
 from eigenlens.language import language
 from eigenlens.model import Decomposition
-from eigenlens.options import PROJECTING, Options, command_text, flag
-from eigenlens.prepare.preparation import Preparation, Prepared, prepare_new
+from eigenlens.options import Options, command_text
+from eigenlens.prepare.preparation import Preparation
+from eigenlens.prepare.prepared import Prepared
 from eigenlens.progress import Progress, silent
+from eigenlens.solvers.scaling import Scale
 
 _OWN_COMMANDS = {
     "FaceModel": "For new images, use eigenlens faces FOLDER --model MODEL.",
@@ -39,125 +41,94 @@ _OWN_COMMANDS = {
 }
 
 
-def run(saved: Any, data: Any, options: Options, progress: Progress = silent) -> Outcome:
+@runtime_checkable
+class Classifier(Protocol):
+    """A projector that also tells classes."""
+
+    def predictions(self, data: Matrix, /) -> Columns: ...
+
+
+def run(saved: object, data: object, options: Options, progress: Progress = silent) -> Outcome:
     """`saved` is an analysis's model, a fitted estimator, or the path of either."""
-    loaded = model_file.load(saved) if is_path(saved) else saved
-    if (way_out := _OWN_COMMANDS.get(type(loaded).__name__)) and is_path(data) and Path(data).expanduser().is_dir():
+    loaded = model_file.load(saved) if isinstance(saved, str | os.PathLike) else saved
+    is_folder = isinstance(data, str | os.PathLike) and Path(data).expanduser().is_dir()
+    if is_folder and (way_out := _OWN_COMMANDS.get(type(loaded).__name__)):
         raise InputError(f"{data} is a folder, and project takes a table. {way_out}")
     model = loaded if isinstance(loaded, AnalysisModel) else _model_of_estimator(loaded)
+
+    def place(batch: Batch) -> Placement:
+        scores, distances = model.place(batch)
+        if isinstance(model.projector, Decomposition):  # whose scores are measured in float64
+            scores = scores.astype(np.promote_types(batch.values.dtype, model.projector.axes.dtype), copy=False)
+        return Placement(scores, distances)
+
+    with _names_matched():
+        prepared = model.prepared(open_rows(data, options, model.needs(data, options), progress), options)
+        progress("step_projecting")
+        measured = measure(prepared.rows, place, model.n_scores or None)
     command = command_text("project", {"model": saved, "data": data}, options)
-    options = _checked(options, model.preparation)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X does not have valid feature names")  # they are matched here
-        outcome = None
-        if should_stream(data, options):
-            outcome = pkgutil.resolve_name("eigenlens.analysis.streamed_projection:run")(model, data, options, progress)
-        if outcome is None:
-            dataset = matched(model.preparation, data, partial(read, data, options, progress))
-            prepared = prepare_new(dataset, model.preparation, options.exclude_rows)
-            progress("step_projecting")
-            outcome = projected(model, prepared, options, len(prepared.rows), count_missing(prepared.dataset))
-    return with_command(outcome, command)
+    return Outcome(_summary(model, prepared, measured, options, command), model)
 
 
-def transformed(model: AnalysisModel, data: Any, options: Options) -> Array:
-    if options.memory is not None:
-        raise InputError("transform loads the data whole. To stay within memory=, use eigenlens.project.")
-    dataset = matched(model.preparation, data, partial(read, data, _checked(options, model.preparation), silent))
-    prepared = prepare_new(dataset, model.preparation, options.exclude_rows)
-    found = model.scores(model.completed(prepared.dataset).values)[:, : model.n_scores or None]
-    scores = np.full((len(dataset.sample_ids), found.shape[1]), np.nan, found.dtype)
-    scores[prepared.rows] = found
-    return scores
-
-
-def projected(
-    model: AnalysisModel, prepared: Prepared, options: Options, count: int, missing: int, zeros: Array | None = None
-) -> Outcome:
-    """The prepared rows may be a sample of `count` rows, of whose cells `missing` have to be estimated.
-
-    `zeros` are then the `estimated_zeros` of all the rows.
-    """
-    dataset = model.completed(prepared.dataset)
-    prepared = prepared._replace(dataset=dataset, scale=model.scale)
-    findings = [Finding("new_cells_imputed", {"count": missing}, "problem")] if missing else []
-    findings += on_zeros(dataset, model.imputer.non_negative if model.imputer else model.non_negative, zeros)
-    table = table_of(prepared)
-    if len(model.training_scores):
-        done = Finding("projected", {"count": count, "trained": model.n_samples}, "result")
-    else:
-        done = Finding("projected_by_estimator", {"count": count, "kind": type(model.projector).__name__}, "result")
-    scores, distances = model.measured(dataset)
-    cautions: tuple[Finding, ...]
-    if model.limits and distances:
-        outliers, on_outliers = describe_new_distances(model.principal_axes, table, distances, model.limits)
-        outliers, cautions = replace(outliers, findings=on_outliers), ()
-    else:
-        outliers, cautions = None, (Finding("projected_unchecked", level="result"),)
-    if isinstance(model.projector, Decomposition):  # whose scores were measured in float64
-        scores = scores.astype(np.promote_types(dataset.values.dtype, model.projector.axes.dtype), copy=False)
-    on_method = (Finding("outliers_by_screen"),) if model.screen else ()
-    summary = Summary(
-        data=replace(data_part(prepared, findings), batch=None, kept=()),
+def _summary(model: AnalysisModel, prepared: Prepared, measured: Measured, options: Options, command: str) -> Summary:
+    estimates, width = measured.estimates, measured.scores.shape[1]
+    on_gaps = [Finding("new_cells_imputed", {"count": estimates.count}, "problem")] if estimates.count else []
+    on_gaps += estimates.on_zeros(model.imputer.non_negative if model.imputer else model.non_negative)
+    outliers, cautions = None, [Finding("projected_unchecked", level="result")]
+    if model.limits:
+        outliers = describe_new_outliers(
+            model.principal_axes, observe(prepared, measured.in_hand), measured, model.limits
+        )
+        outliers, cautions = with_outlier_table(outliers, measured, language(options.lang)), []
+    tables = {}
+    if isinstance(classifier := model.projector, Classifier):
+        predictions = _names_matched()(lambda batch: classifier.predictions(batch.values))
+        tables["predictions"] = table_of_batches(prepared.rows, predictions)
+    return Summary(
+        data=data_part(prepared, on_gaps),
         variance=VariancePart(
-            eigenvalues=model.eigenvalues, ratio=model.ratio, n_components=model.n_components or scores.shape[1]
+            eigenvalues=model.eigenvalues, ratio=model.ratio, n_components=model.n_components or width
         ),
-        scores=ScoresPart(
-            ids=table.ids, values=scores, labels=table.labels, n_total=count, prefix=model.prefix, findings=cautions
-        ),
-        methods=methods_part(dataset, model.method, findings=on_method),
+        scores=scores_part(prepared, model, measured, cautions, tables),
+        methods=methods_part(prepared, model.method, command, [Finding("outliers_by_screen")] if model.screen else []),
         outliers=outliers,
         training=ScoresPart(
             ids=("",) * len(model.training_scores),
-            values=model.training_scores.reshape(-1, scores.shape[1]),
+            values=model.training_scores.reshape(-1, width),
             n_total=model.n_samples,
-            findings=(done,),
             prefix=model.prefix,
+            findings=(_on_projecting(model, measured.count),),
         ),
     )
-    tables = {}
-    if hasattr(model.projector, "predictions"):
-        tables["predictions"] = LazyTable.of(
-            sample_table(dataset, model.projector.predictions(dataset.values)), by_sample=True
-        )
-    k = model.n_scores or scores.shape[1]
-    return Outcome(with_row_tables(summary, dataset, k, language(options.lang), **tables), model)
 
 
-def matched(recipe: Preparation, data: Any, reader: Callable[[Sequence[str]], Dataset]) -> Dataset:
-    """The data with the columns that the preparation starts from: by name where both sides have names."""
-    is_array = hasattr(data, "ndim") and not hasattr(data, "columns") and data.shape[-1] == len(recipe.columns)
-    if recipe.read is not None and (is_array or is_unnamed(recipe)):
-        # Positions count among all the training columns, the unused ones too.
-        return take_columns(reader(recipe.columns), recipe.read)
-    return reader(recipe.features)
+def _on_projecting(model: AnalysisModel, count: int) -> Finding:
+    if len(model.training_scores):
+        return Finding("projected", {"count": count, "trained": model.n_samples}, "result")
+    return Finding("projected_by_estimator", {"count": count, "kind": type(model.projector).__name__}, "result")
 
 
-def is_unnamed(recipe: Preparation) -> bool:
-    return recipe.columns == _made_up(len(recipe.columns))
+@contextmanager
+def _names_matched() -> Iterator[None]:
+    """An estimator that was fitted to a frame warns of bare values, though their columns were matched by name."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        yield
 
 
-def _checked(options: Options, recipe: Preparation) -> Options:
-    if others := [name for name in options.chosen() if name not in PROJECTING]:
-        raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
-    return replace(options, label=(*options.label, *recipe.labels))
-
-
-def _made_up(count: int) -> tuple[str, ...]:
-    return tuple(f"V{number}" for number in range(1, count + 1))
-
-
-def _model_of_estimator(estimator: Any) -> AnalysisModel:
+def _model_of_estimator(estimator: object) -> AnalysisModel:
     """It has no limits and no training scores, and its own `transform` says how many components there are."""
     kind = type(estimator).__name__
-    if not hasattr(estimator, "transform"):
+    if not isinstance(estimator, Projector):
         way_out = _OWN_COMMANDS.get(kind, "Give an analysis or an estimator.")
         raise InputError(f"The model is a {kind}, which does not project a table. {way_out}")
-    if not hasattr(estimator, "n_features_in_"):
+    if (width := getattr(estimator, "n_features_in_", None)) is None:
         raise InputError(f"The {kind} has not been fitted. Call fit before saving or projecting.")
-    names = getattr(estimator, "feature_names_in_", _made_up(estimator.n_features_in_))
+    scale: Scale = "none"
+    if getattr(estimator, "scale_", None) is not None:
+        scale = "pareto" if getattr(estimator, "scale", None) == "pareto" else "unit"
     return AnalysisModel(
-        preparation=Preparation(columns=tuple(map(str, names))),
+        preparation=Preparation(columns=tuple(map(str, getattr(estimator, "feature_names_in_", numbered(width))))),
         projector=estimator,
         n_components=0,
         n_scores=0,
@@ -165,9 +136,5 @@ def _model_of_estimator(estimator: Any) -> AnalysisModel:
         ratio=np.asarray(getattr(estimator, "explained_variance_ratio_", ())),
         n_samples=getattr(estimator, "n_samples_", 0),
         training_scores=np.empty(0),
-        scale="none"
-        if getattr(estimator, "scale_", None) is None
-        else "pareto"
-        if estimator.scale == "pareto"
-        else "unit",
+        scale=scale,
     )

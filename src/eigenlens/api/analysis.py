@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.analysis import project as projection
-from eigenlens.analysis.outcome import AnalysisModel
+from eigenlens.analysis.model import AnalysisModel
 from eigenlens.analysis.parts.base import View
 from eigenlens.analysis.plots import Plots
-from eigenlens.analysis.run import own_index
 from eigenlens.analysis.summary import Summary
 from eigenlens.api.frames import as_frame, library_for
+from eigenlens.data.held import own_index
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike, replacing

@@ -1,110 +1,123 @@
 """Cells that hold no plain reading: detection limits, text among numbers, infinities and codes such as -999."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.data.batch import Batch
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import limit_reading
 from eigenlens.io.table import LISTED_NAMES, OddCell, Table, about
 
+LARGEST = np.float64(1e140)  # variances are squares, and must themselves fit in a float
+MISSING_CODES = (-999, -9999)
+# A code stands for a missing cell only in a column whose other values are all above this.
+LOWEST_BESIDE_A_CODE = -100
 _REPORTED_COLUMNS = _REPORTED_TEXTS = 5
+_LONGEST_TEXT = 40
 _CHECKED_CELLS = 2**17
-_MISSING_CODES = (-999, -9999)
 
 
-class OddCells:
-    """Reads the text among a table's numbers, and keeps account of it over any number of batches of rows."""
+class Cells:
+    """Reads such cells, and keeps account of them over any number of batches."""
 
     def __init__(self) -> None:
-        self._missing: Counter[str] = Counter()
-        self._first: dict[str, list[OddCell]] = defaultdict(list)
+        self._unread: Counter[str] = Counter()
+        self._first_unread: dict[str, list[OddCell]] = defaultdict(list)
         self._limits: dict[str, Counter[str]] = defaultdict(Counter)
-        self._examples: dict[str, dict[str, Any]] = {}
+        self._first_limits: dict[str, dict[str, str | float]] = {}
+        self._infinite = 0
+        self._first_infinite: dict[str, str] = {}
 
-    def read(self, table: Table, names: Iterable[str], start: int = 0) -> Table:
+    def read_text(self, table: Table, columns: Sequence[str], start: int = 0) -> Table:
         """The table with numbers for the detection limits in these columns. `start` rows came before it."""
-        wanted = set(names) if table.odd_cells else ()
+        wanted = set(columns) if table.odd_cells else ()
         readings = {text: limit_reading(text, table.decimal) for text in {cell.text for cell in table.odd_cells}}
         for cell in table.odd_cells:
             if cell.column not in wanted:
                 continue
             if (reading := readings[cell.text]) is None:
-                self._missing[cell.column] += 1
-                if self._missing[cell.column] <= LISTED_NAMES + 1:
-                    self._first[cell.column].append(cell._replace(row=start + cell.row))
+                self._unread[cell.column] += 1
+                if self._unread[cell.column] <= LISTED_NAMES + 1:
+                    self._first_unread[cell.column].append(cell._replace(row=start + cell.row))
                 continue
             kind, value = reading
             self._limits[kind][cell.column] += 1
-            self._examples.setdefault(kind, {"text": cell.text[:40], "value": value})
+            self._first_limits.setdefault(kind, {"text": cell.text[:_LONGEST_TEXT], "value": value})
             table = table if table.owns_numbers else replace(table, numbers=table.numbers.copy(), owns_numbers=True)
             table.numbers[cell.row, table.slots[cell.column]] = value
             if cell.column in table.integers:
                 table.integers[cell.column][cell.row] = value
         return table
 
+    def without_infinities(self, batch: Batch) -> Batch:
+        """They become missing cells, as they do in a text file."""
+        if batch.is_sparse:
+            if (is_odd := ~np.isfinite(batch.stored_cells)).any():
+                raise InputError(
+                    f"{batch.first_cell(is_odd)}. "
+                    "A sparse matrix cannot have missing cells: replace them, or give a dense table."
+                )
+            return batch
+        if not _has_infinity(batch.values):
+            return batch
+        rows, columns = np.nonzero(np.isinf(batch.values))
+        values = batch.values if batch.owns_values else batch.values.copy()
+        values[rows, columns] = np.nan
+        if not self._infinite:
+            self._first_infinite = {"column": batch.feature_names[columns[0]], "sample": batch.sample_ids[rows[0]]}
+        self._infinite += len(rows)
+        return batch.with_values(values)
+
     @property
     def findings(self) -> list[Finding]:
         findings = [
-            Finding(f"cells_{kind}", about(list(columns), cells=columns.total(), **self._examples[kind]), "problem")
+            Finding(f"cells_{kind}", about(list(columns), cells=columns.total(), **self._first_limits[kind]), "problem")
             for kind, columns in self._limits.items()
         ]
-        for column, found in list(self._first.items())[:_REPORTED_COLUMNS]:
-            texts = list(dict.fromkeys(cell.text[:40] for cell in found))[:_REPORTED_TEXTS]
-            params = about([cell.line or cell.row + 1 for cell in found], column=column, texts=texts)
-            code = "cells_on_lines" if found[0].line else "cells_in_rows"
-            findings.append(Finding(code, params | {"count": self._missing[column]}, "problem"))
-        if others := list(self._first)[_REPORTED_COLUMNS:]:
-            count = sum(self._missing[column] for column in others)
+        for column, cells in list(self._first_unread.items())[:_REPORTED_COLUMNS]:
+            texts = list(dict.fromkeys(cell.text[:_LONGEST_TEXT] for cell in cells))[:_REPORTED_TEXTS]
+            params = about([cell.line or cell.row + 1 for cell in cells], column=column, texts=texts)
+            code = "cells_on_lines" if cells[0].line else "cells_in_rows"
+            findings.append(Finding(code, params | {"count": self._unread[column]}, "problem"))
+        if others := list(self._first_unread)[_REPORTED_COLUMNS:]:
+            count = sum(self._unread[column] for column in others)
             findings.append(Finding("cells_elsewhere", about(others, cells=count), "problem"))
+        if self._infinite:
+            findings.append(Finding("cells_infinite", {"count": self._infinite, **self._first_infinite}, "problem"))
         return findings
 
 
-def finite_values(
-    values: Any, owned: bool, ids: Sequence[str], names: Sequence[str], source: str
-) -> tuple[Any, bool, list[Finding]]:
-    """Infinities become missing cells, as they do in a text file."""
-    if not isinstance(values, np.ndarray):
-        if not np.isfinite(values.data).all():
-            entry = int(np.argmin(np.isfinite(values.data)))
-            row = int(np.searchsorted(values.indptr, entry, "right")) - 1
-            raise InputError(
-                f"{source}: {names[values.indices[entry]]} of sample {ids[row]} is {values.data[entry]}. "
-                "A sparse matrix cannot have missing cells: replace them, or give a dense table."
-            )
-        return values, owned, []
+def find_codes(values: Array, names: Sequence[str], exempt: Collection[str]) -> dict[str, int]:
+    """The features in which a code stands for a missing cell, with that code. Each one's three lowest values tell."""
+    lowest, codes = np.fmin.reduce(values, axis=0), {}
+    for column in np.flatnonzero(np.isin(lowest, MISSING_CODES)).tolist():
+        others = values[~np.isin(values[:, column], MISSING_CODES), column]
+        if names[column] not in exempt and len(others) and not (others < LOWEST_BESIDE_A_CODE).any():
+            codes[names[column]] = int(lowest[column])
+    return codes
+
+
+def without_codes(batch: Batch, codes: Mapping[str, int]) -> Batch:
+    if not codes:
+        return batch
+    values = batch.values if batch.owns_values else batch.values.copy()
+    for column, name in enumerate(batch.feature_names):
+        if name in codes:
+            values[np.isin(values[:, column], MISSING_CODES), column] = np.nan
+    return batch.with_values(values)
+
+
+def on_codes(codes: Mapping[str, int]) -> list[Finding]:
+    return [Finding("cells_coded", about(list(codes), code=next(iter(codes.values()))), "problem")] if codes else []
+
+
+def _has_infinity(values: Array) -> bool:
+    """A cache's worth at a time, which spares a mask as large as the table."""
     stored = values.T if values.flags.f_contiguous else values
     step = max(1, _CHECKED_CELLS // stored.shape[1])
-    if not any(np.isinf(stored[start : start + step]).any() for start in range(0, len(stored), step)):
-        return values, owned, []
-    rows, columns = np.nonzero(np.isinf(values))
-    values = values if owned else values.copy()
-    values[rows, columns] = np.nan
-    params = {"count": len(rows), "column": names[columns[0]], "sample": ids[rows[0]]}
-    return values, True, [Finding("cells_infinite", params, "problem")]
-
-
-def coded_columns(values: Array, names: Sequence[str], kept: Sequence[str]) -> tuple[list[int], list[Finding]]:
-    """-999 is a missing cell in a column whose other values come nowhere near it. Its three lowest values tell."""
-    lowest = np.fmin.reduce(values, axis=0)
-    coded = []
-    for column in np.flatnonzero(np.isin(lowest, _MISSING_CODES)).tolist():
-        others = values[~np.isin(values[:, column], _MISSING_CODES), column]
-        if names[column] not in kept and len(others) and not (others < -100).any():
-            coded.append(column)
-    if not coded:
-        return [], []
-    params = about([names[column] for column in coded], code=int(lowest[coded[0]]))
-    return coded, [Finding("cells_coded", params, "problem")]
-
-
-def without_codes(values: Array, owned: bool, coded: Sequence[int]) -> tuple[Array, bool]:
-    for column in coded:
-        values, owned = values if owned else values.copy(), True
-        values[np.isin(values[:, column], _MISSING_CODES), column] = np.nan
-    return values, owned
+    return any(np.isinf(stored[start : start + step]).any() for start in range(0, len(stored), step))

@@ -10,8 +10,8 @@ from eigenlens.analysis.parts.methods import MethodsPart
 from eigenlens.analysis.parts.scores import ScoresPart
 from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.plots import Colouring, Marking, Plots
-from eigenlens.analysis.statistics import Table
 from eigenlens.analysis.statistics.meaning import describe_meaning
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.analysis.summary import Summary
 from eigenlens.arrays import Array
 from eigenlens.findings import Language
@@ -233,13 +233,13 @@ class EstimatorPlots:
         numbers = range(len(scores))
         ids = tuple(map(str, getattr(X, "index", numbers) if hasattr(X, "iloc") else numbers))
         names = getattr(self._estimator, "feature_names_in_", [f"x{i}" for i in range(model.n_features)])
-        table = Table(None, ids, tuple(names), is_spectrum=True)
+        table = Observations(np.empty((0, model.n_features)), ids, tuple(names), is_spectrum=True)
         summary = Summary(
             data=DataPart(name="", n_samples=model.n_samples, features=table.features),
             variance=VariancePart(eigenvalues=model.eigenvalues, ratio=model.variance_ratio, n_components=k),
             scores=ScoresPart(ids=ids, values=scores, n_total=len(scores)),
             methods=MethodsPart(),
-            meaning=describe_meaning(model, k, table, scores, None, False, 0)[0],
+            meaning=describe_meaning(model, k, table, scores),
         )
         return Plots(summary, self._lang)
 

@@ -6,7 +6,8 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any, NamedTuple
+from itertools import pairwise
+from typing import IO, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,12 +15,7 @@ from numpy.typing import DTypeLike
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 
-
-class Stored(NamedTuple):
-    """Where a value lies in a scratch file, in bytes."""
-
-    start: int
-    size: int
+Item = TypeVar("Item")
 
 
 class ScratchFile:
@@ -49,23 +45,12 @@ class ScratchFile:
         with self._explaining_failure():
             return np.asarray(np.memmap(self._file, np.dtype(dtype), "r"))
 
-    def store(self, value: object) -> Stored:
-        """Add any value that can be pickled, for `load` to give back."""
-        return self._write(memoryview(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)))
-
-    def load(self, stored: Stored) -> Any:
-        with self._explaining_failure(), open(self._file.fileno(), "rb", closefd=False) as reader:
-            reader.seek(stored.start)
-            return pickle.loads(reader.read(stored.size))
-
-    def _write(self, data: memoryview) -> Stored:
-        stored = Stored(self._size, len(data))
+    def _write(self, data: memoryview) -> None:
         with self._explaining_failure():
-            self._file.seek(stored.start)
+            self._file.seek(self._size)
+            self._size += len(data)
             while len(data):  # the system may take only a part
                 data = data[self._file.write(data) :]
-        self._size += stored.size
-        return stored
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
@@ -77,6 +62,21 @@ class ScratchFile:
                 f"Free some space there, or set TMPDIR to a folder with room. {self._other_way}"
             )
             raise InputError(message.rstrip()) from error
+
+
+class Spool(Generic[Item]):
+    """A list that is kept in a scratch file, for items that can be pickled."""
+
+    def __init__(self, contents: str) -> None:
+        self._file, self._ends = ScratchFile(contents), [0]
+
+    def append(self, item: Item) -> None:
+        data = np.frombuffer(pickle.dumps(item, pickle.HIGHEST_PROTOCOL), np.uint8)
+        self._file.append(data)
+        self._ends.append(self._ends[-1] + len(data))
+
+    def __iter__(self) -> Iterator[Item]:
+        return (pickle.loads(self._file.mapped(np.uint8)[start:end].data) for start, end in pairwise(self._ends))
 
 
 def _close(file: IO[bytes]) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.data.dataset import Dataset
+from eigenlens.data.batch import Batch
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.findings import Finding
 from eigenlens.solvers.scaling import Scale
@@ -40,15 +40,15 @@ _ONE_UNIT = {
 }
 
 
-def choose_scale(dataset: Dataset, asked: Scale | Literal["auto"], *, logged: bool) -> tuple[Scale, Finding]:
+def choose_scale(rows: Batch, asked: Scale | Literal["auto"], *, logged: bool) -> tuple[Scale, Finding]:
     """The scaling to use, and why: as asked, or from the kind of data, the units in its names, or its values."""
-    values, names = dataset.values, dataset.feature_names
+    values, names = rows.values, rows.feature_names
     if asked != "auto":
         return asked, Finding(f"scale_asked_{asked}")
     if logged:
         return "none", Finding("scale_none_logged")
-    if dataset.hint in _ONE_UNIT:
-        return "none", Finding(_ONE_UNIT[dataset.hint])
+    if rows.schema.hint in _ONE_UNIT:
+        return "none", Finding(_ONE_UNIT[rows.schema.hint])
     if not isinstance(values, np.ndarray):
         return "none", Finding("scale_none_sparse")
     return _from_units(names) or _from_values(values, names)

@@ -1,6 +1,6 @@
 """A column that describes the rows without entering the fit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -27,6 +27,18 @@ class Label:
     @classmethod
     def quantity(cls, name: str, cells: Iterable[float]) -> "Label":
         return cls(name, np.asarray(cells, np.float64))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Label"]) -> "Label":
+        """One label from those of consecutive rows. Levels are in the order in which the parts first have them."""
+        if parts[0].levels is None:
+            return cls(parts[0].name, np.concatenate([part.values for part in parts]))
+        index: dict[str, int] = {}
+        values = []
+        for part in parts:
+            codes = [index.setdefault(level, len(index)) for level in part.levels or ()]
+            values.append(np.array([*codes, np.nan])[np.nan_to_num(part.values, nan=-1).astype(np.intp)])
+        return cls(parts[0].name, np.concatenate(values), tuple(index))
 
     @property
     def is_category(self) -> bool:

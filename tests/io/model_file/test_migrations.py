@@ -2,18 +2,11 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pytest
 
-from eigenlens.io.model_file import migrations
 from eigenlens.io.model_file.migrations import migrate
 
 NO_STEPS = dict.fromkeys(["read", "total", "log_unit", "corrected", "correction", "fitted"])
 COLUMNS = {"tuple": ["a", "b"]}
-
-
-@pytest.fixture(autouse=True)
-def format_2(monkeypatch):
-    monkeypatch.setattr(migrations, "FORMAT_VERSION", 2)
 
 
 def entry(kind, /, **fields):

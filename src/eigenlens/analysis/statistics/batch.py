@@ -1,30 +1,32 @@
 """A batch correction, before and after."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from eigenlens.analysis.parts.batch import BatchPart
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.analysis.statistics.regular import regular_part, regular_rows
 from eigenlens.analysis.statistics.removed_labels import on_removed_labels
 from eigenlens.analysis.statistics.shares import sampled_shares
-from eigenlens.analysis.statistics.table import Table, fit_scale
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.pca.fit import fit, fit_with_scores
+from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.labels import Label
 
 COMPONENTS_BEFORE = 3
 
 
-def describe_batch(
-    before: Array, after: Table, batch: Label, keep: tuple[Label, ...], *, scale: Any
-) -> tuple[BatchPart, tuple[Finding, ...]]:
-    """Compare the batch's share of the variance given the kept labels. Both tables have the same rows and columns.
+def describe_batch(after: Observations, design: Sequence[Label], *, scale: Scale) -> BatchPart | None:
+    """Compare the batch's share of the variance given the kept labels. `design` has those labels of every sample.
 
     A plain R2 would mislead: where batch and biology overlap, it rises when a correction works.
     """
-    scale = fit_scale(scale)
+    if after.corrected is None:
+        return None
+    before, batch, keep = after.corrected.uncorrected, after.corrected.batch, list(after.corrected.keep.values())
     rows, bulk = regular_rows(after), regular_part(after)
     bulk_batch, *bulk_keep = (label.take(rows) for label in (batch, *keep))
     on_removed = on_removed_labels(before[rows], bulk.labels, bulk_batch, bulk_keep)
@@ -32,28 +34,28 @@ def describe_batch(
     before = _completed_like(before, after.values, batch)
     model, scores = fit_with_scores(before[rows], min(COMPONENTS_BEFORE, *bulk.values.shape), scale=scale)
     # The shares need only the corrected table's own means and spreads.
-    model_after = fit(bulk.values, 1, scale=scale) if scale else model
+    model_after = fit(bulk.values, 1, scale=scale) if scale != "none" else model
     share_before, share_after = (
         float(sampled_shares(fitted, values, (bulk_batch, *bulk_keep), estimated=bulk.estimated)[0].adjusted[0])
         for fitted, values in ((model, before[rows]), (model_after, bulk.values))
     )
 
-    batches, groups, design = _design(batch, [label for label in keep if label.is_category])
-    part = BatchPart(
+    kept = [label.name for label in keep]
+    shares = {"label": batch.name, "before": share_before, "after": share_after}
+    on_share = Finding("batch_share_given", {**shares, "kept": kept}) if kept else Finding("batch_share", shares)
+    batches, groups, counts = _design(design[0], [label for label in design[1:] if label.is_category])
+    return BatchPart(
         column=batch.name,
-        kept=tuple(label.name for label in keep),
+        kept=tuple(kept),
         batches=batches,
         groups=groups,
-        design=design,
+        design=counts,
         share_before=share_before,
         share_after=share_after,
         scores_before=scores if after.regular is None else model.transform(before),
         ratio_before=model.variance_ratio,
+        findings=(*on_removed, replace(on_share, level="result")),
     )
-    params: dict[str, Any] = {"label": batch.name, "before": share_before, "after": share_after}
-    if keep:
-        return part, (*on_removed, Finding("batch_share_given", params | {"kept": list(part.kept)}, "result"))
-    return part, (*on_removed, Finding("batch_share", params, "result"))
 
 
 def _completed_like(before: Array, after: Array, batch: Label) -> Array:
@@ -78,7 +80,9 @@ def _design(batch: Label, categories: list[Label]) -> tuple[tuple[str, ...], tup
 
 def _combinations(labels: list[Label]) -> tuple[tuple[str, ...], Array]:
     """The combinations of levels that occur, and which one each row has."""
-    codes = np.column_stack([label.values for label in labels]).astype(np.intp)
-    distinct, which = np.unique(codes, axis=0, return_inverse=True)
+    sizes = [len(label.levels or ()) for label in labels]
+    codes = np.ravel_multi_index([label.values.astype(np.intp) for label in labels], sizes)
+    present, which = np.unique(codes, return_inverse=True)
+    distinct = zip(*np.unravel_index(present, sizes), strict=True)
     levels = [label.levels or () for label in labels]
-    return tuple(" / ".join(levels[i][code] for i, code in enumerate(row)) for row in distinct), which.ravel()
+    return tuple(" / ".join(levels[i][code] for i, code in enumerate(row)) for row in distinct), which

@@ -6,10 +6,12 @@ residual too small, most of all in a small batch. Fitting both steps again witho
 
 import numpy as np
 
-from eigenlens.analysis.statistics.table import Corrected, Table
+from eigenlens.analysis.statistics.observations import Corrected
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.pca.fit import checked_scale, fit
+from eigenlens.model import Decomposition
+from eigenlens.pca.fit import fit
+from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.combat.correction import fit_correction
 from eigenlens.stats.combat.passes import Passes
 from eigenlens.stats.outliers.measures import without_null
@@ -26,20 +28,23 @@ LEVEL_DOUBT = 6  # rows, for the batches' levels being estimates. Chosen by simu
 MOST_WEIGHT = 3  # times the median, so that an outlier does not speak for its batch
 
 
-def batch_growth(table: Table, spe: Array, k: int, scale: str | bool) -> BatchGrowth | None:
-    """From the training rows' `spe`. None where no batch effect was removed, or that makes no difference."""
-    if table.corrected is None or table.batch is None:
-        return None
-    names, codes, sizes = np.unique(table.batch.astype(str), return_inverse=True, return_counts=True)
-    if sizes.min() >= LARGE_BATCH:
+def batch_growth(
+    values: Array, corrected: Corrected, spe: Array, kept: Decomposition, scale: Scale
+) -> BatchGrowth | None:
+    """From the `values` and `spe` of the training rows, or of a sample of them. None if it makes no difference."""
+    names, codes, sizes = np.unique(corrected.batch.decoded().astype(str), return_inverse=True, return_counts=True)
+    share_in_hand = len(spe) / kept.n_samples
+    if sizes.min() >= LARGE_BATCH * share_in_hand or sizes.max() == 1:
         return None
     # Batches of one size share a figure. The reference batch, which is left as it is, has its own.
-    kinds = np.where(names == table.corrected.correction.reference, 0, sizes)
-    rows, before, after = _left_out(table, table.corrected, codes, k, scale)
+    kinds = np.where(names == corrected.correction.reference, 0, sizes)
+    rows, before, after = _left_out(values, corrected, codes, kept.n_components, scale)
     near, far = (np.bincount(kinds[codes[rows]], part, sizes.max() + 1)[kinds] for part in (before, after))
     growth = np.divide(far, near, out=np.ones(len(names)), where=(near > 0) & (far > 0))
     variances = [SpeMoments.of(part / (before.sum() or 1)).variance for part in (after / growth[codes[rows]], before)]
     variability = np.clip(variances[0] / variances[1], 1, MOST_VARIABILITY) if variances[1] > 0 else 1
+    if share_in_hand < 1:  # both fall off as one over a batch's size
+        growth, variability = 1 + (growth - 1) * share_in_hand, 1 + (variability - 1) * share_in_hand
     variability *= 1 + LEVEL_DOUBT / len(spe)
     levels = growth * _training_levels(spe, codes, expected=growth**-0.5)
     levels /= levels[codes].mean()
@@ -67,24 +72,21 @@ def _training_levels(spe: Array, codes: Array, expected: Array) -> Array:
     return expected * np.exp(offsets * between / (between + by_chance)) if between else expected
 
 
-def _left_out(
-    table: Table, corrected: Corrected, codes: Array, k: int, scale: str | bool
-) -> tuple[Array, Array, Array]:
+def _left_out(values: Array, corrected: Corrected, codes: Array, k: int, scale: Scale) -> tuple[Array, Array, Array]:
     """Some rows, with their SPE when left out of the PCA alone, and out of the correction too.
 
     Batches are corrected almost independently, so each refit leaves out one row of every batch.
     """
-    assert table.batch is not None
-    n, p = table.values.shape
+    n, p = values.shape
     columns = sample_indices(p, int(np.clip(REFITTED_CELLS // n, FEWEST_COLUMNS, MOST_COLUMNS)))
-    values, uncorrected = table.values[:, columns], corrected.uncorrected[:, columns]
+    values, uncorrected = values[:, columns], corrected.uncorrected[:, columns]
     observed, k = ~np.isnan(uncorrected), k if len(columns) == p else min(k, len(columns) // 2)
     members = [rows for code in range(codes.max() + 1) if len(rows := np.flatnonzero(codes == code)) > 1]
     results = [np.zeros((3, 0))]
     for refit in range(REFITS if values.size <= 2 * REFITTED_CELLS else 1):
         left_out = np.array([rows[refit * len(rows) // REFITS] for rows in members])
         try:
-            again = np.where(observed, _corrected_without(corrected, uncorrected, table.batch, left_out), values)
+            again = np.where(observed, _corrected_without(corrected, uncorrected, left_out), values)
             spe = [_held_out_spe(version, observed, left_out, k, scale) for version in (values, again)]
         except InputError:
             continue  # the design cannot spare these rows
@@ -95,22 +97,22 @@ def _left_out(
     return rows.astype(np.intp), before * damping, after * damping
 
 
-def _corrected_without(corrected: Corrected, values: Array, batch: Array, rows: Array) -> Array:
+def _corrected_without(corrected: Corrected, values: Array, rows: Array) -> Array:
     """The whole table, under a correction fitted to all but these rows."""
     others = np.delete(np.arange(len(values)), rows)
     refitted, _ = fit_correction(
         Passes.over(values[others]),
-        batch[others],
-        {name: label[others] for name, label in corrected.keep.items()},
+        corrected.batch.take(others),
+        {name: label.take(others) for name, label in corrected.keep.items()},
         reference=corrected.correction.reference,
         mean_only=corrected.correction.mean_only,
     )
-    return refitted.apply(values, batch, corrected.keep)
+    return refitted.apply(values, corrected.batch, corrected.keep)
 
 
-def _held_out_spe(values: Array, observed: Array, rows: Array, k: int, scale: str | bool) -> Array:
+def _held_out_spe(values: Array, observed: Array, rows: Array, k: int, scale: Scale) -> Array:
     others = np.delete(values, rows, axis=0)
-    model = without_null(fit(others, min(k, len(others) - 1), scale=checked_scale(scale)))
+    model = without_null(fit(others, min(k, len(others) - 1), scale=scale))
     cells = standardised(model, values[rows], observed[rows])
     residuals = off_the_axes(model.axes.astype(np.float64), cells, observed[rows])
     return np.einsum("ij,ij->i", residuals, residuals) * model.total_variance

@@ -1,13 +1,11 @@
 """How many components to compute, to recommend and to keep."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.analysis.statistics.table import fit_scale
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
@@ -20,13 +18,15 @@ from eigenlens.pca.choose import (
     rule_named,
 )
 from eigenlens.pca.fit import fit
+from eigenlens.solvers.scaling import Scale
+from eigenlens.sources.base import Source
 from eigenlens.stats import rules
 from eigenlens.stats.meaning import reconstruction_error
 from eigenlens.stats.noise import noise_levels
 from eigenlens.stats.recommendation import parallel_line, recommend
 from eigenlens.stats.spectrum import Spectrum
 
-Request = int | float | str | None
+Count = int | float | str | None
 
 # Every component is computed while that costs about as little as a few do: up to this side, or this much work.
 WHOLE_SIDE = 100
@@ -54,32 +54,31 @@ def components_to_compute(n: int, p: int, k: int | None = None) -> int:
 
 
 def fit_and_choose(
-    values: Any, k: Request = None, *, scale: Any, tol: float = 0.0, solver: str = "auto", spent_dof: int = 0
-) -> tuple[Decomposition, VariancePart, tuple[Finding, ...]]:
+    values: "Matrix | Source", k: Count = None, *, scale: Scale, spent_dof: int = 0
+) -> tuple[Decomposition, VariancePart]:
     """A fit with all the components computed, and what `choose` makes of it."""
-    options = {"scale": fit_scale(scale), "tol": tol, "solver": solver}
     if isinstance(k, str):
-        model, kept = fit_until_decided(values, k, **options)
-        return model, *_account(model, Spectrum.of(model), k, kept, spent_dof)
+        model, kept = fit_until_decided(values, k, scale=scale)
+        return model, _account(model, Spectrum.of(model), k, kept, spent_dof)
     n, p = values.shape
     count = components_to_compute(n, p, k if isinstance(k, int) else None)
-    model = fit(values, count, **options)
+    model = fit(values, count, scale=scale)
     if isinstance(k, float) and rules.cumulative(Spectrum.of(model), k).at_least:
-        model = fit(values, k, **options)
+        model = fit(values, k, scale=scale)
     elif k is None and min(n, p) > WHOLE_SPECTRUM and rules.parallel(Spectrum.of(model)).at_least:
-        model = fit(values, SECOND_TRY, **options)
-    return model, *choose(model, values, k, scale=scale, spent_dof=spent_dof)
+        model = fit(values, SECOND_TRY, scale=scale)
+    return model, choose(model, values, k, scale=scale, spent_dof=spent_dof)
 
 
 def choose(
     model: Decomposition,
-    values: Any,
-    k: Request = None,
+    values: "Matrix | Source",
+    k: Count = None,
     *,
-    scale: Any,
+    scale: Scale,
     estimated: Array | None = None,
     spent_dof: int = 0,
-) -> tuple[VariancePart, tuple[Finding, ...]]:
+) -> VariancePart:
     """Recommend a number of components, and keep that many unless `k` asks for a number, a share or a rule.
 
     `estimated` marks the missing cells, where the model's covariances rest on the observed ones alone.
@@ -90,10 +89,10 @@ def choose(
         require_suitable(rule_named(k), model.n_samples, model.n_features)
         if rule_named(k) != "cv":
             verdict = rules.SPECTRUM_RULES[rule_named(k)](spectrum)
-        elif estimated is None:
-            verdict = cross_validate(model, values, partial(fit, scale=fit_scale(scale)))
+        elif estimated is None or isinstance(values, Source):
+            verdict = cross_validate(model, values, partial(fit, scale=scale))
         else:
-            verdict = cross_validate_with_gaps(model, np.where(estimated, np.nan, values), scale=fit_scale(scale))
+            verdict = cross_validate_with_gaps(model, np.where(estimated, np.nan, values), scale=scale)
         return _account(model, spectrum, k, max(verdict.k, 1), spent_dof)
     if isinstance(k, float):
         return _account(model, spectrum, k, rules.cumulative(spectrum, k).k, spent_dof)
@@ -106,8 +105,8 @@ def choose(
 
 
 def _account(
-    model: Decomposition, spectrum: Spectrum, request: Request, kept: int | None, spent_dof: int
-) -> tuple[VariancePart, tuple[Finding, ...]]:
+    model: Decomposition, spectrum: Spectrum, request: Count, kept: int | None, spent_dof: int
+) -> VariancePart:
     free = spectrum.less_dof(spent_dof)
     medians, thresholds = noise_levels(free)
     verdicts = {
@@ -128,14 +127,16 @@ def _account(
     else:
         if isinstance(request, str) and rule_named(request) == "parallel":
             kept, line = max(parallel.k, 1), parallel_line(free, parallel.k, thresholds)
-        params: dict[str, Any] = {"count": kept, "share": float(model.variance_ratio[:kept].sum())}
+        params = {"count": kept, "share": float(model.variance_ratio[:kept].sum())}
         if isinstance(request, str):
-            params["rule"] = rule_named(request)
-            verdicts[params["rule"]] = rules.Verdict(params["rule"], kept)
-        findings.insert(0, Finding("kept_by_rule" if "rule" in params else "kept_as_asked", params, "result"))
+            rule = rule_named(request)
+            verdicts[rule] = rules.Verdict(rule, kept)
+            findings.insert(0, Finding("kept_by_rule", {**params, "rule": rule}, "result"))
+        else:
+            findings.insert(0, Finding("kept_as_asked", params, "result"))
     # Centring leaves a wide table with one component that is empty by construction.
     listed = max(len(spectrum.shares), kept)
-    part = VariancePart(
+    return VariancePart(
         eigenvalues=model.eigenvalues[:listed].astype(np.float64),
         ratio=model.variance_ratio[:listed].astype(np.float64),
         n_components=kept,
@@ -146,8 +147,8 @@ def _account(
         noise_ratio=line.shares,
         noise_rule=line.rule,
         reconstruction_error=reconstruction_error(model.truncate(kept)),
+        findings=tuple(findings),
     )
-    return part, tuple(findings)
 
 
 def _reason(spectrum: Spectrum, deciding: rules.Verdict, *, asked: bool) -> Finding:

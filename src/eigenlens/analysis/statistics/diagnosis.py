@@ -1,13 +1,13 @@
 """Warnings about the decomposition itself."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.statistics.table import Table
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
+from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.diagnosis import dependent_columns, dominant_column, near_ties, negligible_columns
 from eigenlens.stats.spectrum import Spectrum
 
@@ -16,9 +16,9 @@ PLOTTED = 2
 INTERPRETED = 5  # later components nearly always tie, and are seldom read one by one
 
 
-def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator[Finding]:
+def diagnose(model: Decomposition, k: int, table: Observations, scale: Scale) -> Iterator[Finding]:
     spectrum, names = Spectrum.of(model), table.shown_names
-    if scale in (False, "pareto") and (dominant := dominant_column(model)):
+    if scale in ("none", "pareto") and (dominant := dominant_column(model)):
         yield Finding("column_dominates", {"feature": names[dominant[0]], "share": dominant[1]}, "problem")
 
     plotted = float(spectrum.shares[:PLOTTED].sum())
@@ -26,16 +26,20 @@ def diagnose(model: Decomposition, k: int, table: Table, scale: Any) -> Iterator
         yield Finding("leading_explain_little", {"share": plotted}, "result")
 
     if spectrum.is_complete and spectrum.rank < spectrum.size:
-        params: dict[str, Any] = {"rank": spectrum.rank, "size": spectrum.size}
-        if spectrum.dof >= len(spectrum.column_shares):
-            if negligible := [names[j] for j in negligible_columns(model)]:
-                yield Finding("columns_negligible", {"names": negligible}, "result")
-            if dependent := [names[j] for j in dependent_columns(model)]:
-                yield Finding("columns_dependent", params | {"names": dependent}, "result")
-        elif table.corrected_batch is None:
-            yield Finding("rows_dependent", params)
+        yield from _on_low_rank(model, spectrum, table)
 
     observed = 1.0 if table.estimated is None else 1 - np.count_nonzero(table.estimated) / table.estimated.size
     for run in near_ties(spectrum, int(np.clip(k, PLOTTED, INTERPRETED)), observed):
         params = {"components": [f"PC{i + 1}" for i in run], "rows": model.n_samples}
         yield Finding("near_tie", params, "result" if run.start < min(k, PLOTTED) else "note")
+
+
+def _on_low_rank(model: Decomposition, spectrum: Spectrum, table: Observations) -> Iterator[Finding]:
+    sizes = {"rank": spectrum.rank, "size": spectrum.size}
+    if spectrum.dof >= len(spectrum.column_shares):
+        if negligible := [table.shown_names[j] for j in negligible_columns(model)]:
+            yield Finding("columns_negligible", {"names": negligible}, "result")
+        if dependent := [table.shown_names[j] for j in dependent_columns(model)]:
+            yield Finding("columns_dependent", {**sizes, "names": dependent}, "result")
+    elif table.corrected is None:  # a batch correction itself takes some of the rank
+        yield Finding("rows_dependent", sizes)

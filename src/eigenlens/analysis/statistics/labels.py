@@ -2,21 +2,25 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from enum import IntEnum
 from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.analysis.parts.association import AssociationPart
+from eigenlens.analysis.statistics.kept_labels import p_values_before_correction
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.analysis.statistics.regular import on_rows_left_out, regular_part, regular_rows
 from eigenlens.analysis.statistics.shares import sampled_shares
-from eigenlens.analysis.statistics.table import Table
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.stats.association import (
     Association,
+    Shares,
     associate,
     benjamini_hochberg,
     is_testable,
@@ -31,7 +35,7 @@ from eigenlens.stats.tables import sample_indices
 SIGNIFICANT = 0.05
 NOTABLE = 0.15  # the R2 from which a label shows in a score plot
 SIGNIFICANT_IF_WEAK = 0.01  # no plot will bear out a weaker link, so it takes more evidence
-LINK_CODES = ("label_separates", "label_follows", "label_weak")
+ENTANGLED = 0.05  # other labels account for all but this much of such a batch's share
 LABELS_IN_HEADLINES = 2
 LEADING = 5  # a later component is named only if none of these will do
 # With this many rows an R2 has a standard error under 0.006.
@@ -66,50 +70,77 @@ class NoLink(NamedTuple):
     ceiling: float  # the largest R2 that they leave possible
 
 
+class OnLabels(NamedTuple):
+    association: AssociationPart | None
+    cautions: tuple[Finding, ...] = ()  # where no label can be tested, and so no part holds them
+    notes: tuple[Finding, ...] = ()  # on the method
+
+
 def describe_labels(
-    scores: Array, table: Table, model: Decomposition | None = None, norms: Array | None = None, prefix: str = "PC"
-) -> tuple[AssociationPart | None, tuple[Finding, ...], tuple[Finding, ...]]:
-    """The tests, their findings, and notes on the method. Shares of the total variance need a linear `model`."""
+    scores: Array,
+    table: Observations,
+    model: Decomposition | None = None,
+    norms: Array | None = None,
+    prefix: str = "PC",
+) -> OnLabels:
+    """Test each label against each component. Shares of the total variance need a linear `model`."""
     if not table.labels:
-        return None, (), ()
-    on_outliers, regular = on_rows_left_out(table), regular_rows(table)
-    table, scores, norms = regular_part(table), scores[regular], None if norms is None else norms[regular]
-    n = len(scores)
+        return OnLabels(None)
+    on_outliers, regular, bulk = on_rows_left_out(table), regular_rows(table), regular_part(table)
+    n = len(bulk.ids)
     rows = sample_indices(n, ROWS_FOR_TESTS)
-    tested = {label: sample for label in table.labels if is_testable(sample := label.take(rows))}
-    skipped = [label.name for label in table.labels if label not in tested]
+    tested = {label: sample for label in bulk.labels if is_testable(sample := label.take(rows))}
+    skipped = [label.name for label in bulk.labels if label not in tested]
     untested = "robust_labels_untested" if on_outliers else "labels_untested"
     notes = [Finding(untested, {"names": skipped})] if skipped else []
     if not tested:
-        return None, tuple(on_outliers), tuple(notes)
+        return OnLabels(None, tuple(on_outliers), tuple(notes))
     if len(rows) < n:
         notes.append(Finding("labels_from_sample", {"rows": len(rows), "total": n}))
 
-    scores, labels = scores[rows], list(tested.values())
-    uneven = with_uneven_gaps(labels, None if table.estimated is None else table.estimated[rows])
-    on_gaps = [Finding("labels_uneven_gaps", {"names": [label.name for label in uneven]})] if uneven else []
-    tests = associate(scores, labels, unequal_variances=uneven)
     shares = None
     if model is not None:
-        shares, on_shares = sampled_shares(model, table.values, list(tested), norms, table.estimated)
+        bulk_norms = None if norms is None else norms[regular]
+        shares, on_shares = sampled_shares(model, bulk.values, list(tested), bulk_norms, bulk.estimated)
         notes += on_shares
+    labels = list(tested.values())
+    uneven = with_uneven_gaps(labels, None if bulk.estimated is None else bulk.estimated[rows])
+    on_gaps = [Finding("labels_uneven_gaps", {"names": [label.name for label in uneven]})] if uneven else []
+    part = _association(scores[regular][rows], labels, uneven, table, model, shares, prefix)
+    return OnLabels(replace(part, findings=(*part.findings, *on_outliers, *on_gaps)), (), tuple(notes))
+
+
+def _association(
+    scores: Array,
+    labels: list[Label],
+    uneven: list[Label],
+    table: Observations,
+    model: Decomposition | None,
+    shares: Shares | None,
+    prefix: str,
+) -> AssociationPart:
+    """`labels` are those of the rows that have these `scores`, and `uneven` those whose groups differ in their gaps."""
+    tests, names = associate(scores, labels, unequal_variances=uneven), tuple(label.name for label in labels)
+    # A kept label's link to a component is no surer than its link to the uncorrected features.
+    least_p = p_values_before_correction(table, names)
     part = AssociationPart(
-        labels=tuple(label.name for label in tested),
-        is_category=tuple(label.is_category for label in tested),
+        labels=names,
+        is_category=tuple(label.is_category for label in labels),
         r_squared=tests.r_squared,
-        p_values=tests.corrected,
+        p_values=np.maximum(tests.corrected, [[least_p.get(name, 0)] for name in names]),
         share_alone=shares.alone if shares else None,
         share_adjusted=shares.adjusted if shares else None,
     )
     weights = model.variance_ratio[: scores.shape[1]] if model else 1 / np.arange(1, scores.shape[1] + 1)
-    links, unlinked = _judged(labels, scores, tests, weights, table.corrected_batch)
-    findings = (*_on_links(part, links, prefix), *_on_unlinked(unlinked, is_any_linked=bool(links)))
-    return part, (*findings, *on_outliers, *on_gaps), tuple(notes)
+    links, unlinked = _judged(labels, scores, tests, weights, table.corrected and table.corrected.batch.name)
+    unsupported = {name for name, p_value in least_p.items() if p_value >= SIGNIFICANT}
+    on_links = _on_links(part, tests, links, unsupported, prefix)
+    return replace(part, findings=(*on_links, *_on_unlinked(unlinked, is_any_linked=bool(links))))
 
 
-def category_table(model: Decomposition, table: Table) -> dict[str, list[Any]]:
+def category_table(model: Decomposition, table: Observations) -> dict[str, list[object]]:
     """For each level of each category: its centre on the model's components, with its cos2 and v-test."""
-    columns: dict[str, list[Any]] = defaultdict(list, {"label": [], "level": []})
+    columns: dict[str, list[object]] = defaultdict(list, {"label": [], "level": []})
     table = regular_part(table)
     for label in map(Label.without_empty_levels, table.labels):
         if label.levels and is_testable(label):
@@ -158,29 +189,36 @@ def _best_link(label: Label, scores: Array, r_squared: Array, components: Array)
     return ranked[0], Strength.OF_ONE_ROW
 
 
-def _on_links(part: AssociationPart, links: list[Link], prefix: str) -> list[Finding]:
+def _on_links(
+    part: AssociationPart, tests: Association, links: list[Link], unsupported: set[str], prefix: str
+) -> list[Finding]:
+    """The `unsupported` labels were kept by a batch correction, and show no effect before it."""
     findings: list[Finding] = []
     for row, component, strength, _ in sorted(links, key=lambda link: (link.strength, -link.weight)):
         name = part.labels[row]
+        link = {"label": name, "component": f"{prefix}{component + 1}"}
         params = {
-            "label": name,
-            "component": f"{prefix}{component + 1}",
+            **link,
             "r_squared": float(part.r_squared[row, component]),
-            "p": float(part.p_values[row, component]),
+            "p": float(tests.corrected[row, component]),
         }
         headlines = sum(finding.level == "result" for finding in findings)
-        if strength != Strength.NOTABLE:
+        if name in unsupported and strength != Strength.OF_ONE_ROW:
+            findings.append(Finding("combat_kept_unsupported", link, "problem"))
+        elif strength != Strength.NOTABLE:
             code = "label_weak" if strength == Strength.WEAK else "label_rests_on_one_sample"
             findings.append(Finding(code, params, "note" if headlines else "result"))
         elif is_batch_name(name) and part.share_alone is not None and part.share_adjusted is not None:
-            params |= {"alone": float(part.share_alone[row]), "adjusted": float(part.share_adjusted[row])}
-            entangled = part.share_adjusted[row] < part.share_alone[row] / 20
-            code = "batch_entangled" if entangled else "batch_drives_component"
-            findings.append(Finding(code, params, "problem"))
+            findings.append(_on_batch(params, float(part.share_alone[row]), float(part.share_adjusted[row])))
         else:
             code = "label_separates" if part.is_category[row] else "label_follows"
             findings.append(Finding(code, params, "result" if headlines < LABELS_IN_HEADLINES else "note"))
     return findings
+
+
+def _on_batch(params: Mapping[str, object], alone: float, adjusted: float) -> Finding:
+    code = "batch_entangled" if adjusted < ENTANGLED * alone else "batch_drives_component"
+    return Finding(code, {**params, "alone": alone, "adjusted": adjusted}, "problem")
 
 
 def _on_unlinked(unlinked: list[NoLink], *, is_any_linked: bool) -> list[Finding]:

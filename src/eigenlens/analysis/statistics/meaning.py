@@ -1,22 +1,24 @@
 """What the leading components are made of."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from eigenlens.analysis.parts.meaning import MeaningPart, TopFeatures
 from eigenlens.analysis.statistics.labels import ROWS_FOR_TESTS
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.analysis.statistics.regular import regular_part, regular_rows
-from eigenlens.analysis.statistics.table import Table
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.pca.fit import fit
 from eigenlens.pca.missing.components import fit_with_gaps
+from eigenlens.solvers.scaling import Scale
 from eigenlens.stats import meaning
 from eigenlens.stats.association import is_testable
+from eigenlens.stats.labels import Label
 from eigenlens.stats.tables import sample_indices
 
 TOP_FEATURES = 10
@@ -26,43 +28,54 @@ NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 
 def describe_meaning(
-    model: Decomposition, k: int, table: Table, scores: Array, scale: Any, varimax: bool, bootstrap: int
-) -> tuple[MeaningPart, tuple[Finding, ...]]:
+    model: Decomposition,
+    k: int,
+    table: Observations,
+    scores: Array,
+    *,
+    scale: Scale = "none",
+    varimax: bool = False,
+    bootstrap: int = 0,
+) -> MeaningPart:
     """Rotation and intervals are for the k kept components; the rest is for all that `model` has."""
-    top = tuple(
-        TopFeatures(*(tuple(meaning.strongest(sign * axis, TOP_FEATURES).tolist()) for sign in (1, -1)))
-        for axis in model.axes
-    )
+    top = tuple(map(top_features, model.axes))
     # A robust fit takes the spreads of features and of components from different rows, so they need not agree.
     # Estimated cells, though, follow the components more closely than measured ones, and there the model is better.
     is_measured = table.regular is not None and table.estimated is None
     table, scores = regular_part(table), scores[regular_rows(table)]
-    rows = sample_indices(len(scores), ROWS_FOR_TESTS)
-    quantities = [label.take(rows) for label in table.labels if not label.is_category]
-    part = MeaningPart(
-        names=table.shown_names,
-        loadings=model.axes.T,
-        top=top,
-        correlations=meaning.correlations_in(table.values, scores)
-        if is_measured
-        else meaning.variable_correlations(model),
-        contributions=meaning.variable_contributions(model),
-        positions=_positions(table.features) if table.is_spectrum else None,
-        supplementary={
-            label.name: meaning.supplementary_correlations(scores[rows], label.values)
-            for label in quantities
-            if is_testable(label)
-        },
-        varimax=meaning.varimax(model.truncate(k)).loadings if varimax else None,
-        loading_intervals=_intervals(model.truncate(k), table, scale, bootstrap) if bootstrap else None,
+    correlations = (
+        meaning.correlations_in(table.values, scores) if is_measured else meaning.variable_correlations(model)
     )
     # The second component is always plotted, so it is described unless it is small.
     described = 2 if k > 1 or model.variance_ratio[1:2].sum() >= VISIBLE_SHARE else 1
     findings = (_in_words(model, i, top[i], table) for i in range(described) if model.spreads[i] > 0)
-    return part, tuple(findings) if model.n_features > 1 else ()
+    return MeaningPart(
+        names=table.shown_names,
+        loadings=model.axes.T,
+        top=top,
+        correlations=correlations,
+        contributions=meaning.variable_contributions(model),
+        positions=_positions(table.features) if table.is_spectrum else None,
+        supplementary=_supplementary(table.labels, scores),
+        varimax=meaning.varimax(model.truncate(k)).loadings if varimax else None,
+        loading_intervals=_intervals(model.truncate(k), table, scale, bootstrap) if bootstrap else None,
+        findings=tuple(findings) if model.n_features > 1 else (),
+    )
 
 
-def _intervals(model: Decomposition, table: Table, scale: Any, draws: int) -> tuple[Array, Array]:
+def top_features(loadings: Array) -> TopFeatures:
+    positive, negative = (tuple(meaning.strongest(side, TOP_FEATURES).tolist()) for side in (loadings, -loadings))
+    return TopFeatures(positive, negative)
+
+
+def _supplementary(labels: Sequence[Label], scores: Array) -> dict[str, Array]:
+    """Each quantity's correlation with each component."""
+    rows = sample_indices(len(scores), ROWS_FOR_TESTS)
+    quantities = filter(is_testable, (label.take(rows) for label in labels if not label.is_category))
+    return {label.name: meaning.supplementary_correlations(scores[rows], label.values) for label in quantities}
+
+
+def _intervals(model: Decomposition, table: Observations, scale: Scale, draws: int) -> tuple[Array, Array]:
     """Each draw estimates its own gaps. Resampled estimates would pass for data, and make the intervals too narrow."""
     k = model.n_components
     if table.estimated is None:
@@ -76,7 +89,7 @@ def _intervals(model: Decomposition, table: Table, scale: Any, draws: int) -> tu
     return meaning.bootstrap_intervals(model, np.where(table.estimated, np.nan, table.values), refit, draws)
 
 
-def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Table) -> Finding:
+def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Observations) -> Finding:
     sizes = np.abs(model.axes[index])
     # Neighbouring wavelengths all say the same thing.
     count = 1 if table.is_spectrum else NAMED_FEATURES

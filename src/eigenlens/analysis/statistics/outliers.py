@@ -1,14 +1,15 @@
 """Which rows are unusual, and why, in the units of the data."""
 
+from dataclasses import replace
 from functools import partial
 from math import floor, log10
-from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.measuring import FARTHEST_ROWS, Measured
 from eigenlens.analysis.parts.outliers import FlaggedRow, OutlierPart
-from eigenlens.analysis.statistics.table import Table
-from eigenlens.arrays import Array
+from eigenlens.analysis.statistics.observations import Observations
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import row_ranges
 from eigenlens.findings import Finding, Level
 from eigenlens.model import Decomposition
@@ -20,7 +21,6 @@ from eigenlens.stats.outliers.measures import Distances
 from eigenlens.stats.outliers.usual import Usual
 from eigenlens.stats.tables import dense
 
-EXPLAINED_ROWS = 20
 SWOLLEN_SHARE = 0.25  # of a row's total, past the cell's usual share
 CELLS_AT_ONCE, FEWEST_ROWS_AT_ONCE = 1 << 20, 8
 MOST_ROWS_TO_HIDE = 2_000  # among more, a cell that holds most of its column's variance passes a limit
@@ -32,17 +32,20 @@ UNLIKE_DOUBT = 6  # rows. The usual share is itself an estimate, which could be 
 
 
 def describe_outliers(
-    model: Decomposition, table: Table, found: Distances, limits: Limits, *, seen: bool, hidden: Array
-) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    """The training rows, at distances `found` on their observed cells.
+    model: Decomposition,
+    in_hand: Observations,
+    measured: Measured,
+    limits: Limits,
+    *,
+    seen: bool,
+    hidden: Array = NO_ROWS,
+) -> OutlierPart:
+    """Of the training rows. A robust fit has not `seen` its outliers. `rows_with_hidden_errors` gives the `hidden`."""
+    part, gross = _describe(model, in_hand, measured, limits, seen=seen, hidden=hidden)
+    return replace(part, findings=_in_words(part, gross, "note"))
 
-    A robust fit has not `seen` its outliers. `hidden` are the rows that `rows_with_hidden_errors` gives.
-    """
-    part, gross = _describe(model, table, found, limits, seen=seen, hidden=hidden)
-    return part, _in_words(part, gross, "note")
 
-
-def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: Any, estimated: Array | None) -> Array:
+def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: Matrix, estimated: Array | None) -> Array:
     """Training rows with a gross cell, which can widen its column's spread so much that they stay within the limits."""
     if usual is None or kept.n_samples > MOST_ROWS_TO_HIDE:
         return NO_ROWS
@@ -57,26 +60,36 @@ def rows_with_hidden_errors(kept: Decomposition, usual: Usual | None, values: An
     return np.sort(np.concatenate(hidden))
 
 
-def describe_new_distances(
-    model: Decomposition, table: Table, found: Distances, limits: Limits
-) -> tuple[OutlierPart, tuple[Finding, ...]]:
-    """Rows that the model has not seen, at distances `found` on their observed cells, against its frozen limits."""
-    part, gross = _describe(model, table, found, limits, seen=False)
+def describe_new_outliers(
+    model: Decomposition, in_hand: Observations, measured: Measured, limits: Limits
+) -> OutlierPart:
+    """Of rows that the model has not seen, against its frozen limits."""
+    part, gross = _describe(model, in_hand, measured, limits, seen=False)
     unlike = _are_unlike(part, limits.usual, model.n_samples)
-    return part, _in_words(part, gross, "problem" if unlike else "result")
+    return replace(part, findings=_in_words(part, gross, "problem" if unlike else "result"))
 
 
 def _describe(
-    model: Decomposition, table: Table, found: Distances, limits: Limits, *, seen: bool, hidden: Array = NO_ROWS
+    model: Decomposition,
+    table: Observations,
+    measured: Measured,
+    limits: Limits,
+    *,
+    seen: bool,
+    hidden: Array = NO_ROWS,
 ) -> tuple[OutlierPart, int]:
-    """The outliers, and how many of the worst are gross errors. Those come first."""
-    flagged = limits.flags(*found)
-    flagged[hidden] = True
-    rows, n = np.flatnonzero(flagged), len(flagged)
+    """The outliers, and how many of the worst are gross errors. Those come first, and all the worst are in hand."""
+    assert measured.distances is not None
+    every_flag, n = limits.flags(*measured.distances), measured.count
+    every_flag[measured.positions[hidden]] = True
+    is_whole = len(measured.positions) == n
+    in_hand = slice(None) if is_whole else measured.positions
+    found, flagged = Distances(*(distance[in_hand] for distance in measured.distances)), every_flag[in_hand]
+    rows = np.flatnonzero(flagged)
     excess = np.maximum(found.t2[rows] / limits.t2, found.spe[rows] / max(limits.spe, 1e-100 * model.total_variance))
     # Hidden errors rank above every row that is merely past a limit.
     excess[np.searchsorted(rows, hidden)] += excess.max(initial=0)
-    order = strongest(excess, EXPLAINED_ROWS) if len(rows) else rows
+    order = strongest(excess, FARTHEST_ROWS) if len(rows) else rows
     gross = _are_gross(model, table, rows[order], excess[order], limits, n, seen=seen)
     worst = rows[order][np.argsort(~gross, kind="stable")]
     explain = partial(_explain, model, table, found, limits, seen=seen)
@@ -93,13 +106,14 @@ def _describe(
             for row, why in zip(worst.tolist(), explain(worst), strict=True)
         ),
         expected=n * (1 - limits.confidence**tests),
-        explain=explain,
+        explain=explain if is_whole else None,
+        whole_counts=None if is_whole else (int(every_flag.sum()), n),
     )
     return part, int(gross.sum())
 
 
 def _are_gross(
-    model: Decomposition, table: Table, rows: Array, excess: Array, limits: Limits, among: int, *, seen: bool
+    model: Decomposition, table: Observations, rows: Array, excess: Array, limits: Limits, among: int, *, seen: bool
 ) -> Array:
     if not len(rows):
         return np.zeros(0, bool)
@@ -108,7 +122,8 @@ def _are_gross(
         observed = None if estimated is None else ~estimated
         in_wrong_unit = have_tiny_cell(values, observed, model.mean, model.column_spreads, among=among)
         return in_wrong_unit | (excess > _far_for_normal_rows(among, limits.confidence))
-    kept, new_batch = model.truncate(limits.n_components), None if seen or table.batch is None else table.batch[rows]
+    kept = model.truncate(limits.n_components)
+    new_batch = None if seen or table.corrected is None else table.corrected.batch.take(rows).decoded()
     return limits.usual.are_gross(kept, values, estimated, among=among, new_batch=new_batch)
 
 
@@ -134,7 +149,7 @@ def _is_clearly_over(count: int, n: int, share: float) -> bool:
 
 
 def _explain(
-    model: Decomposition, table: Table, found: Distances, limits: Limits, rows: Array, *, seen: bool
+    model: Decomposition, table: Observations, found: Distances, limits: Limits, rows: Array, *, seen: bool
 ) -> list[tuple[Finding, ...]]:
     """For each row, a clause on each of the observed cells most to blame."""
     explanations = []
@@ -180,14 +195,14 @@ def _in_words(part: OutlierPart, gross: int, level: Level) -> tuple[Finding, ...
     return tuple(findings)
 
 
-def _as_read(table: Table, row: int, column: int, value: float, expected: float) -> tuple[float, float]:
+def _as_read(table: Observations, row: int, column: int, value: float, expected: float) -> tuple[float, float]:
     if table.undo is None:
         return float(value), float(expected)
     value, expected = table.undo(row, column, np.array([value, expected])).tolist()
     return float(f"{value:.10g}"), expected  # the way there and back leaves noise in the last digits
 
 
-def _swollen_cell(table: Table, row: int, prepared: Array, mean: Array) -> tuple[Finding, ...]:
+def _swollen_cell(table: Observations, row: int, prepared: Array, mean: Array) -> tuple[Finding, ...]:
     """Scaling to equal totals shrinks every other cell of a row that one cell swells, but they are not to blame."""
     if table.row_totals is None:
         return ()
@@ -200,7 +215,7 @@ def _swollen_cell(table: Table, row: int, prepared: Array, mean: Array) -> tuple
     return (_clause(table, Cell(column, expected, True), value, expected),)
 
 
-def _clause(table: Table, cell: Cell, value: float, expected: float) -> Finding:
+def _clause(table: Observations, cell: Cell, value: float, expected: float) -> Finding:
     feature = table.shown_names[cell.column]
     # Two digits of the expected value, or as many more as it takes to show how far off the cell is.
     size = min(filter(None, (abs(expected), abs(value - expected))), default=1.0)

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from eigenlens.analysis.statistics.table import Table
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.stats.labels import Label
@@ -13,12 +13,12 @@ from eigenlens.stats.labels import Label
 CHANCE_MARKING = 0.01  # the share of unrelated labels that may be said to mark the outliers
 
 
-def regular_rows(table: Table) -> Array | slice:
+def regular_rows(table: Observations) -> Array | slice:
     """An index of the rows that the fit describes. Unless it was robust, that is all of them, and copies nothing."""
     return slice(None) if table.regular is None else table.regular
 
 
-def regular_part(table: Table) -> Table:
+def regular_part(table: Observations) -> Observations:
     """The table without the outliers of a robust fit."""
     rows = table.regular
     if rows is None:
@@ -36,7 +36,7 @@ def regular_part(table: Table) -> Table:
     )
 
 
-def on_rows_left_out(table: Table) -> list[Finding]:
+def on_rows_left_out(table: Observations) -> list[Finding]:
     """That the labels were tested without the outliers, and what the labels say of those."""
     if table.regular is None or table.regular.all():
         return []

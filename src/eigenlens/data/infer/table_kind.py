@@ -1,24 +1,12 @@
 """What kind of data a table holds, and which rows of a table of features are not features."""
 
-import re
-
 import numpy as np
 
 from eigenlens.arrays import Matrix
 from eigenlens.data.infer import vocabulary as said
-from eigenlens.data.infer.roles import Role
-from eigenlens.errors import InputError
-from eigenlens.findings import Finding
-from eigenlens.io.cells import is_no_reading, number_text
 from eigenlens.io.raw_cells.grid import GROUP_NAME
-from eigenlens.io.table import Hint, Table, about
+from eigenlens.io.table import Hint, Table
 
-# HTSeq and STAR list the reads that they could not assign among the genes.
-_UNASSIGNED = re.compile(
-    r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
-)
-_LABEL_ROWS = 5
 _FEWEST_COUNTED_GENES = 20
 # Mutations, genotypes, copy numbers and staining scores are whole numbers under genes' names too, but small ones.
 _HIGHEST_CALL = 4
@@ -32,38 +20,6 @@ def is_group_row(table: Table, name: str, row: int) -> bool:
         return False
     codes = table.numbers[row][np.isfinite(table.numbers[row])]
     return not len(codes) or (len(np.unique(codes)) < len(codes) and not (codes % 1).any())
-
-
-def _is_words(table: Table, row: int) -> bool:
-    if not np.isnan(table.numbers[row]).all():
-        return False
-    return 2 * sum(cell.row == row and not is_no_reading(cell.text) for cell in table.odd_cells) > len(table.slots)
-
-
-def feature_rows(
-    table: Table, id_name: str | None, chosen: dict[str, Role]
-) -> tuple[Table, dict[str, dict[str, str]], list[Finding]]:
-    """For samples in columns: the table with only its features, and the other rows as each sample's labels."""
-    facts = {name: dict(cells) for name, cells in table.column_facts.items()}
-    if id_name is None or id_name not in table.texts or table.is_matrix:
-        return table, facts, []
-    ids = table.texts[id_name].tolist()
-    ends = {row for row in (*range(_LABEL_ROWS), *range(len(ids) - _LABEL_ROWS, len(ids))) if 0 <= row < len(ids)}
-    free = sorted(row for row in ends if ids[row] not in chosen)
-    unassigned = [row for row in free if _UNASSIGNED.fullmatch(ids[row])]
-    labelling = [row for row in free if is_group_row(table, ids[row], row) or _is_words(table, row)]
-    labelling += [row for row, name in enumerate(ids) if chosen.get(name) == "label"]
-    ignored = [row for row, name in enumerate(ids) if chosen.get(name) == "ignored"]
-    for row in labelling:
-        facts[ids[row]] = dict(zip(table.slots, map(number_text, table.numbers[row].tolist()), strict=True))
-        facts[ids[row]] |= {cell.column: cell.text for cell in table.odd_cells if cell.row == row}
-    if dropped := [*unassigned, *labelling, *ignored]:
-        table = table.take_rows(np.delete(np.arange(table.n_rows), dropped))
-    if not table.n_rows:
-        raise InputError(
-            f"{table.source} has no row of measurements. If its samples are in rows, add --samples-in rows."
-        )
-    return table, facts, [Finding("role_unassigned", about([ids[row] for row in unassigned]))] if unassigned else []
 
 
 def kind_of_data(table: Table, values: Matrix, features: list[str], feature_id_name: str | None) -> Hint | None:

@@ -7,7 +7,7 @@ or text. It must not look into the others, which a file and a pickle hold differ
 from collections.abc import Callable
 from typing import TypeAlias
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Fields: TypeAlias = dict[str, object]
 Migration: TypeAlias = Callable[[Fields], Fields]

@@ -1,12 +1,9 @@
 """`--method autoencoder`."""
 
-from eigenlens.analysis.assembly import model_of
-from eigenlens.analysis.incomplete import completed
-from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.gaps import completed
+from eigenlens.analysis.method import Method, refuse_options_of_axes
 from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.analysis.principal import outcome_of
-from eigenlens.analysis.scored import refuse_options_of_pca, summary_of_scores
-from eigenlens.analysis.screen import with_screen
+from eigenlens.analysis.scored import ScoredFit
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.autoencoder.model import HIDDEN, fit_autoencoder
@@ -14,35 +11,44 @@ from eigenlens.methods.autoencoder.options import AutoencoderOptions
 from eigenlens.methods.autoencoder.part import AutoencoderPart
 from eigenlens.methods.autoencoder.training import Schedule
 from eigenlens.options import Options
-from eigenlens.prepare.preparation import Prepared
+from eigenlens.prepare.prepared import Prepared
 from eigenlens.solvers.planner import Plan
 
 DEFAULT_K = 2
 
 
-def run(prepared: Prepared, options: Options) -> Outcome:
-    if not isinstance(options.k, int | None):
-        raise InputError(f"-k {options.k} is for ordinary PCA. With --method autoencoder give a whole number.")
-    refuse_options_of_pca(options)
-    own = options.of(AutoencoderOptions)
-    widths = HIDDEN if own.hidden is None else own.hidden
-    schedule = Schedule(device=options.device or "auto")
-    schedule = schedule if own.max_steps is None else schedule._replace(max_steps=own.max_steps)
-    prepared, imputer = completed(prepared)
-    values = prepared.dataset.values
-    k = options.k or min(DEFAULT_K, values.shape[1])
-    network = fit_autoencoder(values, k, hidden=widths, scale=prepared.scale, schedule=schedule, seed=own.seed or 0)
-    findings = list(network.findings)
-    findings += [Finding("autoencoder_default_k", {"k": k})] if options.k is None else []
-    variance = VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k)
-    plan = Plan("adam" if widths else "pca", "float32", Finding("autoencoder_shares"))
-    codes = network.transform(values)
-    part = AutoencoderPart(
-        comparison=network.comparison,
-        steps=network.steps,
-        stopping_errors=network.stopping_errors,
-        findings=tuple(findings),
-    )
-    summary = summary_of_scores(prepared, options, codes, variance, "AE", plan, (), own=(part,))
-    model = model_of(prepared, options, network, variance, summary.scores, imputer=imputer)
-    return outcome_of(prepared, options, summary, with_screen(model, prepared))
+class AutoencoderMethod(Method):
+    def check(self, options: Options) -> None:
+        if not isinstance(options.k, int | None):
+            raise InputError(f"-k {options.k} is for ordinary PCA. With --method autoencoder give a whole number.")
+        refuse_options_of_axes(options)
+
+    def fit(self, prepared: Prepared, options: Options) -> ScoredFit:
+        own = options.of(AutoencoderOptions)
+        widths = HIDDEN if own.hidden is None else own.hidden
+        schedule = Schedule(device=options.device or "auto")
+        schedule = schedule if own.max_steps is None else schedule._replace(max_steps=own.max_steps)
+        prepared, imputer = completed(prepared)
+        values = prepared.rows.sample.values
+        k = int(options.k or min(DEFAULT_K, values.shape[1]))
+        network = fit_autoencoder(values, k, hidden=widths, scale=prepared.scale, schedule=schedule, seed=own.seed or 0)
+        on_k = [Finding("autoencoder_default_k", {"k": k})] if options.k is None else []
+        part = AutoencoderPart(
+            comparison=network.comparison,
+            steps=network.steps,
+            stopping_errors=network.stopping_errors,
+            findings=(*network.findings, *on_k),
+        )
+        return ScoredFit(
+            prepared=prepared,
+            variance=VariancePart(eigenvalues=network.code_spreads**2, ratio=network.variance_ratio, n_components=k),
+            imputer=imputer,
+            projector=network,
+            scores=network.transform(values),
+            plan=Plan("adam" if widths else "pca", "float32", Finding("autoencoder_shares")),
+            prefix="AE",
+            parts=[part],
+        )
+
+
+METHOD = AutoencoderMethod()

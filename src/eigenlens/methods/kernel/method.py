@@ -1,18 +1,15 @@
 """`--method kernel`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.assembly import model_of
-from eigenlens.analysis.incomplete import completed
-from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.gaps import completed
+from eigenlens.analysis.method import Method
 from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.analysis.principal import outcome_of
-from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
-from eigenlens.analysis.screen import with_screen
-from eigenlens.arrays import Array
+from eigenlens.analysis.scored import ScoredFit, standardiser_of
+from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -20,8 +17,7 @@ from eigenlens.methods.kernel.functions import Kernel, squared_lengths
 from eigenlens.methods.kernel.model import MOST_EXACT_ROWS, KernelModel, fit_kernel, rows_of
 from eigenlens.methods.kernel.options import KernelOptions
 from eigenlens.options import Options
-from eigenlens.prepare import preparation
-from eigenlens.prepare.preparation import Prepared
+from eigenlens.prepare.prepared import Prepared
 from eigenlens.solvers.share import count_for_share
 from eigenlens.solvers.spectrum import EPS
 from eigenlens.stats.tables import dense, sample_indices
@@ -38,54 +34,58 @@ class ScaledKernelModel:
     standardiser: Standardiser
     model: KernelModel
 
-    def transform(self, data: Any) -> Array:
+    def transform(self, data: Matrix) -> Array:
         return self.model.transform(_standardised(rows_of(data), self.standardiser))
 
 
-def run(prepared: Prepared, options: Options) -> Outcome:
-    refuse_options_of_pca(options)
-    own = options.of(KernelOptions)
-    name = own.name
-    _check_size(prepared, own)
-    if prepared.scale != "none" and name not in ("linear", "rbf"):
-        prepared = prepared._replace(dataset=preparation.dense(prepared.dataset, f"centring for the {name} kernel"))
-    prepared, imputer = completed(prepared)
-    standardiser = standardiser_of(prepared)
-    if prepared.scale == "none" or not isinstance(prepared.dataset.values, np.ndarray):
-        standardiser = Standardiser.about(np.zeros(len(standardiser.factor)), 1 / standardiser.factor)
-    values = _standardised(rows_of(prepared.dataset.values), standardiser)
+class KernelMethod(Method):
+    def fit(self, prepared: Prepared, options: Options) -> ScoredFit:
+        own = options.of(KernelOptions)
+        _check_size(prepared, own)
+        if prepared.scale != "none" and own.name not in ("linear", "rbf"):
+            prepared = prepared.dense(f"centring for the {own.name} kernel")
+        prepared, imputer = completed(prepared)
+        rows = prepared.rows.sample
+        standardiser = standardiser_of(rows.values, prepared.scale)
+        if prepared.scale == "none" or rows.is_sparse:
+            standardiser = Standardiser.about(np.zeros(len(standardiser.factor)), 1 / standardiser.factor)
+        values, eps = _standardised(rows_of(rows.values), standardiser), EPS[rows.values.dtype]
 
-    kernel, findings = _chosen_kernel(values, own)
-    eps = EPS[prepared.dataset.values.dtype]
-    model, scores = _fitted(values, kernel, options, eps)
-    variance = _variance(model, len(scores), options.k, eps)
-    k, share = variance.n_components, float(variance.ratio[: variance.n_components].sum())
-    findings.append(Finding("kernel_share", {"count": k, "share": share}, "result"))
-    if name == "rbf" and model.eigenvalues[0] < ISOLATED and model.total > 0.95 * (len(scores) - 1):
-        findings.append(Finding("kernel_too_narrow", {"gamma": kernel.gamma}, "problem"))
-    findings.append(Finding("kernel_model_holds_rows"))
-    summary = summary_of_scores(prepared, options, scores, variance, "PC", model.plan, findings)
-    projector = ScaledKernelModel(standardiser, model)
-    saved = model_of(prepared, options, projector, variance, summary.scores, imputer=imputer)
-    return outcome_of(prepared, options, summary, with_screen(saved, prepared))
-
-
-def _check_size(prepared: Prepared, own: KernelOptions) -> None:
-    n = len(prepared.dataset.sample_ids)
-    if n > MOST_EXACT_ROWS and own.landmarks is None and own.name != "linear":
-        raise InputError(
-            f"{prepared.dataset.source} has {n:,} samples. Exact kernel PCA compares every pair, and the command stops "
-            f"at {MOST_EXACT_ROWS:,}. Approximate it with --landmarks 2000."
+        kernel, findings = _chosen_kernel(values, own)
+        model, scores = _fitted(values, kernel, options, eps)
+        variance = _variance(model, len(scores), options.k, eps)
+        k = variance.n_components
+        findings.append(Finding("kernel_share", {"count": k, "share": float(variance.ratio[:k].sum())}, "result"))
+        if own.name == "rbf" and model.eigenvalues[0] < ISOLATED and model.total > 0.95 * (len(scores) - 1):
+            findings.append(Finding("kernel_too_narrow", {"gamma": kernel.gamma}, "problem"))
+        return ScoredFit(
+            prepared=prepared,
+            variance=replace(variance, findings=(*findings, Finding("kernel_model_holds_rows"))),
+            imputer=imputer,
+            projector=ScaledKernelModel(standardiser, model),
+            scores=scores,
+            plan=model.plan,
         )
 
 
-def _standardised(values: Any, standardiser: Standardiser) -> Any:
+METHOD = KernelMethod()
+
+
+def _check_size(prepared: Prepared, own: KernelOptions) -> None:
+    if (n := prepared.rows.count) > MOST_EXACT_ROWS and own.landmarks is None and own.name != "linear":
+        raise InputError(
+            f"{prepared.rows.sample.schema.source} has {n:,} samples. Exact kernel PCA compares every pair, and the "
+            f"command stops at {MOST_EXACT_ROWS:,}. Approximate it with --landmarks 2000."
+        )
+
+
+def _standardised(values: Matrix, standardiser: Standardiser) -> Matrix:
     if isinstance(values, np.ndarray) or standardiser.mean.any():
         return standardiser.apply(dense(values))
     return (values * standardiser.factor).tocsr()
 
 
-def _chosen_kernel(values: Any, own: KernelOptions) -> tuple[Kernel, list[Finding]]:
+def _chosen_kernel(values: Matrix, own: KernelOptions) -> tuple[Kernel, list[Finding]]:
     name, findings = own.name, []
     given: dict[str, Any] = own.parameters
     if "gamma" in given and own.gamma is None:
@@ -97,7 +97,7 @@ def _chosen_kernel(values: Any, own: KernelOptions) -> tuple[Kernel, list[Findin
     return kernel, [*findings, Finding("kernel_used", {"settings": settings})]
 
 
-def _gamma_for(name: str, rows: Any) -> float:
+def _gamma_for(name: str, rows: Matrix) -> float:
     """One over the median squared distance between different rows (rbf), or over their median squared length."""
     linear = Kernel("linear").suited_to(rows) if name == "rbf" else Kernel("linear")
     rows = linear.prepared(rows)
@@ -111,7 +111,7 @@ def _gamma_for(name: str, rows: Any) -> float:
     return float(f"{1 / np.median(squares[squares > 0], overwrite_input=True):.3g}") if squares.any() else 1.0
 
 
-def _fitted(values: Any, kernel: Kernel, options: Options, eps: float) -> tuple[KernelModel, Array]:
+def _fitted(values: Matrix, kernel: Kernel, options: Options, eps: float) -> tuple[KernelModel, Array]:
     """With enough components for the scree plot and for the number or share asked for, and none that is null."""
     k, landmarks, most = options.k, options.of(KernelOptions).landmarks, values.shape[0] - 1
     # Far enough down, such a kernel's eigenvalues are negative, which is an error only if they were asked for.
@@ -140,5 +140,5 @@ def _variance(model: KernelModel, n: int, k: int | float | str | None, eps: floa
     if k is None:
         reason = Finding("kernel_kept", {"share": DEFAULT_SHARE, "most": COMPUTED})
     if not isinstance(k, int):
-        k = min(count_for_share(ratio, float(k or DEFAULT_SHARE), eps=eps), len(ratio))
+        k = min(count_for_share(ratio, float(float(k or DEFAULT_SHARE)), eps=eps), len(ratio))
     return VariancePart(eigenvalues=model.eigenvalues / (n - 1), ratio=ratio, n_components=k, reason=reason)

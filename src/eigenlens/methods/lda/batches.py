@@ -6,54 +6,75 @@ back, and so seems to tell the classes of pure noise apart.
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eigenlens.analysis.kept_labels import batch_codes, undone
 from eigenlens.analysis.statistics.labels import SIGNIFICANT
 from eigenlens.arrays import Array
-from eigenlens.data.dataset import Dataset
-from eigenlens.data.selection import missing_mask, most_variable
+from eigenlens.data.batch import Batch
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.pca.missing.imputer import fit_imputer
-from eigenlens.prepare.preparation import Prepared
+from eigenlens.prepare.preparation import Preparation
+from eigenlens.prepare.prepared import Prepared
+from eigenlens.prepare.steps.batch_correction import UNCORRECTED, BatchCorrection
+from eigenlens.prepare.steps.most_variable import most_variable
 from eigenlens.stats.combat.correction import Correction, fit_combat
 from eigenlens.stats.combat.design import Design
 from eigenlens.stats.combat.overlap import kept_effects
 from eigenlens.stats.combat.passes import Passes
+from eigenlens.stats.combat.variables import Categories
 
 
-def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Correction | None]:
-    """The data under a correction that needs only each row's batch, and that correction."""
-    told = prepared.recipe.correction
-    if told is None or prepared.corrected is None or not told.kept:
-        return prepared, told
-    raw, batch, kept = undone(told, prepared.corrected)
-    blind = _fit(told, _without_real_effects(raw, batch, kept), batch)
-    columns = slice(None) if prepared.recipe.fitted is None else prepared.recipe.fitted
+@dataclass(frozen=True)
+class _CorrectingAgain:
+    step: BatchCorrection
 
-    def again(dataset: Dataset) -> Dataset:
-        values, batch, _ = undone(told.of_features(columns), dataset)
-        return replace(dataset, values=blind.of_features(columns).apply(values, batch))
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.step.labels
 
-    changed = prepared._replace(
-        dataset=again(prepared.dataset),
-        supplementary=prepared.supplementary and again(prepared.supplementary),
+    def apply(self, batch: Batch) -> Batch:
+        return self.step.apply(replace(batch, values=batch.traces[UNCORRECTED]))
+
+
+def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Preparation]:
+    """The data under a correction that needs only each row's batch, and the preparation with that correction."""
+    preparation = prepared.preparation
+    if (told := preparation.batch_correction) is None or not told.correction.kept:
+        return prepared, preparation
+    raw, batch, kept = _uncorrected(prepared)
+    blind = _fit(told.correction, _without_real_effects(raw, batch, kept), batch)
+    later = replace(preparation, steps=preparation.steps[preparation.steps.index(told) :])
+    again = _CorrectingAgain(BatchCorrection(blind.of_features(later.fitted)))
+    changed = replace(
+        prepared.then(again),
+        supplementary=prepared.supplementary and prepared.supplementary.then(again),
         findings=tuple(
-            Finding(found.code, {"names": [told.batch_name]}) if found.code == "combat_new_rows" else found
+            Finding(found.code, {"names": [blind.batch_name]}) if found.code == "combat_new_rows" else found
             for found in prepared.findings
         ),
     )
-    return changed.noting(Finding("lda_corrected_blindly", {"names": list(told.kept)})), blind
+    steps = tuple(BatchCorrection(blind) if step is told else step for step in preparation.steps)
+    finding = Finding("lda_corrected_blindly", {"names": list(told.correction.kept)})
+    return changed.noting(finding), replace(preparation, steps=steps)
+
+
+def _uncorrected(prepared: Prepared) -> tuple[Array, Array, Array]:
+    """The values before their correction, each row's batch, and the kept labels as columns."""
+    step, rows = prepared.preparation.batch_correction, prepared.written["corrected"].sample
+    assert step is not None
+    batch, keep = step.design(rows)
+    return rows.traces[UNCORRECTED], batch.decoded(), step.correction.design(len(rows), batch, keep).kept(slice(None))
 
 
 def corrected_by_fold(prepared: Prepared, rows: Array) -> Callable[[Array], Array]:
     """From a mask of those `rows` that train, to all of them as the training ones would have them prepared."""
-    told, width = prepared.recipe.correction, prepared.dataset.values.shape[1]
-    assert told is not None and prepared.corrected is not None
-    raw, batch, kept = (part[rows] for part in undone(told, prepared.corrected))
+    step, width = prepared.preparation.batch_correction, len(prepared.rows.sample.feature_names)
+    assert step is not None
+    told = step.correction
+    raw, batch, kept = (part[rows] for part in _uncorrected(prepared))
 
     def table(training: Array) -> Array:
         values, seen = raw.copy(), np.isin(batch, list(set(batch[training])))
@@ -61,9 +82,9 @@ def corrected_by_fold(prepared: Prepared, rows: Array) -> Callable[[Array], Arra
             known = _without_real_effects(raw[training], batch[training], kept[training])
             correction = _with_whole_shifts(_fit(told, known, batch[training]), known, batch[training])
             values[seen] = correction.apply(raw[seen], batch[seen])
-        if (top := most_variable(values[training], width)[0]) is not None:
-            values = values[:, top]
-        if missing_mask(values) is None:
+        if width < values.shape[1]:
+            values = values[:, most_variable([values[training]], width)]
+        if not np.isnan(values).any():
             return values
         return fit_imputer(values, prepared.scale).impute(values)
 
@@ -86,7 +107,9 @@ def _fit(told: Correction, values: Array, batch: Array) -> Correction:
 def _with_whole_shifts(correction: Correction, values: Array, batch: Array) -> Correction:
     """A shrunk shift leaves a held-out row opposed to the rest of its batch, which can tell what class they lack."""
     shifts = np.zeros_like(correction.shifts)
-    codes = batch_codes(correction, batch)
+    codes = Categories.of(batch, correction.batch_name, len(batch)).codes_among(
+        correction.batches, correction.batch_name
+    )
     for code in range(len(shifts)):
         cells = values[codes == code] - correction.centre
         shifts[code] = np.nansum(cells, axis=0) / np.maximum(np.isfinite(cells).sum(axis=0), 1)

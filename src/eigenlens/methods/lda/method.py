@@ -6,20 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.assembly import model_of
-from eigenlens.analysis.incomplete import completed
-from eigenlens.analysis.outcome import Outcome
+from eigenlens.analysis.gaps import completed
+from eigenlens.analysis.method import Method
 from eigenlens.analysis.parts.meaning import MeaningPart, TopFeatures
 from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.analysis.principal import outcome_of
-from eigenlens.analysis.scored import refuse_options_of_pca, standardiser_of, summary_of_scores
-from eigenlens.analysis.screen import with_screen
+from eigenlens.analysis.sample_tables import table_of_batches
+from eigenlens.analysis.scored import ScoredFit, standardiser_of
 from eigenlens.analysis.statistics.labels import NOTABLE, SIGNIFICANT
 from eigenlens.analysis.statistics.meaning import TOP_FEATURES
-from eigenlens.analysis.tables import lazy_sample_table
 from eigenlens.arrays import Array
-from eigenlens.data.dataset import Dataset
-from eigenlens.data.selection import left_out
+from eigenlens.data.batch import Batch
+from eigenlens.data.census import on_marked
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.methods.lda.batches import corrected_blindly, corrected_by_fold
@@ -29,7 +26,7 @@ from eigenlens.methods.lda.part import DiscriminantPart
 from eigenlens.methods.lda.validation import cross_validate, folds_by_subject
 from eigenlens.options import Options
 from eigenlens.pca.fit import fit_with_scores
-from eigenlens.prepare.preparation import Prepared
+from eigenlens.prepare.prepared import Prepared
 from eigenlens.solvers.share import count_for_share
 from eigenlens.stats.association import associate, is_testable
 from eigenlens.stats.meaning import strongest
@@ -49,78 +46,90 @@ SUBJECT_NAME = re.compile(
 )
 
 
-def run(prepared: Prepared, options: Options) -> Outcome:
-    refuse_options_of_pca(options)
-    name, codes, classes, findings = _classes(prepared.dataset, options)
-    prepared, correction = corrected_blindly(prepared)
-    prepared, imputer = completed(prepared)
-    dataset = prepared.dataset
-    freedom = int(np.count_nonzero(codes >= 0)) - len(classes)
-    own = options.of(LDAOptions)
-    shrinkage = own.shrinkage
-    if shrinkage is None:
-        shrinkage = "auto" if freedom < ROWS_A_FEATURE * len(dataset.feature_names) else 0.0
+class LDAMethod(Method):
+    def fit(self, prepared: Prepared, options: Options) -> ScoredFit:
+        name, codes, classes, findings = _classes(prepared.rows.sample, options)
+        prepared, preparation = corrected_blindly(prepared)
+        prepared, imputer = completed(prepared)
+        dataset = prepared.rows.sample
+        freedom = int(np.count_nonzero(codes >= 0)) - len(classes)
+        own = options.of(LDAOptions)
+        shrinkage = own.shrinkage
+        if shrinkage is None:
+            shrinkage = "auto" if freedom < ROWS_A_FEATURE * len(dataset.feature_names) else 0.0
 
-    def fit(values: Any, codes: Array, classes: Array) -> Fit:
-        priors = np.full(len(classes), 1 / len(classes)) if own.priors == "equal" else None
-        units = None
-        if shrinkage not in (0, "auto"):  # only a given amount depends on the features' units
-            units = 1 / standardiser_of(prepared._replace(dataset=replace(dataset, values=values))).factor
-        return fit_discriminant(values, codes, classes, priors=priors, shrinkage=shrinkage, units=units)
+        def fit(values: Any, codes: Array, classes: Array) -> Fit:
+            priors = np.full(len(classes), 1 / len(classes)) if own.priors == "equal" else None
+            units = None
+            if shrinkage not in (0, "auto"):  # only a given amount depends on the features' units
+                units = 1 / standardiser_of(values, prepared.scale).factor
+            return fit_discriminant(values, codes, classes, priors=priors, shrinkage=shrinkage, units=units)
 
-    fitted = fit(dataset.values, codes, classes)
-    model = _without_nulls(fitted.model, name)
-    part = _compared(prepared, name, codes, model, lambda *training: fit(*training).model)
-    variance = VariancePart(eigenvalues=model.separations, ratio=model.ratio, n_components=_kept(options.k, model))
-    findings += [*_on_accuracy(part), *_on_covariance(fitted, dataset, options, shrinkage, freedom)]
-    if part.subject:
-        findings.append(Finding("lda_folds_by_subject", {"label": part.subject, "count": part.n_subjects}))
-    findings.append(Finding("lda_shares"))
+        fitted = fit(dataset.values, codes, classes)
+        model = _without_nulls(fitted.model, name)
+        part = _compared(prepared, name, codes, model, lambda *training: fit(*training).model)
+        variance = VariancePart(eigenvalues=model.separations, ratio=model.ratio, n_components=_kept(options.k, model))
+        findings += [*_on_accuracy(part), *_on_covariance(fitted, dataset, options, shrinkage, freedom)]
+        if part.subject:
+            findings.append(Finding("lda_folds_by_subject", {"label": part.subject, "count": part.n_subjects}))
+        findings.append(Finding("lda_shares"))
 
-    scores, meaning = model.transform(dataset.values), _meaning(model, fitted.within.spreads, dataset)
-    # The discriminants were made to follow the classes, so a test of them, or of a label like them, would mean nothing.
-    if alike := _labels_like_classes(dataset, name, codes):
-        findings.append(Finding("lda_labels_alike", {"names": alike, "label": name}))
-    untested = [name, *alike]
-    predictions = lazy_sample_table(
-        dataset, lambda: {"class": dataset.labels[name].decoded(), **model.predictions(dataset.values)}
-    )
-    part = replace(part, findings=tuple(findings), row_tables={"predictions": predictions})
-    summary = summary_of_scores(
-        prepared, options, scores, variance, "LD", model.plan, (), untested, meaning=meaning, own=(part,)
-    )
-    saved = model_of(prepared, options, model, variance, summary.scores, imputer=imputer)
-    saved = replace(saved, preparation=replace(prepared.recipe, correction=correction))
-    return outcome_of(prepared, options, summary, with_screen(saved, prepared))
+        scores, meaning = model.transform(dataset.values), _meaning(model, fitted.within.spreads, dataset)
+        # The discriminants were made to follow the classes, so testing those, or a label like them, means nothing.
+        if alike := _labels_like_classes(dataset, name, codes):
+            findings.append(Finding("lda_labels_alike", {"names": alike, "label": name}))
+        untested = [name, *alike]
+        predictions = table_of_batches(
+            prepared.rows, lambda batch: {"class": batch.labels[name].decoded(), **model.predictions(batch.values)}
+        )
+        part = replace(part, findings=tuple(findings), row_tables={"predictions": predictions})
+        return ScoredFit(
+            prepared=prepared,
+            variance=variance,
+            imputer=imputer,
+            projector=model,
+            scores=scores,
+            plan=model.plan,
+            prefix="LD",
+            meaning=meaning,
+            parts=[part],
+            untested=untested,
+            preparation=preparation,
+        )
 
 
-def _classes(dataset: Dataset, options: Options) -> tuple[str, Array, Array, list[Finding]]:
+METHOD = LDAMethod()
+
+
+def _classes(dataset: Batch, options: Options) -> tuple[str, Array, Array, list[Finding]]:
     """The label's name, each row's code (-1 where it has no class), the classes, and what was decided."""
     categories = [name for name, label in dataset.labels.items() if label.is_category and name != options.batch]
     if not options.label and len(categories) != 1:
         known = (
             f"Its categories are {', '.join(categories)}." if categories else "A sample sheet (--samples) can add it."
         )
-        raise InputError(f"--method lda needs the column of classes in {dataset.source}. Name it with --label. {known}")
+        raise InputError(
+            f"--method lda needs the column of classes in {dataset.schema.source}. Name it with --label. {known}"
+        )
     name = options.label[0] if options.label else categories[0]
     label = dataset.labels[name]
     known_rows = ~np.isnan(label.values)
     present, inverse = np.unique(label.values[known_rows], return_inverse=True)
     if (present != present.round()).any() or not 2 <= len(present) <= min(MOST_CLASSES, len(inverse) - 1):
         raise InputError(
-            f"{dataset.source}: {name} cannot serve as classes, with {len(present):,} different values in "
+            f"{dataset.schema.source}: {name} cannot serve as classes, with {len(present):,} different values in "
             f"{len(inverse):,} samples. Give --label a column of 2 to {MOST_CLASSES:,} categories that samples share."
         )
     codes = np.full(len(known_rows), -1)
     codes[known_rows] = inverse
     classes = np.array([label.levels[int(v)] if label.levels else f"{v:.0f}" for v in present.tolist()], object)
     findings = [Finding("lda_label", {"label": name, "count": len(classes)})]
-    findings += left_out("lda_unlabelled", dataset.sample_ids, ~known_rows)
-    findings += left_out("lda_lone_classes", classes.tolist(), np.bincount(inverse) == 1)
+    findings += on_marked("lda_unlabelled", dataset.sample_ids, ~known_rows)
+    findings += on_marked("lda_lone_classes", classes.tolist(), np.bincount(inverse) == 1)
     return name, codes, classes, findings
 
 
-def _labels_like_classes(dataset: Dataset, classes: str, codes: Array) -> list[str]:
+def _labels_like_classes(dataset: Batch, classes: str, codes: Array) -> list[str]:
     """The other labels that account for a notable share of who is in one of the largest classes."""
     rows = np.flatnonzero(codes >= 0)
     rows = rows[sample_indices(len(rows), ROWS_FOR_VALIDATION)]
@@ -156,12 +165,12 @@ def _compared(
     model: Discriminant,
     fit: Any,
 ) -> DiscriminantPart:
-    values, c = prepared.dataset.values, len(model.classes)
+    values, c = prepared.rows.sample.values, len(model.classes)
     labelled = np.flatnonzero(codes >= 0)
     rows = labelled[sample_indices(len(labelled), ROWS_FOR_VALIDATION)]
     components, scores = fit_with_scores(values, min(2, *values.shape), scale=prepared.scale)
-    subject, subjects = _subjects(prepared.dataset, name, rows)
-    if prepared.recipe.correction:
+    subject, subjects = _subjects(prepared.rows.sample, name, rows)
+    if prepared.preparation.batch_correction:
         table = corrected_by_fold(prepared, rows)
     else:
         tested = values[rows]
@@ -188,7 +197,7 @@ def _compared(
     )
 
 
-def _subjects(dataset: Dataset, classes: str, rows: Array) -> tuple[str | None, Array]:
+def _subjects(dataset: Batch, classes: str, rows: Array) -> tuple[str | None, Array]:
     """The label that says which of the rows are replicates, if any does, and a number for each row's subject."""
     for name, label in dataset.labels.items():
         if name != classes and SUBJECT_NAME.fullmatch(name):
@@ -224,10 +233,10 @@ def _on_accuracy(part: DiscriminantPart) -> list[Finding]:
     return [Finding("lda_accuracy", params, "result"), comparison]
 
 
-def _on_covariance(fitted: Fit, dataset: Dataset, options: Options, shrinkage: Any, freedom: int) -> list[Finding]:
+def _on_covariance(fitted: Fit, dataset: Batch, options: Options, shrinkage: Any, freedom: int) -> list[Finding]:
     within, names = fitted.within, dataset.display_names or dataset.feature_names
     fixed = (within.spreads == 0) & (within.ridge == 0)
-    findings = list(left_out("lda_constant_within", names, fixed & (np.ptp(within.means, axis=0) > 0)))
+    findings = list(on_marked("lda_constant_within", names, fixed & (np.ptp(within.means, axis=0) > 0)))
     if shrinkage:
         params = {"amount": float(within.shrinkage), "n": int(freedom + len(within.means)), "p": len(names)}
         findings.append(
@@ -238,7 +247,7 @@ def _on_covariance(fitted: Fit, dataset: Dataset, options: Options, shrinkage: A
     return findings
 
 
-def _meaning(model: Discriminant, spreads: Array, dataset: Dataset) -> MeaningPart:
+def _meaning(model: Discriminant, spreads: Array, dataset: Batch) -> MeaningPart:
     """Weights of features that are scaled to the same spread within classes, so that their sizes compare."""
     weights = model.axes * spreads
     weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), np.finfo(float).tiny)

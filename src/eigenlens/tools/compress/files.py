@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.data.dataset import Dataset, ReadOptions, dataset_of
+from eigenlens.data.held import rows_of_table
+from eigenlens.data.interpretation import Needs
+from eigenlens.data.rows import HeldRows
 from eigenlens.errors import InputError
 from eigenlens.io.formats.npy import NpyReader, read_header
 from eigenlens.io.opening import find_files, open_file, open_files
@@ -17,7 +19,7 @@ from eigenlens.io.scan import Scan
 from eigenlens.io.scratch import ScratchFile
 from eigenlens.io.table import Table, listed
 from eigenlens.io.write.outputs import PathLike
-from eigenlens.options import FileOptions
+from eigenlens.options import FileOptions, Reading
 from eigenlens.tools.compress.vectors import Vectors
 
 MAPPED_BYTES = 32_000_000
@@ -40,7 +42,9 @@ def _from_files(paths: list[Path], columns: list[str] | None) -> Vectors:
         reader = open_file(paths[0], FileOptions())
         if not reader.can_stream:
             whole = _measurements(read_table(paths[0]), columns)
-            return replace(Vectors.of(whole.values, reader.path.name), paths=(reader.path,), findings=whole.findings)
+            return replace(
+                Vectors.of(whole.sample.values, reader.path.name), paths=(reader.path,), findings=whole.findings
+            )
         if isinstance(reader, NpyReader):
             return _in_place(reader)
     readers = open_files(paths, FileOptions())
@@ -50,12 +54,12 @@ def _from_files(paths: list[Path], columns: list[str] | None) -> Vectors:
     if columns is None and readers[0].blank.format == "parquet" and (entries := _vector_column(files)):
         return _copied(files.with_columns(entries))
     head = _measurements(next(readers[0].batches(HEAD_BYTES)), columns)
-    return replace(_copied(files.with_columns(head.feature_names)), findings=head.findings)
+    return replace(_copied(files.with_columns(head.sample.feature_names)), findings=head.findings)
 
 
-def _measurements(table: Table, columns: list[str] | None) -> Dataset:
+def _measurements(table: Table, columns: list[str] | None) -> HeldRows:
     """The table without its ids and labels, with a vector in each row."""
-    return dataset_of(table, ReadOptions(samples_in="rows", features=columns))
+    return rows_of_table(table, Reading(samples_in="rows"), Needs(features=columns))
 
 
 def _vector_column(files: Scan) -> list[str]:

@@ -6,15 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenlens.analysis.run import read_options
-from eigenlens.data.dataset import Dataset, load_dataset
-from eigenlens.data.selection import missing_mask, take_rows
+from eigenlens.data.batch import Batch
+from eigenlens.data.held import read_rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
 from eigenlens.options import Options, input_paths
-from eigenlens.prepare.preparation import prepare
+from eigenlens.prepare.prepared import prepare
 from eigenlens.report.part import Say
 from eigenlens.report.result import Result
 from eigenlens.report.terminal import sections_text
@@ -183,15 +182,17 @@ def explain(
     options = Options.from_keywords(dict(reading, k=count, scale=scale, log=log, normalize=normalize, lang=lang))
     if isinstance(options.k, str):
         raise InputError(f"-k {options.k} is a rule, which explain does not apply. Give k as a number or a share.")
-    prepared = prepare(load_dataset(data, read_options(options)), options)
-    dataset, incomplete = _complete_rows(prepared.dataset)
+    prepared = prepare(read_rows(data, options), options)
+    samples, incomplete = _complete_rows(prepared.rows.sample)
     # The centring step tells of a scaling that was asked for.
     findings = [found for found in prepared.findings if not found.code.startswith("scale_asked")] + incomplete
-    names = dataset.display_names or dataset.feature_names
-    values = derive(dataset.values, dataset.sample_ids, names, options.k, prepared.scale)
+    names = samples.display_names or samples.feature_names
+    values = derive(samples.values, samples.sample_ids, names, options.k, prepared.scale)
     findings += _dominant_column(values, names)
-    name = Path(dataset.source).name if isinstance(data, PathLike) else ""
-    return Explanation(values, [*dataset.findings, *findings], name, language(options.lang), input_paths(data, options))
+    name = Path(samples.schema.source).name if isinstance(data, PathLike) else ""
+    return Explanation(
+        values, [*prepared.rows.findings, *findings], name, language(options.lang), input_paths(data, options)
+    )
 
 
 def _dominant_column(values: Derivation, names: Sequence[str]) -> list[Finding]:
@@ -202,16 +203,16 @@ def _dominant_column(values: Derivation, names: Sequence[str]) -> list[Finding]:
     return []
 
 
-def _complete_rows(dataset: Dataset) -> tuple[Dataset, list[Finding]]:
+def _complete_rows(samples: Batch) -> tuple[Batch, list[Finding]]:
     """Estimating missing cells would be a second method to explain."""
-    missing = missing_mask(dataset.values)
+    missing = samples.missing_cells()
     if missing is None:
-        return dataset, []
+        return samples, []
     rows = np.flatnonzero(~missing.any(axis=1))
     if len(rows) < 2:
         raise InputError(
-            f"{dataset.source} has {len(rows)} rows with no missing cell, and explain needs at least 2. "
+            f"{samples.schema.source} has {len(rows)} rows with no missing cell, and explain needs at least 2. "
             "Leave out the emptiest columns with --ignore, or run the analysis, which estimates missing cells."
         )
     finding = Finding("explain_incomplete_rows", {"count": len(missing) - len(rows), "kept": len(rows)})
-    return take_rows(dataset, rows), [finding]
+    return samples.take(rows), [finding]

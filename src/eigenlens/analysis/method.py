@@ -1,0 +1,74 @@
+"""What a method is: from prepared rows to a fit, which can then sum itself up."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eigenlens import catalogue
+from eigenlens.analysis.model import AnalysisModel
+from eigenlens.analysis.parts.variance import VariancePart
+from eigenlens.analysis.summary import Summary
+from eigenlens.errors import InputError
+from eigenlens.options import Options, flag
+from eigenlens.pca.missing.model import ProbabilisticModel
+from eigenlens.prepare.prepared import Prepared
+
+
+class Outcome(NamedTuple):
+    summary: Summary
+    model: AnalysisModel
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted(ABC):
+    """A method gives a `PrincipalFit` if it has principal axes, and otherwise a `ScoredFit`."""
+
+    prepared: Prepared  # as it was fitted, with any missing cells estimated
+    variance: VariancePart
+    imputer: ProbabilisticModel | None = None  # which estimated them
+
+    @abstractmethod
+    def outcome(self, options: Options, command: str) -> Outcome:
+        """Measure every row, and make the parts and the model. `command` repeats the run."""
+
+
+class Method(ABC):
+    """A package in `catalogue.METHODS` has one, as METHOD in its method.py. Only `fit` has to be written."""
+
+    def check(self, options: Options) -> None:
+        """Refuse the options that it cannot honour, before anything is read."""
+        refuse_device(options)
+        refuse_options_of_axes(options)
+        refuse_rule(options)
+
+    def needs_all_rows(self, options: Options) -> str | None:
+        """The option for which `prepared.rows.sample` must be every row, or None if `fit` makes its own passes."""
+        return f"--method {options.method}"
+
+    @abstractmethod
+    def fit(self, prepared: Prepared, options: Options) -> Fitted: ...
+
+
+def method_named(name: str) -> Method:
+    return pkgutil.resolve_name(f"{catalogue.METHODS[name]}.method:METHOD")
+
+
+def refuse_device(options: Options) -> None:
+    if options.device is not None:
+        raise InputError(
+            f"--device is for PCA and the autoencoder, not for --method {options.method}. Drop one of the two."
+        )
+
+
+def refuse_options_of_axes(options: Options) -> None:
+    for name in "varimax", "bootstrap":
+        if getattr(options, name):
+            raise InputError(f"{flag(name)} is for the axes of PCA, which --method {options.method} lacks. Drop it.")
+
+
+def refuse_rule(options: Options) -> None:
+    if isinstance(options.k, str):
+        raise InputError(
+            f"-k {options.k} is a rule for ordinary PCA. With --method {options.method} give a number or a share."
+        )

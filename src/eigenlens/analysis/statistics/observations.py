@@ -1,0 +1,68 @@
+"""What the statistics need to know about the data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from eigenlens.arrays import Array, Matrix
+from eigenlens.data.batch import Batch
+from eigenlens.prepare.prepared import Prepared
+from eigenlens.prepare.steps.batch_correction import UNCORRECTED
+from eigenlens.prepare.steps.totals import ROW_TOTALS
+from eigenlens.stats.combat.correction import Correction
+from eigenlens.stats.labels import Label
+
+
+class Corrected(NamedTuple):
+    """A batch correction, and the rows as it found them."""
+
+    correction: Correction
+    batch: Label
+    keep: Mapping[str, Label]
+    uncorrected: Array  # with NaN in the gaps
+    # The same, with the features that were left out afterwards. Only for the training sample.
+    uncorrected_in_full: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Prepared rows, all or a sample of them, not yet centred or scaled."""
+
+    values: Matrix
+    ids: Sequence[str]
+    features: tuple[str, ...]
+    labels: tuple[Label, ...] = ()
+    names: tuple[str, ...] | None = None  # to show in place of `features`
+    is_spectrum: bool = False
+    undo: Callable[[int, int, Array], Array] | None = None  # values for a row and column, as before preparation
+    row_totals: Array | None = None  # as read, where the rows were scaled to equal totals
+    estimated: Array | None = None  # True where `values` holds an estimate of a missing cell; None if none does
+    corrected: Corrected | None = None
+    regular: Array | None = None  # after a robust fit, True for each row that is no outlier
+
+    @property
+    def shown_names(self) -> tuple[str, ...]:
+        return self.names or self.features
+
+
+def observe(prepared: Prepared, batch: Batch, regular: Array | None = None) -> Observations:
+    """Some of the prepared rows, as the statistics take them."""
+    preparation, corrected = prepared.preparation, None
+    if step := preparation.batch_correction:
+        written = prepared.written.get(step.written_as) if batch is prepared.rows.sample else None
+        in_full = written.sample.traces[UNCORRECTED] if written else None
+        corrected = Corrected(step.correction, *step.design(batch), batch.traces[UNCORRECTED], in_full)
+    return Observations(
+        batch.values,
+        batch.sample_ids,
+        tuple(batch.feature_names),
+        tuple(batch.labels.values()),
+        tuple(batch.display_names) if batch.display_names else None,
+        is_spectrum=batch.schema.hint == "spectrum",
+        undo=partial(preparation.undo, batch) if preparation.steps else None,
+        row_totals=batch.traces.get(ROW_TOTALS),
+        estimated=batch.estimated,
+        corrected=corrected,
+        regular=regular,
+    )

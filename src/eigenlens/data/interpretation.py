@@ -1,0 +1,159 @@
+"""Which way round a table is and what its columns are for, settled once on the rows in hand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from eigenlens.data.annotation import annotated
+from eigenlens.data.batch import Batch, Schema
+from eigenlens.data.infer.known_features import locate_features
+from eigenlens.data.infer.orientation import find_orientation
+from eigenlens.data.infer.overrides import Overrides, resolve_overrides
+from eigenlens.data.infer.roles import Role, Roles, assign_roles, feature_roles
+from eigenlens.data.infer.table_kind import kind_of_data
+from eigenlens.data.labels import spelling_findings
+from eigenlens.data.sample_sheet import Match, joined_labels, match_sheet
+from eigenlens.errors import InputError
+from eigenlens.findings import Finding
+from eigenlens.io.retyping import Spelling, as_numbers
+from eigenlens.io.table import SamplesIn, Table, about, listed
+from eigenlens.options import Reading
+from eigenlens.stats.labels import Label
+
+_OTHER_WAY: dict[SamplesIn, SamplesIn] = {"rows": "columns", "columns": "rows"}
+
+
+class Needs(NamedTuple):
+    """What a run needs of a table, beyond what the options say."""
+
+    features: Sequence[str] | None = None  # a saved model's, to be found by name
+    labels: Sequence[str] = ()  # a step's, which says so itself if they are absent
+    annotation: object = None  # a table of names to show for the features
+    all_rows_for: str | None = None  # the option that needs every row in memory, if one does
+
+
+NO_NEEDS = Needs()
+
+
+class Joined(NamedTuple):
+    """What a sample sheet says of every sample."""
+
+    labels: Mapping[str, Label] = {}
+    findings: Sequence[Finding] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Interpretation:
+    table: Table  # the rows in hand, with numbers in every column that is measured
+    samples_in: SamplesIn  # in `table`
+    roles: Roles
+    columns: Sequence[str]  # those that are measured
+    needs: Needs
+    given: Overrides
+    sheet: Table | None
+    match: Match | None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.table.findings, *self.roles.findings]
+
+    @property
+    def schema(self) -> Schema:
+        table, in_rows = self.table, self.samples_in == "rows"
+        return Schema(
+            source=table.source,
+            paths=(*table.paths, *self.sheet.paths) if self.sheet else table.paths,
+            sha256=table.sha256,
+            format=table.format,
+            samples_in=_OTHER_WAY[self.samples_in] if table.is_transposed else self.samples_in,
+            roles=self.roles.of,
+            id_name=self.roles.id if in_rows else None,
+            feature_id_name=None if in_rows else self.roles.id,
+        )
+
+    def join_sheet(self, ids: Sequence[str], source: str) -> Joined:
+        """`ids` are every sample's, as they are written."""
+        assert self.sheet is not None and self.match is not None
+        return Joined(*joined_labels(self.sheet, self.match.key, ids, source))
+
+    def describe(self, sample: Batch, joined: Joined) -> tuple[Batch, list[Finding]]:
+        """The sample with all its labels, names to show and kind of data. A sheet's label replaces the table's."""
+        findings = list(joined.findings)
+        if replaced := [name for name in joined.labels if name in sample.labels]:
+            findings.append(Finding("sheet_replaces", about(replaced)))
+        labels = {**sample.labels, **{name: label.take(sample.places) for name, label in joined.labels.items()}}
+        labels = {name: label for name, label in labels.items() if name not in self.given.ignored_labels}
+        findings += spelling_findings(labels.values())
+        if self.needs.annotation is not None:
+            sample, on_names = annotated(sample, self.needs.annotation)
+            findings.append(on_names)
+        hint = kind_of_data(self.table, sample.values, list(sample.feature_names), sample.schema.feature_id_name)
+        return replace(sample, labels=labels, schema=replace(sample.schema, hint=hint)), findings
+
+
+def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, needs: Needs) -> Interpretation:
+    """The table may be a sample of `n_rows` rows."""
+    options = replace(options, label=tuple(dict.fromkeys([*options.label, *needs.labels])))
+    given = resolve_overrides(
+        table, sheet, options, optional_labels=needs.labels, all_labels_optional=needs.features is not None
+    )
+    chosen, samples_in = dict(given.columns), options.samples_in
+    table = as_numbers(table, dict.fromkeys(given.named("measurement"), Spelling()))
+    if samples_in and table.is_transposed:
+        samples_in = _OTHER_WAY[samples_in]
+
+    roles, match = None, None
+    columns: Sequence[str] = ()
+    if needs.features is not None:
+        table, samples_in, roles, columns = locate_features(table, n_rows, needs.features, chosen, samples_in)
+    if sheet is not None:
+        match = match_sheet(sheet, table, next(iter(given.named("id")), None), samples_in or table.samples_in)
+        if match.data_column:
+            chosen[match.data_column] = "id"
+    samples_in, on_orientation = _orientation(table, chosen, samples_in, match)
+    table = table.noting(*on_orientation)
+
+    if samples_in == "rows":
+        given.require_no_rows(table)
+        roles = roles or assign_roles(table, chosen)
+    elif roles is None:
+        roles = feature_roles(table, chosen, set(sheet.texts_of(match.key).tolist()) if sheet and match else set())
+    return Interpretation(
+        table=table,
+        samples_in=samples_in,
+        roles=roles,
+        columns=columns or _measurements(table, roles),
+        needs=needs,
+        given=given,
+        sheet=sheet,
+        match=match,
+    )
+
+
+def _orientation(
+    table: Table, chosen: dict[str, Role], known: SamplesIn | None, match: Match | None
+) -> tuple[SamplesIn, list[Finding]]:
+    if match is not None:
+        is_news = known is None and not table.is_matrix
+        return match.samples_in, [Finding(f"orientation_sheet_{match.samples_in}")] if is_news else []
+    if known is not None:
+        return known, []
+    samples_in, finding = find_orientation(table, chosen)
+    return samples_in, [finding] if finding else []
+
+
+def _measurements(table: Table, roles: Roles) -> list[str]:
+    if names := roles.named("measurement"):
+        return names
+    if aside := [name for name in table.slots if roles.of[name] == "label"]:
+        way_out = f"{listed(aside)} seem to be ids, codes or dates: name the measurements with --measure."
+    elif len(table.names) == 1:
+        way_out = (
+            f"It has one column, {table.names[0][:80]}. If it should have more, name the delimiter with --delimiter."
+        )
+    else:
+        way_out = (
+            f"Its columns are {listed([name[:40] for name in table.names])}. Check that this is the right file, "
+            "and write answers such as Agree as numbers."
+        )
+    raise InputError(f"{table.source} has no column of measurements. {way_out}")

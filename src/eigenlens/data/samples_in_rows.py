@@ -1,0 +1,68 @@
+"""Batches from a table whose rows are the samples."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from eigenlens.arrays import Array
+from eigenlens.data.batch import Batch, RowNumbers, items_at
+from eigenlens.data.cells import Cells
+from eigenlens.data.interpretation import Interpretation
+from eigenlens.data.labels import column_label
+from eigenlens.findings import Finding
+from eigenlens.io.table import Table, about, made_unique
+from eigenlens.stats.labels import Label
+
+
+class SamplesInRows:
+    """Reads any rows of a table as the rows in hand were understood."""
+
+    def __init__(self, understood: Interpretation) -> None:
+        self.understood, self._schema = understood, understood.schema
+        self.features = list(understood.needs.features or understood.columns)
+
+    def sample(self, places: Array, cells: Cells, *, renames_repeats: bool) -> tuple[Batch, list[Finding]]:
+        """The rows in hand. This may use up their table's numbers."""
+        table, roles, findings = self.understood.table, self.understood.roles, self.understood.findings
+        kinds = dict.fromkeys(roles.categories, True) | dict.fromkeys(roles.quantities, False)
+        labels = {name: column_label(table, name, is_category=kinds.get(name)) for name in roles.named("label")}
+        batch = self.batch(table, places, cells)
+
+        ids = list(batch.sample_ids)
+        unique, repeated = (ids, []) if roles.id is None else made_unique(ids)
+        if repeated:
+            code = "role_repeated_ids" if renames_repeats else "streamed_repeated_ids"
+            findings.append(Finding(code, about(repeated), "problem"))
+        findings += [Finding("read_row_skipped", {"name": name}) for name in table.column_facts]
+        if facts := table.row_facts:
+            if replaced := [name for name in facts.names if name in labels]:
+                findings.append(Finding("sheet_replaces", about(replaced)))
+            labels |= {name: column_label(facts, name) for name in facts.names}
+        shown = table.display_names and [table.display_names[name] for name in self.understood.columns]
+        ids = unique if renames_repeats else ids
+        return replace(batch, sample_ids=ids, labels=labels, display_names=shown or None), findings
+
+    def batch(self, table: Table, places: Array, cells: Cells | None, features: Array | None = None) -> Batch:
+        """The values and ids of some rows. Without `cells` to keep account, they must all be plain numbers."""
+        columns, names = self.understood.columns, self.features
+        if features is not None:
+            columns, names = items_at(columns, features), items_at(names, features)
+        ids = self._ids(table, places)
+        values, owned = (cells.read_text(table, columns, int(places[0])) if cells else table).take_numbers(columns)
+        schema = replace(self._schema, source=table.source)
+        batch = Batch(
+            values=values, places=places, sample_ids=ids, feature_names=names, schema=schema, owns_values=owned
+        )
+        return cells.without_infinities(batch) if cells else batch
+
+    def _ids(self, table: Table, places: Array) -> Sequence[str]:
+        numbers = RowNumbers(places)
+        if self._schema.id_name is None:
+            return numbers
+        written = table.texts_of(self._schema.id_name).tolist()
+        return written if all(written) else [cell or numbers[row] for row, cell in enumerate(written)]
+
+
+def label_like(like: Label, table: Table) -> Label:
+    """A label of the rows in hand, in other rows of their table."""
+    facts = table.row_facts
+    return column_label(facts if facts and like.name in facts.names else table, like.name, is_category=like.is_category)

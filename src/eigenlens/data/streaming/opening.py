@@ -1,0 +1,70 @@
+"""Whether files are too large to hold, and their samples if they are."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from eigenlens.data.interpretation import Needs, interpret
+from eigenlens.data.sample_sheet import listed_rows_finder, read_sheet
+from eigenlens.data.streaming.column_feed import stream_columns
+from eigenlens.data.streaming.files import Files
+from eigenlens.data.streaming.row_feed import stream_rows
+from eigenlens.data.streaming.rows import StreamedRows
+from eigenlens.data.streaming.survey import Survey
+from eigenlens.errors import InputError
+from eigenlens.io.cells import clean_text
+from eigenlens.io.opening import find_files, open_file, open_files
+from eigenlens.io.retyping import retyped
+from eigenlens.io.scan import Scan
+from eigenlens.io.table import Table
+from eigenlens.options import Options
+from eigenlens.progress import Progress
+from eigenlens.sources.stream import Workers
+
+
+def files_to_stream(
+    data: object, options: Options, budget: int, progress: Progress, workers: Workers | None
+) -> Files | None:
+    """None for one file that fits in the budget, or that can only be read whole."""
+    files_of = partial(Files, budget=budget, progress=progress, workers=workers)
+    if isinstance(data, Scan):
+        own_budget = None if options.memory else data.memory
+        return files_of(name=data.files[0].source, parts=data.files, budget=own_budget or budget)
+    if not isinstance(data, str | os.PathLike):
+        return None
+    if not (path := Path(data).expanduser()).is_file():
+        return files_of(name=os.fspath(data), parts=open_files(find_files(data), options))
+    if not (reader := open_file(path, options)).can_stream:
+        return None
+    try:
+        files = files_of(name=os.fspath(data), parts=[reader])
+        return files if workers or not files.fit_in_memory else None
+    except InputError:
+        # Reading it whole takes more kinds of file, and words the refusal of the others.
+        if workers or path.stat().st_size > budget:
+            raise
+        return None
+
+
+def stream(files: Files, data: object, options: Options, needs: Needs) -> StreamedRows:
+    if needs.all_rows_for and (files.workers or (options.top_variable is None and not files.fit_in_memory)):
+        raise files.refusal(needs.all_rows_for)
+    survey = Survey(files, _names_of_rows(files.parts[0].blank, options, needs))
+    sheet = None if options.samples is None else read_sheet(options.samples, survey.sample.table)
+    if sheet is not None:
+        survey.include_some(listed_rows_finder(sheet))  # it is matched on the sample
+    table = retyped(survey.sample.table)
+    if isinstance(data, Scan):
+        named = {*options.label, *needs.labels, *(needs.features or ()), options.id}
+        wanted = {*data.picked, *data.ids, *data.files[0].row_names, *named}
+        options = replace(options, ignore=(*options.ignore, *(name for name in table.slots if name not in wanted)))
+    understood = interpret(table, survey.n_rows, options, sheet, needs)
+    return (stream_rows if understood.samples_in == "rows" else stream_columns)(files, survey, understood)
+
+
+def _names_of_rows(head: Table, options: Options, needs: Needs) -> set[str]:
+    """What the options or a model name, and the header lacks. With the samples in columns, those are rows."""
+    given = (*options.label, *options.ignore, *options.measure, *needs.labels)
+    names = {clean_text(part) for name in given for part in (name, *name.split(","))}
+    return {*names, *(needs.features or ())} - {*head.names}

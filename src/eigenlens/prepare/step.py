@@ -1,0 +1,58 @@
+"""What a step of preparation is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from eigenlens.arrays import Array
+from eigenlens.data.batch import Batch
+from eigenlens.data.census import LeftOut
+from eigenlens.data.rows import Rows
+from eigenlens.findings import Finding
+from eigenlens.options import Preparing
+from eigenlens.prepare.treatment import Treatment
+
+
+class Cell(NamedTuple):
+    """Some values that one cell could have, such as its own and the expected one."""
+
+    row: int
+    column: int
+    values: Array
+
+
+class Step(ABC):
+    """A frozen dataclass, chosen once from the training rows and saved in the model, which repeats it on new ones."""
+
+    # Whether `apply` gives the same result for a feature whichever others are there, and in whatever order.
+    treats_features_alike: ClassVar[bool] = False
+    # The name of the CSV file in which the table is written as this step leaves it, if it is.
+    written_as: ClassVar[str | None] = None
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, rows: Rows, options: Preparing, treatment: Treatment) -> "Decision | None":
+        """None where the step is not called for. The rows have been through the earlier steps."""
+
+    @abstractmethod
+    def apply(self, batch: Batch) -> Batch:
+        """Each sample's result depends on that sample alone."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels that `apply` reads, and so that new data must have."""
+        return ()
+
+    def unfit_among(self, rows: Rows) -> LeftOut | None:
+        """The new samples that `apply` cannot take."""
+        return None
+
+    def undo(self, batch: Batch, cell: Cell) -> Cell:
+        """The cell as it was before this step, so that an outlier is explained in the data's own units."""
+        return cell
+
+
+class Decision(NamedTuple):
+    step: Step
+    findings: Sequence[Finding] = ()
+    unfit: LeftOut | None = None  # the training samples that the step cannot take

@@ -1,0 +1,1 @@
+"""The steps of preparation, which `catalogue.STEPS` lists in their order."""
