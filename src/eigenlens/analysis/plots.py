@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from numpy.typing import ArrayLike
 
-from eigenlens.analysis.parts.batch import MOMENTS
+from eigenlens.analysis.parts.batch import STAGES
 from eigenlens.analysis.parts.meaning import MeaningPart
 from eigenlens.analysis.summary import Summary
 from eigenlens.errors import InputError
@@ -246,7 +246,7 @@ class Plots:
         >>> chart = eigenlens.analyze(eigenlens.example_path(), batch="year").plot.batch("before")
         """
         batch = _needed(self._summary.batch, "batch correction")
-        if when not in MOMENTS:
+        if when not in STAGES:
             raise InputError(f'when is {when!r}. Use "before" or "after".')
         return Chart(batch.scores(self._view, when))
 

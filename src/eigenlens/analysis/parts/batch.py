@@ -10,7 +10,7 @@ from eigenlens.report.charts.style import Spec
 from eigenlens.report.cloud import natural_key
 from eigenlens.report.page import Block, Figure, Grid, Section, Text
 
-MOMENTS = ("before", "after")
+STAGES = ("before", "after")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,12 +38,12 @@ class BatchPart(AnalysisPart):
         blocks: list[Block] = [
             Text(view("report_batch_kept" if self.kept else "report_batch", **shares)),
             Grid([self.column, *self.groups], design, view("caption_design")),
-            *(Figure(self.scores(view, when), view(f"caption_{when}"), half=True) for when in MOMENTS),
+            *(Figure(self.scores(view, when), view(f"caption_{when}"), half=True) for when in STAGES),
         ]
         return [Section(view("report_batch_title"), blocks)]
 
     def charts(self, view: View) -> dict[str, Spec]:
-        return {f"batch-{when}": self.scores(view, when) for when in MOMENTS}
+        return {f"batch-{when}": self.scores(view, when) for when in STAGES}
 
     def scores(self, view: View, when: str) -> Spec:
         """The rows "before" or "after", coloured by batch and shaped by a label that the correction kept."""
