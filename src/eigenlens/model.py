@@ -21,17 +21,44 @@ class Decomposition:
     """The leading principal axes of a standardised table.
 
     Sizes are held as standard deviations, which stay in range where variances would overflow or vanish.
+
+    Attributes
+    ----------
+    axes : ndarray of shape (n_components, n_features)
+        Orthonormal rows; float32 for float32 input.
+    spreads : ndarray of shape (n_components,)
+        The standard deviation of each component's scores; exactly 0 for a null component.
+    total_spread : float
+        The square root of the standardised table's total variance.
+    standardiser : Standardiser
+        The map from raw rows to centred and scaled ones.
+    column_spreads : ndarray of shape (n_features,)
+        Each feature's standard deviation in original units; exactly 0 if it is constant.
+    n_samples : int
+    accuracy : ndarray of shape (n_components,)
+        A bound on each component's relative error.
+    plan : Plan
+        The route that gave the result, and why it was taken.
+    rest_spread : float or None
+        Like `total_spread`, of what the components leave out. None where it is found by subtraction.
+
+    Examples
+    --------
+    >>> from eigenlens import PCA
+    >>> model = PCA().fit([[-2, 0], [0, -1], [0, 1], [2, 0]]).decomposition_
+    >>> model.variance_ratio.round(2).tolist(), model.truncate(1).n_components
+    ([0.8, 0.2], 1)
     """
 
-    axes: Array  # components x features, orthonormal; float32 for float32 input
-    spreads: Array  # standard deviation of each component's scores; exactly 0 for a null component
-    total_spread: float  # square root of the standardised table's total variance
+    axes: Array
+    spreads: Array
+    total_spread: float
     standardiser: Standardiser
-    column_spreads: Array  # each feature's standard deviation in original units; exactly 0 if constant
+    column_spreads: Array
     n_samples: int
-    accuracy: Array  # bound on each component's relative error
+    accuracy: Array
     plan: Plan
-    rest_spread: float | None = None  # like `total_spread`, of what the components leave out; None: by subtraction
+    rest_spread: float | None = None
 
     @property
     def n_components(self) -> int:

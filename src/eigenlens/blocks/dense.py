@@ -27,7 +27,30 @@ AXES_AT_ONCE = 16  # fewer leave the kernels' vectors part empty
 
 
 class DenseBlock(Block):
-    """`compiled` says that the whole job is large enough to repay loading Numba."""
+    """Consecutive dense rows of a table, which a `Source` hands to each pass. They are not copied.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n_rows, n_features)
+        Of any real type and order. Anything else that gives such an array for a range of its rows will do.
+    first_row : int, default 0
+        Where the rows start in the whole table.
+    compiled : bool, default False
+        Whether the whole job is large enough to repay loading Numba.
+
+    Attributes
+    ----------
+    shape : tuple of two ints
+    rows : slice
+        Where the block lies in its table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens.blocks.dense import DenseBlock
+    >>> DenseBlock(np.ones((3, 2)), first_row=10).rows
+    slice(10, 13, None)
+    """
 
     def __init__(self, values: Sliceable, first_row: int = 0, compiled: bool = False) -> None:
         self.values, self.first_row, self.compiled = values, first_row, compiled
@@ -40,6 +63,10 @@ class DenseBlock(Block):
         m, p = self.shape
         if (team := axes_team(request, work_an_axis=m * p, fewest_axes=AXES_AT_ONCE)) > 1:
             return products_by_axes(self, standardiser, request, team)
+        return self._sweep_alone(standardiser, request)
+
+    def _sweep_alone(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
+        m, p = self.shape
         is_long = p >= 8 * STRIPE_COLUMNS and m >= 32
         if is_long and request.is_per_row and isinstance(self.values, np.ndarray) and not standardiser.by_row:
             return self._sweep_stripes(self.values, standardiser, request)
@@ -83,13 +110,10 @@ class StagedBlock(DenseBlock):
         self.padded = staged_copy(block.values, standardiser, precision)
         super().__init__(self.padded[:m, :p], block.first_row, compiled=True)
 
-    def sweep(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
+    def _sweep_alone(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
         from eigenlens.blocks.compiled import sweep_staged
 
-        m, p = self.shape
-        if (team := axes_team(request, work_an_axis=m * p, fewest_axes=AXES_AT_ONCE)) > 1:
-            return products_by_axes(self, standardiser, request, team)
-        return sweep_staged(self.padded, m, p, request)
+        return sweep_staged(self.padded, *self.shape, request)
 
 
 def sweep_dense(block: Block, standardiser: Standardiser, request: SweepRequest, compiled: bool) -> Totals:

@@ -24,8 +24,34 @@ T = TypeVar("T")
 
 
 class Source(ABC):
+    """A table that can be passed over, one block of rows at a time. `PCA.fit` takes one.
+
+    A subclass sets the two attributes and writes `fold`.
+
+    Attributes
+    ----------
+    shape : tuple of two ints
+        The numbers of rows and of columns.
+    dtype : numpy.dtype
+        Of the results: float32 or float64.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens import PCA
+    >>> from eigenlens.blocks.dense import DenseBlock
+    >>> from eigenlens.sources.base import Source
+    >>> class Halves(Source):
+    ...     shape, dtype = (4, 2), np.dtype(np.float64)
+    ...     def fold(self, function, merge):
+    ...         top, bottom = DenseBlock(np.zeros((2, 2))), DenseBlock(np.ones((2, 2)), first_row=2)
+    ...         return merge(function(top), function(bottom))
+    >>> PCA(1).fit(Halves()).mean_.tolist()
+    [0.5, 0.5]
+    """
+
     shape: tuple[int, int]
-    dtype: np.dtype  # of the results: float32 or float64
+    dtype: np.dtype
     names: list[str] | None = None
     entries: int | None = None  # how many cells are stored, if sparse
     # In memory: passes are cheap, blocks can write into the caller's arrays, and the table can be transposed.

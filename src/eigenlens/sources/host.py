@@ -12,9 +12,11 @@ from eigenlens.sources.resident import is_device_array
 def on_host(source: Source) -> DenseSource | SparseSource:
     """The same table. A tensor is fetched from its device, and files are read whole if they fit."""
     source = source.gathered()
-    if source.device is not None and hasattr(source, "block"):
-        device = source.device
-        return DenseSource(device.fetch(device.cast(source.block.values, source.dtype)))
+    if source.device is not None:
+        from eigenlens.sources.device import DeviceSource
+
+        if isinstance(source, DeviceSource):
+            return DenseSource(source.device.fetch(source.device.cast(source.block.values, source.dtype)))
     if not isinstance(source, DenseSource | SparseSource):
         raise InputError("This method needs the rows in this machine's memory. Pass a sample of them as an array.")
     return source

@@ -33,7 +33,27 @@ class Rotation(NamedTuple):
 
 
 def variable_correlations(model: Decomposition) -> Array:
-    """Each variable's correlation with each component; 0 for a constant one."""
+    """Each variable's correlation with each component; 0 for a constant one.
+
+    Parameters
+    ----------
+    model : Decomposition
+        A fitted estimator's `decomposition_`.
+
+    Returns
+    -------
+    ndarray of shape (n_features, n_components)
+        Correlations over the training rows.
+
+    Examples
+    --------
+    >>> from eigenlens import PCA
+    >>> from eigenlens.stats import meaning
+    >>> X = [[1, 2, 0], [2, 3, 1], [3, 5, 1], [4, 6, 0]]
+    >>> model = PCA(2, scale=True).fit(X).decomposition_
+    >>> meaning.variable_correlations(model)[:, 0].round(2).tolist()
+    [1.0, 1.0, 0.0]
+    """
     spreads = standardised_spreads(model)
     correlations = model.axes * model.spreads[:, None].astype(np.float64)
     correlations /= np.where(spreads > 0, spreads, np.inf)
@@ -46,12 +66,52 @@ def correlations_in(values: Array, scores: Array) -> Array:
 
 
 def variable_cos2(model: Decomposition) -> Array:
-    """The share of each variable's variance that each component shows."""
+    """The share of each variable's variance that each component shows.
+
+    Parameters
+    ----------
+    model : Decomposition
+        A fitted estimator's `decomposition_`.
+
+    Returns
+    -------
+    ndarray of shape (n_features, n_components)
+        The squared correlations. A row's sum says how well the components show that variable.
+
+    Examples
+    --------
+    >>> from eigenlens import PCA
+    >>> from eigenlens.stats import meaning
+    >>> X = [[1, 2, 0], [2, 3, 1], [3, 5, 1], [4, 6, 0]]
+    >>> model = PCA(2, scale=True).fit(X).decomposition_
+    >>> meaning.variable_cos2(model).sum(axis=1).round(2).tolist()
+    [0.99, 0.99, 1.0]
+    """
     return variable_correlations(model) ** 2
 
 
 def variable_contributions(model: Decomposition) -> Array:
-    """The share of each component that each variable supplies."""
+    """The share of each component that each variable supplies.
+
+    Parameters
+    ----------
+    model : Decomposition
+        A fitted estimator's `decomposition_`.
+
+    Returns
+    -------
+    ndarray of shape (n_features, n_components)
+        The squared axes. Each column adds up to 1.
+
+    Examples
+    --------
+    >>> from eigenlens import PCA
+    >>> from eigenlens.stats import meaning
+    >>> X = [[1, 2, 0], [2, 3, 1], [3, 5, 1], [4, 6, 0]]
+    >>> model = PCA(2, scale=True).fit(X).decomposition_
+    >>> meaning.variable_contributions(model)[:, 0].round(2).tolist()
+    [0.5, 0.5, 0.0]
+    """
     return np.square(model.axes.T, dtype=np.float64)
 
 
@@ -129,9 +189,29 @@ def reconstruction_error(model: Decomposition) -> float:
 
 
 def varimax(model: Decomposition, *, normalize: bool = True) -> Rotation:
-    """Turn the axes, scaled by their spreads, so that each variable loads on few of them.
+    """Turn the axes, scaled by their standard deviations, so that each variable loads on few of them.
 
-    `normalize` gives each variable equal weight, as Kaiser did. Columns come largest first, with the usual signs.
+    Parameters
+    ----------
+    model : Decomposition
+        A fitted estimator's `decomposition_`. All its components are turned, so `truncate` it first.
+    normalize : bool, default True
+        Give each variable equal weight, as Kaiser did.
+
+    Returns
+    -------
+    Rotation
+        The rotated `loadings` (features x components), and the orthogonal `matrix` that gives them from the unrotated
+        ones. Columns come largest first, each with its largest entry positive.
+
+    Examples
+    --------
+    >>> from eigenlens import PCA
+    >>> from eigenlens.stats import meaning
+    >>> X = [[1, 2, 0], [2, 3, 1], [3, 5, 1], [4, 6, 0]]
+    >>> model = PCA(2, scale=True).fit(X).decomposition_
+    >>> abs(meaning.varimax(model).loadings).round(2).tolist()
+    [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0]]
     """
     loadings = model.axes.T * (model.spreads / model.total_spread).astype(np.float64)
     (p, k), lengths = loadings.shape, np.linalg.norm(loadings, axis=1)[:, None]

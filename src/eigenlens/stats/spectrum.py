@@ -31,7 +31,7 @@ class Spectrum:
         spreads = standardised_spreads(model)
         varying = spreads > 0
         columns = (spreads[varying] / model.total_spread) ** 2
-        dof = model.n_samples - center
+        dof = model.n_samples - 1 if center else model.n_samples
         return cls(
             shares=model.variance_ratio[: min(dof, len(columns))].astype(np.float64),
             column_shares=columns / columns.sum(),

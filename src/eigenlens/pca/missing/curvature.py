@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.pca.fit import fit
-from eigenlens.pca.missing.posterior import Cells, LatentModel
+from eigenlens.pca.missing.posterior import LatentBlock, LatentModel
 
 # Measured: the passes change little from a quarter of this to three times it.
 LEAST_GAP = 0.02  # as a share of an eigenvalue
@@ -25,7 +25,7 @@ class Curvature(NamedTuple):
     seen: float  # the share of a typical feature's cells
 
     @classmethod
-    def at(cls, model: LatentModel, blocks: list[Cells], seen: float) -> "Curvature":
+    def at(cls, model: LatentModel, blocks: list[LatentBlock], seen: float) -> "Curvature":
         residuals, _ = model.residuals(blocks)
         pca = fit(residuals, min(*residuals.shape, model.rank + SPARE_RIVALS), center=False, tol=1e-2)
         return cls(pca.axes, pca.eigenvalues, len(residuals), seen)

@@ -17,7 +17,7 @@ from eigenlens.model import Decomposition
 from eigenlens.pca.missing.columns import LEAST_NOISE, zeroed
 from eigenlens.pca.missing.gaps import GappedRows, rows_by_gaps
 from eigenlens.pca.missing.posterior import (
-    Cells,
+    LatentBlock,
     LatentModel,
     Posterior,
     repays_kernels,
@@ -143,7 +143,7 @@ class ProbabilisticModel:
             rows, seen = block
             values = zeroed(standardised(rows), seen)
             values /= self.noise_spread
-            use(rows, seen, latent.posterior(Cells(values, seen, compiled)))
+            use(rows, seen, latent.posterior(LatentBlock(values, seen, compiled)))
 
         in_parallel(solve, [*row_blocks(observed, latent.rank)])
 

@@ -1,8 +1,6 @@
 """What the observed cells of each row say about its latent position, for many rows at once."""
 
 from collections.abc import Iterator
-from importlib import import_module
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +22,7 @@ from eigenlens.threads import in_parallel
 BLOCK_CELLS = 2**18
 FEW_ROWS = 500  # a second block costs more than these would save by being apart
 FEW_GAPS = 0.15  # measured: below this share, or twice it when compiled, summing over the gaps beats a dense product
+FEW_CELLS = 20_000  # up to here a dense product is quicker, however few the gaps
 SHARP = 1e3  # a ratio of signal to noise variance
 
 
@@ -34,7 +33,7 @@ class Posterior(NamedTuple):
     log_likelihoods: Array  # less log(noise_spread * sqrt(2 pi)) for each observed cell, which the caller knows
 
 
-class Cells:
+class LatentBlock:
     """A block of rows with 0 in its gaps, and sums over its observed cells. Complete rows share one `observed`.
 
     Where gaps are few, it is quicker to sum over all cells and take the gaps off, if cancellation does no harm.
@@ -44,8 +43,8 @@ class Cells:
     def __init__(self, values: Array, observed: Array, compiled: bool = False) -> None:
         self.values, self.observed, self.squares = values, observed, np.vecdot(values, values)
         self.gaps, self.compiled = None, compiled and len(observed) > 1
-        few = FEW_GAPS * (2 if self.compiled else observed.size > 20_000)
-        if np.count_nonzero(observed) > (1 - few) * observed.size:
+        few = 2 * FEW_GAPS if self.compiled else FEW_GAPS
+        if (self.compiled or observed.size > FEW_CELLS) and np.count_nonzero(observed) > (1 - few) * observed.size:
             cells, (m, p) = np.flatnonzero(~observed), observed.shape
             starts = np.searchsorted(cells, np.arange(m + 1) * p)
             columns = cells - np.repeat(np.arange(m) * p, np.diff(starts))
@@ -65,8 +64,10 @@ class Cells:
         total = per_feature.sum(axis=1) + shared
         if not self.compiled:
             return np.subtract(total[:, None], (self.gaps @ per_feature.T).T, order="C")
+        from eigenlens.pca.missing.kernels import less_gaps
+
         sums = np.empty((len(self.values), len(total)))
-        _kernels().less_gaps(self.gaps.indptr, self.gaps.indices, np.ascontiguousarray(per_feature.T), total, sums)
+        less_gaps(self.gaps.indptr, self.gaps.indices, np.ascontiguousarray(per_feature.T), total, sums)
         return sums.T
 
     def by_feature(self, per_row: Array, total: Array) -> Array:
@@ -77,8 +78,10 @@ class Cells:
             return per_row @ self.observed.astype(np.float64)
         if not self.compiled:
             return total[:, None] - (self.gaps.T @ per_row.T).T
+        from eigenlens.pca.missing.kernels import take_off_gaps
+
         sums = np.tile(total, (self.values.shape[1], 1))
-        _kernels().take_off_gaps(self.gaps.indptr, self.gaps.indices, np.ascontiguousarray(per_row.T), sums)
+        take_off_gaps(self.gaps.indptr, self.gaps.indices, np.ascontiguousarray(per_row.T), sums)
         return sums.T
 
 
@@ -98,7 +101,7 @@ class LatentModel:
         self.pulls = np.ascontiguousarray((self.with_mean / self.noise).T)
         self.is_sharp = np.vdot(self.with_mean.T, self.pulls) > SHARP * len(mean)
 
-    def posterior(self, cells: Cells, with_moments: bool = False) -> Posterior:
+    def posterior(self, cells: LatentBlock, with_moments: bool = False) -> Posterior:
         k, values = self.rank, cells.values
         # The precision matrix, bordered by the mean's terms.
         sums = cells.by_row(self.if_observed, self.regardless, self.is_sharp)
@@ -115,7 +118,7 @@ class LatentModel:
             squares = about_mean - np.einsum("an,an->n", projections, means) - lengths
         return Posterior(means, moments, squares, log_volume - (squares + lengths) / 2)
 
-    def residuals(self, blocks: list[Cells]) -> tuple[Array, Array]:
+    def residuals(self, blocks: list[LatentBlock]) -> tuple[Array, Array]:
         """What the posterior means leave of the blocks' rows, with 0 in the gaps, and those means beside a 1."""
         ends = np.cumsum([len(cells.values) for cells in blocks])
         residuals = np.empty((ends[-1], len(self.faint)))
@@ -143,13 +146,11 @@ def _solved(precisions: Array, right: Array, with_moments: bool) -> tuple[Array,
 
 
 def _solved_compiled(precisions: Array, right: Array, _: bool) -> tuple[Array, Array, Array]:
+    from eigenlens.pca.missing.kernels import solve_in_place
+
     means, pivots = right.copy(), np.empty(right.shape)
-    _kernels().solve_in_place(precisions.T, means, pivots)
+    solve_in_place(precisions.T, means, pivots)
     return means, np.log(pivots).sum(axis=0) / -2, precisions
-
-
-def _kernels() -> ModuleType:
-    return import_module("eigenlens.pca.missing.kernels")
 
 
 def row_blocks(observed: Array, k: int) -> Iterator[tuple[Array, Array]]:

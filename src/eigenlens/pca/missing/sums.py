@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.pca.missing.posterior import Cells, LatentModel, repays_kernels, row_blocks, with_ones
+from eigenlens.pca.missing.posterior import LatentBlock, LatentModel, repays_kernels, row_blocks, with_ones
 from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.stats.stacks import packed_diagonal, packed_row, unpacked
 from eigenlens.threads import in_parallel, thread_count
@@ -45,7 +45,9 @@ class LatentRows:
         # Gaps that fall independently would leave the rows' counts with a third of this variance.
         self.has_blocks_of_gaps = bool(in_rows.var() > 3 * seen @ (1 - seen))
         self.squares = np.einsum("ij,ij->j", values, values)
-        self.blocks = in_parallel(lambda part: Cells(values[part[0]], part[1], compiled), [*row_blocks(observed, k)])
+        self.blocks = in_parallel(
+            lambda part: LatentBlock(values[part[0]], part[1], compiled), [*row_blocks(observed, k)]
+        )
         self._table_bytes = values.nbytes
 
     def column_sums(self, per_row: Array) -> Array:
@@ -99,7 +101,7 @@ def expanded(with_mean: Array, latent_moments: Array) -> Array:
     return np.vstack([loadings, with_mean[k] + latent[k, :k] @ with_mean[:k]])
 
 
-def _expected_sums(model: LatentModel, blocks: list[Cells]) -> Sums:
+def _expected_sums(model: LatentModel, blocks: list[LatentBlock]) -> Sums:
     k, n_features = model.rank, len(model.faint)
     moments, cross = np.zeros(model.if_observed.shape, order="F"), np.zeros((k + 1, n_features))
     pooled, log_likelihood, misfit = np.zeros(len(moments)), 0.0, 0.0

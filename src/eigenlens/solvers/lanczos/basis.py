@@ -18,7 +18,7 @@ class Operator(NamedTuple):
     precision: np.dtype = FLOAT64
 
 
-class Estimates(NamedTuple):
+class RitzEstimates(NamedTuple):
     """The Ritz pairs of a basis: the best eigenpairs that it holds."""
 
     values: Array  # descending
@@ -64,16 +64,16 @@ class Basis:
         self.weakest_coupling = min(self.weakest_coupling, np.linalg.svd(self.coupling, compute_uv=False)[-1])
         self.used, self.coupled_from = used, old
 
-    def estimates(self) -> Estimates:
+    def estimates(self) -> RitzEstimates:
         values, vectors = np.linalg.eigh(self.projection[: self.used, : self.used], UPLO="U")
         coordinates = vectors.T[::-1]
         residuals = np.linalg.norm(coordinates[:, -self.width :] @ self.coupling, axis=1)
-        return Estimates(values[::-1], coordinates, residuals)
+        return RitzEstimates(values[::-1], coordinates, residuals)
 
     def vectors(self, coordinates: Array) -> Array:
         return matmul(coordinates.astype(self.rows.dtype, order="C"), self.rows[: self.used])
 
-    def count_above(self, tail: float, estimates: Estimates) -> int:
+    def count_above(self, tail: float, estimates: RitzEstimates) -> int:
         """About how many eigenvalues come before those that add up to `tail`. Only before any restart.
 
         A random start weighs all alike, so a Ritz vector's share of it tells how many eigenvalues it stands for.
@@ -89,7 +89,7 @@ class Basis:
         self.rows, self.projection = np.empty((room, self.operator.size), rows.dtype), np.zeros((room, room))
         self.rows[:used], self.projection[:used, :used] = rows[:used], projection[:used, :used]
 
-    def restart(self, estimates: Estimates, kept: int) -> None:
+    def restart(self, estimates: RitzEstimates, kept: int) -> None:
         """Shrink to the leading Ritz vectors, which is a thick restart."""
         self.rows[:kept] = self.vectors(estimates.coordinates[:kept])
         self.projection[:kept, :kept] = np.diag(estimates.values[:kept])

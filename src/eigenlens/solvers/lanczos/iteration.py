@@ -15,7 +15,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
-from eigenlens.solvers.lanczos.basis import Basis, Estimates, Operator
+from eigenlens.solvers.lanczos.basis import Basis, Operator, RitzEstimates
 from eigenlens.solvers.lanczos.schedule import EIGH_COSTS, CheckSchedule
 from eigenlens.solvers.spectrum import EPS
 from eigenlens.solvers.starts import crowd_sizes, random_streams
@@ -106,7 +106,7 @@ def _rounding(values: Array, precision: np.dtype) -> float:
 
 
 # From a basis, its estimates and how many of those are wanted: the pairs to return, if it is time to stop.
-Stopping = Callable[[Basis, Estimates, int | None, Search], Ritz | None]
+Stopping = Callable[[Basis, RitzEstimates, int | None, Search], Ritz | None]
 
 
 def _converge(basis: Basis, search: Search, stopping: Stopping) -> Ritz | None:
@@ -132,7 +132,7 @@ def _converge(basis: Basis, search: Search, stopping: Stopping) -> Ritz | None:
     return None
 
 
-def _converged_pairs(basis: Basis, estimates: Estimates, wanted: int | None, search: Search) -> Ritz | None:
+def _converged_pairs(basis: Basis, estimates: RitzEstimates, wanted: int | None, search: Search) -> Ritz | None:
     """The wanted pairs that rounding does not hide, once their residuals are small enough."""
     values, coordinates, residuals = estimates
     precision = basis.operator.precision
@@ -147,7 +147,7 @@ def _converged_pairs(basis: Basis, estimates: Estimates, wanted: int | None, sea
     return Ritz(values[:k], basis.vectors(coordinates[:k]), residuals[:k], complete=k == wanted)
 
 
-def _leading_pairs(basis: Basis, estimates: Estimates, wanted: int | None, search: Search) -> Ritz | None:
+def _leading_pairs(basis: Basis, estimates: RitzEstimates, wanted: int | None, search: Search) -> Ritz | None:
     """The same from a random start, once no plateau among them can hide a larger pair."""
     ritz = _converged_pairs(basis, estimates, wanted, search) if basis.used > basis.width else None
     if ritz is None or not len(ritz.values):
@@ -164,20 +164,20 @@ def _leading_pairs(basis: Basis, estimates: Estimates, wanted: int | None, searc
     return ritz._replace(doubtful=True) if is_resolved else None
 
 
-def _are_within(targets: Array | float, estimates: Estimates, k: int, search: Search) -> bool:
+def _are_within(targets: Array | float, estimates: RitzEstimates, k: int, search: Search) -> bool:
     """Whether the first k residuals have reached their targets."""
     if search.floor > 0:  # the rounding of a deflated operator, which no iteration removes
         targets = np.maximum(targets, np.sqrt(search.floor * estimates.values[:k]) / 10)
     return bool((estimates.residuals[:k] <= targets).all())
 
 
-def _may_be_trapped(basis: Basis, estimates: Estimates, smallest: float, search: Search) -> bool:
+def _may_be_trapped(basis: Basis, estimates: RitzEstimates, smallest: float, search: Search) -> bool:
     """Whether the search broke down, with enough variance outside its basis for a value above the smallest found."""
     broke_down = basis.weakest_coupling <= BREAKDOWN * smallest + _rounding(estimates.values, basis.operator.precision)
     return bool(broke_down and search.total - estimates.values.sum() > smallest)
 
 
-def _plan_for_fraction(basis: Basis, estimates: Estimates, search: Search, schedule: CheckSchedule) -> bool:
+def _plan_for_fraction(basis: Basis, estimates: RitzEstimates, search: Search, schedule: CheckSchedule) -> bool:
     """Suit the basis and the checks to the count that the fraction is forecast to need. False if that is too many."""
     likely, width = basis.count_above(search.left_out or 0, estimates), basis.width
     if expected_cost(likely, basis.operator.size, basis.operator.cost) > search.budget:
@@ -188,7 +188,7 @@ def _plan_for_fraction(basis: Basis, estimates: Estimates, search: Search, sched
     return True
 
 
-def _make_room(basis: Basis, estimates: Estimates, k: int) -> bool:
+def _make_room(basis: Basis, estimates: RitzEstimates, k: int) -> bool:
     """Enlarge the basis to suit k pairs, or else restart it from the best vectors. False if neither leaves room."""
     if _enlarge(basis, k):
         return True

@@ -113,7 +113,7 @@ def _blame(
         carried = row * ((axes[:k] @ row / shares[:k]) @ axes[:k])
         places = strongest(carried, MOST_CELLS)
         places = places[carried[places] >= carried.max() / 3]
-        return places, -row[places] / (n - 1) * seen, False
+        return places, -row[places] / (n - 1) if seen else np.zeros(len(places)), False
 
     places, worst = suspects[chosen], int(suspects[chosen[0]])
     expected = row[places] - np.linalg.solve(precision[np.ix_(chosen, chosen)], pull[chosen])

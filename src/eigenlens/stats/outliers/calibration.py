@@ -9,7 +9,7 @@ from eigenlens.model import Decomposition
 from eigenlens.stats.outliers.gross_errors import Tails
 from eigenlens.stats.outliers.held_out import EXTRA_COMPONENTS, HeldOut, ObservedCells, held_out, rows_to_hold_out
 from eigenlens.stats.outliers.measures import distances_from_scores
-from eigenlens.stats.outliers.observed import Measured, Residuals, float32_if_large, measure, standardised
+from eigenlens.stats.outliers.observed import GappedDistances, Residuals, float32_if_large, measure, standardised
 from eigenlens.stats.outliers.spe_distribution import SpeMoments, is_typical, new_row_quantile
 from eigenlens.stats.tables import dense, sample_indices
 
@@ -60,7 +60,9 @@ class UsualDistances(NamedTuple):
     fitted_spe: SpeMoments  # of a complete training row
     new_spe: SpeMoments  # of a complete new row
     left_out: HeldOut  # some rows' distances, had they had no part in the fit
-    measured: Measured | None  # of every row, where a table with gaps is short enough for all to have been needed
+    measured: (
+        GappedDistances | None
+    )  # of every row, where a table with gaps is short enough for all to have been needed
 
 
 def usual_cells(model: Decomposition, kept: Decomposition, training: Training) -> tuple[Residuals, Tails]:
@@ -114,8 +116,8 @@ def usual_distances(
 
 
 def _held_out_with_gaps(
-    model: Decomposition, k: int, training: Training, rows: Array, in_fit: Measured
-) -> tuple[Array, Measured]:
+    model: Decomposition, k: int, training: Training, rows: Array, in_fit: GappedDistances
+) -> tuple[Array, GappedDistances]:
     """The rows' squared scores when left out, and `in_fit` with what that adds to the SPE of their observed cells."""
     assert training.estimated is not None
     values, scores, observed = training.values_of(rows), training.scores[rows], ~training.estimated[rows]

@@ -19,7 +19,7 @@ from eigenlens.stats.outliers.calibration import (
 )
 from eigenlens.stats.outliers.held_out import rows_to_hold_out
 from eigenlens.stats.outliers.measures import Distances, distances_from_scores, rounding_share, without_null
-from eigenlens.stats.outliers.observed import Measured
+from eigenlens.stats.outliers.observed import GappedDistances
 from eigenlens.stats.outliers.spe_distribution import own_row_quantile
 from eigenlens.stats.outliers.usual import Usual
 from eigenlens.stats.tables import sample_indices
@@ -29,7 +29,24 @@ CONFIDENCE = 0.99
 
 @dataclass(frozen=True)
 class Limits:
-    """A row beyond either limit is flagged. A limit is inf where there is nothing to test."""
+    """The distances beyond which a row is flagged.
+
+    Attributes
+    ----------
+    n_components : int
+        The number of components that the distances are measured with.
+    t2, spe : float
+        The limits of Hotelling's T2 and of SPE. A limit is inf where there is nothing to test.
+    confidence : float
+        Of each limit.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens.stats.outliers import Limits
+    >>> Limits(2, t2=9.0, spe=1.0).flags(np.array([3.0, 12.0]), np.array([0.5, 0.5])).tolist()
+    [False, True]
+    """
 
     n_components: int
     t2: float
@@ -38,23 +55,74 @@ class Limits:
     usual: Usual | None = field(default=None, repr=False, compare=False)  # only limits for new rows have it
 
     def flags(self, t2: Array, spe: Array) -> Array:
+        """Whether each row is beyond either limit."""
         return (t2 > self.t2) | (spe > self.spe)
 
 
 class Calibrated(NamedTuple):
     limits: Limits
-    measured: Measured | None  # every training row on its observed cells, if that was done on the way
+    measured: GappedDistances | None  # every training row on its observed cells, if that was done on the way
 
 
 def distances(model: Decomposition, data: object) -> Distances:
-    """Each row's distance within the model's components, and away from them."""
+    """Each row's distance within the model's components, and away from them.
+
+    Parameters
+    ----------
+    model : Decomposition
+        A fitted estimator's `decomposition_`. All its components count, so `truncate` it first.
+    data : array, sparse matrix or frame of shape (n_samples, n_features)
+        Complete rows, with their columns in the model's order.
+
+    Returns
+    -------
+    Distances
+        For each row, Hotelling's `t2`, and `spe`: the squared length of what the components leave of it.
+
+    Examples
+    --------
+    >>> from eigenlens import PCA
+    >>> from eigenlens.stats import outliers
+    >>> model = PCA(1).fit([[-1, 0], [0, 0], [1, 0]]).decomposition_
+    >>> t2, spe = outliers.distances(model, [[3, 0], [0, 2]])
+    >>> t2.round(6).tolist(), spe.round(6).tolist()
+    ([9.0, 0.0], [0.0, 4.0])
+    """
     return distances_from_scores(model, *model.transform_with_norms(data))
 
 
 def training_limits(
     model: Decomposition, spe: Array, confidence: float | None = None, *, has_gaps: bool = False
 ) -> Limits:
-    """Limits for the rows that the model was fitted to, given their SPE."""
+    """Limits for the rows that the model was fitted to, given their SPE.
+
+    Parameters
+    ----------
+    model : Decomposition
+        A fitted estimator's `decomposition_`.
+    spe : ndarray of shape (n_samples,)
+        The training rows' SPE, from `distances`.
+    confidence : float, optional
+        Of each limit. Without it, about 2% of normal rows pass one or the other.
+    has_gaps : bool, default False
+        Whether some rows had missing cells, so that an SPE of 0 says nothing.
+
+    Returns
+    -------
+    Limits
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens import PCA
+    >>> from eigenlens.stats import outliers
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 1)) + 0.1 * rng.normal(size=(200, 4))
+    >>> model = PCA(1).fit(X).decomposition_
+    >>> t2, spe = outliers.distances(model, X)
+    >>> bool(outliers.training_limits(model, spe).flags(t2, spe).mean() < 0.05)
+    True
+    """
     from scipy.special import betaincinv
 
     n, k = model.n_samples, model.rank
@@ -77,10 +145,36 @@ def new_row_limits(
 ) -> Limits:
     """Limits for rows that the model has not seen, with its first k components.
 
-    `values` are the training rows or a sample of them, and `projected` their scores and norms if already known.
     The axes lean towards the training rows, whose residuals are thus too small, so SPE is calibrated on rows left out.
 
-    `confidence` is each limit's own. Without it they are set so that about 2% of normal rows pass one or the other.
+    Parameters
+    ----------
+    model : Decomposition
+        A fitted estimator's `decomposition_`. Components past the first k make the calibration more exact.
+    k : int
+        The number of components that new rows are judged by.
+    values : array or sparse matrix of shape (n_samples, n_features)
+        The training rows, or a sample of them.
+    projected : tuple of two ndarrays, optional
+        Their scores and squared lengths from `model.transform_with_norms`, if already known.
+    confidence : float, optional
+        Of each limit. Without it, about 2% of normal rows pass one or the other.
+
+    Returns
+    -------
+    Limits
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens import PCA
+    >>> from eigenlens.stats import outliers
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 1)) + 0.1 * rng.normal(size=(200, 4))
+    >>> model = PCA(1).fit(X).decomposition_
+    >>> limits = outliers.new_row_limits(model, 1, X)
+    >>> limits.flags(*outliers.distances(model, [[1, 1, 1, 1], [1, -1, 1, -1]])).tolist()
+    [False, True]
     """
     return calibrate(model, k, Training.of(model, k, values, projected), confidence).limits
 

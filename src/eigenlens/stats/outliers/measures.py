@@ -16,7 +16,7 @@ class Distances(NamedTuple):
 
 
 def distances_from_scores(model: Decomposition, scores: Array, norms: Array) -> Distances:
-    """The same from `transform_with_norms`. Scores past the model's last component are ignored."""
+    """The distances from what `transform_with_norms` gives. Scores past the model's last component are ignored."""
     kept = scores[:, : model.n_components]
     weights = np.divide(1, model.spreads.astype(np.float64) ** 2, out=np.zeros(kept.shape[1]), where=model.spreads > 0)
     t2, spe, both = np.empty(len(kept)), np.empty(len(kept)), np.stack([weights, model.spreads > 0])

@@ -59,7 +59,7 @@ class Residuals:
         return axes, np.maximum(variances, RIDGE * self.level)
 
 
-class Measured(NamedTuple):
+class GappedDistances(NamedTuple):
     """Rows' distances. SPE is scaled to a complete row's mean, but is still as variable as its own cells make it."""
 
     t2: Array  # as for a complete row
@@ -91,13 +91,13 @@ class Measured(NamedTuple):
         shared = max(float(np.average((spe / mean - 1) ** 2 - own, weights=weights**2)), 0)
         return SpeMoments(mean, (self.complete_relative_variance + shared) * mean**2)
 
-    def take(self, rows: Array) -> "Measured":
+    def take(self, rows: Array) -> "GappedDistances":
         return self._replace(
             t2=self.t2[rows], spe=self.spe[rows], share=self.share[rows], relative_variance=self.relative_variance[rows]
         )
 
 
-def measure(kept: Decomposition, residuals: Residuals, values: Array, estimated: Array, rows: Array) -> Measured:
+def measure(kept: Decomposition, residuals: Residuals, values: Array, estimated: Array, rows: Array) -> GappedDistances:
     """These `rows` against the components of `kept`, none of them null. Cells marked as `estimated` are not read."""
     axes, shares = kept.axes.astype(np.float64), kept.variance_ratio.astype(np.float64)
     (k, p), products = axes.shape, PatternProducts(axes, shares, residuals.factors, residuals.noise)
@@ -118,7 +118,7 @@ def measure(kept: Decomposition, residuals: Residuals, values: Array, estimated:
     height = max(BLOCK_CELLS // max(p, MATRICES_PER_ROW * (k + len(residuals.factors)) ** 2), 1)
     t2, spe, means, variances = np.hstack(in_parallel(of_block, [*row_ranges(len(rows), height)]))
     share = means / mean if mean > 0 else np.zeros(len(means))
-    return Measured(
+    return GappedDistances(
         t2,
         np.divide(spe, share, out=np.zeros(len(spe)), where=share > 0),
         share,

@@ -9,7 +9,7 @@ from eigenlens.arrays import Array
 from eigenlens.model import Decomposition
 from eigenlens.stats.outliers.gross_errors import Tails
 from eigenlens.stats.outliers.measures import Distances, without_null
-from eigenlens.stats.outliers.observed import Measured, Residuals, measure
+from eigenlens.stats.outliers.observed import GappedDistances, Residuals, measure
 from eigenlens.stats.outliers.spe_distribution import SpeMoments
 
 
@@ -58,7 +58,7 @@ def on_observed_cells(
     estimated: Array | None,
     *,
     seen: bool,
-    known: Measured | None = None,
+    known: GappedDistances | None = None,
 ) -> Distances:
     """`found`, with each row that has `estimated` cells judged without them. `seen` rows took part in the fit.
 
