@@ -22,7 +22,6 @@ def test_a_file_is_read_as_in_r(name, tables, answer, assert_agrees):
     assert_agrees(read.to_numpy()[observed], values[observed])
 
 
-@pytest.mark.xfail(reason="the ids are read as numbers with the unit _at", raises=AssertionError, strict=True)
 def test_ids_that_all_end_alike_keep_their_ending(tables, answer, tmp_path):
     def end_alike(text):
         return text.replace("_s_at", "_at").replace("_x_at", "_at")

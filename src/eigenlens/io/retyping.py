@@ -13,7 +13,8 @@ from eigenlens.findings import Finding
 from eigenlens.io.cells import NUMBER, cell_kind, decimal_evidence, holds_numbers, is_missing, is_no_reading
 from eigenlens.io.table import Table, about, numbers_in, odd_cells_in, text_array
 
-_WITH_UNIT = re.compile(r"([$€£¥￥]?) ?([+-]?\d[\d.,]*)( ?(?:[^\W\d]|[%‰°℃€²³])[^\s\d_]{0,9})?")
+# A unit has no underscore, unlike the ending of an id such as 1001_at.
+_WITH_UNIT = re.compile(r"([$€£¥￥]?) ?([+-]?\d[\d.,]*)( ?(?:[^\W\d_]|[%‰°℃€²³])[^\s\d_]{0,9})?")
 _SAMPLED_CELLS = 500
 _MOST_LEVELS = 10
 _TRUTH = {"": ""} | dict.fromkeys(["True", "TRUE", "true"], "1") | dict.fromkeys(["False", "FALSE", "false"], "0")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -128,9 +128,8 @@ def _open_store(file: File) -> Iterator[Group]:
 
 
 def _is_sparse(stored: Dataset | Group) -> bool:
-    import h5py
-
-    return isinstance(stored, h5py.Group)
+    """A sparse matrix is a group of three arrays."""
+    return isinstance(stored, Mapping)
 
 
 def _load(file: File, key: str, width: int, slots: slice | Array, rows: range, starts: Array | None) -> Matrix:
