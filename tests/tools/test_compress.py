@@ -264,6 +264,8 @@ def test_the_input_is_never_overwritten(small, tmp_path, capsys):
     path = npy(small[0], tmp_path, "vectors.npy")
     assert main(["compress", str(path), "-o", str(tmp_path)]) == 2
     assert "overwrite" in capsys.readouterr().err
+    assert main(["compress", str(npy(small[0], tmp_path)), "--queries", str(path), "-o", str(tmp_path)]) == 2
+    assert "overwrite" in capsys.readouterr().err
     result = compress(path, 0.9)
     for write in (lambda: result.write(tmp_path), lambda: result.save(path), lambda: result.write_vectors(path, path)):
         with pytest.raises(InputError, match="is an input"):

@@ -196,6 +196,23 @@ def test_the_command_predicts_and_reuses_its_model(tmp_path, capsys):
     assert (out / "model.npz").exists() and not (out / "similar.csv").exists()
 
 
+@pytest.mark.parametrize(("option", "name"), [("--names", "recommendations.csv"), ("--predict", "predictions.csv")])
+def test_the_command_never_overwrites_a_file_that_it_reads(tmp_path, option, name):
+    path, _ = write_ratings(tmp_path / "ratings.csv")
+    (tmp_path / name).write_text("user,item\n1,tea\n2,milk\n")
+    with pytest.raises(InputError, match="is an input"):
+        run(["recommend", path, "-o", str(tmp_path), option, str(tmp_path / name)])
+    assert (tmp_path / name).read_text() == "user,item\n1,tea\n2,milk\n"
+
+
+def test_the_terminal_shows_the_first_rows_although_the_first_users_have_rated_everything(tmp_path, capsys):
+    rows = [f"{user},{item},{(user + item) % 5}\n" for user in range(9) for item in range(3) if user < 5 or item]
+    (tmp_path / "ratings.csv").write_text("user,item,rating\n" + "".join(rows))
+    run(["recommend", str(tmp_path / "ratings.csv"), "-o", str(tmp_path / "out"), "-n", "2", "--lang", "en"])
+    shown = capsys.readouterr().out.partition("Expected rating")[2].partition("Wrote")[0]
+    assert [line.split()[:3] for line in shown.strip().splitlines()] == [["5", "1", "0"], ["6", "1", "0"]]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

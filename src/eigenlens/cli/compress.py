@@ -1,12 +1,8 @@
 """`eigenlens compress VECTORS`."""
 
-from dataclasses import replace
 from typing import Any
 
 from eigenlens.cli.options import Json, Lang, Out, default_folder, with_flags
-from eigenlens.cli.process import plan_for_one_fit
-from eigenlens.cli.terminal import steps
-from eigenlens.language import language
 from eigenlens.tools.compress.options import CompressOptions
 
 
@@ -19,16 +15,8 @@ def compress(vectors: str, /, *, out: Out = None, lang: Lang = None, json: Json 
     vectors
         A .npy, Parquet or text file of any size with one vector in each row, or a pattern such as "part-*.npy".
     """
-    options, lang = CompressOptions(**flags), language(lang)
-    folder = out or default_folder(vectors, "compressed")
-    with steps(lang) as progress:
-        progress("step_starting")
-        from eigenlens.tools.compress.compression import result_of
-        from eigenlens.tools.compress.job import check_destination, run
+    from eigenlens.cli.tool import run_tool
+    from eigenlens.tools.compress.job import run
 
-        plan_for_one_fit()
-        check_destination(folder, vectors, options)
-        result = result_of(run(vectors, options, progress), lang, progress)
-        written = result.write(folder)
-    # The page has a section for the notes. Here they follow the other findings.
-    replace(result, headlines=None).show(written, as_json=json)
+    options, folder = CompressOptions(**flags), out or default_folder(vectors, "compressed")
+    run_tool(run, vectors, options, folder=folder, files=["vectors.npy", "model.npz"], lang=lang, json=json)

@@ -4,9 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.cli.options import Json, Lang, Out, default_folder, with_flags
-from eigenlens.cli.process import plan_for_one_fit
-from eigenlens.cli.terminal import steps
-from eigenlens.language import language
+from eigenlens.errors import InputError
 from eigenlens.tools.faces.options import FaceOptions
 
 
@@ -19,15 +17,12 @@ def faces(images: Path, /, *, out: Out = None, lang: Lang = None, json: Json = F
     images
         A folder with one folder of images for each person. With --model, any folder of images, or one image.
     """
-    options, lang = FaceOptions(**flags), language(lang)
-    folder = out or default_folder(images, "identified" if options.model else "faces")
-    with steps(lang) as progress:
-        progress("step_reading")
-        from eigenlens.tools.faces.job import check_destination, run
+    from eigenlens.cli.tool import run_tool
+    from eigenlens.tools.faces.job import run
 
-        plan_for_one_fit()
-        check_destination(folder, images, options)
-        result = run(images, options, lang, progress)
-        progress("step_writing")
-        written = result.write(folder)
-    result.show(written, as_json=json)
+    options = FaceOptions(**flags)
+    folder = out or default_folder(images, "identified" if options.model else "faces")
+    if options.model and (folder / "model.npz").exists():
+        raise InputError(f"{folder} holds a model, whose report would be replaced. Use another -o.")
+    files = ["predictions.csv"] if options.model else ["model.npz", "scores.csv", "variance.csv"]
+    run_tool(run, images, options, folder=folder, files=files, lang=lang, json=json)

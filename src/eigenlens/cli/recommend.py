@@ -3,9 +3,6 @@
 from typing import Any
 
 from eigenlens.cli.options import Json, Lang, Out, default_folder, with_flags
-from eigenlens.cli.process import plan_for_one_fit
-from eigenlens.cli.terminal import steps
-from eigenlens.language import language
 from eigenlens.tools.recommend.options import RecommendOptions
 
 
@@ -18,15 +15,9 @@ def recommend(ratings: str, /, *, out: Out = None, lang: Lang = None, json: Json
     ratings
         A table with one row for each rating: a user, an item and a number.
     """
-    options, lang = RecommendOptions(**flags), language(lang)
-    folder = out or default_folder(ratings, "recommend")
-    with steps(lang) as progress:
-        progress("step_reading")
-        from eigenlens.tools.recommend.job import check_destination, run
+    from eigenlens.cli.tool import run_tool
+    from eigenlens.tools.recommend.job import run
 
-        plan_for_one_fit()
-        check_destination(folder, ratings, options)
-        result = run(ratings, options, lang, progress)
-        progress("step_writing")
-        written = result.write(folder)
-    result.show(written, as_json=json)
+    options, folder = RecommendOptions(**flags), out or default_folder(ratings, "recommend")
+    files = ["recommendations.csv"] if options.model else ["recommendations.csv", "model.npz"]
+    run_tool(run, ratings, options, folder=folder, files=files, lang=lang, json=json)

@@ -106,10 +106,11 @@ class Eigenfaces(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def report(self, path: PathLike, lang: Language | None = None) -> Path:
         """Write the mean face, eigenfaces, reconstructions and calibration as one HTML file."""
+        from eigenlens.report.part import Say
         from eigenlens.tools.faces.job import report_of
 
         check_is_fitted(self)
-        return report_of(self.model_, language(lang)).save_page(path)
+        return report_of(self.model_, Say(language(lang))).save_page(path)
 
     def _images(self, X: Any) -> Any:
         check_is_fitted(self)

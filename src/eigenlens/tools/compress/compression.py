@@ -115,6 +115,8 @@ class Compression(Saveable):
 
         Examples
         --------
+        >>> import numpy as np
+        >>> import eigenlens
         >>> X = np.random.default_rng(0).normal(size=(300, 4)) @ np.eye(4, 32)
         >>> eigenlens.compress(X).transform(X[0]).shape
         (4,)
@@ -138,6 +140,8 @@ class Compression(Saveable):
 
         Examples
         --------
+        >>> import numpy as np
+        >>> import eigenlens
         >>> X = np.random.default_rng(0).normal(size=(300, 4)) @ np.eye(4, 32)
         >>> eigenlens.compress(X).to_dict()["n_components"]
         4
@@ -161,6 +165,8 @@ class Compression(Saveable):
 
         Examples
         --------
+        >>> import numpy as np
+        >>> import eigenlens
         >>> X = np.random.default_rng(0).normal(size=(300, 4)) @ np.eye(4, 32)
         >>> eigenlens.compress(X).report("recall.html").name
         'recall.html'
@@ -177,6 +183,8 @@ class Compression(Saveable):
 
         Examples
         --------
+        >>> import numpy as np
+        >>> import eigenlens
         >>> X = np.random.default_rng(0).normal(size=(300, 4)) @ np.eye(4, 32)
         >>> eigenlens.compress(X).save("model.npz")
         >>> eigenlens.load("model.npz").transform(X[:2]).shape
@@ -204,6 +212,8 @@ class Compression(Saveable):
 
         Examples
         --------
+        >>> import numpy as np
+        >>> import eigenlens
         >>> X = np.random.default_rng(0).normal(size=(300, 4)) @ np.eye(4, 32)
         >>> eigenlens.compress(X).write("short").names
         ['report.html', 'vectors.npy', 'model.npz', 'summary.json']
@@ -227,6 +237,8 @@ class Compression(Saveable):
 
         Examples
         --------
+        >>> import numpy as np
+        >>> import eigenlens
         >>> X = np.random.default_rng(0).normal(size=(300, 4)) @ np.eye(4, 32)
         >>> np.load(eigenlens.compress(X[:200]).write_vectors(X[200:], "more.npy")).shape
         (100, 4)

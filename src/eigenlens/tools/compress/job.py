@@ -1,15 +1,18 @@
 """`compress`: read the vectors and any queries, and find the size."""
 
 import warnings
+from typing import TYPE_CHECKING
 
-from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
 from eigenlens.progress import Progress, silent
-from eigenlens.tools.compress.compression import Compression
+from eigenlens.tools.compress.compression import Compression, result_of
 from eigenlens.tools.compress.compressor import RecallGoal, fit_compressor
 from eigenlens.tools.compress.files import read_vectors
 from eigenlens.tools.compress.options import CompressOptions, Metric
-from eigenlens.tools.compress.vectors import VECTORS_FILE
+
+if TYPE_CHECKING:  # `compress` loads neither
+    from eigenlens.report.part import Say
+    from eigenlens.report.result import Result
 
 
 def compress(
@@ -66,22 +69,18 @@ def compress(
     options = CompressOptions(
         recall=recall, metric=metric, top=top, max_components=max_components, queries=queries, seed=seed
     )
-    compression = run(X, options)
+    compression = _fit(X, options, silent)
     if not compression.reached:
         warnings.warn(compression.findings[0].message(language(None)), UserWarning, stacklevel=2)
     return compression
 
 
-def check_destination(folder: PathLike, path: PathLike, options: CompressOptions) -> None:
-    """Refuse, before any long work, a folder that could not take the results."""
-    from eigenlens.report.result import MODEL, check_folder
-
-    inputs = [each for each in (path, options.queries) if isinstance(each, PathLike)]
-    check_folder(folder, inputs, [VECTORS_FILE, MODEL])
+def run(path: str, options: CompressOptions, say: "Say", progress: Progress) -> "Result[Say]":
+    """The job of the command."""
+    return result_of(_fit(path, options, progress), say.lang, progress)
 
 
-def run(data: object, options: CompressOptions, progress: Progress = silent) -> Compression:
-    """`compress` without the warning."""
+def _fit(data: object, options: CompressOptions, progress: Progress) -> Compression:
     vectors, queries = read_vectors(data, "The data"), None
     if options.queries is not None:
         queries = read_vectors(options.queries, "The set of queries", vectors.columns)

@@ -7,11 +7,11 @@ from pathlib import Path
 from eigenlens.findings import Finding, Language
 from eigenlens.progress import Progress
 from eigenlens.report.charts.basic import line_chart
-from eigenlens.report.page import Bullets, Code, Figure, Grid, Number, Section, Text
+from eigenlens.report.page import Code, Figure, Findings, Grid, Number, Section, Text
 from eigenlens.report.part import Part, Say
 from eigenlens.report.result import Result
 from eigenlens.tools.compress.compressor import Compressor
-from eigenlens.tools.compress.vectors import VECTORS_FILE, Shortener, Vectors
+from eigenlens.tools.compress.vectors import Shortener, Vectors
 
 USAGE = """model = eigenlens.load("model.npz")
 stored = numpy.load("vectors.npy")
@@ -57,8 +57,7 @@ class RecallPart(Part[Say]):
         }
 
     def sections(self, say: Say, /) -> list[Section]:
-        notes = [finding.message(say.lang) for finding in self.findings if finding.level == "note"]
-        methods = Section(say("report_methods"), [Bullets(notes)])
+        methods = Section(say("report_methods"), [self._notes(say)])
         say = say.under("compress")
         return [
             Section(say("comparison"), [self._comparison(say, caption=say("caption_table"))]),
@@ -68,7 +67,11 @@ class RecallPart(Part[Say]):
         ]
 
     def terminal(self, say: Say, /) -> list[Section]:
-        return [Section(say("compress_comparison"), [self._comparison(say.under("compress"))])]
+        comparison = Section(say("compress_comparison"), [self._comparison(say.under("compress"))])
+        return [Section("", [self._notes(say)]), comparison]
+
+    def _notes(self, say: Say) -> Findings:
+        return Findings([finding for finding in self.findings if finding.level == "note"], say.lang)
 
     def _comparison(self, say: Say, caption: str = "") -> Grid:
         model = self.model
@@ -103,4 +106,4 @@ class VectorsPart(Part[Say]):
     progress: Progress
 
     def files(self) -> Mapping[str, Callable[[Path], object]]:
-        return {VECTORS_FILE: lambda path: self.shortener.write(self.vectors, path, self.progress)}
+        return {"vectors.npy": lambda path: self.shortener.write(self.vectors, path, self.progress)}

@@ -18,7 +18,6 @@ from eigenlens.sources.memory import SparseSource
 from eigenlens.threads import as_lane, in_parallel, matmul, thread_count
 from eigenlens.tools.compress.options import Metric
 
-VECTORS_FILE = "vectors.npy"
 BLOCK_ROWS = 2048
 BLOCK_CELLS = 4_000_000
 LARGEST = 1e15  # its square, summed over a row, stays within float32

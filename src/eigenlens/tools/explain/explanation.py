@@ -67,6 +67,7 @@ class Explanation:
 
         Examples
         --------
+        >>> import eigenlens
         >>> eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)]).text("en").splitlines()[0]
         'PCA step by step'
         """
@@ -87,6 +88,7 @@ class Explanation:
 
         Examples
         --------
+        >>> import eigenlens
         >>> "<math" in eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)]).html()
         True
         """
@@ -109,6 +111,7 @@ class Explanation:
 
         Examples
         --------
+        >>> import eigenlens
         >>> eigenlens.explain([(1, 2), (3, 4), (5, 1), (2, 3)]).save("steps.html").name
         'steps.html'
         """

@@ -1,60 +1,44 @@
 """The two jobs of `eigenlens faces`: learning a folder of people, and naming new images."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.findings import Finding, Language, Level
+from eigenlens.findings import Finding, Level
 from eigenlens.io import model_file
 from eigenlens.io.table import about
-from eigenlens.progress import Progress, silent
-from eigenlens.report.part import Part, Say
-from eigenlens.report.result import MODEL, Result, check_folder
+from eigenlens.progress import Progress
+from eigenlens.report.part import Say
+from eigenlens.report.result import Result
 from eigenlens.tools.faces.images import Album, read_images
 from eigenlens.tools.faces.model import LEAST_USEFUL_ACCURACY, FaceModel, Matches, fit_faces
 from eigenlens.tools.faces.options import FaceOptions
 from eigenlens.tools.faces.parts import EigenfacesPart, NewImagesPart, TrainingImagesPart
+from eigenlens.tools.inputs import files_read
 
 
-def check_destination(folder: Path, images: Path, options: FaceOptions) -> None:
-    """Refuse, before any long work, a folder that could not take the results."""
-    if options.model and (folder / MODEL).exists():
-        raise InputError(f"{folder} holds a model, whose report would be replaced. Use another -o.")
-    names = ["predictions.csv"] if options.model else [MODEL, "scores.csv", "variance.csv"]
-    check_folder(folder, _inputs(images, options), names)
-
-
-def run(images: Path, options: FaceOptions, lang: Language, progress: Progress = silent) -> Result[Say]:
+def run(images: Path, options: FaceOptions, say: Say, progress: Progress) -> Result[Say]:
     """Learn from the images, or with a saved model say who is in them."""
     saved = _load(options.model) if options.model else None
     album, name = read_images(images, options.resize), images.resolve().name
     progress("step_fitting")
-    model = saved or _learn(album, options)
-    parts: list[Part[Say]]
+    inputs = files_read(images, options)
     if saved:
         parts = [identify(album, name, saved)]
-    else:
-        notes = (*album.findings, Finding("faces_model_holds_faces"))
-        parts = [
-            EigenfacesPart(model=model, findings=model.findings),
-            TrainingImagesPart(model=model, album=album, findings=notes),
-        ]
-    say = Say(lang)
-    return Result(
-        say=say,
-        parts=parts,
-        title=say("faces_title"),
-        subtitle=name,
-        model=None if saved else model,
-        inputs=_inputs(images, options),
-    )
+        return Result(say=say, parts=parts, title=say("faces_title"), subtitle=name, inputs=inputs)
+    people, codes = np.unique(album.named_people(), return_inverse=True)
+    method, metric, false_accept = options.method or "eigen", options.metric, options.false_accept
+    model = fit_faces(album.images, codes, people, options.k, method=method, metric=metric, false_accept=false_accept)
+    report, notes = report_of(model, say), (*album.findings, Finding("faces_model_holds_faces"))
+    training = TrainingImagesPart(model=model, album=album, findings=notes)
+    return replace(report, parts=[*report.parts, training], subtitle=name, model=model, inputs=inputs)
 
 
-def report_of(model: FaceModel, lang: Language) -> Result[Say]:
+def report_of(model: FaceModel, say: Say) -> Result[Say]:
     """A model's page, without the images that it learnt from."""
-    say = Say(lang)
     return Result(say=say, parts=[EigenfacesPart(model=model, findings=model.findings)], title=say("faces_title"))
 
 
@@ -66,16 +50,6 @@ def identify(album: Album, name: str, model: FaceModel) -> NewImagesPart:
     matches = model.identify(album.images)
     findings = (*_on_matches(album, model, matches), *model.problems, *album.findings)
     return NewImagesPart(model=model, album=album, matches=matches, findings=findings)
-
-
-def _learn(album: Album, options: FaceOptions) -> FaceModel:
-    people, codes = np.unique(album.named_people(), return_inverse=True)
-    method, metric, false_accept = options.method or "eigen", options.metric, options.false_accept
-    return fit_faces(album.images, codes, people, options.k, method=method, metric=metric, false_accept=false_accept)
-
-
-def _inputs(images: Path, options: FaceOptions) -> list[Path]:
-    return [images, options.model] if options.model else [images]
 
 
 def _load(path: Path) -> FaceModel:

@@ -1,9 +1,9 @@
 """A recommender's answers for many users or items at once, as parts of a result."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import NamedTuple, Self
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from eigenlens.report.page import Grid, Section
 from eigenlens.report.part import Part, Say
 from eigenlens.tools.recommend.ids import UNKNOWN, Ids
 from eigenlens.tools.recommend.model import Ranking, RatingModel, Taste
-from eigenlens.tools.recommend.options import RecommendOptions
 from eigenlens.tools.recommend.ratings import Ratings
 
 USERS_A_BLOCK = 2000
@@ -24,6 +23,27 @@ USERS_A_BLOCK = 2000
 MOST_PAIRS = 10**10
 SHOWN_ROWS = 30
 DECIMALS = 6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AnswerPart(Part[Say]):
+    """One table of answers. If it has a heading, the command prints its first rows."""
+
+    name: str
+    blocks: Callable[[int], Iterable[Columns]]  # given the most users that a block should hold
+    heading: str | None = None  # the code of a phrase
+    shown: int = SHOWN_ROWS
+
+    def tables(self, say: Say, /) -> Mapping[str, LazyTable]:
+        return {self.name: LazyTable(lambda: self.blocks(USERS_A_BLOCK))}
+
+    def terminal(self, say: Say, /) -> list[Section]:
+        if self.heading is None:
+            return []
+        header = [say(f"ratings_column_{name}") for name in next(iter(self.blocks(1)))]
+        rows = (row for block in self.blocks(self.shown) for row in zip(*block.values(), strict=True))
+        cells = [[_cell_text(cell) for cell in row] for row in islice(rows, self.shown)]
+        return [Section(say(self.heading), [Grid(header, cells)])]
 
 
 class Audience(NamedTuple):
@@ -67,69 +87,36 @@ def new_users(model: RatingModel, ratings: Ratings, wanted: Sequence[str]) -> Au
     return Audience(users, tastes.__getitem__, [folded])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ListsPart(Part[Say]):
-    """The best unrated items for each user. They are ranked as they are written, a block of users at a time."""
+def best_items(model: RatingModel, audience: Audience, n: int, titles: Array | None, *, shown: int) -> AnswerPart:
+    """The n best unrated items for each user. They are ranked as they are written, a block of users at a time."""
 
-    model: RatingModel
-    audience: Audience
-    options: RecommendOptions
-    titles: Array | None  # of all the items
+    def blocks(height: int) -> Iterator[Columns]:
+        for block in row_ranges(len(audience.users), height):
+            lists = [model.recommend(audience.taste_at(place), n) for place in range(block.start, block.stop)]
+            yield _ranked(model, audience.users[block], lists, titles, owner="user", score="expected_rating")
 
-    def tables(self, say: Say, /) -> Mapping[str, LazyTable]:
-        return {"recommendations": LazyTable(lambda: self._blocks(USERS_A_BLOCK))}
-
-    def terminal(self, say: Say, /) -> list[Section]:
-        shown = SHOWN_ROWS if self.options.for_users else min(self.options.top, SHOWN_ROWS)
-        return [Section(say("ratings_recommended"), [_first_rows(self._blocks(shown), shown, say)])]
-
-    def _blocks(self, height: int) -> Iterator[Columns]:
-        users, taste_at, _ = self.audience
-        for block in row_ranges(len(users), height):
-            lists = [self.model.recommend(taste_at(at), self.options.top) for at in range(block.start, block.stop)]
-            yield _ranked(self.model, users[block], lists, self.titles, owner="user", score="expected_rating")
+    return AnswerPart(name="recommendations", blocks=blocks, heading="ratings_recommended", shown=shown)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SimilarPart(Part[Say]):
-    """The items most like some given ones."""
-
-    columns: Columns
-
-    @classmethod
-    def of(cls, model: RatingModel, items: Sequence[str], n: int, titles: Array | None) -> Self:
-        lists = [model.most_alike(model.item_row(item), n) for item in items]
-        return cls(columns=_ranked(model, items, lists, titles, owner="similar_to", score="similarity"))
-
-    def tables(self, say: Say, /) -> Mapping[str, LazyTable]:
-        return {"similar": LazyTable.of(self.columns)}
-
-    def terminal(self, say: Say, /) -> list[Section]:
-        return [Section(say("ratings_alike"), [_first_rows(iter([self.columns]), SHOWN_ROWS, say)])]
+def similar_items(model: RatingModel, items: Sequence[str], n: int, titles: Array | None) -> AnswerPart:
+    """The n items most like each of some."""
+    lists = [model.most_alike(model.item_row(item), n) for item in items]
+    columns = _ranked(model, items, lists, titles, owner="similar_to", score="similarity")
+    return AnswerPart(name="similar", blocks=lambda _: [columns], heading="ratings_alike")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PredictionsPart(Part[Say]):
+def predictions(model: RatingModel, pairs: Ratings) -> AnswerPart:
     """Expected ratings for given pairs, and their error if the true ones came too."""
-
-    columns: Columns
-
-    @classmethod
-    def of(cls, model: RatingModel, pairs: Ratings) -> Self:
-        users, items = model.users.rows(pairs.users, "user"), model.items.rows(pairs.items, "item")
-        expected = model.predict(users, items)
-        columns = {"user": _tidied(pairs.users), "item": _tidied(pairs.items)}
-        columns["expected_rating"] = expected.round(DECIMALS)
-        counts = {"pairs": len(users), "users": int((users == UNKNOWN).sum()), "items": int((items == UNKNOWN).sum())}
-        findings = [Finding("ratings_predicted", counts, "result")]
-        if pairs.values is not None:
-            columns["rating"] = pairs.values
-            rmse = float(np.sqrt(np.nanmean((expected - pairs.values) ** 2)))
-            findings.append(Finding("ratings_predicted_error", {"rmse": rmse}, "result"))
-        return cls(columns=columns, findings=tuple(findings))
-
-    def tables(self, say: Say, /) -> Mapping[str, LazyTable]:
-        return {"predictions": LazyTable.of(self.columns)}
+    users, items = model.users.rows(pairs.users, "user"), model.items.rows(pairs.items, "item")
+    expected = model.predict(users, items)
+    columns = {"user": _tidied(pairs.users), "item": _tidied(pairs.items), "expected_rating": expected.round(DECIMALS)}
+    counts = {"pairs": len(users), "users": int((users == UNKNOWN).sum()), "items": int((items == UNKNOWN).sum())}
+    findings = [Finding("ratings_predicted", counts, "result")]
+    if pairs.values is not None:
+        columns["rating"] = pairs.values
+        rmse = float(np.sqrt(np.nanmean((expected - pairs.values) ** 2)))
+        findings.append(Finding("ratings_predicted_error", {"rmse": rmse}, "result"))
+    return AnswerPart(name="predictions", blocks=lambda _: [columns], findings=tuple(findings))
 
 
 def _ranked(
@@ -147,11 +134,8 @@ def _ranked(
     return columns | {score: np.concatenate([each.scores for each in lists]).round(DECIMALS)}
 
 
-def _first_rows(blocks: Iterator[Columns], count: int, say: Say) -> Grid:
-    first = next(blocks)
-    rows = (row for block in chain([first], blocks) for row in zip(*block.values(), strict=True))
-    cells = [[f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row] for row in islice(rows, count)]
-    return Grid([say(f"ratings_column_{name}") for name in first], cells)
+def _cell_text(cell: object) -> str:
+    return f"{cell:.2f}" if isinstance(cell, float) else str(cell)
 
 
 def _tidied(ids: Array) -> Array:

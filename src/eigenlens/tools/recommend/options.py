@@ -24,9 +24,8 @@ class RecommendOptions(RatingsFile):
     title = "Options"
 
     top: int = option(10, "How many items to list, 10 by default.", alias="n")
-    # "for" is a word of Python's own, so the field has another name.
-    for_users: Sequence[str] = option((), "List items for this user only. May be repeated.", alias="for")
-    similar: Sequence[str] = option((), "Also list the items most like this one. May be repeated.")
+    for_: Sequence[str] = option((), "List items for this user only.")
+    similar: Sequence[str] = option((), "Also list the items most like this one.")
     predict: Path | None = option(
         None, "A table of users and items to predict ratings for. If it has ratings too, the error is reported."
     )

@@ -77,6 +77,7 @@ class Recommender(Saveable):
 
         Examples
         --------
+        >>> from eigenlens import Recommender
         >>> model = Recommender().fit(["ann", "ann", "bo"], ["tea", "milk", "tea"], [5, 1, 4])
         >>> print(model.findings_[0])  # doctest: +ELLIPSIS
         3 ratings by 2 users of 2 items fill 75.00% of the table...
@@ -115,6 +116,7 @@ class Recommender(Saveable):
 
         Examples
         --------
+        >>> from eigenlens import Recommender
         >>> model = Recommender().fit(["ann", "ann", "bo"], ["tea", "milk", "tea"], [5, 1, 4])
         >>> tea, milk = model.predict("bo", ["tea", "milk"])
         >>> print(tea > milk)
@@ -152,6 +154,7 @@ class Recommender(Saveable):
 
         Examples
         --------
+        >>> from eigenlens import Recommender
         >>> model = Recommender().fit(["ann", "ann", "bo"], ["tea", "milk", "tea"], [5, 1, 4])
         >>> model.recommend("bo")
         ['milk']
@@ -177,6 +180,7 @@ class Recommender(Saveable):
 
         Examples
         --------
+        >>> from eigenlens import Recommender
         >>> rows = [(u, i, 5 if u % 2 == i // 4 else 1) for u in range(40) for i in range(8)]
         >>> sorted(Recommender().fit(*zip(*rows)).similar_items(0, n=3))
         [1, 2, 3]
@@ -197,6 +201,7 @@ class Recommender(Saveable):
 
         Examples
         --------
+        >>> from eigenlens import Recommender
         >>> model = Recommender().fit(["ann", "ann", "bo"], [1, 2, 1], [5, 1, 4])
         >>> model.report("ratings.html", names={1: "Tea", 2: "Milk"})
         """
