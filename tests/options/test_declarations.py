@@ -4,7 +4,7 @@ import inspect
 import shlex
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,16 @@ from eigenlens.cli import main
 from eigenlens.findings import phrase
 from eigenlens.methods.autoencoder.options import AutoencoderOptions
 from eigenlens.methods.kernel.options import KernelOptions
-from eigenlens.options import FileOptions, Options, command_text, every_declaration, flag, input_paths
+from eigenlens.options import (
+    FileOptions,
+    OptionGroup,
+    Options,
+    command_text,
+    every_declaration,
+    flag,
+    input_paths,
+    option,
+)
 
 SPARSE_OPTIONS = """
 from dataclasses import dataclass
@@ -40,7 +49,7 @@ def sparse_method(tmp_path, monkeypatch):
     (package / "__init__.py").touch()
     (package / "options.py").write_text(SPARSE_OPTIONS)
     (package / "method.py").write_text("from eigenlens.methods.pca.method import *")
-    (package / "words" / "en.toml").write_text('sparse_kept = "Each axis has {count} features."')
+    (package / "words" / "en.toml").write_text('report_method_sparse = "Sparse PCA"')
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(catalogue.METHODS, "sparse", package.name)
     return package
@@ -61,7 +70,7 @@ def parsed(arguments, monkeypatch):
 
 def test_one_line_in_the_catalogue_adds_a_methods_options_everywhere(sparse_method, capsys, monkeypatch):
     assert inspect.signature(eigenlens.analyze).parameters["most_features"].default == 5
-    assert phrase("sparse_kept", count=3) == "Each axis has 3 features."
+    assert phrase("report_method_sparse") == "Sparse PCA"
 
     monkeypatch.setenv("COLUMNS", "200")
     assert main(["--help"]) == 0
@@ -114,6 +123,14 @@ def test_a_table_in_memory_is_repeated_in_python():
     repeated = command_text(None, {"data": np.eye(2)}, options)
     assert repeated == "eigenlens.analyze(data, k=2, samples='sheet.csv', annotate=annotate)"
     assert input_paths(np.eye(2), options) == [Path("a/sheet.csv").absolute()]
+
+
+def test_the_files_of_any_group_are_inputs():
+    @dataclass(frozen=True, kw_only=True)
+    class Searching(OptionGroup):
+        queries: Path | None = option(None, "A file of queries.")
+
+    assert input_paths("a.npy", Searching(queries=Path("b.npy"))) == [Path.cwd() / "a.npy", Path.cwd() / "b.npy"]
 
 
 def test_a_methods_options_are_reached_by_their_type():

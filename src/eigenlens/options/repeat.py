@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from eigenlens.options.declaration import Declaration, OptionGroup, flag
-from eigenlens.options.run import every_declaration
+from eigenlens.options.run import Options, every_declaration
 
 
 def input_paths(data: object, options: OptionGroup) -> list[Path]:
@@ -21,7 +21,7 @@ def command_text(subcommand: str | None, arguments: Mapping[str, object], option
     `arguments` are the positional ones, such as `{"data": data}`. Files are named without their folders, which are
     not for a report's readers.
     """
-    declarations, given = every_declaration(), options.chosen()
+    declarations, given = _declarations_of(options), options.chosen()
     chosen = {name: given[name] for name in declarations if name in given and name != "lang"}
     tables = {**arguments, **_tables_among(options)}
     files = {name: Path(table).name for name, table in tables.items() if isinstance(table, str | os.PathLike)}
@@ -37,9 +37,14 @@ def command_text(subcommand: str | None, arguments: Mapping[str, object], option
     return shlex.join(words)
 
 
+def _declarations_of(options: OptionGroup) -> Mapping[str, Declaration]:
+    """A run's options include its method's. Any other group, such as a tool's, has only its own."""
+    return every_declaration() if isinstance(options, Options) else options.declarations()
+
+
 def _tables_among(options: OptionGroup) -> dict[str, object]:
     """The options that were given a table, or the path of one."""
-    paths = {name for name, declaration in every_declaration().items() if declaration.kind is Path}
+    paths = {name for name, declaration in _declarations_of(options).items() if declaration.kind is Path}
     return {name: value for name, value in options.chosen().items() if name in paths}
 
 
