@@ -15,7 +15,7 @@ from numpy.random import Generator
 from planted_tables import KINDS, Planted, white_noise
 
 from eigenlens import analyze
-from eigenlens.analysis.statistics import fit_and_choose
+from eigenlens.analysis.statistics.components import fit_and_choose
 from eigenlens.pca.choose import RULES, fit_by_rule
 
 RECOMMENDED = "default"
@@ -31,7 +31,7 @@ Gaps = Callable[[Generator, int, int, float], np.ndarray]
 
 def kept_by_each_rule(table: np.ndarray, scale: bool) -> dict[str, int]:
     """A rule that refuses the table is left out."""
-    variance = fit_and_choose(table, scale=scale)[1]
+    variance = fit_and_choose(table, scale="unit" if scale else "none")[1]
     kept = {RECOMMENDED: variance.n_components} | {verdict.rule: verdict.k for verdict in variance.verdicts}
     if table.shape != TRUNCATED_SHAPE:
         kept["cv"] = fit_by_rule(table, "cv", scale=scale).n_components

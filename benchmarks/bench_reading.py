@@ -7,7 +7,10 @@ from pathlib import Path
 from bench_command import table_file
 from harness import SUBJECT, process_cost, report
 
-OURS = "import sys; from eigenlens.data.dataset import load_dataset; load_dataset(sys.argv[1])"
+OURS = (
+    "import sys; from eigenlens.data.held import read_rows; from eigenlens.options import Reading; "
+    "read_rows(sys.argv[1], Reading())"
+)
 PANDAS = "import sys, pandas; pandas.read_csv(sys.argv[1], index_col=0).to_numpy()"
 SHAPES = [(300, 10), (300_000, 100), (1_000_000, 28), (20_000, 1536), (100, 12_500), (100, 50_000), (100, 200_000)]
 

@@ -3,12 +3,20 @@
 The fit is the one that `analyze` makes, with the scores that it has to write out anyway.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse
 from harness import SUBJECT, power_law, report, seconds
 
-from eigenlens.analysis.statistics import Table, describe, fit_and_choose
+from eigenlens.analysis.statistics.components import fit_and_choose
+from eigenlens.data.batch import Batch, RowNumbers
+from eigenlens.data.rows import HeldRows
+from eigenlens.methods.pca.method import METHOD
+from eigenlens.options import Options
 from eigenlens.pca.fit import fit_with_scores
+from eigenlens.prepare.prepared import Prepared
+from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.labels import Label
 
 
@@ -21,24 +29,31 @@ def sparse_groups(n: int, p: int) -> scipy.sparse.csr_array:
 
 
 CASES = {
-    "narrow 2,000,000 x 30, scaled": (lambda: power_law(2_000_000, 30), True),
-    "tall 200,000 x 500": (lambda: power_law(200_000, 500), False),
-    "float32 100,000 x 768": (lambda: power_law(100_000, 768, np.float32), False),
-    "square 8,000 x 4,000": (lambda: power_law(8_000, 4_000), False),
-    "wide 500 x 100,000, scaled": (lambda: power_law(500, 100_000), True),
-    "sparse 30,000 x 20,000": (lambda: sparse_groups(30_000, 20_000), False),
+    "narrow 2,000,000 x 30, scaled": (lambda: power_law(2_000_000, 30), "unit"),
+    "tall 200,000 x 500": (lambda: power_law(200_000, 500), "none"),
+    "float32 100,000 x 768": (lambda: power_law(100_000, 768, np.float32), "none"),
+    "square 8,000 x 4,000": (lambda: power_law(8_000, 4_000), "none"),
+    "wide 500 x 100,000, scaled": (lambda: power_law(500, 100_000), "unit"),
+    "sparse 30,000 x 20,000": (lambda: sparse_groups(30_000, 20_000), "none"),
 }
 
 
-def measure(name: str, values: np.ndarray, scale: bool, k: int | None) -> None:
+def measure(name: str, values: np.ndarray, scale: Scale, k: int | None) -> None:
     n, p = values.shape
     rng = np.random.default_rng(0)
     labels = (Label.category("group", rng.integers(5, size=n)), Label.quantity("age", rng.random(n)))
-    table = Table(values, tuple(map(str, range(n))), tuple(map(str, range(p))), labels)
+    places, by_name = np.arange(n), {label.name: label for label in labels}
+    batch = Batch(
+        values=values,
+        places=places,
+        sample_ids=RowNumbers(places),
+        feature_names=list(map(str, range(p))),
+        labels=by_name,
+    )
+    prepared, options = replace(Prepared.as_read(HeldRows(batch)), scale=scale), Options(k=k)
 
     def with_statistics() -> None:
-        model, variance, _ = fit_and_choose(values, k, scale=scale)
-        describe(model, table, variance, scale=scale)
+        METHOD.fit(prepared, options).outcome(options, command="")
 
     computed = k or fit_and_choose(values, scale=scale)[0].n_components
     times = {

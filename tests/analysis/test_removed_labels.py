@@ -7,11 +7,10 @@ from scipy.stats import f_oneway
 from shared_data import dataset
 
 import eigenlens
-from eigenlens.analysis.run import read
 from eigenlens.analysis.statistics.removed_labels import on_removed_labels
+from eigenlens.data.held import read_rows
 from eigenlens.options import Options
-from eigenlens.prepare.preparation import prepare
-from eigenlens.progress import silent
+from eigenlens.prepare.prepared import prepare
 from eigenlens.stats.combat.overlap import overlap
 from eigenlens.stats.labels import Label
 
@@ -89,8 +88,9 @@ def test_the_overlap_of_one_contrast_is_an_analysis_of_variance():
 def test_a_corrected_cell_is_traced_back_whatever_its_size():
     X = 1e20 * measured(np.random.default_rng(0), BATCH, EVEN, 5)
     options = Options.from_keywords({"batch": "batch"})
-    prepared = prepare(read(pd.DataFrame(X).add_prefix("gene").assign(batch=BATCH), options, silent), options)
-    assert prepared.recipe.undo(prepared.dataset, 30, 2, prepared.dataset.values[30, 2]) == pytest.approx(X[30, 2])
+    prepared = prepare(read_rows(pd.DataFrame(X).add_prefix("gene").assign(batch=BATCH), options), options)
+    batch = prepared.rows.sample
+    assert prepared.preparation.undo(batch, 30, 2, batch.values[[30], 2]) == pytest.approx([X[30, 2]])
 
 
 def test_the_bladder_data_asks_to_keep_cancer():

@@ -14,9 +14,10 @@ from planted import planted
 import eigenlens
 from eigenlens import InputError, analyze, scan
 from eigenlens.analysis import run as pipeline
-from eigenlens.analysis import streamed, streamed_survey
-from eigenlens.data.selection import most_variable
+from eigenlens.data import opening
+from eigenlens.data.streaming import survey
 from eigenlens.options import Options
+from eigenlens.prepare.steps.most_variable import most_variable
 
 pd = pytest.importorskip("pandas")
 ROWS, BUDGET = 3000, "200KB"
@@ -42,6 +43,10 @@ def saved(frame, folder, name="t.csv"):
     return folder / name
 
 
+def is_streamed(result):
+    return "streamed" in [finding.code for finding in result.findings]
+
+
 def on_the_data(result):
     """The findings, but for the figures of those that rest on the sample."""
     findings = [found for found in result.summary.data.findings if not found.code.startswith("streamed")]
@@ -51,7 +56,7 @@ def on_the_data(result):
 def assert_same_analysis(path, whole=None, **options):
     whole, pieces = whole or analyze(path, **options), analyze(path, memory=BUDGET, **options)
     expected, found = whole.to_dict(), pieces.to_dict()
-    assert "streamed" in [finding.code for finding in pieces.findings]
+    assert is_streamed(pieces)
     for key in "n_samples", "features", "labels", "missing_cells", "scale", "n_components":
         assert found[key] == expected[key], key
     assert on_the_data(pieces) == on_the_data(whole)
@@ -106,7 +111,7 @@ def test_a_column_that_counts_the_rows_is_no_measurement(tmp_path):
 def test_zeros_outside_the_sample_settle_the_logarithm(tmp_path):
     frame = measurements()
     frame.loc[[1234, 2345], "length"] = 0, 1e-5
-    assert assert_same_analysis(saved(frame, tmp_path), log=True)[1].model.preparation.log_unit == 5e-6
+    assert assert_same_analysis(saved(frame, tmp_path), log=True)[1].model.preparation.steps[0].unit == 5e-6
 
 
 @pytest.mark.parametrize("ids", [["s2777,s5", "s2345"], "2346,2778,100-900"])
@@ -150,8 +155,8 @@ def test_several_files_and_a_scan(tmp_path):
 
 def test_it_streams_by_itself_when_the_machine_or_container_is_too_small(tmp_path, monkeypatch):
     path = saved(measurements(), tmp_path)
-    assert not streamed.should_stream(path, Options()) and not streamed.should_stream(path, Options(memory="1GB"))
-    monkeypatch.setattr(streamed, "memory_budget", lambda: 500_000)
+    assert not is_streamed(analyze(path)) and not is_streamed(analyze(path, memory="1GB"))
+    monkeypatch.setattr(opening, "memory_budget", lambda: 500_000)
     steps = []
     outcome = pipeline.run(path, Options(), lambda code, done=0, total=None: steps.append((code, done, total)))
     assert "streamed" in [finding.code for finding in outcome.summary.all_findings]
@@ -241,7 +246,7 @@ def test_the_most_variable_features_do_not_depend_on_the_batches(seed, cuts, mea
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(40, 9)) + np.arange(40)[:, None] * rng.random(9) / 9 + mean
     values[2:][rng.random((38, 9)) < 0.4] = np.nan
-    top, _ = most_variable(values[:2], 4, np.split(values, sorted(cuts)))
+    top = most_variable(np.split(values, sorted(cuts)), 4)
     assert top.tolist() == sorted(np.argsort(-np.nanvar(values, axis=0))[:4])
 
 
@@ -279,7 +284,7 @@ def assert_same_projection(model, path, **options):
     whole, pieces = (eigenlens.project(model, path, **options, **more) for more in ({}, {"memory": BUDGET}))
     assert "streamed" in {found.code for found in pieces.findings} and len(pieces.summary.scores.ids) < 700
     assert {str(found) for found in pieces.findings if found.code != "streamed"} == set(map(str, whole.findings))
-    assert set(pieces.tables) == set(whole.tables) - {"labels"}
+    assert set(pieces.tables) == set(whole.tables)
     for name in pieces.tables:
         found, expected = (getattr(r, name).drop(columns="explanation", errors="ignore") for r in (pieces, whole))
         pd.testing.assert_frame_equal(found, expected, rtol=1e-6, atol=1e-8)
@@ -324,13 +329,14 @@ def test_projection_by_position_and_by_an_estimator(tmp_path):
     )
 
 
-def test_a_file_with_features_in_rows_is_still_projected_whole(tmp_path, monkeypatch):
+def test_a_file_with_features_in_rows_is_projected_in_pieces(tmp_path, monkeypatch):
     frame = measurements()[:50].iloc[:, :7]
     frame.set_index("sample").T.to_csv(tmp_path / "t.csv")
     model = analyze(frame)
-    monkeypatch.setattr(streamed, "memory_budget", lambda: 2000)
-    assert streamed.should_stream(tmp_path / "t.csv", Options())
-    np.testing.assert_allclose(model.project(tmp_path / "t.csv").scores, model.scores, atol=1e-9)
+    monkeypatch.setattr(opening, "memory_budget", lambda: 2000)
+    projected = model.project(tmp_path / "t.csv")
+    assert is_streamed(projected)
+    np.testing.assert_allclose(projected.scores, model.scores, atol=1e-9)
 
 
 def test_a_negative_cell_under_a_logarithm_is_named(tmp_path):
@@ -341,16 +347,20 @@ def test_a_negative_cell_under_a_logarithm_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "option",
-    [
-        {"batch": "batch"},
-        {"method": "robust"},
-        {"k": "cv"},
-        {"bootstrap": 20},
-        {"supplementary_rows": "s1"},
-        {"samples_in": "columns"},
-    ],
+    ("options", "table"),
+    [({"batch": "batch"}, "corrected"), ({"supplementary_rows": "s1,s2345"}, "supplementary_scores")],
 )
+def test_an_option_gives_its_own_table(options, table, tmp_path):
+    whole, pieces = assert_same_analysis(saved(measurements(), tmp_path), **options)
+    pd.testing.assert_frame_equal(getattr(pieces, table), getattr(whole, table), rtol=1e-6, atol=1e-7)
+
+
+def test_samples_in_columns(tmp_path):
+    measurements().iloc[:, :7].set_index("sample").T.to_csv(tmp_path / "t.csv")
+    assert_same_analysis(tmp_path / "t.csv", samples_in="columns")
+
+
+@pytest.mark.parametrize("option", [{"method": "robust"}, {"k": "cv"}, {"bootstrap": 20}])
 def test_what_needs_all_the_rows_is_refused(option, tmp_path):
     with pytest.raises(InputError, match=r"needs all the rows at once.*--memory"):
         analyze(saved(measurements(), tmp_path), memory=BUDGET, **option)

@@ -120,7 +120,8 @@ def test_a_long_file_and_parquet_do_not_import_pandas(tmp_path):
     path = saved(tmp_path, as_text(table()[:1] + table()[1:] * 12))
     parquet.write_table(pytest.importorskip("pyarrow.csv").read_csv(path), tmp_path / "table.parquet")
     code = (
-        "import sys; from eigenlens.data.dataset import load_dataset; [*map(load_dataset, sys.argv[1:])];"
+        "import sys; from eigenlens.data.held import read_rows; from eigenlens.options import Reading;"
+        "[read_rows(path, Reading()) for path in sys.argv[1:]];"
         "print('pyarrow.csv' in sys.modules, 'pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code, path, tmp_path / "table.parquet"]).split() == [

@@ -13,9 +13,10 @@ import storage
 from planted import Case, assert_keeps_promise, planted
 
 from eigenlens import PCA, InputError, scan
-from eigenlens.data.dataset import load_dataset
+from eigenlens.data.held import read_rows
 from eigenlens.io.formats.parquet import columns as scan_parquet
 from eigenlens.io.scan import Scan
+from eigenlens.options import Reading
 from eigenlens.sources.capacity import byte_count
 
 TABLE = planted(np.random.default_rng(0), 4000, np.linspace(4, 1, 6)) + 9
@@ -141,7 +142,7 @@ def test_text_that_spells_numbers_is_used_as_it_is_in_memory(name, write, tmp_pa
     write(pa.table({"site": ["north"] * 4000, **COLUMNS, **texts, "zip": [f"0{code}" for code in codes]}), path)
     with pytest.warns(UserWarning, match="e: the text spells numbers"):
         source = scan(path, memory="1MB")
-    assert source.names == load_dataset(path).feature_names == list("abcdef")
+    assert source.names == read_rows(path, Reading()).sample.feature_names == list("abcdef")
     assert_is(source, TABLE)
     assert_is(scan(path, columns=["e", "zip", "a"]), np.column_stack([TABLE[:, 4], codes, TABLE[:, 0]]))
     with pytest.raises(InputError, match="no numbers in a column named site"):

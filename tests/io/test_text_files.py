@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from reading_cases import HEADER, IDS, VALUES, as_text, assert_is_the_table, cells, finding, load, saved
 
 from eigenlens import InputError
-from eigenlens.data.dataset import load_dataset
+from eigenlens.data.held import read_rows
 from eigenlens.io.cells import parse_number
+from eigenlens.options import Reading
 
 CLEAN = as_text(cells())
 HEAD, BODY = CLEAN.split("\n", 1)
@@ -289,15 +290,16 @@ def test_standard_input_hash_and_progress(monkeypatch, way):
     content = SAVED_AS[way] if way == "gzip" else CLEAN.encode()
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     steps = []
-    dataset = load_dataset("-", progress=lambda done, total: steps.append(done))
-    assert_is_the_table(dataset)
-    assert dataset.sha256 == hashlib.sha256(content).hexdigest()
-    assert steps[-1] == len(content)
+    sample = read_rows("-", Reading(), progress=lambda step, done=0, total=None: steps.append(done)).sample
+    assert_is_the_table(sample)
+    assert sample.schema.sha256 == hashlib.sha256(content).hexdigest()
+    assert max(steps) == len(content)
 
 
 def test_a_small_file_needs_no_heavy_import(tmp_path):
     code = (
-        "import sys; from eigenlens.data.dataset import load_dataset; load_dataset(sys.argv[1]);"
+        "import sys; from eigenlens.data.held import read_rows; from eigenlens.options import Reading;"
+        "read_rows(sys.argv[1], Reading());"
         "print(list({'pandas', 'pyarrow', 'clevercsv', 'numba', 'narwhals'} & {*sys.modules}))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, saved(tmp_path, CLEAN)], text=True).strip() == "[]"

@@ -6,7 +6,7 @@ import pytest
 from shared_data import dataset
 
 import eigenlens
-from eigenlens.analysis.statistics import Table
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.analysis.statistics.regular import on_rows_left_out
 from eigenlens.pca.fit import fit
 from eigenlens.stats.association import variance_shares
@@ -87,7 +87,7 @@ def test_a_random_label_rarely_marks_the_outliers(n):
     rng, marking = np.random.default_rng(n), 0
     for _ in range(300):
         labels = Label.category("g", rng.geometric(0.4, n)), Label.quantity("q", rng.lognormal(0, 2, n))
-        table = Table(np.empty((n, 0)), (), (), labels, regular=rng.random(n) > 0.1)
+        table = Observations(np.empty((n, 0)), (), (), labels, regular=rng.random(n) > 0.1)
         marking += sum(found.level == "result" for found in on_rows_left_out(table))
     assert marking <= 9
 

@@ -5,13 +5,17 @@ from hypothesis import strategies as st
 from shared_data import dataset
 from sklearn import datasets
 
-from eigenlens.data.dataset import Dataset, load_dataset
+from eigenlens.data.batch import Batch, RowNumbers
+from eigenlens.data.held import read_rows
+from eigenlens.options import Options
 from eigenlens.prepare.scaling import choose_scale
 
 
 def chosen(values, names=None):
     names = names or [f"V{j + 1}" for j in range(values.shape[1])]
-    scale, reason = choose_scale(Dataset(values, [str(i) for i in range(len(values))], names), "auto", logged=False)
+    places = np.arange(len(values))
+    batch = Batch(values=values, places=places, sample_ids=RowNumbers(places), feature_names=names)
+    scale, reason = choose_scale(batch, "auto", logged=False)
     assert reason.message("en") != reason.message("zh")
     return scale
 
@@ -26,7 +30,7 @@ def noise(n, p):
     + [(name, "none") for name in ("iris.csv", "hbk.csv", "octane.csv", "gasoline.csv", "bladder_expression.csv.gz")],
 )
 def test_real_tables_are_judged_alike_with_and_without_their_names(name, scale):
-    data = load_dataset(dataset(name))
+    data = read_rows(dataset(name), Options()).sample
     assert choose_scale(data, "auto", logged=False)[0] == chosen(data.values) == scale
 
 

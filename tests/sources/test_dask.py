@@ -12,7 +12,7 @@ import storage
 from planted import Case, assert_keeps_promise, planted
 
 from eigenlens import PCA, InputError, analyze
-from eigenlens.analysis import streamed_analysis
+from eigenlens.data.streaming import workers
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -123,7 +123,7 @@ def test_the_command_takes_a_scheduler(client, cluster, tmp_path):
 
 
 def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(streamed_analysis, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.3)
     np.save(tmp_path / "t.npy", TABLE)
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))  # held, and not listening

@@ -7,16 +7,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import eigenlens
-from eigenlens.analysis.statistics import Table
-from eigenlens.analysis.statistics.labels import LINK_CODES, describe_labels
+from eigenlens.analysis.statistics.labels import describe_labels
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.pca.fit import fit
 from eigenlens.stats.association import associate, r_squared_ceiling
 from eigenlens.stats.labels import Label
 from eigenlens.stats.meaning import supplementary_categories
 
+LINK_CODES = ("label_separates", "label_follows", "label_weak")
+
 
 def findings_on(scores, *labels):
-    return describe_labels(scores, Table(scores, ("",) * len(scores), (), labels))[1]
+    part, cautions, _ = describe_labels(scores, Observations(scores, ("",) * len(scores), (), labels))
+    return part.findings if part else cautions
 
 
 def frame(rng, n, shift):

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import eigenlens
-from eigenlens.analysis.statistics import Table, category_table
-from eigenlens.analysis.statistics.labels import describe_labels
+from eigenlens.analysis.statistics.labels import category_table, describe_labels
+from eigenlens.analysis.statistics.observations import Observations
 from eigenlens.pca.fit import fit
 from eigenlens.stats.association import associate
 from eigenlens.stats.labels import Label
@@ -34,7 +34,7 @@ def test_p_values_and_v_tests_hold_when_gaps_depend_on_the_group(gaps):
     for _ in range(300):
         # Of unrelated columns, the best estimate is the mean.
         X = holed(rng, rng.standard_normal((80, 6)), np.where(group, *gaps))
-        table = Table(np.nan_to_num(X), (), (), (Label.category("g", group),), estimated=np.isnan(X))
+        table = Observations(np.nan_to_num(X), (), (), (Label.category("g", group),), estimated=np.isnan(X))
         model = fit(table.values, 1)
         p_values.append(describe_labels(model.transform(table.values), table)[0].p_values[0, 0])
         v_tests.append(category_table(model, table)["PC1_v_test"][0])

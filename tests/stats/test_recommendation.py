@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from shared_data import dataset
 
 from eigenlens import analyze
-from eigenlens.analysis.statistics import choose, fit_and_choose
+from eigenlens.analysis.statistics.components import choose, fit_and_choose
 from eigenlens.pca.fit import fit
+from eigenlens.solvers.scaling import checked_scale
 from eigenlens.stats.noise import noise_edge
 
 
@@ -19,7 +20,7 @@ def factors(rng, n, p, variances):
 
 
 def recommended(X, scale=False):
-    return fit_and_choose(X, scale=scale)[1].recommended
+    return fit_and_choose(X, scale=checked_scale(scale))[1].recommended
 
 
 @pytest.mark.parametrize("shape", [(31, 20), (120, 25), (24, 90)])
@@ -57,7 +58,7 @@ def test_a_noisy_column_is_not_a_factor(shape, scale):
 def test_clean_weak_factors_count_although_the_first_holds_99_percent(storage):
     rng = np.random.default_rng(7)
     X = np.column_stack([factors(rng, 300, 40, [1e5, 15, 8]) + rng.standard_normal((300, 40)), np.ones(300)])
-    variance = fit_and_choose(storage(X), scale=False)[1]
+    variance = fit_and_choose(storage(X), scale="none")[1]
     assert variance.ratio[0] > 0.99
     assert (variance.recommended, variance.deciding_rule) == (3, "noise-floor")
 
@@ -71,14 +72,14 @@ def test_a_wide_column_does_not_hide_the_factors_behind_it():
 def test_unrelated_columns_in_different_units_have_no_component():
     rng = np.random.default_rng(9)
     tables = rng.standard_normal((20, 200, 6)) * [100, 50, 20, 8, 3, 1]
-    assert sum(fit_and_choose(X, scale=False)[1].reason.code != "k_none_above_noise" for X in tables) <= 3
+    assert sum(fit_and_choose(X, scale="none")[1].reason.code != "k_none_above_noise" for X in tables) <= 3
 
 
 @pytest.mark.parametrize("computed", [7, 12, 30])
 def test_the_leading_components_are_enough(computed):
     rng = np.random.default_rng(10)
     X = factors(rng, 400, 80, [3000, 30, 20, 12, 8]) + rng.uniform(0.5, 1.2, 80) * rng.standard_normal((400, 80))
-    assert choose(fit(X, computed), X, scale=False)[0].recommended == 5
+    assert choose(fit(X, computed), X, scale="none").recommended == 5
 
 
 @pytest.mark.parametrize(("name", "k"), [("iris", 2), ("usarrests", 2), ("wine", 3), ("octane", 2), ("gasoline", 4)])
@@ -92,7 +93,7 @@ def test_the_deciding_rule_and_the_noise_line_give_the_recommendation(n, p, seed
     rng = np.random.default_rng(seed)
     X = factors(rng, n, p, rng.lognormal(1, 2, rng.integers(1, p + 1)))
     X += noise * rng.lognormal(0, rng.random(), p) * rng.standard_normal((n, p))
-    variance = fit_and_choose(X, scale=scale)[1]
+    variance = fit_and_choose(X, scale=checked_scale(scale))[1]
     assert [v.k for v in variance.verdicts if v.rule == variance.deciding_rule] == [variance.recommended]
     above = np.flatnonzero(variance.ratio > variance.noise_ratio + 1e-12)
     assert list(above) == ([] if variance.deciding_rule == "at-least-one" else list(range(variance.recommended)))

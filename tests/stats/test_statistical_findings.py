@@ -11,12 +11,19 @@ from hypothesis import strategies as st
 from shared_data import dataset
 
 import eigenlens
-from eigenlens.analysis.parts.data import DataPart
-from eigenlens.analysis.parts.methods import MethodsPart
-from eigenlens.analysis.statistics import Table, category_table, describe, describe_batch, fit_and_choose
-from eigenlens.analysis.statistics.outliers import describe_new_distances
-from eigenlens.analysis.summary import Summary
+from eigenlens.analysis.measuring import Placement, measure
+from eigenlens.analysis.statistics.batch import describe_batch
+from eigenlens.analysis.statistics.components import fit_and_choose
+from eigenlens.analysis.statistics.describe import describe
+from eigenlens.analysis.statistics.labels import category_table
+from eigenlens.analysis.statistics.observations import Corrected, Observations
+from eigenlens.analysis.statistics.outliers import describe_new_outliers
+from eigenlens.data.batch import Batch
+from eigenlens.data.rows import HeldRows
 from eigenlens.errors import InputError
+from eigenlens.methods.pca.method import METHOD
+from eigenlens.options import Options
+from eigenlens.prepare.prepared import Prepared
 from eigenlens.stats.combat.correction import fit_combat
 from eigenlens.stats.labels import Label
 from eigenlens.stats.outliers.limits import distances
@@ -24,22 +31,21 @@ from eigenlens.stats.outliers.limits import distances
 
 def table_of(X, labels=(), **details):
     n, p = X.shape
-    return Table(X, tuple(f"r{i}" for i in range(n)), tuple(f"c{j}" for j in range(p)), tuple(labels), **details)
+    return Observations(X, [f"r{i}" for i in range(n)], tuple(f"c{j}" for j in range(p)), tuple(labels), **details)
 
 
-def summarise(X, k=None, scale=False, labels=(), **options):
-    table = table_of(X, labels)
-    model, variance, on_k = fit_and_choose(X, k, scale=scale)
-    found = describe(model, table, replace(variance, findings=on_k), scale=scale, **options)
-    return Summary(
-        data=DataPart(name="", n_samples=X.shape[0], features=table.features),
-        variance=found.variance,
-        scores=found.scores,
-        methods=MethodsPart(findings=found.notes),
-        meaning=found.meaning,
-        association=found.association,
-        outliers=found.outliers,
+def rows_of(X, labels=()):
+    table, by_name = table_of(X), {label.name: label for label in labels}
+    return HeldRows(
+        Batch(
+            values=X, places=np.arange(X.shape[0]), sample_ids=table.ids, feature_names=table.features, labels=by_name
+        )
     )
+
+
+def summarise(X, k=None, scale="none", labels=(), **options):
+    prepared, chosen = replace(Prepared.as_read(rows_of(X, labels)), scale=scale), Options(k=k, **options)
+    return METHOD.fit(prepared, chosen).outcome(chosen, command="").summary
 
 
 def by_code(summary):
@@ -64,7 +70,7 @@ def test_a_weak_component_is_not_hidden_by_a_strong_one(shape):
 
 @pytest.mark.parametrize(
     ("name", "columns", "scale", "k"),
-    [("wine", range(13), True, 3), ("iris", range(4), True, 2), ("gasoline", range(1, 402), False, 4)],
+    [("wine", range(13), "unit", 3), ("iris", range(4), "unit", 2), ("gasoline", range(1, 402), "none", 4)],
 )
 def test_the_recommendation_for_well_known_tables(name, columns, scale, k):
     X = np.loadtxt(dataset(f"{name}.csv"), delimiter=",", skiprows=1, usecols=columns)
@@ -74,19 +80,19 @@ def test_the_recommendation_for_well_known_tables(name, columns, scale, k):
 @pytest.mark.parametrize("shape", [(200, 8), (20, 300), (8, 8)])
 def test_noise_is_called_noise(shape):
     tables = [np.random.default_rng(seed).normal(size=shape) for seed in range(60)]
-    codes = [fit_and_choose(X, scale=True)[1].reason.code for X in tables]
+    codes = [fit_and_choose(X, scale="unit")[1].reason.code for X in tables]
     assert codes.count("k_none_above_noise") >= 52  # 57 expected at the 95th percentile
 
 
 def test_a_large_table_gets_more_components_when_the_first_are_all_signal():
-    _, variance, _ = fit_and_choose(planted(1100, 1050, np.linspace(12, 8, 25)), scale=False)
+    _, variance = fit_and_choose(planted(1100, 1050, np.linspace(12, 8, 25)), scale="none")
     assert (variance.n_components, variance.reason.code) == (25, "k_above_noise")
 
 
 def test_a_close_choice_is_called_close():
     X = np.loadtxt(dataset("decathlon.csv"), delimiter=",", skiprows=1, usecols=range(1, 11))
-    assert by_code(summarise(X, scale=True))["k_borderline"].params == {"most": 3}
-    assert "k_borderline" not in by_code(summarise(planted(200, 10, [9, 8]), scale=True))
+    assert by_code(summarise(X, scale="unit"))["k_borderline"].params == {"most": 3}
+    assert "k_borderline" not in by_code(summarise(planted(200, 10, [9, 8]), scale="unit"))
 
 
 def test_the_users_choice_is_kept_beside_the_recommendation():
@@ -99,21 +105,22 @@ def test_the_users_choice_is_kept_beside_the_recommendation():
 
 def test_a_mass_typed_in_kilograms_is_a_headline_in_original_units():
     X = penguins()
-    assert not [finding for finding in summarise(X, scale=True).all_findings if finding.level == "problem"]
+    assert not [finding for finding in summarise(X, scale="unit").all_findings if finding.level == "problem"]
     X[0, 3] /= 1000
-    summary = summarise(X, scale=True)
+    summary = summarise(X, scale="unit")
     assert "r0" in str(summary.headlines[0]) and "c3 is 3.75, expected about 3," in str(summary.headlines[0])
     assert summary.outliers.explain(np.array([0])) == [summary.outliers.worst[0].explanation]
 
 
 def test_new_rows_are_judged_by_frozen_limits_and_explained_before_the_logarithm():
     X = planted(400, 12, [9, 6]) / 10 + 5
-    model, variance, _ = fit_and_choose(X[:390], scale=False)
-    limits = describe(model, table_of(X[:390]), variance, scale=False).limits
+    model, variance = fit_and_choose(X[:390], scale="none")
+    limits = describe(model, table_of(X[:390]), variance, scale="none").new_limits
     new, true = X[390:].copy(), np.exp(X[393, 4])
     new[3, 4] = np.log(123_456)
     table = table_of(new, undo=lambda row, column, values: np.exp(values))
-    part, _ = describe_new_distances(model, table, distances(model.truncate(limits.n_components), new), limits)
+    placed = Placement(model.transform(new), distances(model.truncate(limits.n_components), new))
+    part = describe_new_outliers(model, table, measure(rows_of(new), lambda batch: placed, None), limits)
     params = part.worst[0].explanation[0].params
     assert (part.worst[0].id, params["feature"], part.spe_limit) == ("r3", "c4", limits.spe)
     assert params["value"] == pytest.approx(123_456, rel=1e-4) and params["expected"] == pytest.approx(true, rel=0.3)
@@ -121,7 +128,7 @@ def test_new_rows_are_judged_by_frozen_limits_and_explained_before_the_logarithm
 
 def test_a_dominant_column_is_named_unless_scaling_removed_it():
     assert by_code(summarise(penguins()))["column_dominates"].params["feature"] == "c3"
-    assert "column_dominates" not in by_code(summarise(penguins(), scale=True))
+    assert "column_dominates" not in by_code(summarise(penguins(), scale="unit"))
 
 
 def test_a_total_column_is_named_with_its_parts():
@@ -136,7 +143,7 @@ def test_a_nearly_constant_column_is_not_called_a_copy():
     found = by_code(summarise(X))
     assert found["columns_negligible"].params == {"names": ["c3"]} and "columns_dependent" not in found
     assert by_code(summarise(np.column_stack([X, X[:, 0]])))["columns_dependent"].params["names"] == ["c0", "c5"]
-    assert "columns_negligible" not in by_code(summarise(X, scale=True))
+    assert "columns_negligible" not in by_code(summarise(X, scale="unit"))
 
 
 def test_ties_and_weak_leading_components_are_reported():
@@ -164,7 +171,7 @@ def test_a_batch_that_coincides_with_a_group_is_not_offered_a_correction():
 
 def test_each_level_of_a_category_is_placed_at_its_mean_score():
     X, codes = planted(30, 4, [3]), np.arange(30) % 2
-    model = fit_and_choose(X, scale=True)[0].truncate(2)
+    model = fit_and_choose(X, scale="unit")[0].truncate(2)
     columns = category_table(model, table_of(X, [Label.category("g", codes), Label.quantity("q", codes)]))
     assert (columns["label"], columns["level"]) == (["g", "g"], ["0", "1"])
     np.testing.assert_allclose(columns["PC2"], [model.transform(X)[codes == code, 1].mean() for code in (0, 1)])
@@ -174,8 +181,10 @@ def test_the_bladder_batch_share_given_cancer_falls():
     X = np.loadtxt(dataset("bladder_expression.csv.gz"), delimiter=",", skiprows=1, usecols=range(1, 58)).T
     sheet = list(csv.DictReader(dataset("bladder_samples.csv").read_text().splitlines()))
     batch, cancer = (Label.category(name, [row[name] for row in sheet]) for name in ("batch", "cancer"))
-    corrected = fit_combat(X, batch.decoded(), {"cancer": cancer.decoded()}).corrected
-    part, [finding] = describe_batch(X, table_of(corrected), batch, (cancer,), scale=False)
+    result = fit_combat(X, batch.decoded(), {"cancer": cancer.decoded()})
+    after = table_of(result.corrected, corrected=Corrected(result.correction, batch, {"cancer": cancer}, X))
+    part = describe_batch(after, [batch, cancer], scale="none")
+    [finding] = part.findings
     assert part.share_before == pytest.approx(0.16, abs=0.01) and part.share_after < 0.01
     assert part.design.sum() == 57 and part.design[part.batches.index("1")].max() == 11
     assert "given cancer" in str(finding)
@@ -193,13 +202,13 @@ def test_many_rows_are_sampled_and_the_summary_says_so():
 
 def test_wide_sparse_data_stays_small_in_memory():
     X = scipy.sparse.random_array((1200, 20_000), density=0.005, format="csr", rng=0)
-    model, variance, _ = fit_and_choose(X, 3, scale=True)
+    model, variance = fit_and_choose(X, 3, scale="unit")
     table = table_of(X, [Label.category("group", np.arange(1200) % 3)])
     tracemalloc.start()
-    found = describe(model, table, variance, scale=True)
+    found = describe(model, table, variance, scale="unit")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1200 * 20_000 * 8 / 4 and np.isfinite(found.limits.spe)
+    assert peak < 1200 * 20_000 * 8 / 4 and np.isfinite(found.new_limits.spe)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -213,7 +222,7 @@ def test_any_small_table_gives_strict_json_in_both_languages(data):
     X = data.draw(st.sampled_from([np.asarray, np.float32, scipy.sparse.csr_array]))(X)
     k = data.draw(st.none() | st.integers(1, min(n, p)) | st.sampled_from([0.9, "elbow", "gavish-donoho"]))
     labels = [Label.category("batch", rng.integers(2, size=n)), Label.quantity("age", rng.integers(3, size=n))]
-    summary = summarise(X, k, data.draw(st.sampled_from([False, True, "pareto"])), labels, varimax=True)
+    summary = summarise(X, k, data.draw(st.sampled_from(["none", "unit", "pareto"])), labels, varimax=True)
     assert np.isfinite([summary.outliers.t2, summary.outliers.spe]).all()
     for lang in "en", "zh":
         content = json.loads(json.dumps(summary.result(lang).json(), allow_nan=False))

@@ -47,8 +47,18 @@ def makers():
     def analysis(table=few, **options):
         return lambda: eigenlens.analyze(table, k=2, **options).model
 
+    def sparse_analysis():
+        from anndata import AnnData
+        from scipy.sparse import csr_matrix
+
+        rows = penguins.dropna().rename(index=str)
+        table = AnnData(csr_matrix(rows[X.columns]), rows[["year"]], pd.DataFrame(index=X.columns))
+        return analysis(table, normalize=True, batch="year", top_variable=3)()
+
     return {
         "analysis": analysis(penguins, log=True, batch="year", keep="species", scale="unit"),
+        "analysis_top": analysis(normalize=True, top_variable=3),
+        "analysis_sparse": sparse_analysis,
         "analysis_usual": analysis(penguins, batch="year", keep="species"),
         **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},
         "analysis_lda": analysis(method="lda", label="species"),
