@@ -4,15 +4,16 @@ ComBat with kept labels writes its estimate of their effects, noise included, in
 back, and so seems to tell the classes of pure noise apart.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eigenlens.analysis.statistics.labels import SIGNIFICANT
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch
+from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.pca.missing.imputer import fit_imputer
@@ -20,11 +21,11 @@ from eigenlens.prepare.preparation import Preparation
 from eigenlens.prepare.prepared import Prepared
 from eigenlens.prepare.steps.batch_correction import UNCORRECTED, BatchCorrection
 from eigenlens.prepare.steps.most_variable import most_variable
-from eigenlens.stats.combat.correction import Correction, fit_combat
+from eigenlens.stats.combat.correction import Correction, fit_correction
 from eigenlens.stats.combat.design import Design
 from eigenlens.stats.combat.overlap import kept_effects
 from eigenlens.stats.combat.passes import Passes
-from eigenlens.stats.combat.variables import Categories
+from eigenlens.stats.labels import Label
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,14 @@ def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Preparation]:
     preparation = prepared.preparation
     if (told := preparation.batch_correction) is None or not told.correction.kept:
         return prepared, preparation
-    raw, batch, kept = _uncorrected(prepared)
-    blind = _fit(told.correction, _without_real_effects(raw, batch, kept), batch)
+    rows, (batches, *kept) = rows_for_folds(prepared), prepared.design()
+
+    def uncorrected() -> Iterator[Array]:
+        return (batch.traces[UNCORRECTED] for batch in rows.batches())
+
+    design = told.correction.design(rows.count, batches, dict(zip(told.correction.kept, kept, strict=True)))
+    passes = Passes(uncorrected, rows.count, len(rows.sample.feature_names))
+    blind = _fit_like(told.correction, _without_real_effects(passes, design), batches)
     later = replace(preparation, steps=preparation.steps[preparation.steps.index(told) :])
     again = _CorrectingAgain(BatchCorrection(blind.of_features(later.fitted)))
     changed = replace(
@@ -61,55 +68,59 @@ def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Preparation]:
     return changed.noting(finding), replace(preparation, steps=steps)
 
 
-def _uncorrected(prepared: Prepared) -> tuple[Array, Array, Array]:
-    """The values before their correction, each row's batch, and the kept labels as columns."""
-    step, rows = prepared.preparation.batch_correction, prepared.written["corrected"].sample
-    assert step is not None
-    batch, keep = step.design(rows)
-    return rows.traces[UNCORRECTED], batch.decoded(), step.correction.design(len(rows), batch, keep).kept(slice(None))
+def rows_for_folds(prepared: Prepared) -> Rows:
+    """What `prepared_by_fold` takes its samples from. After a correction, they still have all its features."""
+    return prepared.written.get(BatchCorrection.written_as, prepared.rows)
 
 
-def corrected_by_fold(prepared: Prepared, rows: Array) -> Callable[[Array], Array]:
-    """From a mask of those `rows` that train, to all of them as the training ones would have them prepared."""
-    step, width = prepared.preparation.batch_correction, len(prepared.rows.sample.feature_names)
-    assert step is not None
-    told = step.correction
-    raw, batch, kept = (part[rows] for part in _uncorrected(prepared))
+def prepared_by_fold(prepared: Prepared, samples: Batch) -> Callable[[Array], Matrix]:
+    """From a mask of the samples that train, to the values of them all as those would have them prepared."""
+    if (step := prepared.preparation.batch_correction) is None:
+        return lambda training: samples.values
+    raw, width = samples.traces[UNCORRECTED], len(prepared.rows.sample.feature_names)
+    batches, keep = step.design(samples)
+    design = step.correction.design(len(samples), batches, keep)
 
-    def table(training: Array) -> Array:
-        values, seen = raw.copy(), np.isin(batch, list(set(batch[training])))
+    def prepare(training: Array) -> Array:
+        values, seen = raw.copy(), np.isin(design.codes, design.codes[training])
         with suppress(InputError):  # too few batches are left, and the rows stay as they are
-            known = _without_real_effects(raw[training], batch[training], kept[training])
-            correction = _with_whole_shifts(_fit(told, known, batch[training]), known, batch[training])
-            values[seen] = correction.apply(raw[seen], batch[seen])
+            own = Design.of_columns(design.codes[training], design.kept(training))
+            (known,) = _without_real_effects(Passes.over(raw[training]), own).blocks()
+            correction = _fit_like(step.correction, Passes.over(known), batches.take(training))
+            values[seen] = _with_whole_shifts(correction, known, own.codes).apply(raw[seen], batches.take(seen))
         if width < values.shape[1]:
             values = values[:, most_variable([values[training]], width)]
-        if not np.isnan(values).any():
-            return values
-        return fit_imputer(values, prepared.scale).impute(values)
+        return fit_imputer(values, prepared.scale).impute(values) if np.isnan(values).any() else values
 
-    return table
+    return prepare
 
 
-def _without_real_effects(values: Array, batch: Array, kept: Array) -> Array:
+def _without_real_effects(passes: Passes, design: Design) -> Passes:
     """Less the effects of the kept labels, in the features that show them beyond chance."""
-    if not kept.size:
-        return values
-    effects, p_values = kept_effects(Passes.over(values), Design.of_columns(batch, kept), np.ones(kept.shape[1], bool))
-    return values - (kept - kept.mean(axis=0)) @ (effects * (p_values < SIGNIFICANT))
+    if not design.n_kept:
+        return passes
+    effects, p_values = kept_effects(passes, design, np.ones(design.n_kept, bool))
+    real, mean = np.where(p_values < SIGNIFICANT, effects, 0), design.sizes @ design.kept_means / passes.n_rows
+
+    def blocks() -> Iterator[Array]:
+        start = 0
+        for block in passes.blocks():
+            yield block - (design.kept(slice(start, start + len(block))) - mean) @ real
+            start += len(block)
+
+    return passes._replace(blocks=blocks)
 
 
-def _fit(told: Correction, values: Array, batch: Array) -> Correction:
-    result = fit_combat(values, batch, reference=told.reference, mean_only=told.mean_only, batch_name=told.batch_name)
-    return result.correction
+def _fit_like(told: Correction, passes: Passes, batches: Label) -> Correction:
+    correction, _ = fit_correction(
+        passes, batches, reference=told.reference, mean_only=told.mean_only, batch_name=told.batch_name
+    )
+    return correction
 
 
-def _with_whole_shifts(correction: Correction, values: Array, batch: Array) -> Correction:
+def _with_whole_shifts(correction: Correction, values: Array, codes: Array) -> Correction:
     """A shrunk shift leaves a held-out row opposed to the rest of its batch, which can tell what class they lack."""
     shifts = np.zeros_like(correction.shifts)
-    codes = Categories.of(batch, correction.batch_name, len(batch)).codes_among(
-        correction.batches, correction.batch_name
-    )
     for code in range(len(shifts)):
         cells = values[codes == code] - correction.centre
         shifts[code] = np.nansum(cells, axis=0) / np.maximum(np.isfinite(cells).sum(axis=0), 1)

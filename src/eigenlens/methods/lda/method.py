@@ -1,8 +1,8 @@
 """`--method lda --label COL`."""
 
-import re
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -12,88 +12,73 @@ from eigenlens.analysis.parts.meaning import MeaningPart, TopFeatures
 from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.sample_tables import table_of_batches
 from eigenlens.analysis.scored import ScoredFit, standardiser_of
-from eigenlens.analysis.statistics.labels import NOTABLE, SIGNIFICANT
 from eigenlens.analysis.statistics.meaning import TOP_FEATURES
-from eigenlens.arrays import Array
+from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch
-from eigenlens.data.census import on_marked
+from eigenlens.data.rows import Rows, is_in_hand
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.methods.lda.batches import corrected_blindly, corrected_by_fold
+from eigenlens.io.write.tables import Columns
+from eigenlens.methods.lda.batches import corrected_blindly, prepared_by_fold, rows_for_folds
+from eigenlens.methods.lda.classes import Classes, find_classes, on_classes
 from eigenlens.methods.lda.discriminant import Discriminant, Fit, fit_discriminant
 from eigenlens.methods.lda.options import LDAOptions
 from eigenlens.methods.lda.part import DiscriminantPart
+from eigenlens.methods.lda.trial import ROWS_A_FEATURE, Trial, draw_trial, labels_like_classes
 from eigenlens.methods.lda.validation import cross_validate, folds_by_subject
+from eigenlens.methods.lda.verdicts import on_accuracy, on_covariance
 from eigenlens.options import Options
-from eigenlens.pca.fit import fit_with_scores
+from eigenlens.pca.fit import fit as fit_pca
 from eigenlens.prepare.prepared import Prepared
+from eigenlens.solvers.scaling import Scale
 from eigenlens.solvers.share import count_for_share
-from eigenlens.stats.association import associate, is_testable
+from eigenlens.sources.base import Source
 from eigenlens.stats.meaning import strongest
-from eigenlens.stats.tables import sample_indices
-
-# With fewer degrees of freedom than this for each feature, the covariance within classes is too noisy to invert.
-ROWS_A_FEATURE = 5
-# With this many rows an accuracy has a standard error under 0.004.
-ROWS_FOR_VALIDATION = 20_000
-MOST_CLASSES = 1000
-MOST_COMPARED_CLASSES = 20
-FEWEST_SUBJECTS = 4
-SUBJECT_NAME = re.compile(
-    r"(subject|subj|patient|participant|donor|individual|person|animal|mouse|rat|受试者|被试|患者|病人|供体|个体)"
-    r"[\W_]*(id|no|number|code|name|编号|号)?",
-    re.IGNORECASE,
-)
 
 
 class LDAMethod(Method):
+    def needs_all_rows(self, options: Options) -> None:
+        """Only a table with more features than samples does, and `fit` loads that."""
+
     def fit(self, prepared: Prepared, options: Options) -> ScoredFit:
-        name, codes, classes, findings = _classes(prepared.rows.sample, options)
+        classes = find_classes(prepared.rows, options)
+        n, p = int(classes.counts.sum()), len(prepared.rows.sample.feature_names)
+        if p > n and not is_in_hand(prepared.rows):
+            prepared = prepared.held("--method lda with more features than samples")
         prepared, preparation = corrected_blindly(prepared)
         prepared, imputer = completed(prepared)
-        dataset = prepared.rows.sample
-        freedom = int(np.count_nonzero(codes >= 0)) - len(classes)
-        own = options.of(LDAOptions)
-        shrinkage = own.shrinkage
-        if shrinkage is None:
-            shrinkage = "auto" if freedom < ROWS_A_FEATURE * len(dataset.feature_names) else 0.0
+        rows, own = prepared.rows, options.of(LDAOptions)
+        names = tuple(rows.sample.display_names or rows.sample.feature_names)
 
-        def fit(values: Any, codes: Array, classes: Array) -> Fit:
-            priors = np.full(len(classes), 1 / len(classes)) if own.priors == "equal" else None
-            units = None
-            if shrinkage not in (0, "auto"):  # only a given amount depends on the features' units
-                units = 1 / standardiser_of(values, prepared.scale).factor
-            return fit_discriminant(values, codes, classes, priors=priors, shrinkage=shrinkage, units=units)
-
-        fitted = fit(dataset.values, codes, classes)
-        model = _without_nulls(fitted.model, name)
-        part = _compared(prepared, name, codes, model, lambda *training: fit(*training).model)
+        shrunk_as = "lda_shrunk" if own.shrinkage else None
+        if own.shrinkage is None and n - len(classes.names) < ROWS_A_FEATURE * p:
+            own, shrunk_as = replace(own, shrinkage="auto"), "lda_shrunk_for_few_rows"
+        fit = partial(_fit, own, prepared.scale)
+        fitted = fit(_values_of(rows), classes.codes, classes.names)
+        model = _without_nulls(fitted.model, classes.label)
         variance = VariancePart(eigenvalues=model.separations, ratio=model.ratio, n_components=_kept(options.k, model))
-        findings += [*_on_accuracy(part), *_on_covariance(fitted, dataset, options, shrinkage, freedom)]
+
+        trial = draw_trial(rows_for_folds(prepared), classes)
+        part = _compared_with_pca(prepared, classes, model, trial, fit)
+        findings = [*on_classes(classes, rows), *on_accuracy(part), *on_covariance(fitted, names, n, shrunk_as)]
         if part.subject:
             findings.append(Finding("lda_folds_by_subject", {"label": part.subject, "count": part.n_subjects}))
         findings.append(Finding("lda_shares"))
-
-        scores, meaning = model.transform(dataset.values), _meaning(model, fitted.within.spreads, dataset)
         # The discriminants were made to follow the classes, so testing those, or a label like them, means nothing.
-        if alike := _labels_like_classes(dataset, name, codes):
-            findings.append(Finding("lda_labels_alike", {"names": alike, "label": name}))
-        untested = [name, *alike]
-        predictions = table_of_batches(
-            prepared.rows, lambda batch: {"class": batch.labels[name].decoded(), **model.predictions(batch.values)}
-        )
-        part = replace(part, findings=tuple(findings), row_tables={"predictions": predictions})
+        if alike := labels_like_classes(trial, but_for=classes.label):
+            findings.append(Finding("lda_labels_alike", {"names": alike, "label": classes.label}))
+        predictions = table_of_batches(rows, partial(_predictions, model, classes.label))
         return ScoredFit(
             prepared=prepared,
             variance=variance,
             imputer=imputer,
             projector=model,
-            scores=scores,
+            scores=model.transform(rows.sample.values),
             plan=model.plan,
             prefix="LD",
-            meaning=meaning,
-            parts=[part],
-            untested=untested,
+            meaning=_meaning(model, fitted.within.spreads, names),
+            parts=[replace(part, findings=tuple(findings), row_tables={"predictions": predictions})],
+            untested=[classes.label, *alike],
             preparation=preparation,
         )
 
@@ -101,51 +86,22 @@ class LDAMethod(Method):
 METHOD = LDAMethod()
 
 
-def _classes(dataset: Batch, options: Options) -> tuple[str, Array, Array, list[Finding]]:
-    """The label's name, each row's code (-1 where it has no class), the classes, and what was decided."""
-    categories = [name for name, label in dataset.labels.items() if label.is_category and name != options.batch]
-    if not options.label and len(categories) != 1:
-        known = (
-            f"Its categories are {', '.join(categories)}." if categories else "A sample sheet (--samples) can add it."
-        )
-        raise InputError(
-            f"--method lda needs the column of classes in {dataset.schema.source}. Name it with --label. {known}"
-        )
-    name = options.label[0] if options.label else categories[0]
-    label = dataset.labels[name]
-    known_rows = ~np.isnan(label.values)
-    present, inverse = np.unique(label.values[known_rows], return_inverse=True)
-    if (present != present.round()).any() or not 2 <= len(present) <= min(MOST_CLASSES, len(inverse) - 1):
-        raise InputError(
-            f"{dataset.schema.source}: {name} cannot serve as classes, with {len(present):,} different values in "
-            f"{len(inverse):,} samples. Give --label a column of 2 to {MOST_CLASSES:,} categories that samples share."
-        )
-    codes = np.full(len(known_rows), -1)
-    codes[known_rows] = inverse
-    classes = np.array([label.levels[int(v)] if label.levels else f"{v:.0f}" for v in present.tolist()], object)
-    findings = [Finding("lda_label", {"label": name, "count": len(classes)})]
-    findings += on_marked("lda_unlabelled", dataset.sample_ids, ~known_rows)
-    findings += on_marked("lda_lone_classes", classes.tolist(), np.bincount(inverse) == 1)
-    return name, codes, classes, findings
+def _values_of(rows: Rows) -> "Matrix | Source":
+    return rows.sample.values if is_in_hand(rows) else rows.source()
 
 
-def _labels_like_classes(dataset: Batch, classes: str, codes: Array) -> list[str]:
-    """The other labels that account for a notable share of who is in one of the largest classes."""
-    rows = np.flatnonzero(codes >= 0)
-    rows = rows[sample_indices(len(rows), ROWS_FOR_VALIDATION)]
-    labels = [label.take(rows) for name, label in dataset.labels.items() if name != classes]
-    labels = list(filter(is_testable, labels))
-    counts = np.bincount(codes[rows])
-    members = codes[rows, None] == strongest(counts, MOST_COMPARED_CLASSES)
-    tests = associate(members.astype(np.float64), labels)
-    is_alike = (tests.corrected < SIGNIFICANT) & (tests.r_squared >= NOTABLE)
-    return [label.name for label, row in zip(labels, is_alike, strict=True) if row.any()]
+def _fit(options: LDAOptions, scale: Scale, values: "Matrix | Source", codes: Array, classes: Array) -> Fit:
+    priors = np.full(len(classes), 1 / len(classes)) if options.priors == "equal" else None
+    shrinkage, units = options.shrinkage or 0.0, None
+    if shrinkage not in (0, "auto"):  # only a given amount depends on the features' units
+        units = 1 / standardiser_of(values, scale).factor
+    return fit_discriminant(values, codes, classes, priors=priors, shrinkage=shrinkage, units=units)
 
 
-def _without_nulls(model: Discriminant, name: str) -> Discriminant:
+def _without_nulls(model: Discriminant, label: str) -> Discriminant:
     k = np.count_nonzero(model.separations)
     if not k:
-        raise InputError(f"The classes of {name} have the same mean in every feature that varies within them.")
+        raise InputError(f"The classes of {label} have the same mean in every feature that varies within them.")
     return replace(model, axes=model.axes[:k], centroids=model.centroids[:, :k], separations=model.separations[:k])
 
 
@@ -158,102 +114,46 @@ def _kept(k: int | float | str | None, model: Discriminant) -> int:
     return k if isinstance(k, int) else most
 
 
-def _compared(
-    prepared: Prepared,
-    name: str,
-    codes: Array,
-    model: Discriminant,
-    fit: Any,
+def _compared_with_pca(
+    prepared: Prepared, classes: Classes, model: Discriminant, trial: Trial, fit: Callable[[Matrix, Array, Array], Fit]
 ) -> DiscriminantPart:
-    values, c = prepared.rows.sample.values, len(model.classes)
-    labelled = np.flatnonzero(codes >= 0)
-    rows = labelled[sample_indices(len(labelled), ROWS_FOR_VALIDATION)]
-    components, scores = fit_with_scores(values, min(2, *values.shape), scale=prepared.scale)
-    subject, subjects = _subjects(prepared.rows.sample, name, rows)
-    if prepared.preparation.batch_correction:
-        table = corrected_by_fold(prepared, rows)
-    else:
-        tested = values[rows]
-        table = lambda training: tested  # noqa: E731
-    folds = folds_by_subject(codes[rows], subjects)
-    validation = cross_validate(table, values.shape[1], codes[rows], folds, fit, prepared.scale)
-    confusion = None
+    sample, c = prepared.rows.sample, len(classes.names)
+    p = len(sample.feature_names)
+    components = fit_pca(_values_of(prepared.rows), min(2, p), scale=prepared.scale)
+    folds = folds_by_subject(trial.codes, trial.subjects)
+    validation = cross_validate(prepared_by_fold(prepared, trial.samples), p, trial.codes, folds, fit, prepared.scale)
+    confusion, lda_accuracy, pca_accuracy = None, np.empty(0), np.empty(0)
     if validation is not None:
-        confusion = np.bincount(codes[rows] * c + validation.predicted, minlength=c * c).reshape(c, c)
+        confusion = np.bincount(trial.codes * c + validation.predicted, minlength=c * c).reshape(c, c)
+        lda_accuracy, pca_accuracy = validation.lda[: len(model.axes)], validation.pca
     return DiscriminantPart(
-        label=name,
-        classes=tuple(model.classes.tolist()),
-        counts=np.bincount(codes[labelled]),
+        label=classes.label,
+        classes=tuple(classes.names.tolist()),
+        counts=classes.counts,
         priors=model.priors,
         scalings=model.axes.T,
         folds=int(folds.max()) + 1,
-        subject=subject,
-        n_subjects=len(np.unique(subjects)),
+        subject=trial.subject,
+        n_subjects=len(np.unique(trial.subjects)),
         confusion=confusion,
-        lda_accuracy=np.empty(0) if validation is None else validation.lda[: len(model.axes)],
-        pca_accuracy=np.empty(0) if validation is None else validation.pca,
-        pca_scores=scores,
+        lda_accuracy=lda_accuracy,
+        pca_accuracy=pca_accuracy,
+        pca_scores=components.transform(sample.values),
         pca_ratio=components.variance_ratio,
     )
 
 
-def _subjects(dataset: Batch, classes: str, rows: Array) -> tuple[str | None, Array]:
-    """The label that says which of the rows are replicates, if any does, and a number for each row's subject."""
-    for name, label in dataset.labels.items():
-        if name != classes and SUBJECT_NAME.fullmatch(name):
-            subjects = np.unique(label.values[rows], return_inverse=True, equal_nan=False)[1]
-            if FEWEST_SUBJECTS <= subjects.max() + 1 < len(rows):
-                return name, subjects
-    return None, np.arange(len(rows))
+def _predictions(model: Discriminant, label: str, batch: Batch) -> Columns:
+    return {"class": batch.labels[label].decoded(), **model.predictions(batch.values)}
 
 
-def _on_accuracy(part: DiscriminantPart) -> list[Finding]:
-    if part.confusion is None:
-        return [Finding("lda_not_validated", level="problem")]
-    rows = int(part.confusion.sum())
-
-    def margin(*shares: float) -> float:
-        """Two standard errors of the difference."""
-        return 2 * (sum(share * (1 - share) for share in shares) / part.n_subjects) ** 0.5
-
-    params = {"label": part.label, "accuracy": part.accuracy, "baseline": part.baseline}
-    params |= {"rows": rows, "folds": part.folds}
-    if part.accuracy <= part.baseline + margin(part.baseline):
-        return [Finding("lda_no_better_than_guessing", params, "problem")]
-    # The two dimensions of a score plot, unless one already shows a gap that two do not.
-    pairs = [
-        (d, float(part.lda_accuracy[d - 1]), float(part.pca_accuracy[d - 1]))
-        for d in (2, 1)[len(part.lda_accuracy) < 2 :]
-    ]
-    ahead = [(d, lda, pca) for d, lda, pca in pairs if lda - pca > max(margin(lda, pca), 0.01)]
-    count, lda, pca = (ahead or pairs)[0]
-    comparison = Finding(
-        "lda_beats_pca" if ahead else "lda_like_pca", {"count": count, "lda": lda, "pca": pca}, "result"
-    )
-    return [Finding("lda_accuracy", params, "result"), comparison]
-
-
-def _on_covariance(fitted: Fit, dataset: Batch, options: Options, shrinkage: Any, freedom: int) -> list[Finding]:
-    within, names = fitted.within, dataset.display_names or dataset.feature_names
-    fixed = (within.spreads == 0) & (within.ridge == 0)
-    findings = list(on_marked("lda_constant_within", names, fixed & (np.ptp(within.means, axis=0) > 0)))
-    if shrinkage:
-        params = {"amount": float(within.shrinkage), "n": int(freedom + len(within.means)), "p": len(names)}
-        findings.append(
-            Finding("lda_shrunk" if options.of(LDAOptions).shrinkage else "lda_shrunk_for_few_rows", params)
-        )
-    if fitted.rank < (varying := int(np.count_nonzero(within.spreads))):
-        findings.append(Finding("lda_collinear", {"rank": fitted.rank, "p": varying}))
-    return findings
-
-
-def _meaning(model: Discriminant, spreads: Array, dataset: Batch) -> MeaningPart:
+def _meaning(model: Discriminant, spreads: Array, names: tuple[str, ...]) -> MeaningPart:
     """Weights of features that are scaled to the same spread within classes, so that their sizes compare."""
     weights = model.axes * spreads
     weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), np.finfo(float).tiny)
-    top = tuple(
-        TopFeatures(*(tuple(strongest(sign * row, TOP_FEATURES).tolist()) for sign in (1, -1))) for row in weights
-    )
-    return MeaningPart(
-        names=tuple(dataset.display_names or dataset.feature_names), loadings=weights.T, top=top, suits_biplot=False
-    )
+
+    def largest(row: Array) -> tuple[int, ...]:
+        return tuple(strongest(row, TOP_FEATURES).tolist())
+
+    top = tuple(TopFeatures(largest(row), largest(-row)) for row in weights)
+    return MeaningPart(names=names, loadings=weights.T, top=top, suits_biplot=False)

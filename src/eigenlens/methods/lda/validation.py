@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
-from eigenlens.methods.lda.discriminant import Discriminant, folds_of
+from eigenlens.methods.lda.discriminant import Fit, folds_of
 from eigenlens.pca.fit import fit_with_scores
 from eigenlens.solvers.scaling import Scale
 
@@ -33,7 +33,7 @@ def cross_validate(
     p: int,
     codes: Array,
     folds: Array,
-    fit: Callable[[Matrix, Array, Array], Discriminant],
+    fit: Callable[[Matrix, Array, Array], Fit],
     scale: Scale,
 ) -> Validation | None:
     """Both reductions are refitted in each fold, and both feed the same classifier. None if the rows are too few.
@@ -52,7 +52,7 @@ def cross_validate(
         try:
             values = table(~held)
             train, test, truth = values[~held], values[held], codes[held]
-            model = fit(train, train_codes, classes)
+            model = fit(train, train_codes, classes).model
             components, train_scores = fit_with_scores(train, dimensions, scale=scale)
         except InputError:  # what is left of the classes has no spread
             return None
