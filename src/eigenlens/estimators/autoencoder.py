@@ -1,15 +1,17 @@
 """The autoencoder as a scikit-learn transformer."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.estimators.base import Transformer
+from eigenlens.estimators.base import Data, Seed, TorchDevice, Transformer
 from eigenlens.methods.autoencoder.model import HIDDEN, fit_autoencoder
 from eigenlens.methods.autoencoder.training import Schedule
 from eigenlens.sources.inputs import as_source
@@ -31,7 +33,9 @@ class Autoencoder(Transformer):
     max_steps : int
         The most batches to train on. Training stops sooner when held-out rows no longer gain.
     batch_size : int
+        The rows in each batch.
     learning_rate : float
+        The size of the optimiser's steps.
     device : str
         Where to train: "cpu", "cuda", or "auto" for CUDA if there is one.
     random_state : int, generator or None
@@ -40,11 +44,30 @@ class Autoencoder(Transformer):
     Attributes
     ----------
     held_out_error_, pca_held_out_error_ : float
-        Mean squared error per cell, after any scaling, on the rows `held_out_rows_`.
+        Mean squared error per cell, after any scaling, of the network and of PCA with as many components.
+    held_out_rows_ : ndarray
+        The positions of the rows that those errors were measured on.
     beats_pca_ : bool
         Whether the gain is over 5% and beyond chance.
+    n_steps_ : int
+        The batches that were trained on.
     findings_ : tuple of Finding
         The verdict and the course of the training, in words.
+    n_components_, n_samples_, n_features_in_, feature_names_in_
+        As in `PCA`.
+
+    Examples
+    --------
+    With no hidden layer the best network is PCA, which needs no training. Leave `hidden` out to learn a curved one.
+
+    >>> import numpy as np
+    >>> from eigenlens import PCA, Autoencoder
+    >>> X = np.random.default_rng(0).normal(size=(100, 3)) * [5, 2, 1]
+    >>> model = Autoencoder(2, hidden=()).fit(X)
+    >>> np.allclose(model.transform(X), PCA(2).fit_transform(X), atol=1e-3)
+    True
+    >>> model.beats_pca_
+    False
     """
 
     def __init__(
@@ -56,8 +79,8 @@ class Autoencoder(Transformer):
         max_steps: int = _DEFAULT.max_steps,
         batch_size: int = _DEFAULT.batch_size,
         learning_rate: float = _DEFAULT.learning_rate,
-        device: Any = _DEFAULT.device,
-        random_state: Any = None,
+        device: str | TorchDevice = _DEFAULT.device,
+        random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
         self.hidden = hidden
@@ -68,13 +91,25 @@ class Autoencoder(Transformer):
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Train the network, and compare it with PCA on held-out rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, sparse matrix or frame, with samples in rows.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         source = as_source(X)
-        schedule = Schedule(self.max_steps, self.batch_size, self.learning_rate, self.device)
-        model = self._model = fit_autoencoder(
+        schedule = Schedule(self.max_steps, self.batch_size, self.learning_rate, str(self.device))
+        model = fit_autoencoder(
             source, self.n_components, hidden=self.hidden, scale=self.scale, schedule=schedule, seed=self._seed()
         )
-        comparison = model.comparison
+        self._model, comparison = model, model.comparison
         self.held_out_error_, self.pca_held_out_error_ = comparison.error, comparison.pca_error
         self.held_out_rows_, self.beats_pca_ = comparison.rows, comparison.beats_pca
         self.n_components_, self.n_samples_, self.findings_ = model.n_components, source.shape[0], model.findings
@@ -82,13 +117,35 @@ class Autoencoder(Transformer):
         self._remember_columns(source)
         return self
 
-    def transform(self, X: Any) -> Array:
-        """Each row's code. On the training data the columns are centred, uncorrelated and in order of variance."""
+    def transform(self, X: Data) -> Array:
+        """Encode rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The codes. On the training data the columns are centred, uncorrelated and in order of variance.
+        """
         source = self._new_rows(X)
         return self._model.transform(source)
 
-    def inverse_transform(self, X: Any) -> Array:
-        """The rows, in original units, that the codes X stand for."""
+    def inverse_transform(self, X: Data) -> Array:
+        """Decode rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+            Codes, as `transform` gives them.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The rows, in original units.
+        """
         check_is_fitted(self)
         return self._model.reconstruct(X)
 
@@ -105,11 +162,3 @@ class Autoencoder(Transformer):
         if state is None or (isinstance(state, Integral) and int(state) >= 0):
             return int(state or 0)
         raise InputError(f"random_state={state!r} must be a whole number that is not negative, a generator or None.")
-
-    def _saved_state(self) -> dict[str, Any]:
-        return super()._saved_state() | {"device": str(self.device)}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -1,17 +1,20 @@
 """`Eigenfaces`."""
 
+from __future__ import annotations
+
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.estimators.lda import classes_of
-from eigenlens.estimators.parameters import require, require_count
+from eigenlens.estimators.classes import classes_of
+from eigenlens.estimators.parameters import refuse, require_choice, require_count
 from eigenlens.findings import Finding, Language
 from eigenlens.io.model_file.saveable import Saveable
 from eigenlens.io.write.outputs import PathLike
@@ -40,10 +43,33 @@ class Eigenfaces(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
+    classes_ : ndarray
+        The people, sorted.
+    mean_face_, eigenfaces_ : ndarray
+        The mean image, and a stack of `n_components_` images that are the principal axes.
+    fisherfaces_ : ndarray or None
+        The discriminants as images, with the method "fisher".
+    explained_variance_, explained_variance_ratio_, n_components_, n_features_in_
+        As in `PCA`.
+    threshold_ : float
+        The greatest distance at which `identify` takes a face for known.
+    cv_accuracy_ : float
+        The share of training images recognised in cross-validation.
+    findings_ : tuple of Finding
+        What the fit chose and noticed, in words.
     model_ : FaceModel
-        All that was learnt. The attributes `classes_`, `n_components_`, `mean_face_`, `eigenfaces_`, `fisherfaces_`,
-        `explained_variance_`, `explained_variance_ratio_`, `threshold_`, `cv_accuracy_` and
-        `findings_` come from it.
+        All that was learnt, from which the other attributes come.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens import Eigenfaces
+    >>> random = np.random.default_rng(0)
+    >>> faces = random.uniform(0, 255, size=(3, 8, 8))
+    >>> photographs = np.repeat(faces, 4, axis=0) + random.normal(scale=5, size=(12, 8, 8))
+    >>> model = Eigenfaces(2).fit(photographs, np.repeat(["Ada", "Bo", "Cy"], 4))
+    >>> model.predict(faces).tolist()
+    ['Ada', 'Bo', 'Cy']
     """
 
     def __init__(
@@ -59,60 +85,150 @@ class Eigenfaces(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator):
         self.metric = metric
         self.false_accept = false_accept
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to images and the person in each. For a folder, the people are its folders' names."""
-        require_count(self, "n_components")
-        require(self, "method", self.method in METHODS, f"one of {', '.join(METHODS)}")
-        require(self, "metric", self.metric in (None, *METRICS), f"None or one of {', '.join(METRICS)}")
-        is_share = isinstance(self.false_accept, Real) and 0 < float(self.false_accept) < 1
-        require(self, "false_accept", self.false_accept is None or is_share, "None or a share between 0 and 1")
+    def fit(self, X: ArrayLike | PathLike, y: ArrayLike | None = None) -> Self:
+        """Learn the eigenfaces, and how far a known face may lie.
+
+        Parameters
+        ----------
+        X : images or path
+            Images of one shape, or a folder of them.
+        y : array-like of shape (n_images,) or None
+            The person in each image. For a folder, None takes the names of its folders.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
         if isinstance(X, PathLike):
             album = read_images(X)
-            X, y = album.images, album.named_people() if y is None else y
+            X = album.images
+            if y is None:
+                y = album.named_people()
         images = stacked(X)
         people, codes = classes_of(y, len(images), "Eigenfaces")
-        options: dict[str, Any] = {"method": self.method, "metric": self.metric, "false_accept": self.false_accept}
-        self._adopt(fit_faces(images, codes, people, self.n_components, **options))
+        k, false_accept = self.n_components, self.false_accept
+        model = fit_faces(images, codes, people, k, method=self.method, metric=self.metric, false_accept=false_accept)
+        self._adopt(model)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The nearest known person for each image, however far. `identify` also says whether to believe it."""
+    def predict(self, X: ArrayLike | PathLike) -> Array:
+        """Name the nearest known person, however far. `identify` also says whether to believe it.
+
+        Parameters
+        ----------
+        X : images or path
+            Of the training images' shape.
+
+        Returns
+        -------
+        ndarray of shape (n_images,)
+            One of `classes_` for each image.
+        """
         return self.identify(X).person
 
-    def identify(self, X: Any) -> Matches:
-        """For each image the nearest `person`, the `distance`, and whether it `is_face` and is `known`."""
+    def identify(self, X: ArrayLike | PathLike) -> Matches:
+        """Match images with the known faces.
+
+        Parameters
+        ----------
+        X : images or path
+            Of the training images' shape.
+
+        Returns
+        -------
+        Matches
+            For each image the nearest `person`, the `distance`, and whether it `is_face` and is `known`.
+        """
         images = self._images(X)
         return self.model_.identify(images)
 
-    def transform(self, X: Any) -> Array:
-        """Scores on the eigenfaces."""
+    def transform(self, X: ArrayLike | PathLike) -> Array:
+        """Project images on the eigenfaces.
+
+        Parameters
+        ----------
+        X : images or path
+            Of the training images' shape.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_components)
+            The scores.
+        """
         images = self._images(X)
         return self.model_.transform(images)
 
-    def inverse_transform(self, X: Any) -> Array:
-        """The images whose scores are X."""
+    def inverse_transform(self, X: ArrayLike) -> Array:
+        """Draw images from their scores.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, k)
+            Scores on the first k eigenfaces.
+
+        Returns
+        -------
+        ndarray
+            A stack of images.
+        """
         check_is_fitted(self)
         scores = np.asarray(X, np.float64)
         if scores.ndim != 2 or scores.shape[1] > self.n_components_:
             raise InputError(f"X has shape {scores.shape}. Give a row of at most {self.n_components_} scores an image.")
         return self.model_.decomposition.reconstruct(scores).reshape(-1, *self.model_.shape)
 
-    def reconstruct(self, X: Any, k: int | None = None) -> Array:
-        """The images as the first k eigenfaces draw them, or all."""
+    def reconstruct(self, X: ArrayLike | PathLike, k: int | None = None) -> Array:
+        """Draw images as the leading eigenfaces see them.
+
+        Parameters
+        ----------
+        X : images or path
+            Of the training images' shape.
+        k : int or None
+            How many eigenfaces to use. None is all.
+
+        Returns
+        -------
+        ndarray
+            A stack of images.
+        """
         images = self._images(X)
         if k is not None and k not in range(self.n_components_ + 1):
             raise InputError(f"k is {k!r}. Give a number of eigenfaces from 0 to {self.n_components_}.")
         return self.model_.reconstruct(images, k)
 
     def report(self, path: PathLike, lang: Language | None = None) -> Path:
-        """Write the mean face, eigenfaces, reconstructions and calibration as one HTML file."""
+        """Write the mean face, eigenfaces, reconstructions and calibration as one HTML file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        lang : "en", "zh" or None
+            The page's language. None follows the locale.
+
+        Returns
+        -------
+        Path
+            The file.
+        """
         from eigenlens.report.part import Say
         from eigenlens.tools.faces.job import report_of
 
         check_is_fitted(self)
         return report_of(self.model_, Say(language(lang))).save_page(path)
 
-    def _images(self, X: Any) -> Any:
+    def _check_parameters(self) -> None:
+        require_count(self, "n_components")
+        require_choice(self, "method", METHODS)
+        if self.metric not in (None, *METRICS):
+            refuse(self, "metric", f"None or one of {', '.join(METRICS)}")
+        is_share = isinstance(self.false_accept, Real) and 0 < float(self.false_accept) < 1
+        if not (self.false_accept is None or is_share):
+            refuse(self, "false_accept", "None or a share between 0 and 1")
+
+    def _images(self, X: ArrayLike | PathLike) -> ArrayLike:
         check_is_fitted(self)
         return read_images(X).images if isinstance(X, PathLike) else X
 
@@ -125,12 +241,13 @@ class Eigenfaces(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator):
         self.threshold_, self.cv_accuracy_ = model.calibration.threshold, model.calibration.chosen.accuracy
         self.findings_: tuple[Finding, ...] = model.findings
 
-    def _saved_state(self) -> dict[str, Any]:
+    def _saved_state(self) -> dict[str, object]:
+        """The parameters and `model_`, from which the other fitted attributes come."""
         return {name: value for name, value in vars(self).items() if name == "model_" or not name.endswith("_")}
 
     @classmethod
-    def _from_saved_state(cls, state: dict[str, Any]) -> Self:
+    def _from_saved_state(cls, state: dict[str, object]) -> Self:
         estimator = super()._from_saved_state(state)
-        if "model_" in state:
-            estimator._adopt(state["model_"])
+        if isinstance(model := state.get("model_"), FaceModel):
+            estimator._adopt(model)
         return estimator

@@ -1,23 +1,40 @@
 """`IncrementalPCA`, a drop-in for scikit-learn's whose result does not depend on the batches."""
 
+from __future__ import annotations
+
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.estimators.base import LinearTransformer
+from eigenlens.estimators.base import Data
+from eigenlens.estimators.linear import LinearTransformer
+from eigenlens.estimators.parameters import require_count
 from eigenlens.model import Decomposition
 from eigenlens.pca.fit import checked_count, checked_scale, decompose
 from eigenlens.pca.incremental import RunningTally, Tally, has_room, require_room
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 
-# Set together, when one of them is first read.
+# Computed together, when one of them is first read after a batch.
 RESULTS = frozenset(
-    ["components_", "explained_variance_", "explained_variance_ratio_", "singular_values_", "noise_variance_"]
-) | {"n_components_", "n_samples_", "mean_", "var_", "scale_", "plan_", "accuracy_"}
-_PRIVATE_RESULTS = frozenset(["_decomposition"])
+    {
+        "components_",
+        "explained_variance_",
+        "explained_variance_ratio_",
+        "singular_values_",
+        "noise_variance_",
+        "n_components_",
+        "n_samples_",
+        "mean_",
+        "var_",
+        "scale_",
+        "plan_",
+        "accuracy_",
+        "_decomposition",
+    }
+)
 
 
 class IncrementalPCA(LinearTransformer):
@@ -36,8 +53,25 @@ class IncrementalPCA(LinearTransformer):
 
     Attributes
     ----------
-    n_samples_seen_, var_, batch_size_
-        As in scikit-learn. The others are those of `PCA`, and are computed when first read.
+    n_samples_seen_ : int
+        The rows of all the batches so far.
+    var_ : ndarray of shape (n_features,)
+        Each feature's variance, with the divisor n.
+    batch_size_ : int
+        As in scikit-learn.
+    components_, explained_variance_, explained_variance_ratio_, mean_, scale_
+        As in `PCA`, like its other attributes. They are computed when first read after a batch.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens import PCA, IncrementalPCA
+    >>> X = np.random.default_rng(0).normal(size=(100, 5))
+    >>> model = IncrementalPCA(2).partial_fit(X[:30]).partial_fit(X[30:])
+    >>> model.n_samples_seen_
+    100
+    >>> np.allclose(model.components_, PCA(2).fit(X).components_)
+    True
     """
 
     def __init__(
@@ -55,8 +89,19 @@ class IncrementalPCA(LinearTransformer):
         self.copy = copy
         self.batch_size = batch_size
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Start afresh with these rows. `partial_fit` can add more."""
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Start afresh with these rows. `partial_fit` can add more.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Anything that `PCA.fit` takes.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         source = as_source(X)
         self._check_parameters(source.width)
         scale, tally = checked_scale(self.scale), None
@@ -64,17 +109,29 @@ class IncrementalPCA(LinearTransformer):
             tally = Tally.of(source)
             model = tally.decomposition(self.n_components, scale)
         else:
+            # Too wide for a tally, so this fit cannot be continued.
             model, _ = decompose(source, self.n_components, scale=scale)
         self._start(source, RunningTally(tally))
         self.n_samples_seen_ = model.n_samples
-        self._show(model)
+        self._adopt(model)
         return self
 
-    def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
-        """Add a batch of any size. One that is refused leaves the model as it was."""
-        started = self.__sklearn_is_fitted__()
+    def partial_fit(self, X: Data, y: object = None, check_input: bool = True) -> Self:
+        """Add a batch. One that is refused leaves the model as it was.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Any number of rows, even none. A frame's columns are matched by name.
+        y, check_input : ignored
+
+        Returns
+        -------
+        self
+        """
         if _has_no_rows(X):
             return self
+        started = self.__sklearn_is_fitted__()
         source = self._new_rows(X) if started else as_source(X)
         self._check_parameters(source.width)
         require_room(source.width)
@@ -84,8 +141,18 @@ class IncrementalPCA(LinearTransformer):
             self._start(source, running)
         return self._note_more_rows()
 
-    def merge(self, other: "IncrementalPCA") -> Self:
-        """Add the rows that another model has seen. That model's results stay as they were."""
+    def merge(self, other: IncrementalPCA) -> Self:
+        """Add the rows that another model has seen.
+
+        Parameters
+        ----------
+        other : IncrementalPCA
+            A model of the same columns. Its results stay as they were.
+
+        Returns
+        -------
+        self
+        """
         if not isinstance(other, IncrementalPCA):
             raise InputError(f"Only an IncrementalPCA can be merged into another, not a {type(other).__name__}.")
         if not other.__sklearn_is_fitted__():
@@ -99,7 +166,7 @@ class IncrementalPCA(LinearTransformer):
         self._running.merge(other._running.total())
         return self._note_more_rows()
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """A new `n_components` or `scale` applies to the rows already seen."""
         super().set_params(**params)
         if params.keys() & {"n_components", "scale"} and self.__sklearn_is_fitted__() and self._running.count:
@@ -107,26 +174,20 @@ class IncrementalPCA(LinearTransformer):
         return self
 
     def __getattr__(self, name: str) -> Any:
-        state = vars(self)
-        if name in RESULTS | _PRIVATE_RESULTS and "_running" in state and "_decomposition" not in state:
-            tally, wanted = self._running.total(), self.n_components
-            n = tally.moments.count
-            # While there are fewer rows than components, the result has as many as there are rows.
-            wanted = min(int(wanted), n) if isinstance(wanted, Integral) else wanted
-            self._show(tally.decomposition(wanted, checked_scale(self.scale)))
-            return state[name]
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if name not in RESULTS or "_running" not in vars(self) or self._has_results():
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        tally, wanted = self._running.total(), self.n_components
+        # While there are fewer rows than components, the result has as many as there are rows.
+        if isinstance(wanted, Integral):
+            wanted = min(int(wanted), tally.moments.count)
+        self._adopt(tally.decomposition(wanted, checked_scale(self.scale)))
+        return vars(self)[name]
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *(RESULTS if self.__sklearn_is_fitted__() else ())})
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_samples_seen_" in vars(self)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def __getstate__(self) -> dict[str, object]:
         self._count_waiting_rows()
@@ -150,30 +211,30 @@ class IncrementalPCA(LinearTransformer):
         self._forget_results()
         return self
 
-    def _show(self, model: Decomposition) -> None:
-        self._adopt(model, scaled=checked_scale(self.scale) != "none")
+    def _adopt(self, model: Decomposition) -> None:
+        super()._adopt(model)
         with np.errstate(over="ignore"):
             self.var_ = model.column_spreads**2 * ((model.n_samples - 1) / model.n_samples)
 
+    def _has_results(self) -> bool:
+        return "_decomposition" in vars(self)
+
     def _forget_results(self) -> None:
-        if "_decomposition" in vars(self):
-            for name in RESULTS | _PRIVATE_RESULTS:
-                self.__dict__.pop(name, None)
+        if self._has_results():
+            self._forget(*RESULTS)
 
-    def _check_parameters(self, p: int) -> None:
-        checked_count(self.n_components, None, p)
+    def _check_parameters(self, n_features: int) -> None:
+        checked_count(self.n_components, None, n_features)
         checked_scale(self.scale)
-        if not (self.batch_size is None or (isinstance(self.batch_size, Integral) and int(self.batch_size) > 0)):
-            raise InputError(
-                f"The 'batch_size' parameter of IncrementalPCA must be None or a count. Got {self.batch_size!r}."
-            )
+        require_count(self, "batch_size", "None or a count")
 
-    def _require_same_columns(self, other: "IncrementalPCA") -> None:
+    def _require_same_columns(self, other: IncrementalPCA) -> None:
         if self.n_features_in_ != other.n_features_in_:
             raise InputError(
                 f"A model of {other.n_features_in_} features cannot be merged into one of {self.n_features_in_}."
             )
-        mine, theirs = (vars(model).get("feature_names_in_", ()) for model in (self, other))
+        mine = getattr(self, "feature_names_in_", ())
+        theirs = getattr(other, "feature_names_in_", ())
         for place, (own, name) in enumerate(zip(mine, theirs, strict=False)):
             if own != name:
                 raise InputError(
@@ -182,7 +243,7 @@ class IncrementalPCA(LinearTransformer):
                 )
 
 
-def _has_no_rows(batch: Any) -> bool:
+def _has_no_rows(batch: Data) -> bool:
     """Without counting the rows of a file or of a Dask frame."""
-    shape: Any = () if isinstance(batch, Source) else getattr(batch, "shape", ())
+    shape: tuple[object, ...] = () if isinstance(batch, Source) else getattr(batch, "shape", ())
     return len(shape) == 2 and isinstance(shape[0], int) and shape[0] == 0

@@ -1,23 +1,35 @@
 """`LDA`, a drop-in for scikit-learn's LinearDiscriminantAnalysis."""
 
+from __future__ import annotations
+
 import warnings
+from functools import partial
 from numbers import Real
-from typing import Any, Self
+from typing import Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import column_or_1d
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.estimators.base import Transformer
-from eigenlens.estimators.parameters import require, require_count
+from eigenlens.estimators.base import Data, Transformer
+from eigenlens.estimators.classes import classes_of
+from eigenlens.estimators.parameters import refuse, require_choice, require_count, require_non_negative
 from eigenlens.methods.lda.discriminant import Fit, fit_discriminant
 from eigenlens.sources.inputs import as_source
 
 SOLVERS = ("svd", "lsqr", "eigen")
-MOST_STORED = 5000
+# With more features than rows and than this, `covariance_` would dwarf the data, so it has to be asked for.
+MOST_STORED_FEATURES = 5000
+
+
+class CovarianceEstimator(Protocol):
+    """Such as those of `sklearn.covariance`."""
+
+    covariance_: Array
+
+    def fit(self, X: Array, /) -> object: ...
 
 
 class LDA(ClassifierMixin, Transformer):
@@ -34,31 +46,54 @@ class LDA(ClassifierMixin, Transformer):
         Each class's probability, in the order of `classes_`. None is its share of the rows.
     n_components : int or None
         How many discriminants `transform` gives. Predictions use all.
-    store_covariance, tol, covariance_estimator
-        As in scikit-learn.
+    store_covariance : bool
+        Keep the covariance within classes as `covariance_`.
+    tol : float
+        As in scikit-learn, the relative size under which a direction counts as null.
+    covariance_estimator : estimator or None
+        Estimates each class's covariance in place of `shrinkage`, such as `sklearn.covariance.OAS()`.
 
     Attributes
     ----------
-    classes_, priors_, means_, xbar_, coef_, intercept_, explained_variance_ratio_, covariance_, n_features_in_,
-    feature_names_in_
-        As in scikit-learn.
-    scalings_ : ndarray
-        Features x discriminants. Scores have unit covariance within classes, with the divisor n - classes as in R.
+    classes_, priors_ : ndarray of shape (n_classes,)
+        The sorted classes, and the probability of each.
+    means_ : ndarray of shape (n_classes, n_features)
+        Each class's mean.
+    xbar_ : ndarray of shape (n_features,)
+        The mean that `transform` subtracts.
+    coef_, intercept_ : ndarray
+        The weights and constants of `decision_function`.
+    scalings_ : ndarray of shape (n_features, discriminants)
+        Scores have unit covariance within classes, with the divisor n - classes as in R.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each discriminant's share of the variance between classes.
+    covariance_ : ndarray of shape (n_features, n_features)
+        The covariance within classes, where it is stored.
     shrinkage_ : float
         The shrinkage used, averaged over the classes.
-    plan_ : Plan
-        The route taken and the reason.
+    n_features_in_, feature_names_in_, plan_
+        As in `PCA`.
+
+    Examples
+    --------
+    >>> from eigenlens import LDA
+    >>> X = [[-1, -1], [-2, -1], [-3, -2], [1, 1], [2, 1], [3, 2]]
+    >>> lda = LDA().fit(X, ["low", "low", "low", "high", "high", "high"])
+    >>> lda.predict([[-0.8, -1], [2, 2]]).tolist()
+    ['low', 'high']
+    >>> lda.transform(X).shape
+    (6, 1)
     """
 
     def __init__(
         self,
         solver: str = "svd",
         shrinkage: float | str | None = None,
-        priors: Any = None,
+        priors: ArrayLike | None = None,
         n_components: int | None = None,
         store_covariance: bool = False,
         tol: float = 1e-4,
-        covariance_estimator: Any = None,
+        covariance_estimator: CovarianceEstimator | None = None,
     ) -> None:
         self.solver = solver
         self.shrinkage = shrinkage
@@ -68,14 +103,27 @@ class LDA(ClassifierMixin, Transformer):
         self.tol = tol
         self.covariance_estimator = covariance_estimator
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to an array, sparse matrix or frame with samples in rows, and one class for each row."""
+    def fit(self, X: Data, y: ArrayLike) -> Self:
+        """Find the discriminants.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, sparse matrix or frame, with samples in rows.
+        y : array-like of shape (n_samples,)
+            Each row's class, as text or a whole number.
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
         source = as_source(X)
         classes, codes = classes_of(y, source.shape[0], "LDA")
         most = min(len(classes) - 1, source.shape[1])
         if len(classes) > 1 and (self.n_components or 0) > most:
             raise InputError(f"n_components cannot be larger than min(n_features, n_classes - 1), here {most}.")
+        estimator = self.covariance_estimator
         fitted = fit_discriminant(
             source,
             codes,
@@ -84,47 +132,106 @@ class LDA(ClassifierMixin, Transformer):
             shrinkage=self.shrinkage or 0.0,
             tol=self.tol,
             pool_by_priors=self.solver != "svd",
-            estimate=None if self.covariance_estimator is None else self._estimated_covariance,
+            estimate=None if estimator is None else partial(_estimate_covariance, estimator),
         )
         self._adopt(fitted, self.n_components or most, source.dtype)
         self._remember_columns(source)
         return self
 
-    def transform(self, X: Any) -> Any:
-        """The rows' scores on the leading discriminants."""
+    def transform(self, X: Data) -> Array:
+        """Project rows on the leading discriminants.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The scores.
+        """
         scores, dtype = self._scores(X)
         return scores[:, : self._n_features_out].astype(dtype, order="C", copy=False)
 
-    def decision_function(self, X: Any) -> Array:
-        """Each class's log posterior, less a constant of the row. With two classes, the log odds of the second."""
+    def decision_function(self, X: Data) -> Array:
+        """Each class's log posterior, less a constant of the row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples,)
+            With two classes, the log odds of the second.
+        """
         scores, dtype = self._scores(X)
         decisions = self._model.decisions(scores)
-        return (decisions[:, 1] - decisions[:, 0] if len(self.classes_) == 2 else decisions).astype(dtype, copy=False)
+        if len(self.classes_) == 2:
+            decisions = decisions[:, 1] - decisions[:, 0]
+        return decisions.astype(dtype, copy=False)
 
-    def predict(self, X: Any) -> Array:
-        """Each row's likeliest class."""
+    def predict(self, X: Data) -> Array:
+        """Classify rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Each row's likeliest class.
+        """
         scores, _ = self._scores(X)
         return self._model.classify(scores)
 
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`, which stays exact where that rounds to 0."""
+    def predict_log_proba(self, X: Data) -> Array:
+        """The logarithm of `predict_proba`, which stays exact where that rounds to 0.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         scores, dtype = self._scores(X)
         return self._model.log_posteriors(scores).astype(dtype, copy=False)
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each class's posterior probability, in the order of `classes_`."""
+    def predict_proba(self, X: Data) -> Array:
+        """Each class's posterior probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         scores, dtype = self._scores(X)
         return self._model.posteriors(scores).astype(dtype, copy=False)
 
-    def _scores(self, X: Any) -> tuple[Array, np.dtype]:
+    def _scores(self, X: Data) -> tuple[Array, np.dtype]:
+        """The rows' scores on all the discriminants, and the type that a result for these rows has."""
         source = self._new_rows(X)
         return self._model.transform(source), np.promote_types(source.dtype, self.scalings_.dtype)
 
     def _adopt(self, fitted: Fit, k: int, dtype: np.dtype) -> None:
-        model, within, _ = fitted
+        """Set the fitted attributes."""
+        model, within = fitted.model, fitted.within
         coef = model.centroids @ model.axes
         intercept = model.decisions(np.zeros((1, len(model.axes))))[0] - coef @ model.standardiser.mean
-        if len(coef) == 2:
+        if len(coef) == 2:  # one row then gives the log odds of the second class
             coef, intercept = coef[1:] - coef[:1], intercept[1:] - intercept[:1]
         self._model, self._n_features_out = model, k
         self.classes_, self.plan_, self.shrinkage_ = model.classes, model.plan, float(within.shrinkage)
@@ -132,18 +239,10 @@ class LDA(ClassifierMixin, Transformer):
         self.priors_, self.scalings_ = model.priors.astype(dtype), model.axes.T.astype(dtype)
         self.means_, self.xbar_ = (within.origin + within.means).astype(dtype), model.standardiser.mean.astype(dtype)
         self.explained_variance_ratio_ = model.ratio[:k].astype(dtype)
-        self.__dict__.pop("covariance_", None)
-        # For a wide table it would dwarf the data, so there it has to be asked for.
-        if self.store_covariance or (
-            self.solver != "svd" and (within.factor is None or len(within.ridge) <= MOST_STORED)
-        ):
+        self._forget("covariance_")
+        is_small = within.factor is None or len(within.ridge) <= MOST_STORED_FEATURES
+        if self.store_covariance or (self.solver != "svd" and is_small):
             self.covariance_ = within.covariance().astype(dtype, copy=False)
-
-    def _estimated_covariance(self, rows: Array) -> Array:
-        self.covariance_estimator.fit(rows)
-        if not hasattr(self.covariance_estimator, "covariance_"):
-            raise InputError(f"{type(self.covariance_estimator).__name__} does not have a covariance_ attribute.")
-        return np.atleast_2d(self.covariance_estimator.covariance_)
 
     def _checked_priors(self, count: int) -> Array | None:
         if self.priors is None:
@@ -159,41 +258,20 @@ class LDA(ClassifierMixin, Transformer):
 
     def _check_parameters(self) -> None:
         shrinkage = self.shrinkage
-        require(self, "solver", self.solver in SOLVERS, f"one of {', '.join(SOLVERS)}")
-        share = isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1
-        require(self, "shrinkage", share or shrinkage in (None, "auto"), "None, 'auto' or a number from 0 to 1")
+        require_choice(self, "solver", SOLVERS)
+        is_share = isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1
+        if not (is_share or shrinkage in (None, "auto")):
+            refuse(self, "shrinkage", "None, 'auto' or a number from 0 to 1")
         require_count(self, "n_components")
-        require(self, "tol", isinstance(self.tol, Real) and self.tol >= 0, "a number, 0 or more")
+        require_non_negative(self, "tol")
         if shrinkage and self.covariance_estimator is not None:
             raise InputError(
                 "covariance_estimator and shrinkage parameters are not None. Only one of the two can be set."
             )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
-
-def classes_of(y: Any, n: int, kind: str) -> tuple[Array, Array]:
-    """The sorted classes, and each row's place among them."""
-    if y is None:
-        raise InputError(f"{kind} requires y to be passed, but the target y is None. Give each row's class.")
-    labels = column_or_1d(y, warn=True)
-    if len(labels) != n:
-        raise InputError(f"X has {n:,} rows and y has {len(labels):,} labels. Give one label for each row.")
-    if labels.dtype.kind == "O" and set(map(type, texts := labels.tolist())) == {str}:
-        # Sorting every label would take longer than the fit.
-        places = {text: place for place, text in enumerate(sorted(set(texts)))}
-        return np.array([*places], object), np.fromiter(map(places.__getitem__, texts), np.intp, n)
-    if labels.dtype.kind in "fO":
-        missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else [_is_missing(label) for label in labels]
-        if np.any(missing):
-            raise InputError(f"y is missing (NaN) or infinite in row {np.argmax(missing)} (counting from 0). Drop it.")
-    if labels.dtype.kind in "fO" and (found := type_of_target(labels)) not in ("binary", "multiclass"):
-        raise InputError(f"Unknown label type: {found}. y must hold classes, as text or whole numbers.")
-    return np.unique(labels, return_inverse=True)
-
-
-def _is_missing(label: Any) -> bool:
-    return not isinstance(label, str) and str(label) in ("None", "nan", "<NA>")
+def _estimate_covariance(estimator: CovarianceEstimator, rows: Array) -> Array:
+    estimator.fit(rows)
+    if not hasattr(estimator, "covariance_"):
+        raise InputError(f"{type(estimator).__name__} does not have a covariance_ attribute.")
+    return np.atleast_2d(estimator.covariance_)

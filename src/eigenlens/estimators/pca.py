@@ -1,17 +1,22 @@
 """`PCA`, a drop-in for scikit-learn's."""
 
-from numbers import Real
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np
 
+from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.estimators.base import LinearTransformer
+from eigenlens.estimators.base import Data, Seed, TorchDevice
+from eigenlens.estimators.linear import LinearTransformer
+from eigenlens.estimators.parameters import refuse, require_choice, require_non_negative
 from eigenlens.pca.fit import checked_scale, decompose
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 
-SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
+ITERATIVE_SOLVERS = ("arpack", "randomized")
+SOLVERS = ("auto", "full", "covariance_eigh", *ITERATIVE_SOLVERS)
 
 
 class PCA(LinearTransformer):
@@ -39,17 +44,38 @@ class PCA(LinearTransformer):
 
     Attributes
     ----------
-    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_, n_components_,
-    n_samples_, n_features_in_, feature_names_in_
-        As in scikit-learn.
+    components_ : ndarray of shape (n_components, n_features)
+        The principal axes, one in each row, in order of variance.
+    explained_variance_ : ndarray of shape (n_components,)
+        The variance of each component's scores, with the divisor n - 1.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each component's share of the total variance.
+    singular_values_ : ndarray of shape (n_components,)
+        Those of the centred and scaled data.
+    mean_ : ndarray of shape (n_features,)
+        What is subtracted from each feature.
+    scale_ : ndarray of shape (n_features,) or None
+        What each feature is then divided by.
     noise_variance_ : float
         The mean variance of the n_features - n_components directions left out, null ones included.
-    scale_ : ndarray or None
-        What each feature was divided by.
+    n_components_, n_samples_, n_features_in_ : int
+        The sizes of the fit.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to named columns.
     plan_ : Plan
         The route taken, its precision and the reason.
-    accuracy_ : ndarray
+    accuracy_ : ndarray of shape (n_components,)
         For each component, a bound on its eigenvalue's relative error and on its axis's angle times its relative gap.
+
+    Examples
+    --------
+    >>> from eigenlens import PCA
+    >>> X = [[-1, -1], [-2, -1], [-3, -2], [1, 1], [2, 1], [3, 2]]
+    >>> pca = PCA(n_components=1).fit(X)
+    >>> pca.explained_variance_ratio_.round(3)
+    array([0.992])
+    >>> pca.transform([[3, 2]]).round(2)
+    array([[3.61]])
     """
 
     def __init__(
@@ -65,8 +91,8 @@ class PCA(LinearTransformer):
         iterated_power: int | str = "auto",
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
-        random_state: Any = None,
-        device: Any = None,
+        random_state: Seed = None,
+        device: str | TorchDevice | None = None,
     ) -> None:
         self.n_components = n_components
         self.scale = scale
@@ -81,31 +107,56 @@ class PCA(LinearTransformer):
         self.random_state = random_state
         self.device = device
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to an array, sparse matrix, frame, tensor, Dask collection or `scan` with samples in rows."""
-        self._fit(self._placed(as_source(X)), keep_scores=False)
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Find the principal axes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, sparse matrix, frame, tensor, Dask collection or `scan`, with samples in rows. It is never
+            changed.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._fit(self._read(X), keep_scores=False)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return the scores of the same rows."""
-        source = self._placed(as_source(X))
+    def fit_transform(self, X: Data, y: object = None) -> Any:
+        """Fit, and project the same rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            As in `fit`.
+        y : ignored
+
+        Returns
+        -------
+        array of shape (n_samples, n_components)
+            The scores, as `transform` gives them.
+        """
+        source = self._read(X)
         if self.whiten or not source.resident:
             self._fit(source, keep_scores=False)
             return self._scores(source)
         return self._fit(source, keep_scores=True)
 
-    def _saved_state(self) -> dict[str, Any]:
-        return super()._saved_state() | {"device": None if self.device is None else str(self.device)}
-
-    def _placed(self, source: Source) -> Source:
+    def _read(self, X: Data) -> Source:
+        source = as_source(X)
         if self.device is None:
             return source
         from eigenlens.sources.device import through_device
 
         return through_device(source, self.device)
 
-    def _fit(self, source: Source, keep_scores: bool) -> Any:
-        wanted, scale = self._checked_parameters(source), checked_scale(self.scale)
+    def _fit(self, source: Source, *, keep_scores: bool) -> Array | None:
+        """The rows' scores if they are to be kept, which saves a pass over the data."""
+        self._check_parameters()
+        wanted = self._components_for_solver(source) if self.svd_solver in ITERATIVE_SOLVERS else self.n_components
+        scale = checked_scale(self.scale)
         if isinstance(wanted, str):
             from eigenlens.pca.choose import fit_by_rule
 
@@ -121,34 +172,26 @@ class PCA(LinearTransformer):
                 solver=self.svd_solver,
                 keep_scores=keep_scores,
             )
-        self._adopt(model, scaled=scale != "none")
+        self._adopt(model)
         self._remember_columns(source)
         return scores
 
-    def _checked_parameters(self, source: Source) -> Any:
-        """`n_components`, after the checks that scikit-learn's callers expect."""
-        wanted, solver = self.n_components, self.svd_solver
-        if solver not in SOLVERS:
-            raise InputError(f"The 'svd_solver' parameter of PCA must be one of {', '.join(SOLVERS)}. Got {solver!r}.")
-        if not (isinstance(self.tol, float | Real) and self.tol >= 0):
-            raise InputError(f"The 'tol' parameter of PCA must be a number, 0 or more. Got {self.tol!r}.")
+    def _check_parameters(self) -> None:
+        require_choice(self, "svd_solver", SOLVERS)
+        require_non_negative(self, "tol")
         for name in "whiten", "center":
             if not isinstance(getattr(self, name), (bool, np.bool_)):
-                raise InputError(f"The {name!r} parameter of PCA must be True or False. Got {getattr(self, name)!r}.")
-        if solver not in ("arpack", "randomized"):
-            return wanted
-        most = min(source.shape)
-        limit = f"min(n_samples, n_features)={most}"
-        rules = {"mle": "cannot be a string", 0: f"must be between 1 and {limit}"}
-        if solver == "arpack":
-            rules[most] = f"must be strictly less than {limit}"
-        if wanted in rules:
-            raise InputError(
-                f"n_components={wanted!r} {rules[wanted]} with svd_solver={solver!r}. Use svd_solver='auto'."
-            )
-        return most - 1 if wanted is None and solver == "arpack" else wanted
+                refuse(self, name, "True or False")
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    def _components_for_solver(self, source: Source) -> int | float | str | None:
+        """`n_components` under the limits of scikit-learn's iterative solvers, which its callers expect."""
+        wanted, solver, most = self.n_components, self.svd_solver, min(source.shape)
+        if wanted == "mle":
+            rule = "cannot be a string"
+        elif wanted == 0:
+            rule = f"must be between 1 and min(n_samples, n_features)={most}"
+        elif wanted == most and solver == "arpack":
+            rule = f"must be strictly less than min(n_samples, n_features)={most}"
+        else:
+            return most - 1 if wanted is None and solver == "arpack" else wanted
+        raise InputError(f"n_components={wanted!r} {rule} with svd_solver={solver!r}. Use svd_solver='auto'.")

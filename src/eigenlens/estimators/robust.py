@@ -1,11 +1,13 @@
 """Robust PCA as a scikit-learn transformer."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from typing import Self
 
 from eigenlens.arrays import Array
-from eigenlens.estimators.base import LinearTransformer
+from eigenlens.estimators.base import Data
+from eigenlens.estimators.linear import LinearTransformer
 from eigenlens.methods.robust.robpca import fit_robust
-from eigenlens.pca.fit import checked_scale
 from eigenlens.sources.inputs import as_source
 
 
@@ -26,10 +28,30 @@ class RobustPCA(LinearTransformer):
     Attributes
     ----------
     components_, explained_variance_, explained_variance_ratio_, mean_, scale_
-        As in `PCA`, but of the regular rows.
-    outliers_ : one boolean for each training row
-        Whether `score_distances_` exceeds `score_cutoff_`, or `orthogonal_distances_` exceeds `orthogonal_cutoff_`.
+        As in `PCA`, like its other attributes, but of the regular rows.
+    score_distances_ : ndarray of shape (n_samples,)
+        Each training row's Mahalanobis distance within the components.
+    orthogonal_distances_ : ndarray of shape (n_samples,)
+        Each training row's distance from the components.
+    score_cutoff_, orthogonal_cutoff_ : float
+        The limits of the two distances.
+    outliers_ : ndarray of shape (n_samples,)
+        Whether each training row is beyond either cutoff.
+    findings_ : tuple of Finding
+        What the fit noticed, in words.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eigenlens import RobustPCA
+    >>> X = np.random.default_rng(0).normal(size=(100, 3)) * [5, 1, 1]
+    >>> X[:10, 2] += 50  # these rows would pull PCA's first axis to the last feature
+    >>> model = RobustPCA(1).fit(X)
+    >>> int(abs(model.components_[0]).argmax()), bool(model.outliers_[:10].all())
+    (0, True)
     """
+
+    _takes_sparse = False
 
     def __init__(
         self,
@@ -44,26 +66,61 @@ class RobustPCA(LinearTransformer):
         self.alpha = alpha
         self.confidence = confidence
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the regular rows of X and their principal axes."""
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Find the regular rows and their principal axes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            A dense array or frame, with no missing cell.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         source = as_source(X)
-        model = self._model = fit_robust(
-            source, self.n_components, scale=self.scale, alpha=self.alpha, confidence=self.confidence
-        )
-        self._adopt(model.decomposition, scaled=checked_scale(self.scale) != "none")
-        within, away = self.score_distances_, self.orthogonal_distances_ = model.distances(source)
+        model = fit_robust(source, self.n_components, scale=self.scale, alpha=self.alpha, confidence=self.confidence)
+        self._model = model
+        self._adopt(model.decomposition)
+        within, away = model.distances(source)
+        self.score_distances_, self.orthogonal_distances_ = within, away
         self.score_cutoff_, self.orthogonal_cutoff_ = model.score_cutoff, model.orthogonal_cutoff
         self.outliers_ = (within > model.score_cutoff) | (away > model.orthogonal_cutoff)
         self.findings_ = model.findings
         self._remember_columns(source)
         return self
 
-    def distances(self, X: Any) -> tuple[Array, Array]:
-        """Each row's score distance, within the components, and its orthogonal distance, away from them."""
+    def distances(self, X: Data) -> tuple[Array, Array]:
+        """Measure how far rows lie from the regular ones.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        score_distances : ndarray of shape (n_samples,)
+            Mahalanobis distances within the components.
+        orthogonal_distances : ndarray of shape (n_samples,)
+            Distances from the components.
+        """
         source = self._new_rows(X)
         return self._model.distances(source)
 
-    def is_outlier(self, X: Any) -> Array:
-        """Whether each new row is an outlier, by cutoffs calibrated for rows that the fit has not seen."""
+    def is_outlier(self, X: Data) -> Array:
+        """Flag rows, by cutoffs calibrated for rows that the fit has not seen.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Whether each row is beyond either cutoff.
+        """
         source = self._new_rows(X)
         return self._model.is_outlier(source)
