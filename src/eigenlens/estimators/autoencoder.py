@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
-from eigenlens.estimators.base import Data, Seed, TorchDevice, Transformer
+from eigenlens.estimators.base import Data, Seed, Transformer
 from eigenlens.methods.autoencoder.model import HIDDEN, fit_autoencoder
 from eigenlens.methods.autoencoder.training import Schedule
 from eigenlens.sources.inputs import as_source
@@ -79,7 +79,7 @@ class Autoencoder(Transformer):
         max_steps: int = _DEFAULT.max_steps,
         batch_size: int = _DEFAULT.batch_size,
         learning_rate: float = _DEFAULT.learning_rate,
-        device: str | TorchDevice = _DEFAULT.device,
+        device: str = _DEFAULT.device,
         random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
@@ -105,7 +105,7 @@ class Autoencoder(Transformer):
         self
         """
         source = as_source(X)
-        schedule = Schedule(self.max_steps, self.batch_size, self.learning_rate, str(self.device))
+        schedule = Schedule(self.max_steps, self.batch_size, self.learning_rate, self.device)
         model = fit_autoencoder(
             source, self.n_components, hidden=self.hidden, scale=self.scale, schedule=schedule, seed=self._seed()
         )

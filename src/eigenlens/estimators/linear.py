@@ -156,6 +156,7 @@ class LinearTransformer(Transformer):
     def _n_features_out(self) -> int:
         return len(self.components_)
 
+    @np.errstate(over="ignore")  # a variance can exceed the type's range when the data does not
     def _adopt(self, model: Decomposition) -> None:
         """Set the fitted attributes."""
         k, n, dtype = model.n_components, model.n_samples, model.axes.dtype
@@ -165,9 +166,8 @@ class LinearTransformer(Transformer):
         self.n_samples_ = n
         self.mean_ = model.mean.astype(dtype, copy=False)
         self.scale_ = None if checked_scale(self.scale) == "none" else model.scale.astype(dtype, copy=False)
-        with np.errstate(over="ignore"):  # a variance can exceed the type's range when the data does not
-            self.explained_variance_ = model.eigenvalues.astype(dtype, copy=False)
-            self.singular_values_ = (model.spreads * (n - 1) ** 0.5).astype(dtype, copy=False)
+        self.explained_variance_ = model.eigenvalues.astype(dtype, copy=False)
+        self.singular_values_ = (model.spreads * (n - 1) ** 0.5).astype(dtype, copy=False)
         self.explained_variance_ratio_ = model.variance_ratio.astype(dtype, copy=False)
         self.noise_variance_ = model.residual_variance / max(model.n_features - k, 1)
         self.plan_ = model.plan
