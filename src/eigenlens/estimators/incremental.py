@@ -189,19 +189,6 @@ class IncrementalPCA(LinearTransformer):
     def __sklearn_is_fitted__(self) -> bool:
         return "n_samples_seen_" in vars(self)
 
-    def __getstate__(self) -> dict[str, object]:
-        self._count_waiting_rows()
-        return super().__getstate__()
-
-    def _saved_state(self) -> dict[str, object]:
-        self._count_waiting_rows()
-        return super()._saved_state()
-
-    def _count_waiting_rows(self) -> None:
-        """Add the rows of the latest small batches to the tally, which is all that is saved of them."""
-        if self.__sklearn_is_fitted__():
-            self._running.settle()
-
     def _start(self, source: Source, running: RunningTally) -> None:
         self._running, self.batch_size_ = running, self.batch_size or 5 * source.width
         self._remember_columns(source)

@@ -85,6 +85,12 @@ def test_a_subclass_keeps_its_class_and_its_own_state(copier, monkeypatch):
     assert our_names_in(model) == {"eigenlens._unpickle"}
 
 
+def test_waiting_rows_are_counted_whatever_a_subclass_does_with_its_state(monkeypatch):
+    monkeypatch.setattr(eigenlens.IncrementalPCA, "__getstate__", lambda model: dict(vars(model)))
+    loaded = pickle.loads(pickle.dumps(eigenlens.IncrementalPCA(2).partial_fit(X[:20]))).partial_fit(X[20:])
+    np.testing.assert_allclose(loaded.components_, eigenlens.PCA(2).fit(X).components_)
+
+
 def test_a_shallow_copy_shares_arrays_and_a_deep_one_does_not():
     model = eigenlens.PCA(2).fit(X)
     assert copy.copy(model).components_ is model.components_

@@ -126,6 +126,7 @@ def field_names(record: type) -> list[str]:
 def fields_of(value: object) -> Fields:
     """What is saved of an instance of a kind, which is a record or a `Saveable`."""
     if is_record(type(value)):
+        value.__getstate__()  # where a record brings its fields up to date: a running tally adds its waiting rows
         return {name: getattr(value, name) for name in field_names(type(value))}
     return value._saved_state()  # type: ignore[attr-defined]
 
