@@ -9,8 +9,7 @@ from shared_data import dataset
 
 from eigenlens import analyze
 from eigenlens.analysis.statistics.components import choose, fit_and_choose
-from eigenlens.pca.fit import fit
-from eigenlens.solvers.scaling import checked_scale
+from eigenlens.pca.fit import checked_scale, fit
 from eigenlens.stats.noise import noise_edge
 
 
