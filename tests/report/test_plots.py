@@ -16,9 +16,9 @@ from eigenlens.report.bundle import VEGA_LITE
 from eigenlens.report.charts.loadings import peaks_kept
 from eigenlens.report.charts.placement import name_boxes
 from eigenlens.report.charts.scores import score_chart
-from eigenlens.report.charts.style import shortened
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.export import Chart
+from eigenlens.report.style import shortened
 
 
 def texts(svg):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Language, phrase
-from eigenlens.report.charts.style import Spec, records, significant
+from eigenlens.report.style import SHAPES, Spec, records, significant
 from eigenlens.stats.labels import Label
 from eigenlens.stats.tables import sample_indices
 
@@ -214,3 +214,7 @@ def _moments(level: str, scores: Array) -> Spec:
         "spread": significant(size * length / np.sqrt(len(scores) - 1)),
         "correlation": (unit.T @ unit).round(5).tolist(),
     }
+
+
+def can_shape(label: DrawnLabel) -> bool:
+    return label.levels is not None and len(label.levels) <= len(SHAPES)

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from eigenlens.findings import phrase
-from eigenlens.report.charts.points import can_shape
-from eigenlens.report.charts.style import Spec
-from eigenlens.report.cloud import Cloud
+from eigenlens.report.cloud import Cloud, can_shape
+from eigenlens.report.style import Spec
 
 Edit = tuple[list[str | int], object]  # a path into a spec, and its new value
 

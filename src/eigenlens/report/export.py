@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from eigenlens.errors import InputError
 from eigenlens.io.write.outputs import replacing
 from eigenlens.report.bundle import VEGA_LITE
-from eigenlens.report.charts.style import CHINESE_FONTS, FONT, Spec
 from eigenlens.report.page import Figure, Section, render_page
+from eigenlens.report.style import CHINESE_FONTS, FONT, Spec
 
 if TYPE_CHECKING:
     from altair import LayerChart

@@ -17,8 +17,8 @@ from markupsafe import Markup
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding, Language, phrase
 from eigenlens.report.bundle import vega_bundle
-from eigenlens.report.charts.style import Spec
 from eigenlens.report.controls import Choice, Setting, variants
+from eigenlens.report.style import Spec
 from eigenlens.version import __version__
 
 

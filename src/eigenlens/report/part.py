@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from eigenlens.findings import Finding, Language, phrase
 from eigenlens.io.write.tables import LazyTable
-from eigenlens.report.charts.style import Spec
 from eigenlens.report.page import Section
+from eigenlens.report.style import Spec
 
 
 @dataclass(frozen=True, eq=False)

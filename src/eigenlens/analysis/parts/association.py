@@ -6,8 +6,8 @@ from eigenlens.analysis.parts.base import AnalysisPart, View
 from eigenlens.arrays import Array
 from eigenlens.io.write.tables import LazyTable, by_component
 from eigenlens.report.charts.association import MOST_ROWS, association_chart
-from eigenlens.report.charts.style import Spec
 from eigenlens.report.page import Block, Figure, Findings, Grid, Section, Text, percent
+from eigenlens.report.style import Spec
 
 # What a pale row of the chart means, and which samples the chart leaves out.
 BESIDE_THE_CHART = (

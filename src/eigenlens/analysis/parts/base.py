@@ -31,7 +31,8 @@ class View(Say):
 
     @property
     def method_name(self) -> str:
-        return self(f"report_method_{self.method}")
+        code = f"report_method_{self.method}"
+        return self(code) if self.has_phrase(code) else self.method
 
     def has_phrase(self, code: str) -> bool:
         return code in phrases(self.lang)

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 from eigenlens.analysis.parts.base import AnalysisPart, View
 from eigenlens.arrays import Array
-from eigenlens.report.charts.points import can_shape
 from eigenlens.report.charts.scores import score_chart
-from eigenlens.report.charts.style import Spec
-from eigenlens.report.cloud import natural_key
+from eigenlens.report.cloud import can_shape, natural_key
 from eigenlens.report.page import Block, Figure, Grid, Section, Text
+from eigenlens.report.style import Spec
 
 STAGES = ("before", "after")
 

@@ -12,10 +12,10 @@ from eigenlens.arrays import Array
 from eigenlens.io.write.tables import Columns, LazyTable, by_component, named_rows
 from eigenlens.report.charts.arrows import MOST_ARROWS, Arrows, biplot_chart, circle_chart
 from eigenlens.report.charts.loadings import Bars, curves_chart, loadings_chart
-from eigenlens.report.charts.style import Spec
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.controls import Choice, component_choice
 from eigenlens.report.page import Block, Figure, Grid, Number, Section, Text
+from eigenlens.report.style import Spec
 
 BARS_EACH_WAY = 7
 CURVES = 4  # drawn unless others are asked for

@@ -8,8 +8,8 @@ from eigenlens.analysis.parts.base import AnalysisPart, View
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding, Language
 from eigenlens.report.charts.outliers import Distance, outlier_chart
-from eigenlens.report.charts.style import Spec
 from eigenlens.report.page import Block, Figure, Grid, Section, Text
+from eigenlens.report.style import Spec
 
 ROWS_ON_TERMINAL = 5
 

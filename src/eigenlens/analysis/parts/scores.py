@@ -6,8 +6,8 @@ from eigenlens.analysis.parts.base import AnalysisPart, View
 from eigenlens.arrays import Array
 from eigenlens.report.charts.scores import score_chart, score_explorer
 from eigenlens.report.charts.space import space_chart, space_explorer
-from eigenlens.report.charts.style import Spec
 from eigenlens.report.page import Block, Section, Text
+from eigenlens.report.style import Spec
 from eigenlens.stats.labels import Label
 
 

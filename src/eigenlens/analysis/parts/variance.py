@@ -8,9 +8,9 @@ from eigenlens.analysis.parts.base import AnalysisPart, View
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.io.write.tables import Columns, LazyTable
-from eigenlens.report.charts.style import Spec
 from eigenlens.report.charts.variance import NoiseLine, cumulative_chart, scree_chart
 from eigenlens.report.page import Block, Figure, Grid, Number, Section, Text, percent
+from eigenlens.report.style import Spec
 from eigenlens.stats.rules import Verdict
 
 FEWEST_ROWS, MOST_ROWS = 5, 10

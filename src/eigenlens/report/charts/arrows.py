@@ -9,7 +9,8 @@ from eigenlens.arrays import Array
 from eigenlens.findings import phrase
 from eigenlens.report.charts.placement import at, name_layers, segments
 from eigenlens.report.charts.points import point_layer
-from eigenlens.report.charts.style import (
+from eigenlens.report.cloud import Cloud
+from eigenlens.report.style import (
     BLUE,
     DASH,
     GREY,
@@ -22,7 +23,6 @@ from eigenlens.report.charts.style import (
     quantity,
     zero_lines,
 )
-from eigenlens.report.cloud import Cloud
 
 SIDE, NARROW = 390, (270, 270)  # pixels. Fixed, since the names are placed for them
 LEGEND_COLUMNS = 4

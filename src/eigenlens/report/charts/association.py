@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
-from eigenlens.report.charts.style import INK, Spec, chart, inline, named_bands, parameters, quantity, tooltip
+from eigenlens.report.style import INK, Spec, chart, inline, named_bands, parameters, quantity, tooltip
 
 MOST_ROWS = 40
 STAR_LEVELS = (0.05, 0.01, 0.001)

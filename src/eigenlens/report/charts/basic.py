@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eigenlens.report.charts.style import (
+from eigenlens.report.style import (
     BLUE,
     PALETTE,
     Spec,

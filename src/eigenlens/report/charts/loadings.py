@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.basic import BAR_HEIGHT, line_chart
-from eigenlens.report.charts.style import (
+from eigenlens.report.style import (
     BLUE,
     INK,
     RED,

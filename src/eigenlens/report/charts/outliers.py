@@ -8,8 +8,8 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.findings import phrase
 from eigenlens.report.charts.placement import name_layers
-from eigenlens.report.charts.style import BLUE, RED, Spec, category, chart, guide, inline, quantity, tooltip
 from eigenlens.report.cloud import Cloud
+from eigenlens.report.style import BLUE, RED, Spec, category, chart, guide, inline, quantity, tooltip
 
 SIZE, NARROW = (420, 320), (210, 300)  # pixels. Fixed, since the names are placed for them
 NAMED_ROWS = 5

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.report.charts.style import FONT_SIZE, INK, MUTED, Size, Spec, records, shortened, text_width
+from eigenlens.report.style import FONT_SIZE, INK, MUTED, Size, Spec, records, shortened, text_width
 
 LINE_HEIGHT = 1.5 * FONT_SIZE  # as in a Chinese font, which also stands in where there is no Helvetica or Arial
 TOUCHING = 8  # a name farther from its point is tied to it by a line

@@ -4,8 +4,8 @@ import json
 import math
 
 from eigenlens.errors import InputError
-from eigenlens.report.charts.style import BLUE, GREY, PALETTE, SHAPES, Spec, category, quantity, tooltip
-from eigenlens.report.cloud import Cloud, DrawnLabel
+from eigenlens.report.cloud import Cloud, DrawnLabel, can_shape
+from eigenlens.report.style import BLUE, GREY, PALETTE, SHAPES, Spec, category, quantity, tooltip
 
 LEGEND_ROWS = 20
 LABELS_ON_HOVER = 12
@@ -52,10 +52,6 @@ def _shape_channel(label: DrawnLabel) -> Spec:
         )
     is_cross_free = "cross" not in SHAPES[: len(label.levels or ())]
     return _by_level(label, list(SHAPES), "cross" if is_cross_free else _BAR)
-
-
-def can_shape(label: DrawnLabel) -> bool:
-    return label.levels is not None and len(label.levels) <= len(SHAPES)
 
 
 def colour_channel(label: DrawnLabel) -> Spec:

@@ -6,7 +6,10 @@ import numpy as np
 
 from eigenlens.findings import phrase
 from eigenlens.report.charts.points import colour_channel, point_layer
-from eigenlens.report.charts.style import (
+from eigenlens.report.cloud import MOST_COMPONENTS, Cloud
+from eigenlens.report.controls import Choice, Setting, component_choice, label_choices
+from eigenlens.report.page import Figure
+from eigenlens.report.style import (
     FAINT,
     GREY,
     INK,
@@ -20,9 +23,6 @@ from eigenlens.report.charts.style import (
     significant,
     zero_lines,
 )
-from eigenlens.report.cloud import MOST_COMPONENTS, Cloud
-from eigenlens.report.controls import Choice, Setting, component_choice, label_choices
-from eigenlens.report.page import Figure
 
 ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))  # holds 95% of a normal distribution in the plane
 ELLIPSE_STEPS = 72

@@ -7,10 +7,10 @@ import numpy as np
 from eigenlens.findings import phrase
 from eigenlens.report.charts.placement import at, segments
 from eigenlens.report.charts.points import point_layer
-from eigenlens.report.charts.style import GREY, Spec, calculations, chart, derived, parameters, significant
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.controls import Choice, Setting, label_choices
 from eigenlens.report.page import Figure
+from eigenlens.report.style import GREY, Spec, calculations, chart, derived, parameters, significant
 
 TURN, TILT = 30, 20
 WALL_LINES = 5

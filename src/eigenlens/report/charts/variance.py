@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
 from eigenlens.report.charts.basic import line_chart
-from eigenlens.report.charts.style import BLUE, GREY, RED, Spec, category, chart, inline, quantity, tooltip
+from eigenlens.report.style import BLUE, GREY, RED, Spec, category, chart, inline, quantity, tooltip
 
 USUAL_BARS = 20
 MOST_BARS = 100

@@ -5,7 +5,10 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.report.charts.arrows import NARROW, SIDE, Frame
 from eigenlens.report.charts.basic import bar_chart
-from eigenlens.report.charts.style import (
+from eigenlens.report.controls import Setting
+from eigenlens.report.page import Figure
+from eigenlens.report.part import Say
+from eigenlens.report.style import (
     BLUE,
     GREY,
     INK,
@@ -18,9 +21,6 @@ from eigenlens.report.charts.style import (
     parameters,
     zero_lines,
 )
-from eigenlens.report.controls import Setting
-from eigenlens.report.page import Figure
-from eigenlens.report.part import Say
 from eigenlens.tools.explain.derivation import Derivation
 
 MOST_RECTANGLES = 40
