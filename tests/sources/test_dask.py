@@ -6,12 +6,13 @@ import socket
 import subprocess
 import sys
 
+import both_ways
 import numpy as np
 import pytest
 import storage
 from planted import Case, assert_keeps_promise, planted
 
-from eigenlens import PCA, InputError, analyze
+from eigenlens import PCA, InputError, analyze, combat
 from eigenlens.data.streaming import workers
 
 da = pytest.importorskip("dask.array")
@@ -113,6 +114,24 @@ def test_an_analysis_is_fitted_by_the_schedulers_workers(store, client, cluster,
     assert tasks.data and "streamed_scheduler" in [finding.code for finding in result.findings]
     exact = np.linalg.svd(np.log(table) - np.log(table).mean(axis=0), compute_uv=False) ** 2 / 2999
     np.testing.assert_allclose(result.summary.variance.eigenvalues, exact, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("layout", "gaps"), both_ways.LAYOUTS)
+def test_the_workers_correct_batches_in_any_layout(layout, gaps, client, cluster, tmp_path, monkeypatch):
+    both_ways.keep_the_sample_small(monkeypatch)
+    frame = both_ways.amounts(gaps=gaps)
+    path = both_ways.saved(frame, layout, tmp_path)
+    options = {"k": 2, "log": True, "batch": "plate", "keep": "site", "exclude_rows": "s3", **both_ways.reading(layout)}
+    with distributed.get_task_stream(client) as tasks:
+        result = analyze(path, scheduler=cluster.scheduler_address, memory=both_ways.BUDGET, **options)
+    assert len(tasks.data) > 1 and len(result.summary.scores.ids) < both_ways.ROWS / 2
+    rows = frame.drop("s3")
+    expected = combat(np.log1p(rows[both_ways.FEATURES]), rows.plate, rows.site)
+    np.testing.assert_allclose(both_ways.by_sample(result.corrected, layout), expected, 1e-9)
+    if gaps:
+        both_ways.assert_same_table(analyze(path, **options).scores, result.scores, 0.02)
+    else:
+        both_ways.assert_scores_of(expected, result.scores)
 
 
 def test_the_command_takes_a_scheduler(client, cluster, tmp_path):

@@ -62,7 +62,7 @@ def measure(
             more = join_batches([each.keeper.kept() for each in farthest])
             both, scores = join_batches([in_hand, more]), np.concatenate([scores, place(more).scores])
             once_each = np.unique(both.places, return_index=True)[1]
-            in_hand, scores = both.take(once_each), scores[once_each]
+            in_hand, scores = both.take(once_each).without_empty_levels(), scores[once_each]
     return Measured(
         in_hand=in_hand,
         positions=np.arange(rows.count) if is_in_hand(rows) else rows.positions(in_hand.places),

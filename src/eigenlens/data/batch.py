@@ -114,6 +114,10 @@ class Batch:
         """Without the samples at these rising places of the table."""
         return self.take(positions_not_in(self.places, places)) if len(places) else self
 
+    def without_empty_levels(self) -> Self:
+        """With only the levels of its labels that some of its samples have."""
+        return replace(self, labels={name: label.without_empty_levels() for name, label in self.labels.items()})
+
     def take_features(self, columns: Array) -> Self:
         """The features at these positions."""
         if _is_all(columns, len(self.feature_names)):

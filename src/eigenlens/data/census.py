@@ -112,6 +112,17 @@ class Gaps:
         return int(self.per_feature.sum())
 
 
+def first_with_values(rows: Rows, features: Array) -> Array:
+    """For each of these features, the place of the first sample that has a value of it."""
+    places = [np.zeros(0, np.intp)]
+    for batch in rows.batches():
+        is_seen = ~np.isnan(batch.values[:, features])
+        is_found = is_seen.any(axis=0)
+        places.append(batch.places[is_seen[:, is_found].argmax(axis=0)])
+        features = features[~is_found]
+    return np.concatenate(places)
+
+
 class Keeper(Generic[Portion]):
     """Keeps the `count` rows of lowest key among all the parts of a table that it is offered, in their order."""
 

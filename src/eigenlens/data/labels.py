@@ -21,12 +21,12 @@ _MOST_NUMERIC_LEVELS = 100
 def column_label(table: Table, name: str, *, is_category: bool | None = None) -> Label:
     """A column as a label. `is_category` settles a numeric column, otherwise judged by its name and values."""
     if name in table.texts:
-        return _category(name, table.texts[name])
+        return category_label(name, table.texts[name])
     values = table.numbers_of(name)
     if is_category is None or (is_category and len(np.unique(values)) > _MOST_NUMERIC_LEVELS):
         is_category = _are_codes(name, values)
     if is_category:
-        return _category(name, table.texts_of(name), order=values)
+        return category_label(name, table.texts_of(name), order=values)
     return Label.quantity(name, np.where(np.isfinite(values), values, np.nan))
 
 
@@ -34,9 +34,9 @@ def cells_label(name: str, cells: list[str], decimal: str) -> Label:
     """A row of text, such as one of GEO's lines, as a label."""
     texts = text_array(map(clean_text, cells))
     if not holds_numbers(texts.tolist()):
-        return _category(name, texts)
+        return category_label(name, texts)
     values = numbers_in(texts, decimal)
-    return _category(name, texts, order=values) if _are_codes(name, values) else Label.quantity(name, values)
+    return category_label(name, texts, order=values) if _are_codes(name, values) else Label.quantity(name, values)
 
 
 def spelling_findings(labels: Iterable[Label]) -> Iterator[Finding]:
@@ -66,7 +66,7 @@ def _are_codes(name: str, values: Array) -> bool:
     return not said.QUANTITY.fullmatch(words) and levels <= min(_MOST_CODES, max(len(known) / 2, 2))
 
 
-def _category(name: str, cells: Array, order: Array | None = None) -> Label:
+def category_label(name: str, cells: Array, order: Array | None = None) -> Label:
     """Levels in order of first appearance, or of `order`, so that years and codes run upward."""
     texts = cells.tolist()
     distinct = dict.fromkeys(texts if order is None else cells[np.argsort(order, kind="stable")].tolist())

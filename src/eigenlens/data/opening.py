@@ -25,10 +25,10 @@ def open_rows(
     budget = byte_count(options.memory, "--memory") or memory_budget()
     if _may_be_streamed(data, options, budget):
         # Only now, since a small file would wait for these imports.
-        from eigenlens.data.streaming.opening import files_to_stream, stream
+        from eigenlens.data.streaming.opening import files_to_stream, rows_of_files
 
         if files := files_to_stream(data, options, budget, progress, workers):
-            return stream(files, data, options, needs)
+            return rows_of_files(files, data, options, needs)
     if workers:
         raise InputError("--scheduler needs CSV, Parquet, .npy or .h5ad files, which can be read in pieces. Drop it.")
     return read_rows(data, options, needs, progress)

@@ -60,22 +60,22 @@ class Rows(Protocol):
     def without(self, places: Array) -> "Rows":
         """Without the samples at these rising places of the table."""
 
+    def only(self, places: Array) -> "Rows":
+        """The samples at these rising places of the table."""
+
+    def sampling(self, places: Array) -> "Rows":
+        """The same samples, with those at these places of the table in hand too."""
+
     def with_features(self, columns: Array) -> "Rows":
         """With only these features read. The steps so far must treat all features alike."""
 
-    def held(self, purpose: str, places: Array | None = None) -> "HeldRows":
-        """All the samples, or those at these places, in memory. If they do not fit, the error names the `purpose`."""
+    def held(self, purpose: str) -> "HeldRows":
+        """All the samples in memory. If they do not fit, the error names the `purpose`."""
 
 
 def is_in_hand(rows: Rows) -> bool:
     """Whether the sample is every row, so that no pass could tell more."""
     return len(rows.sample) == rows.count
-
-
-def without_samples(sample: Batch, places: Array) -> Batch:
-    """The sample without these rows, and without the levels that only they had."""
-    kept = sample.without(places)
-    return replace(kept, labels={name: label.without_empty_levels() for name, label in kept.labels.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +106,16 @@ class HeldRows:
         return replace(self, sample=step.apply(self.sample))
 
     def without(self, places: Array) -> "HeldRows":
-        return replace(self, sample=without_samples(self.sample, places))
+        return replace(self, sample=self.sample.without(places).without_empty_levels())
+
+    def only(self, places: Array) -> "HeldRows":
+        return replace(self, sample=self.sample.take(self.positions(places)))
+
+    def sampling(self, places: Array) -> "HeldRows":
+        return self
 
     def with_features(self, columns: Array) -> "HeldRows":
         return replace(self, sample=self.sample.take_features(columns))
 
-    def held(self, purpose: str, places: Array | None = None) -> "HeldRows":
-        return self if places is None else HeldRows(self.sample.take(self.positions(places)))
+    def held(self, purpose: str) -> "HeldRows":
+        return self

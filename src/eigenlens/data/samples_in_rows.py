@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, RowNumbers, items_at
 from eigenlens.data.cells import Cells
 from eigenlens.data.interpretation import Interpretation
-from eigenlens.data.labels import column_label
+from eigenlens.data.labels import category_label, column_label
 from eigenlens.findings import Finding
-from eigenlens.io.table import Table, about, made_unique
+from eigenlens.io.table import Table, about, made_unique, numbers_in
 from eigenlens.stats.labels import Label
 
 
@@ -63,6 +65,21 @@ class SamplesInRows:
 
 
 def label_like(like: Label, table: Table) -> Label:
-    """A label of the rows in hand, in other rows of their table."""
-    facts = table.row_facts
-    return column_label(facts if facts and like.name in facts.names else table, like.name, is_category=like.is_category)
+    """A label of the rows in hand, in other rows of their table. It is of the same kind, whatever those hold."""
+    name, table = like.name, _home_of(like.name, table)
+    if like.is_category:
+        return category_label(name, table.texts_of(name))
+    return column_label(table, name, is_category=False)
+
+
+def whole_label(parts: list[Label], in_hand: Table) -> Label:
+    """From what `label_like` gave for every batch. Codes and years run upward, as they do in a table that is held."""
+    label = Label.joined(parts)
+    if label.levels is None or label.name in _home_of(label.name, in_hand).texts:
+        return label
+    rising = items_at(label.levels, np.argsort(numbers_in(label.levels, "."), kind="stable"))
+    return Label.joined([Label(label.name, np.empty(0), tuple(rising)), label])
+
+
+def _home_of(label: str, table: Table) -> Table:
+    return table.row_facts if table.row_facts and label in table.row_facts.names else table

@@ -11,8 +11,8 @@ import numpy as np
 from eigenlens import catalogue
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
-from eigenlens.data.census import Gaps, LeftOut, find_named, on_marked
-from eigenlens.data.rows import Change, HeldRows, Rows
+from eigenlens.data.census import Gaps, LeftOut, find_named, first_with_values, on_marked
+from eigenlens.data.rows import Change, Rows, is_in_hand
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.options import Preparing
@@ -91,7 +91,7 @@ def prepare(rows: Rows, options: Preparing) -> Prepared:
             work = _enough(work.without(decision.unfit)).noting(*decision.findings)
             work = _after(work, decision.step)
     require_size(work.rows.sample, is_training=True)
-    work = _without_newly_empty(work)
+    work = _with_every_feature_in_hand(_without_newly_empty(work))
     scale, reason = choose_scale(work.rows.sample, options.scale, logged=treatment.log)
     if aside := work.supplementary:
         read = work.preparation.read
@@ -131,8 +131,7 @@ def _without_named(work: Prepared, options: Preparing) -> Prepared:
     option = "--supplementary-rows"
     aside = find_named(work.rows, options.supplementary_rows, option, "rows_supplementary", but_for=excluded.places)
     if len(aside.places):
-        sample = work.rows.held(option, aside.places).sample
-        work = replace(work, supplementary=HeldRows(replace(sample, owns_values=False)))
+        work = replace(work, supplementary=work.rows.only(aside.places))
     return _enough(work.without(excluded).without(aside))
 
 
@@ -156,8 +155,19 @@ def _without_newly_empty(work: Prepared) -> Prepared:
     return _enough(work.without(Gaps(work.rows, "empty_in_top_samples").empty))
 
 
+def _with_every_feature_in_hand(work: Prepared) -> Prepared:
+    """The model of the missing cells starts from the sample, which must therefore have a value of each feature."""
+    if not work.with_gaps or is_in_hand(work.rows):
+        return work
+    if not len(unseen := np.flatnonzero(np.isnan(work.rows.sample.values).all(axis=0))):
+        return work
+    places = first_with_values(work.rows, unseen)
+    written = {name: rows.sampling(places) for name, rows in work.written.items()}
+    return replace(work, rows=work.rows.sampling(places), written=written)
+
+
 def _enough(work: Prepared) -> Prepared:
-    if (count := len(work.rows.sample)) < 2:
+    if (count := work.rows.count) < 2:
         raise InputError(
             f"{work.rows.sample.schema.source} has {'only one' if count else 'no'} sample with values to analyse, and "
             "PCA needs at least two. Check --samples-in, and which samples are empty or excluded."
@@ -166,7 +176,7 @@ def _enough(work: Prepared) -> Prepared:
 
 
 def _any_left(work: Prepared) -> Prepared:
-    if not len(work.rows.sample):
+    if not work.rows.count:
         source = work.rows.sample.schema.source
         raise InputError(f"{source}: none of the samples to project has a value in the model's columns.")
     return work

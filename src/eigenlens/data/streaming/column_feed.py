@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, row_ranges
 from eigenlens.data.batch import Batch, Schema, items_at
+from eigenlens.data.cells import LARGEST
 from eigenlens.data.interpretation import Interpretation, Joined
 from eigenlens.data.samples_in_columns import SamplesInColumns
 from eigenlens.data.streaming.files import Files
@@ -25,6 +26,7 @@ def stream_columns(files: Files, survey: Survey, understood: Interpretation) -> 
     if not isinstance(understood.table.numbers, np.ndarray):
         raise files.refusal("--samples-in columns of a sparse table")
     turner, has_gaps = SamplesInColumns(understood), False
+    is_too_large = np.zeros(len(turner.samples), bool)  # such a sample must be in hand, where sizes are checked
     joined = understood.join_sheet(turner.samples, files.name) if understood.match else Joined()
 
     def blocks() -> Iterator[Array]:
@@ -32,11 +34,13 @@ def stream_columns(files: Files, survey: Survey, understood: Interpretation) -> 
         tables = (table for _, table in survey.retyped_tables(turner.samples)("step_turning"))
         for block in turner.blocks(tables, survey.n_rows):
             has_gaps = has_gaps or block.missing_cells() is not None
+            is_too_large[(abs(block.values) > LARGEST).any(axis=1)] = True
             yield block.values
 
     # Exact integers beside float32 columns need float64.
     copy = TurnedCopy(blocks(), FLOAT64 if understood.table.integers else understood.table.numbers.dtype)
-    places = sample_indices(copy.shape[0], sample_size(8 * copy.shape[1], files.budget))
+    size = sample_size(8 * copy.shape[1], files.budget)
+    places = np.union1d(sample_indices(copy.shape[0], size), np.flatnonzero(is_too_large)[:size])
     sample, on_table = turner.sample(copy.rows(places), places, owns_values=True)
     sample, on_labels = understood.describe(sample, joined)
     sample = replace(sample, schema=replace(sample.schema, source=files.name))
@@ -51,7 +55,7 @@ def stream_columns(files: Files, survey: Survey, understood: Interpretation) -> 
         ids=turner.samples,
         whole_labels={name: every_label[name] for name in sample.labels},
     )
-    return StreamedRows(feed, sample, np.arange(copy.shape[1])).with_features(turner.wanted_features(sample))
+    return StreamedRows(feed, sample, np.arange(copy.shape[1]), size).with_features(turner.wanted_features(sample))
 
 
 @dataclass(kw_only=True)

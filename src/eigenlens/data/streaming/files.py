@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -78,10 +78,15 @@ class Files:
                     start += table.n_rows
                     self.progress(activity, min(start, total), total)
 
-    def digest(self) -> str:
-        """That of the file, or of the files' digests in order."""
+    def stamped(self, table: Table) -> Table:
+        """Rows from a pass, with the files' paths, findings and digest. That of several is the digest of theirs."""
         digests = [part.digest() for part in self.parts]
-        return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+        return replace(
+            table,
+            findings=(*self.parts[0].findings, *table.findings),
+            paths=tuple(part.path for part in self.parts),
+            sha256=digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest(),
+        )
 
     def refusal(self, purpose: str) -> InputError:
         return InputError(

@@ -5,19 +5,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from eigenlens.data.held import rows_of_table
 from eigenlens.data.interpretation import Needs, interpret
+from eigenlens.data.rows import Rows
 from eigenlens.data.sample_sheet import listed_rows_finder, read_sheet
 from eigenlens.data.streaming.column_feed import stream_columns
 from eigenlens.data.streaming.files import Files
 from eigenlens.data.streaming.row_feed import stream_rows
-from eigenlens.data.streaming.rows import StreamedRows
 from eigenlens.data.streaming.survey import Survey
 from eigenlens.errors import InputError
 from eigenlens.io.cells import clean_text
 from eigenlens.io.opening import find_files, open_file, open_files
 from eigenlens.io.retyping import retyped
 from eigenlens.io.scan import Scan
-from eigenlens.io.table import Table
+from eigenlens.io.table import Table, concatenate
 from eigenlens.options import Options
 from eigenlens.progress import Progress
 from eigenlens.sources.stream import Workers
@@ -47,24 +48,34 @@ def files_to_stream(
         return None
 
 
-def stream(files: Files, data: object, options: Options, needs: Needs) -> StreamedRows:
-    if needs.all_rows_for and (files.workers or (options.top_variable is None and not files.fit_in_memory)):
+def rows_of_files(files: Files, data: object, options: Options, needs: Needs) -> Rows:
+    """Streamed, unless the run needs them all at once and they fit."""
+    if needs.all_rows_for and files.fit_in_memory and not files.workers:
+        table = files.stamped(concatenate(table for _, table in files.tables("step_reading")))
+        table = retyped(replace(table, source=files.name))
+        return rows_of_table(table, _within_scan(data, table, options, needs), needs)
+    # The most variable features alone may still fit.
+    if needs.all_rows_for and (files.workers or options.top_variable is None):
         raise files.refusal(needs.all_rows_for)
-    survey = Survey(files, _names_of_rows(files.parts[0].blank, options, needs))
+    header = set(files.parts[0].blank.names)  # what it lacks is a row, where the samples are in columns
+    survey = Survey(files, _names_given(options, needs) - header, set(needs.features or ()) - header)
     sheet = None if options.samples is None else read_sheet(options.samples, survey.sample.table)
     if sheet is not None:
         survey.include_some(listed_rows_finder(sheet))  # it is matched on the sample
     table = retyped(survey.sample.table)
-    if isinstance(data, Scan):
-        named = {*options.label, *needs.labels, *(needs.features or ()), options.id}
-        wanted = {*data.picked, *data.ids, *data.files[0].row_names, *named}
-        options = replace(options, ignore=(*options.ignore, *(name for name in table.slots if name not in wanted)))
-    understood = interpret(table, survey.n_rows, options, sheet, needs)
+    understood = interpret(table, survey.n_rows, _within_scan(data, table, options, needs), sheet, needs)
     return (stream_rows if understood.samples_in == "rows" else stream_columns)(files, survey, understood)
 
 
-def _names_of_rows(head: Table, options: Options, needs: Needs) -> set[str]:
-    """What the options or a model name, and the header lacks. With the samples in columns, those are rows."""
+def _within_scan(data: object, table: Table, options: Options, needs: Needs) -> Options:
+    """Ignoring the columns of numbers that a scan leaves out, unless the run names them."""
+    if not isinstance(data, Scan):
+        return options
+    named = {*options.label, *needs.labels, *(needs.features or ()), options.id}
+    wanted = {*data.picked, *data.ids, *data.files[0].row_names, *named}
+    return replace(options, ignore=(*options.ignore, *(name for name in table.slots if name not in wanted)))
+
+
+def _names_given(options: Options, needs: Needs) -> set[str]:
     given = (*options.label, *options.ignore, *options.measure, *needs.labels)
-    names = {clean_text(part) for name in given for part in (name, *name.split(","))}
-    return {*names, *(needs.features or ())} - {*head.names}
+    return {clean_text(part) for name in given for part in (name, *name.split(","))}

@@ -10,7 +10,7 @@ from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, LazyLabels, items_at
 from eigenlens.data.cells import Cells, find_codes, on_codes, without_codes
 from eigenlens.data.interpretation import Interpretation, Joined
-from eigenlens.data.samples_in_rows import SamplesInRows, label_like
+from eigenlens.data.samples_in_rows import SamplesInRows, label_like, whole_label
 from eigenlens.data.streaming.files import Files
 from eigenlens.data.streaming.rows import Feed, StreamedRows
 from eigenlens.data.streaming.survey import Excerpt, Survey, with_lows
@@ -32,7 +32,7 @@ def stream_rows(files: Files, survey: Survey, understood: Interpretation) -> Str
     feed.on_table, feed.on_labels = on_table, on_labels
     feed.sample_labels, feed.whole_labels = sample.labels, dict(joined.labels)
     sample = replace(sample, schema=replace(sample.schema, source=files.name))
-    return StreamedRows(feed, sample, np.arange(len(feed.names)))
+    return StreamedRows(feed, sample, np.arange(len(feed.names)), len(sample))
 
 
 class _RowFeed(Feed):
@@ -80,9 +80,7 @@ class _RowFeed(Feed):
         for excerpt in self._excerpts("step_preparing") if parts else ():
             for name, own in parts.items():
                 own.append(self._label(excerpt, name))
-        for name, own in parts.items():
-            # The sample's levels come first, since codes and years are in rising order there.
-            self.whole_labels[name] = Label.joined([self.sample_labels[name].take(slice(0)), *own])
+        self.whole_labels |= {name: whole_label(own, self.reader.understood.table) for name, own in parts.items()}
         return {name: self.whole_labels[name] for name in names}
 
     def _label(self, excerpt: Excerpt, name: str) -> Label:

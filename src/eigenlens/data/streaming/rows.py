@@ -9,11 +9,12 @@ import numpy as np
 
 from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch, RowNumbers, Schema, items_at, join_batches, positions_not_in
-from eigenlens.data.rows import Change, HeldRows, without_samples
+from eigenlens.data.rows import Change, HeldRows, Rows, is_in_hand
 from eigenlens.data.streaming.files import BYTES_PER_ROW, COPIES, Files
 from eigenlens.findings import Finding
 from eigenlens.sources.stream import Piece, StreamSource
 from eigenlens.stats.labels import Label
+from eigenlens.stats.tables import sample_indices
 
 
 class Feed(ABC):
@@ -46,6 +47,7 @@ class StreamedRows:
     feed: Feed
     sample: Batch
     features: Array  # those of the feed that are read
+    sample_size: int  # to draw anew, when under half of the sample is left
     steps: tuple[Change, ...] = ()
     dropped: Array = field(default_factory=lambda: np.zeros(0, np.intp))  # rising places
 
@@ -85,22 +87,32 @@ class StreamedRows:
         return replace(self, sample=step.apply(self.sample), steps=(*self.steps, step))
 
     def without(self, places: Array) -> "StreamedRows":
-        return replace(self, sample=without_samples(self.sample, places), dropped=np.union1d(self.dropped, places))
+        sample = self.sample.without(places).without_empty_levels()
+        rows = replace(self, sample=sample, dropped=np.union1d(self.dropped, places))
+        if len(sample) >= min(rows.count, self.sample_size / 2):
+            return rows
+        left = np.delete(np.arange(self.feed.count), rows.dropped)
+        return rows.sampling(left[sample_indices(len(left), self.sample_size)])
+
+    def sampling(self, places: Array) -> "StreamedRows":
+        wanted = np.setdiff1d(places, self.sample.places)
+        more = (batch.take(np.flatnonzero(np.isin(batch.places, wanted))) for batch in self.batches())
+        both = join_batches([self.sample, *filter(len, more)])
+        return replace(self, sample=both.take(np.argsort(both.places)).without_empty_levels())
+
+    def only(self, places: Array) -> Rows:
+        rows = self.without(np.delete(np.arange(self.feed.count), places))
+        return HeldRows(rows.sample) if is_in_hand(rows) else rows
 
     def with_features(self, columns: Array) -> "StreamedRows":
         return replace(self, sample=self.sample.take_features(columns), features=self.features[columns])
 
-    def held(self, purpose: str, places: Array | None = None) -> HeldRows:
+    def held(self, purpose: str) -> HeldRows:
         row_bytes = COPIES * self.sample.stored_cells.nbytes / len(self.sample) + BYTES_PER_ROW
-        if row_bytes * (self.count if places is None else len(places)) > self.feed.files.budget:
+        if row_bytes * self.count > self.feed.files.budget:
             raise self.feed.files.refusal(purpose)
-        parts = []
-        for batch in self.batches():
-            if places is None:
-                parts.append(batch)
-            elif len(rows := np.flatnonzero(np.isin(batch.places, places))):
-                parts.append(batch.take(rows))
-        return HeldRows(join_batches(parts), self.findings)
+        self.feed.labels(list(self.sample.labels))  # from here on every batch has all the levels, in their order
+        return HeldRows(join_batches(list(self.batches())).without_empty_levels(), self.findings)
 
 
 class _Source(StreamSource):

@@ -20,7 +20,8 @@ SAMPLE_BYTES, MOST_SAMPLED = 2**26, 50_000
 SAMPLED_CELLS, FEWEST_SAMPLED, ENOUGH_SAMPLED = 2_000_000, 200, 20_000
 FEWEST_VERY_WIDE = 30  # rows so long that the usual fewest would take over a quarter of the budget
 FIRST_ROWS = 10  # a column that counts the rows is told by its first values
-ALWAYS = -1.0  # the key of a row that the sample must have; the others' are from 0 to 1
+# The keys of the rows that the sample takes first. The others' are from 0 to 1.
+ALWAYS, OF_A_FEATURE = -2.0, -1.0
 
 
 class Excerpt(NamedTuple):
@@ -42,9 +43,12 @@ class Excerpt(NamedTuple):
 
 
 class Survey:
-    """The sample has every row that a choice could depend on, and those with one of the `names` in a text cell."""
+    """The sample has every row that a choice could depend on, and those with one of the `names` in a text cell.
 
-    def __init__(self, files: Files, names: Collection[str]) -> None:
+    As far as it has room, it also has those with one of a model's `features`.
+    """
+
+    def __init__(self, files: Files, names: Collection[str], features: Collection[str]) -> None:
         width, self._files = len(files.parts[0].blank.slots), files
         self.n_rows = 0
         self.has_gaps = np.zeros(width, bool)  # for each numeric column
@@ -55,20 +59,13 @@ class Survey:
         random, findings = np.random.default_rng(0), dict[str, Finding]()
         for start, table in files.tables("step_surveying"):
             keys, self.n_rows = random.random(table.n_rows), start + table.n_rows
+            keys[_rows_with(features, table)] = OF_A_FEATURE
             keys[: max(FIRST_ROWS - start, 0)] = ALWAYS
-            keys[self._telling_rows(table)] = ALWAYS
-            for cells in table.texts.values() if names else ():
-                keys[[cell in names for cell in cells]] = ALWAYS
+            keys[[*self._telling_rows(table), *_rows_with(names, table)]] = ALWAYS
             findings = {finding.code: finding for finding in table.findings} | findings
             keeper.offer(Excerpt.of(start, table), keys)
         places, table = keeper.kept()
-        table = replace(
-            table,
-            findings=(*files.parts[0].findings, *findings.values()),
-            paths=tuple(part.path for part in files.parts),
-            sha256=files.digest(),
-        )
-        self.sample = Excerpt(places, table)
+        self.sample = Excerpt(places, files.stamped(replace(table, findings=tuple(findings.values()))))
 
     def include_some(self, find_rows: Callable[[Table], list[int]]) -> None:
         """If the sample has none of the rows that a function finds, add some."""
@@ -105,9 +102,14 @@ class Survey:
         return rows
 
 
+def _rows_with(names: Collection[str], table: Table) -> list[int]:
+    return [row for cells in table.texts.values() for row, cell in enumerate(cells) if cell in names] if names else []
+
+
 def _retyped(files: Files, spellings: dict[str, Spelling], activity: str) -> Iterator[Excerpt]:
     for start, table in files.tables(activity):
-        yield Excerpt.of(start, as_numbers(replace(table, owns_numbers=False), spellings))
+        # Its labels are read after its measurements are taken, so taking those must leave it as it is.
+        yield Excerpt.of(start, replace(as_numbers(table, spellings), owns_numbers=False))
 
 
 def sample_size(row_bytes: float, budget: int) -> int:

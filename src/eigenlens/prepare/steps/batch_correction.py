@@ -67,6 +67,12 @@ class BatchCorrection(Step):
             traces={**batch.traces, UNCORRECTED: batch.values},
         )
 
+    def unfit_among(self, rows: Rows) -> None:
+        """A label that is missing or unknown is refused. Only here are all the rows seen together, to say which."""
+        spelt = [_label_name(rows.sample, name) for name in self.labels]
+        batches, *kept = self.as_fitted(dict(zip(self.labels, map(rows.labels(spelt).__getitem__, spelt), strict=True)))
+        self.correction.design(rows.count, batches, dict(zip(self.correction.kept, kept, strict=True)))
+
     def undo(self, batch: Batch, cell: Cell) -> Cell:
         batches, kept = self.design(batch, np.full(len(cell.values), cell.row))
         own = self.correction.of_features(slice(cell.column, cell.column + 1))
