@@ -149,7 +149,6 @@ def test_frames(library):
     module = pytest.importorskip(library)
     dataset = load(module.table(COLUMNS) if library == "pyarrow" else module.DataFrame(COLUMNS))
     assert_is_the_table(dataset)
-    assert dataset.frame_library == library
 
 
 def test_pandas_index_dtypes_and_repeated_names(tmp_path):

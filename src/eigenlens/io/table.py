@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -73,7 +73,6 @@ class Table:
     column_facts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     display_names: Mapping[str, str] | None = None
     owns_numbers: bool = True
-    frame_library: str | None = None
     paths: tuple[Path, ...] = ()
     sha256: str | None = None
     findings: tuple[Finding, ...] = ()
@@ -191,17 +190,25 @@ def odd_cells_in(name: str, cells: Array, numbers: Array) -> list[OddCell]:
 
 def concatenate(tables: Iterable[Table]) -> Table:
     """The rows of tables with the same columns. A generator's dense numbers are let go as soon as they are copied."""
-    stack, rest = _Stack(), list[Table]()
+    rest: list[Table] = []
     odd_cells: list[OddCell] = []
-    for table in tables:
-        check_memory(stack.bytes_with(table), table.source)
-        odd_cells += [cell._replace(row=cell.row + stack.n_rows) for cell in table.odd_cells]
-        stack.append(table.numbers)
-        integers = {name: table.numbers_of(name) for name in (rest[0] if rest else table).integers}
-        rest.append(replace(table, numbers=np.empty((0, 0)), integers=integers))
+
+    def numbers_of_each() -> Iterator[Matrix]:
+        """Meanwhile all else is put by."""
+        n_rows = 0
+        for table in tables:
+            odd_cells.extend(cell._replace(row=cell.row + n_rows) for cell in table.odd_cells)
+            integers = {name: table.numbers_of(name) for name in (rest[0] if rest else table).integers}
+            rest.append(replace(table, numbers=np.empty((0, 0)), integers=integers))
+            n_rows += table.n_rows
+            if isinstance(table.numbers, np.ndarray):
+                check_memory(n_rows * len(table.names) * table.numbers.itemsize, table.source)
+            yield table.numbers
+
+    numbers = _stacked(numbers_of_each())
     return replace(
         rest[0],
-        numbers=stack.joined(),
+        numbers=numbers,
         texts=_joined_columns([table.texts for table in rest]),
         integers=_joined_columns([table.integers for table in rest]),
         odd_cells=odd_cells,
@@ -222,43 +229,22 @@ def _joined_facts(parts: list[Table | None]) -> Table | None:
     return concatenate(facts) if are_alike and len(facts) == len(parts) else None
 
 
-class _Stack:
-    """Matrices under one another. Dense ones go into one array that grows in place, until a sparse one comes."""
+def _stacked(parts: Iterator[Matrix]) -> Matrix:
+    """Sparse if any part is. Otherwise one array, which grows in place."""
+    dense, n_rows = np.empty((0, 0), np.float32), 0
+    for part in parts:
+        if not isinstance(part, np.ndarray):
+            from scipy.sparse import csr_array, vstack
 
-    def __init__(self) -> None:
-        self.n_rows = 0
-        self._dense: Array = np.empty((0, 0), np.float32)
-        self._dense_rows = 0
-        self._later: list[Matrix] = []
-
-    def bytes_with(self, table: Table) -> int:
-        """What the dense rows would take with this table's, counting a cell of text as a number."""
-        if not isinstance(table.numbers, np.ndarray):
-            return 0
-        return (self._dense_rows + table.n_rows) * len(table.names) * table.numbers.itemsize
-
-    def append(self, numbers: Matrix) -> None:
-        start, self.n_rows = self.n_rows, self.n_rows + numbers.shape[0]
-        if self._later or not isinstance(numbers, np.ndarray):
-            self._later.append(numbers)
-            return
-        self._dense = self._dense.astype(np.result_type(self._dense, numbers), copy=False)
-        self._dense.resize((self._room_for(self.n_rows), numbers.shape[1]), refcheck=False)
-        self._dense[start : self.n_rows] = numbers
-        self._dense_rows = self.n_rows
-
-    def joined(self) -> Matrix:
-        self._dense.resize((self._dense_rows, self._dense.shape[1]), refcheck=False)
-        if not self._later:
-            return self._dense
-        from scipy.sparse import csr_array, vstack
-
-        parts = [self._dense, *self._later] if self._dense_rows else self._later
-        return vstack([csr_array(part) for part in parts], "csr")
-
-    def _room_for(self, n_rows: int) -> int:
-        room = len(self._dense)
-        return room if n_rows <= room else max(n_rows, room * 9 // 8)
+            earlier = [dense[:n_rows]] if n_rows else []
+            return vstack([csr_array(each) for each in (*earlier, part, *parts)], "csr")
+        start, n_rows = n_rows, n_rows + len(part)
+        room = len(dense) if n_rows <= len(dense) else max(n_rows, len(dense) * 9 // 8)
+        dense = dense.astype(np.result_type(dense, part), copy=False)
+        dense.resize((room, part.shape[1]), refcheck=False)
+        dense[start:n_rows] = part
+    dense.resize((n_rows, dense.shape[1]), refcheck=False)
+    return dense
 
 
 def column_names(header: Sequence[str], source: str) -> tuple[list[str], frozenset[str], list[Finding]]:

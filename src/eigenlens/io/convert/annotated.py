@@ -46,7 +46,6 @@ def annotated_table(values: Matrix, obs: DataFrame, var: DataFrame, source: str,
         hint="expression",
         row_facts=pandas_table(obs.reset_index(drop=True), source) if len(obs.columns) else None,
         display_names=dict(zip(table.slots, map(str, var[symbol]), strict=True)) if symbol else None,
-        frame_library="pandas",
     )
 
 

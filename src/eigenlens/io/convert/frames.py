@@ -33,7 +33,7 @@ def frame_table(data: Any, source: str) -> Table | None:
     from eigenlens.io.convert.arrow import arrow_batches
 
     table = concatenate(arrow_batches(frame.to_arrow().to_batches(), source))
-    return replace(table, format="frame", frame_library="polars" if frame.implementation.is_polars() else "pyarrow")
+    return replace(table, format="frame")
 
 
 def pandas_table(frame: DataFrame, source: str) -> Table:
@@ -58,7 +58,6 @@ def pandas_table(frame: DataFrame, source: str) -> Table:
         unnamed=unnamed,
         format="frame",
         owns_numbers=False,
-        frame_library="pandas",
         findings=tuple(findings),
     )
 

@@ -116,7 +116,7 @@ class H5adReader(Reader):
         obs, var = read_elem(store["obs"]), read_elem(store["var"])
         if values.shape != (len(obs), len(var)):
             raise ValueError("its matrix does not have a row for each cell and a column for each gene")
-        return replace(annotated_table(values, obs, var, self.source, owned=True), frame_library=None)
+        return annotated_table(values, obs, var, self.source, owned=True)
 
 
 @contextmanager
