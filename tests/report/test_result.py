@@ -41,7 +41,7 @@ HEIGHTS = Heights(heights=np.array([1.5, np.nan, 2]), findings=(Finding("lda_not
 
 
 def result_of(*parts, **fields):
-    return Result(say=Say("en"), title="People", parts=parts, **fields)
+    return Result(say=Say("en"), title="People", parts=parts, removes_stale=True, **fields)
 
 
 def names_in(folder):

@@ -252,7 +252,7 @@ def test_the_command_writes_what_the_function_gives(small, tmp_path, capsys, lan
     X, result = small
     path, out = npy(X, tmp_path), tmp_path / "out"
     assert main(["compress", str(path), "--recall", "0.9", "-o", str(out), "--json", "--lang", lang]) == 0
-    assert json.loads(capsys.readouterr().out) == result.to_dict(lang) | {"checksums": {}}
+    assert json.loads(capsys.readouterr().out) == result.to_dict(lang)
     assert np.array_equal(np.load(out / "vectors.npy"), result.vectors)
     assert title in (out / "report.html").read_text(encoding="utf-8")
     assert main(["project", str(out / "model.npz"), str(path), "-o", str(tmp_path / "new")]) == 0
@@ -327,3 +327,13 @@ def test_bad_files_are_named(small, tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             compress(tmp_path / f"{name}.npy")
+
+
+def test_the_tables_of_an_analysis_in_the_same_folder_stay(tmp_path):
+    data, out = tmp_path / "x.npy", tmp_path / "out"
+    np.save(data, np.random.default_rng(0).normal(size=(150, 4)))
+    assert main([str(data), "-o", str(out)]) == 0
+    tables = {path: path.read_bytes() for path in out.glob("*.csv")}
+    assert main(["compress", str(data), "-o", str(out)]) == 0
+    assert out / "loadings.csv" in tables
+    assert {path: path.read_bytes() for path in out.glob("*.csv")} == tables

@@ -95,6 +95,7 @@ class Summary:
             last_keys=("findings", "top_features", "association", "batch", "outliers", *_own_names(), "methods"),
             model=None if view.is_projection else model,
             inputs=(*inputs, *data.inputs),
+            removes_stale=True,
         )
 
     def view(self, lang: Language) -> View:

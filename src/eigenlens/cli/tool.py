@@ -8,11 +8,10 @@ from eigenlens.cli.process import plan_for_one_fit
 from eigenlens.cli.terminal import steps
 from eigenlens.findings import Language
 from eigenlens.language import language
-from eigenlens.options import OptionGroup
+from eigenlens.options import OptionGroup, input_paths
 from eigenlens.progress import Progress
 from eigenlens.report.part import Say
 from eigenlens.report.result import Result, check_folder
-from eigenlens.tools.inputs import files_read
 
 Data = TypeVar("Data", str, Path)
 Chosen = TypeVar("Chosen", bound=OptionGroup)
@@ -33,7 +32,7 @@ def run_tool(
     with steps(say.lang) as progress:
         progress("step_reading")
         plan_for_one_fit()
-        check_folder(folder, files_read(data, options), files)
+        check_folder(folder, input_paths(data, options), files)
         result = job(data, options, say, progress)
         progress("step_writing")
         written = result.write(folder)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 
 from eigenlens.findings import Finding, Language, phrase
 from eigenlens.io import model_file
-from eigenlens.io.write.outputs import PathLike, output_folder, replacing, write_text
+from eigenlens.io.write.outputs import PathLike, checksum, output_folder, replacing, write_text
 from eigenlens.io.write.tables import LazyTable
 from eigenlens.json_values import JSON
 from eigenlens.report.console import printable
@@ -46,6 +47,7 @@ class Result(Generic[S]):
     last_keys: Sequence[str] = ()  # summary.json ends with these, which are null where no part gives them
     model: object = None  # saved as model.npz
     inputs: Sequence[PathLike] = ()  # the files that were read, which are never overwritten
+    removes_stale: bool = False  # it lists its files' checksums, and removes the files that an earlier run so listed
 
     def json(self) -> dict[str, JSON]:
         """The content of summary.json, less the checksums."""
@@ -84,14 +86,16 @@ class Result(Generic[S]):
         return {f"{name}.{format}": Chart(spec).to_bytes(format) for name, spec in charts.items()}
 
     def write(self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False) -> Written:
-        """Write every file or none, and remove what an earlier run wrote there that this one does not."""
+        """Write every file or none."""
+        from eigenlens.io.write.csv import write_csv_blocks  # pyarrow is slow to load
+
         files = {name: write for part in self.parts for name, write in part.files().items()}
         tables = {f"{name}.csv": table for name, table in self.tables().items() if all_tables or not table.detail}
         with output_folder(folder, self.inputs) as outputs:
             outputs.check(PAGE, SUMMARY, *tables, *files)
             outputs.text(PAGE, self.page())
             for name, table in tables.items():
-                outputs.table(name, table)
+                write_csv_blocks(outputs.path(name), table.blocks())
             for name, write in files.items():
                 write(outputs.path(name))
             if self.model is not None:
@@ -99,7 +103,13 @@ class Result(Generic[S]):
             if figures:
                 for name, image in self.figures(figures).items():
                     outputs.path(f"figures/{name}").write_bytes(image)
-            summary = outputs.summary(self.json(), never_stale=[*_NEVER_STALE, *files])
+            summary = self.json()
+            if self.removes_stale:
+                optional = [name for name in outputs.names if name not in (*_NEVER_STALE, *files)]
+                summary["checksums"] = {name: checksum(outputs.path(name)) for name in optional}
+                with suppress(OSError, LookupError, TypeError, ValueError):  # no earlier run, or no readable one
+                    outputs.retire(dict(json.loads((outputs.folder / SUMMARY).read_bytes())["checksums"]))
+            outputs.text(SUMMARY, json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
         return Written(outputs.folder, outputs.names, summary)
 
     def write_page(self, folder: PathLike, name: str) -> Written:

@@ -1,16 +1,13 @@
 """Files that appear whole or not at all, and never in place of an input."""
 
-import json
 import os
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eigenlens.errors import InputError
 from eigenlens.io.write.drafts import Drafts, draft_folder
-from eigenlens.io.write.tables import LazyTable
-from eigenlens.json_values import JSON
 from eigenlens.signals import uninterrupted, unwinding_before_ending
 
 PathLike = str | os.PathLike
@@ -60,20 +57,6 @@ class Outputs:
 
     def text(self, name: str, text: str) -> None:
         write_text(self.path(name), text)
-
-    def table(self, name: str, table: LazyTable) -> None:
-        from eigenlens.io.write.csv import write_csv_blocks  # pyarrow is slow to load
-
-        write_csv_blocks(self.path(name), table.blocks())
-
-    def summary(self, content: Mapping[str, JSON], never_stale: Collection[str]) -> dict[str, JSON]:
-        """Write summary.json, last. It lists this run's optional files, so that the next run can retire them."""
-        optional = [name for name in self.names if name not in never_stale]
-        listed: dict[str, JSON] = {**content, "checksums": {name: checksum(self.path(name)) for name in optional}}
-        self.text("summary.json", json.dumps(listed, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
-        with suppress(OSError, LookupError, TypeError, ValueError):  # there may be no earlier run, or no readable one
-            self.retire(dict(json.loads((self.folder / "summary.json").read_text(encoding="utf-8"))["checksums"]))
-        return listed
 
     def retire(self, earlier: Mapping[str, int]) -> None:
         """On success, remove these files of an earlier run, unless their `checksum` shows a change since."""

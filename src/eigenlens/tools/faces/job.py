@@ -10,6 +10,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Level
 from eigenlens.io import model_file
 from eigenlens.io.table import about
+from eigenlens.options import input_paths
 from eigenlens.progress import Progress
 from eigenlens.report.part import Say
 from eigenlens.report.result import Result
@@ -17,7 +18,6 @@ from eigenlens.tools.faces.images import Album, read_images
 from eigenlens.tools.faces.model import LEAST_USEFUL_ACCURACY, FaceModel, Matches, fit_faces
 from eigenlens.tools.faces.options import FaceOptions
 from eigenlens.tools.faces.parts import EigenfacesPart, NewImagesPart, TrainingImagesPart
-from eigenlens.tools.inputs import files_read
 
 
 def run(images: Path, options: FaceOptions, say: Say, progress: Progress) -> Result[Say]:
@@ -25,7 +25,7 @@ def run(images: Path, options: FaceOptions, say: Say, progress: Progress) -> Res
     saved = _load(options.model) if options.model else None
     album, name = read_images(images, options.resize), images.resolve().name
     progress("step_fitting")
-    inputs = files_read(images, options)
+    inputs = input_paths(images, options)
     if saved:
         parts = [identify(album, name, saved)]
         return Result(say=say, parts=parts, title=say("faces_title"), subtitle=name, inputs=inputs)

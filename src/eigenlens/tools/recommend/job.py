@@ -5,10 +5,10 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.io import model_file
 from eigenlens.io.write.outputs import PathLike
+from eigenlens.options import input_paths
 from eigenlens.progress import Progress
 from eigenlens.report.part import Part, Say
 from eigenlens.report.result import Result
-from eigenlens.tools.inputs import files_read
 from eigenlens.tools.recommend.answers import SHOWN_ROWS, best_items, known_users, new_users, predictions, similar_items
 from eigenlens.tools.recommend.model_part import RatingModelPart
 from eigenlens.tools.recommend.options import RecommendOptions
@@ -48,7 +48,8 @@ def run(path: PathLike, options: RecommendOptions, say: Say, progress: Progress)
         title=say("ratings_title"),
         subtitle=ratings.source,
         model=None if options.model else recommender,
-        inputs=files_read(path, options),
+        inputs=input_paths(path, options),
+        removes_stale=True,
     )
 
 
