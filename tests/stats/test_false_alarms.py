@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from both_ways import keep_the_sample_small
 from shared_data import dataset
 
 import eigenlens
@@ -69,6 +70,31 @@ def test_new_rows_are_flagged_as_seldom_after_a_batch_correction(sizes, p):
         )
         flags.append(flagged(analyze(training, batch="batch").project(new)).reshape(6, -1))
     assert 0.01 <= np.mean(flags) <= 0.04 and np.mean(flags, axis=(0, 1))[: sizes[0]].mean() <= 0.08
+
+
+@pytest.mark.parametrize(
+    ("sizes", "options"),
+    [((10,) * 120, {}), ((4, 11, 25) * 30, {"keep": "group", "top_variable": 50}), ((5, 5, 600, 600), {})],
+)
+def test_new_rows_are_flagged_as_seldom_when_the_sample_of_a_stream_misses_small_batches(
+    sizes, options, tmp_path, monkeypatch
+):
+    keep_the_sample_small(monkeypatch)
+    batches, flags = np.repeat(np.arange(len(sizes)), sizes), []
+    for seed in range(3):
+        draw, shifts = population(60, 3, seed), np.random.default_rng(seed + 100).normal(size=(len(sizes), 60))
+        training, new = (
+            pd.DataFrame(draw(len(rows)) + shifts[rows])
+            .add_prefix("c")
+            .assign(batch=[f"b{i}" for i in rows], group=np.resize(["u", "v"], len(rows)))
+            for rows in (batches, np.concatenate([batches, np.zeros(100, int)]))
+        )
+        training.to_parquet(tmp_path / "t.parquet")
+        streamed = analyze(tmp_path / "t.parquet", batch="batch", memory="400KB", **options)
+        assert len(streamed.summary.scores.ids) < len(batches) / 5
+        flags.append(flagged(streamed.project(new)))
+    in_all, in_the_first = np.split(np.array(flags), [len(batches)], axis=1)
+    assert 0.01 <= in_all.mean() <= 0.04 and in_the_first.mean() <= 0.08
 
 
 def test_held_out_bladder_samples_are_rarely_flagged_after_a_batch_correction():

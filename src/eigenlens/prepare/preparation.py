@@ -1,6 +1,7 @@
 """What is done to the values before the fit, frozen so that new samples get the same."""
 
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, items_at
@@ -33,6 +34,12 @@ class Preparation:
             if isinstance(step, MostVariable):
                 positions = step.positions if positions is None else positions[step.positions]
         return slice(None) if positions is None else positions
+
+    @property
+    def fitted_after_correction(self) -> Array | slice:
+        """Those of the batch correction's features that reach the fit."""
+        later = dropwhile(lambda step: not isinstance(step, BatchCorrection), self.steps)
+        return replace(self, steps=tuple(later)).fitted
 
     @property
     def batch_correction(self) -> BatchCorrection | None:

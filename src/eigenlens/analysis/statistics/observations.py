@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch
+from eigenlens.data.rows import is_in_hand
 from eigenlens.prepare.prepared import Prepared
 from eigenlens.prepare.steps.batch_correction import UNCORRECTED
 from eigenlens.prepare.steps.totals import ROW_TOTALS
@@ -23,6 +24,7 @@ class Corrected(NamedTuple):
     uncorrected: Array  # with NaN in the gaps
     # The same, with the features that were left out afterwards. Only for the training sample.
     uncorrected_in_full: Array | None = None
+    stream: Prepared | None = None  # all the training rows, where these are only their sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +52,10 @@ def observe(prepared: Prepared, batch: Batch, regular: Array | None = None) -> O
     """Some of the prepared rows, as the statistics take them."""
     preparation, corrected = prepared.preparation, None
     if step := preparation.batch_correction:
-        written = prepared.written.get(step.written_as) if batch is prepared.rows.sample else None
-        in_full = written.sample.traces[UNCORRECTED] if written else None
-        corrected = Corrected(step.correction, *step.design(batch), batch.traces[UNCORRECTED], in_full)
+        corrected = Corrected(step.correction, *step.design(batch), batch.traces[UNCORRECTED])
+        if batch is prepared.rows.sample and (written := prepared.written.get(step.written_as)):
+            stream = None if is_in_hand(prepared.rows) else prepared
+            corrected = corrected._replace(uncorrected_in_full=written.sample.traces[UNCORRECTED], stream=stream)
     return Observations(
         batch.values,
         batch.sample_ids,
