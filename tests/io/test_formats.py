@@ -221,6 +221,13 @@ def test_numpy_files(tmp_path):
     np.testing.assert_array_equal(dataset.values, COUNTS)
     assert (dataset.hint, dataset.labels["person"].levels) == ("pixels", ("1", "2", "3"))
     assert load(tmp_path / "x.npz", sheet="small").values.shape == (2, 2)
+
+
+def test_an_npz_with_a_damaged_first_name_is_called_damaged(tmp_path):
+    np.savez(tmp_path / "x.npz", counts=COUNTS)
+    damaged = (tmp_path / "x.npz").read_bytes().replace(b"counts.npy", b"counts.???", 1)
+    with pytest.raises(InputError, match=r"cannot be read as .*\.npz archive.*If it is damaged"):
+        load(saved(tmp_path, damaged, "y.npz"))
     np.save(tmp_path / "objects.npy", np.array([[None]]), allow_pickle=True)
     with pytest.raises(InputError, match="pickled"):
         load(tmp_path / "objects.npy")

@@ -6,7 +6,7 @@ import datetime
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, NamedTuple, NoReturn, cast
 
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -68,7 +68,7 @@ class ExcelReader(WholeReader):
             archive = zipfile.ZipFile(file)
         with archive:
             if not any(member == "content.xml" or member.startswith("xl/") for member in archive.namelist()):
-                raise not_a_table(self.source)
+                _refuse_other_archive(archive, self.source)
             check_extent(archive, self.source)
             return archive.namelist()
 
@@ -87,6 +87,14 @@ class ExcelReader(WholeReader):
             if _has_numbers(cells):
                 break
         return chosen
+
+
+def _refuse_other_archive(archive: zipfile.ZipFile, source: str) -> NoReturn:
+    """An .npz file gets here only if it is damaged where it starts, which opening its first member shows."""
+    if (members := archive.namelist()) and members[0].endswith(".npy"):
+        with damage_reported(source, ARCHIVE):
+            archive.open(members[0]).close()
+    raise not_a_table(source)
 
 
 def _named_sheet(wanted: str, names: list[str], source: str) -> str:
