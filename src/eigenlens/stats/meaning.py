@@ -19,7 +19,7 @@ CACHED_LOADINGS = 2**14
 FEWEST_BOOTSTRAP_ROWS = 8
 
 
-class Categories(NamedTuple):
+class LevelPositions(NamedTuple):
     """Levels x components for a label that took no part in the fit."""
 
     centres: Array
@@ -142,7 +142,7 @@ def unit_rows(rows: Array) -> Array:
 
 def supplementary_categories(
     model: Decomposition, values: Matrix, label: Label, *, unequal_variances: bool = False
-) -> Categories:
+) -> LevelPositions:
     """Where each level of a category lies among the training rows `values`. A level without rows has NaN."""
     members = label.values[:, None] == np.arange(len(label.levels or ()))
     n, counts = values.shape[0], members.sum(axis=0)[:, None]
@@ -155,12 +155,12 @@ def supplementary_categories(
     errors = scores.std(axis=0, ddof=1) * np.sqrt(_ratio(n - counts, counts * n))
     if unequal_variances:
         errors *= [_error_inflation(scores, is_member) for is_member in members.T]
-    found = Categories(
+    found = LevelPositions(
         centres * model.total_spread,
         row_cos2(centres, (means**2).sum(axis=1)),
         _ratio(centres - scores.mean(axis=0), errors),
     )
-    return Categories(*(np.where(counts > 0, matrix, np.nan) for matrix in found))
+    return LevelPositions(*(np.where(counts > 0, matrix, np.nan) for matrix in found))
 
 
 def _error_inflation(scores: Array, is_member: Array) -> Array:

@@ -28,7 +28,7 @@ ABOVE_NOISIEST_COLUMN = 1.2
 ABSORBED = 0.95  # a column that lies this much within the components has no noise left to measure
 
 
-class NoiseLine(NamedTuple):
+class RuleLine(NamedTuple):
     """For each component, a share that the rule's components exceed and the others do not."""
 
     rule: str
@@ -37,7 +37,7 @@ class NoiseLine(NamedTuple):
 
 class Recommendation(NamedTuple):
     verdict: Verdict  # of the rule that decided
-    line: NoiseLine
+    line: RuleLine
 
 
 def recommend(spectrum: Spectrum, axes: Array, parallel: Verdict, thresholds: Array) -> Recommendation:
@@ -56,11 +56,11 @@ def recommend(spectrum: Spectrum, axes: Array, parallel: Verdict, thresholds: Ar
     return Recommendation(verdict, parallel_line(spectrum, parallel.k, thresholds))
 
 
-def parallel_line(spectrum: Spectrum, k: int, thresholds: Array) -> NoiseLine:
+def parallel_line(spectrum: Spectrum, k: int, thresholds: Array) -> RuleLine:
     """The rule stops at the first component that fails. If a later one passes, the line stays at that first level."""
     if (spectrum.shares[k:] > thresholds[k:] + ROUNDING).any():
         thresholds = np.maximum(thresholds, thresholds[k])
-    return NoiseLine("parallel", thresholds)
+    return RuleLine("parallel", thresholds)
 
 
 class Floor(NamedTuple):
@@ -92,7 +92,7 @@ def last_clear_drop(spectrum: Spectrum) -> int:
 
 
 def _cut_at(level: float, verdict: Verdict, spectrum: Spectrum) -> Recommendation:
-    return Recommendation(verdict, NoiseLine(verdict.rule, np.full(len(spectrum.shares), level)))
+    return Recommendation(verdict, RuleLine(verdict.rule, np.full(len(spectrum.shares), level)))
 
 
 def _is_minor(shares: Array, spectrum: Spectrum) -> Array:

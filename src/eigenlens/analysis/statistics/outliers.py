@@ -14,7 +14,7 @@ from eigenlens.blocks.base import row_ranges
 from eigenlens.findings import Finding, Level
 from eigenlens.model import Decomposition
 from eigenlens.stats.meaning import strongest
-from eigenlens.stats.outliers.blame import Cell, cells_to_blame
+from eigenlens.stats.outliers.blame import BlamedCell, cells_to_blame
 from eigenlens.stats.outliers.gross_errors import have_tiny_cell
 from eigenlens.stats.outliers.limits import Limits
 from eigenlens.stats.outliers.measures import Distances
@@ -212,10 +212,10 @@ def _swollen_cell(table: Observations, row: int, prepared: Array, mean: Array) -
     if value - typical < SWOLLEN_SHARE * total:
         return ()
     expected = typical * (total - value) / (total - typical)
-    return (_clause(table, Cell(column, expected, True), value, expected),)
+    return (_clause(table, BlamedCell(column, expected, True), value, expected),)
 
 
-def _clause(table: Observations, cell: Cell, value: float, expected: float) -> Finding:
+def _clause(table: Observations, cell: BlamedCell, value: float, expected: float) -> Finding:
     feature = table.shown_names[cell.column]
     # Two digits of the expected value, or as many more as it takes to show how far off the cell is.
     size = min(filter(None, (abs(expected), abs(value - expected))), default=1.0)

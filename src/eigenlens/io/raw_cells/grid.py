@@ -53,7 +53,7 @@ class Row(NamedTuple):
         return next((end for end in range(len(self.cells), 0, -1) if self.cells[end - 1].strip()), 0)
 
 
-class Grid:
+class CellGrid:
     """The first rows of a table, and what most of them have in common. Of many columns, only some are probed."""
 
     def __init__(self, rows: list[Row]) -> None:

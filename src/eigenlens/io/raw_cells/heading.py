@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from eigenlens.errors import InputError
 from eigenlens.io.cells import TEXT, parse_number
-from eigenlens.io.raw_cells.grid import Grid, Row
+from eigenlens.io.raw_cells.grid import CellGrid, Row
 from eigenlens.io.raw_cells.numeric_header import numeric_header
 
 _PROBED_ROWS = 200
@@ -52,9 +52,9 @@ def _row_on_line(rows: list[Row], line: int, source: str) -> Row:
     raise InputError(f"{source} has nothing on line {line}, which --header names. Lines count from 1.")
 
 
-def _grid_from_line(rows: list[Row], line: int) -> Grid:
+def _grid_from_line(rows: list[Row], line: int) -> CellGrid:
     candidates = [row for row in rows if row.line >= line]
-    return Grid([row for row in candidates if not row.is_comment][:_PROBED_ROWS] or candidates)
+    return CellGrid([row for row in candidates if not row.is_comment][:_PROBED_ROWS] or candidates)
 
 
 def _preamble(rows: list[Row], start: int, *, but: list[Row | None]) -> list[Row]:
@@ -62,12 +62,12 @@ def _preamble(rows: list[Row], start: int, *, but: list[Row | None]) -> list[Row
     return [row for row in rows if row.line < start and row.line not in used]
 
 
-def _is_qualtrics(grid: Grid) -> bool:
+def _is_qualtrics(grid: CellGrid) -> bool:
     """Qualtrics puts each question's wording and then its import id under the header."""
     return len(grid.rows) > 2 and grid.rows[2].cells[0].startswith('{"ImportId"')
 
 
-def _text_header(grid: Grid) -> Row | None:
+def _text_header(grid: CellGrid) -> Row | None:
     if _is_qualtrics(grid):
         return grid.rows[0]
     above = list(filter(grid.is_wide, grid.rows[: grid.first_data]))
@@ -89,7 +89,7 @@ def _last_run(rows: list[Row]) -> list[Row]:
     return rows[start:]
 
 
-def _wordiest(grid: Grid, rows: list[Row]) -> Row:
+def _wordiest(grid: CellGrid, rows: list[Row]) -> Row:
     """Of the lines just above the data, the header has the most different words. The later line wins a tie."""
 
     def distinct_words(row: Row) -> int:
@@ -99,7 +99,7 @@ def _wordiest(grid: Grid, rows: list[Row]) -> Row:
     return max(reversed([rows[0], *later]), key=distinct_words)
 
 
-def _commented_header(grid: Grid, rows: list[Row]) -> Row | None:
+def _commented_header(grid: CellGrid, rows: list[Row]) -> Row | None:
     """The last comment, where it has one name for each column, as NumPy and QIIME write it."""
     above = [row for row in rows if row.line < grid.rows[0].line]
     if not above or not above[-1].cells[0].lstrip().startswith("#"):
@@ -112,7 +112,7 @@ def _commented_header(grid: Grid, rows: list[Row]) -> Row | None:
     return row if len(cells) == grid.width and row.filled_width >= grid.rows[0].filled_width else None
 
 
-def _beside_header(grid: Grid, header: Row) -> tuple[list[Row], list[Row], int]:
+def _beside_header(grid: CellGrid, header: Row) -> tuple[list[Row], list[Row], int]:
     """The rows of units, the rows of group labels, and the line on which the data starts."""
     if _is_qualtrics(grid) and header is grid.rows[0]:
         return [], [], grid.rows[2].line + 1
@@ -131,7 +131,7 @@ def _beside_header(grid: Grid, header: Row) -> tuple[list[Row], list[Row], int]:
     return units, groups, last_line + 1
 
 
-def _headerless_start(grid: Grid, source: str, *, is_asked: bool) -> int:
+def _headerless_start(grid: CellGrid, source: str, *, is_asked: bool) -> int:
     """The first line of data. Unless no header `is_asked` for, a line of words just above it is a header too short."""
     start = grid.first_data if grid.first_data < len(grid.rows) else 0
     while start and _continues_data(grid, grid.rows[start - 1]):
@@ -144,7 +144,7 @@ def _headerless_start(grid: Grid, source: str, *, is_asked: bool) -> int:
     return grid.rows[start].line
 
 
-def _continues_data(grid: Grid, row: Row) -> bool:
+def _continues_data(grid: CellGrid, row: Row) -> bool:
     kinds = grid.kinds_among_numbers(row)
     # Files of word vectors start with their numbers of rows and columns.
     tells_shape = len(row.cells) == 2 < grid.width and row.cells[1].strip() == str(grid.width - 1)

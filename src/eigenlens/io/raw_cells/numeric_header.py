@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from eigenlens.io.cells import NUMBER, TEXT
-from eigenlens.io.raw_cells.grid import Grid, Row
+from eigenlens.io.raw_cells.grid import CellGrid, Row
 
 _CORNER = re.compile(r"(sample|gene|probe|feature)?[ _.]?(s|id|name)?|wavelength|样本|样品|编号", re.IGNORECASE)
 _ROWS_COMPARED = 20
@@ -15,7 +15,7 @@ _FRACTIONS_BELOW_ORDERED, _FRACTIONS_BELOW_WORD = 0.5, 0.8
 _FIRST_YEAR, _LAST_YEAR = 1800, 2100
 
 
-def numeric_header(grid: Grid) -> Row | None:
+def numeric_header(grid: CellGrid) -> Row | None:
     """The first row of numbers, if it names the columns."""
     at = grid.first_data
     if at >= len(grid.rows) - 1:
@@ -30,7 +30,7 @@ def numeric_header(grid: Grid) -> Row | None:
 class _Candidate:
     """A row of numbers, with the signs that it is unlike the rows below."""
 
-    def __init__(self, grid: Grid, row: Row, below: list[Row]) -> None:
+    def __init__(self, grid: CellGrid, row: Row, below: list[Row]) -> None:
         self.grid, self.row, self.below = grid, row, below
         self.values, rows_below = grid.values(row), [grid.values(other) for other in below]
         self.values_below = [value for other in rows_below for value in other]

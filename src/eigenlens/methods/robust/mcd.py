@@ -20,13 +20,13 @@ FLAT = 1e-13
 LEAST_GAIN = 1e-6  # in the logarithm of the volume
 
 
-class Scatter(NamedTuple):
+class Ellipsoid(NamedTuple):
     centre: Array
     variances: Array
     axes: Array
 
     @classmethod
-    def of(cls, rows: Array) -> "Scatter":
+    def of(cls, rows: Array) -> "Ellipsoid":
         centre = rows.mean(axis=0)
         centred = rows - centre
         variances, axes = leading_eigenpairs(centred.T @ centred / (len(rows) - 1), rows.shape[1])
@@ -89,27 +89,27 @@ def regular_rows(rows: Array, h: int, start: Array) -> Array:
     sample = rows[:: math.ceil(n / ROWS_FOR_STARTS)]
     centred = sample - np.median(sample, axis=0)
     lengths = np.linalg.norm(centred, axis=1)
-    signs = Scatter.of(centred / np.where(lengths > 0, lengths, 1)[:, None])._replace(centre=np.zeros(k))
+    signs = Ellipsoid.of(centred / np.where(lengths > 0, lengths, 1)[:, None])._replace(centre=np.zeros(k))
     half = min(len(sample), (len(sample) + k + 2) // 2)
     starts = [rows[start], *(sample[smallest(key, half)] for key in (lengths, signs.squared_distances(centred)))]
-    candidates = [_concentrate(sample, Scatter.of(subset), h * len(sample) // n) for subset in starts]
+    candidates = [_concentrate(sample, Ellipsoid.of(subset), h * len(sample) // n) for subset in starts]
     best = _concentrate(rows, min(candidates, key=lambda scatter: scatter.log_volume), h)
     distances = best.squared_distances(rows)
     regular = (distances <= consistency(h / n, k) * chdtri(k, 1 - REJOIN)) | smallest(distances, h)
     # In a small sample the tightest subset is too tight by chance, so the rows left out are judged again, as new rows.
     while True:
         limit = consistency(REGULAR, k) * new_row_t2_limit(int(np.count_nonzero(regular)), k, REGULAR)
-        rejoining = ~regular & (Scatter.of(rows[regular]).squared_distances(rows) <= limit)
+        rejoining = ~regular & (Ellipsoid.of(rows[regular]).squared_distances(rows) <= limit)
         if not rejoining.any():
             return regular
         regular |= rejoining
 
 
-def _concentrate(rows: Array, scatter: Scatter, h: int) -> Scatter:
+def _concentrate(rows: Array, scatter: Ellipsoid, h: int) -> Ellipsoid:
     """Each step shrinks the volume, and there are only so many subsets."""
     previous = np.inf
     while True:
-        scatter = Scatter.of(rows[smallest(scatter.squared_distances(rows), h)])
+        scatter = Ellipsoid.of(rows[smallest(scatter.squared_distances(rows), h)])
         if scatter.log_volume > previous - LEAST_GAIN:
             return scatter
         previous = scatter.log_volume

@@ -60,7 +60,7 @@ def fit_factors(values: Array, observed: Array, demand: Demand, limit: float) ->
     rows = LatentRows(values[sampled], observed[sampled], min(most, ALWAYS_WORTH_FITTING))
     factors = FactorModel.none(rows.squares / rows.counts)
     while factors.rank < most and np.median(factors.noise) > 10 * LEAST_NOISE**2:
-        residuals = _Residuals(factors, rows)
+        residuals = _Leftover(factors, rows)
         scores = residuals.standing_out(demand)[:, : most - factors.rank]
         if not scores.size:
             break
@@ -95,7 +95,7 @@ def refit_factors(
         known = factors.rank
         spare = max(min(max(known // 2, FEWEST_SPARE), min(demand.most, p // 2, sample.n_rows) - known), 0)
         if spare:
-            factors = _Residuals(factors, sample).with_spares(spare)
+            factors = _Leftover(factors, sample).with_spares(spare)
         last_pass = factors.passes + passes
         factors = settled(factors, sums, counts - 1, passes)
         # Weak dimensions grow by steps that pass for settled. Once one has shown, others are given every pass.
@@ -108,7 +108,7 @@ def refit_factors(
             return factors
 
 
-class _Residuals:
+class _Leftover:
     """What a model leaves of the observed cells."""
 
     def __init__(self, factors: FactorModel, rows: LatentRows) -> None:

@@ -16,7 +16,7 @@ ROWS_PER_COLUMN = 3
 SELF_TAUGHT = 0.25
 
 
-class Cell(NamedTuple):
+class BlamedCell(NamedTuple):
     column: int
     expected: float  # in the units of the data
     given_others: bool  # predicted from the rest of the row, or else the column's mean
@@ -67,7 +67,7 @@ class _Covariance(NamedTuple):
 
 def cells_to_blame(
     model: Decomposition, k: int, rows: Array, off_plane: Array, *, seen: bool, estimated: Array | None = None
-) -> list[list[Cell]]:
+) -> list[list[BlamedCell]]:
     """For each dense row, the few cells most to blame, worst first.
 
     A wrong cell is one that the rest of its row contradicts. A row that fits the pattern (not `off_plane`) but lies
@@ -85,7 +85,9 @@ def cells_to_blame(
         )
         columns = observed[places]
         values = expected / standardiser.factor[columns] + mean[columns]
-        blamed.append([Cell(int(j), float(value), given_others) for j, value in zip(columns, values, strict=True)])
+        blamed.append(
+            [BlamedCell(int(j), float(value), given_others) for j, value in zip(columns, values, strict=True)]
+        )
     return blamed
 
 
