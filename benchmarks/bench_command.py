@@ -25,7 +25,7 @@ pd.DataFrame(scores, table.index).to_csv(sys.argv[2])
 def table_file(folder: Path, n: int, p: int) -> Path:
     """Ids, then numbers of about ten characters each."""
     values, path = power_law(n, p).round(7), folder / f"{n}x{p}.csv"
-    write_csv(path, {"sample": [f"s{i}" for i in range(n)], **{f"x{j}": values[:, j] for j in range(p)}})
+    write_csv(path, [{"sample": [f"s{i}" for i in range(n)], **{f"x{j}": values[:, j] for j in range(p)}}])
     return path
 
 

@@ -62,7 +62,7 @@ def as_csv(frame: pd.DataFrame, path: Path) -> Path:
     columns = {
         name: cells.round(7).to_numpy() if cells.dtype.kind == "f" else cells.tolist() for name, cells in frame.items()
     }
-    write_csv(path, {"sample": [f"s{i}" for i in range(len(frame))], **columns})
+    write_csv(path, [{"sample": [f"s{i}" for i in range(len(frame))], **columns}])
     return path
 
 

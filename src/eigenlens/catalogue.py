@@ -1,8 +1,7 @@
 """Everything that plugs in, by name. Each is imported only when it is needed, so this file must not import NumPy."""
 
 # Readers, in the order in which they are asked whether they recognise a file. Text is always asked last.
-# A program can add one of its own, as a class.
-FORMATS: dict[str, str | type] = {
+FORMATS = {
     "parquet": "eigenlens.io.formats.parquet.reader:ParquetReader",
     "npy": "eigenlens.io.formats.npy:NpyReader",
     "npz": "eigenlens.io.formats.npz:NpzReader",

@@ -80,7 +80,7 @@ STREAMED = [name for name in EVERY_FORMAT if name not in ONLY_WHOLE]
 
 @pytest.fixture(autouse=True)
 def small_blocks_and_a_new_format(monkeypatch):
-    monkeypatch.setitem(catalogue.FORMATS, "new", Fvecs)
+    monkeypatch.setitem(catalogue.FORMATS, "new", f"{__name__}:Fvecs")
     monkeypatch.setattr(stream, "HEAD_BYTES", 1000)
     monkeypatch.setattr(stream, "TAIL_BYTES", 100)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 700)
@@ -125,7 +125,7 @@ def refusals(path):
 @pytest.mark.parametrize("name", EVERY_FORMAT)
 def test_a_sample_is_read_whole_by_its_own_reader(name, path):
     home, reader = catalogue.FORMATS[name], type(open_file(path, FileOptions()))
-    assert home in (reader, f"{reader.__module__}:{reader.__name__}")
+    assert home == f"{reader.__module__}:{reader.__name__}"
     table = read_table(path)
     np.testing.assert_array_equal(dense(table.numbers), VALUES)
     assert (table.paths, table.sha256) == ((path,), hashlib.sha256(path.read_bytes()).hexdigest())
@@ -222,7 +222,7 @@ def test_a_new_sparse_format_stays_sparse(tmp_path, monkeypatch):
         def batches(self, size):
             return (Table(self.source, NAMES, sparse.csr_array(table.numbers)) for table in super().batches(size))
 
-    monkeypatch.setitem(catalogue.FORMATS, "new", SparseFvecs)
+    monkeypatch.setitem(globals(), "Fvecs", SparseFvecs)
     with open(tmp_path / "sample", "wb") as file:
         write_fvecs(file)
     source = scan(tmp_path / "sample", memory="100KB")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eigenlens import InputError
-from eigenlens.io.write.csv import write_csv, write_csv_blocks
+from eigenlens.io.write.csv import write_csv
 from eigenlens.io.write.outputs import checksum, output_folder, replacing
 from eigenlens.report.result import check_folder
 
@@ -100,17 +100,17 @@ def test_only_unchanged_files_inside_the_folder_are_retired(earlier, tmp_path):
 
 
 def test_formulas_stay_text_and_signed_numbers_stay_as_they_are(tmp_path):
-    write_csv(tmp_path / "t.csv", {"=h": ["=1+1", "+A1", "-2+3", "@x", "\t=1", "-1.5", "-", "a=b"]})
+    write_csv(tmp_path / "t.csv", [{"=h": ["=1+1", "+A1", "-2+3", "@x", "\t=1", "-1.5", "-", "a=b"]}])
     cells = [row[0] for row in rows_of(tmp_path / "t.csv")]
     assert cells == ["'=h", "'=1+1", "'+A1", "'-2+3", "'@x", "'\t=1", "-1.5", "-", "a=b"]
 
 
 def test_only_a_file_that_needs_it_has_the_mark_that_excel_reads(tmp_path):
     path = tmp_path / "t.csv"
-    write_csv(path, {"id": ["a"], "x": np.array([np.nan])})
+    write_csv(path, [{"id": ["a"], "x": np.array([np.nan])}])
     assert path.read_bytes() == b'id,x\n"a",\n'
     many = [f"sample {i}" for i in range(200_000)]
-    write_csv_blocks(path, [{"id": many}, {"id": ["样本"]}, {"id": ["z"]}])
+    write_csv(path, [{"id": many}, {"id": ["样本"]}, {"id": ["z"]}])
     assert path.read_bytes().startswith(b"\xef\xbb\xbfid\n")
     assert [row[0] for row in rows_of(path)] == ["id", *many, "样本", "z"]
 
@@ -124,7 +124,7 @@ names = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"
 @given(names, st.lists(st.tuples(names, st.floats(allow_nan=False)), min_size=1, max_size=8))
 def test_names_and_numbers_read_back_exactly(tmp_path_factory, header, rows):
     path = tmp_path_factory.getbasetemp() / "round_trip.csv"
-    write_csv(path, {header: [name for name, _ in rows], header + "2": np.array([value for _, value in rows])})
+    write_csv(path, [{header: [name for name, _ in rows], header + "2": np.array([value for _, value in rows])}])
     first, *others = rows_of(path)
     assert first == [header, header + "2"]
     assert [(name, float(value)) for name, value in others] == rows

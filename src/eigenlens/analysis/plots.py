@@ -14,7 +14,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Language
 from eigenlens.report.charts.scores import score_chart
 from eigenlens.report.charts.space import TILT, TURN, space_chart
-from eigenlens.report.cloud import Cloud
+from eigenlens.report.cloud import Cloud, label_from
 from eigenlens.report.export import Chart
 
 T = TypeVar("T")
@@ -286,8 +286,8 @@ class Plots:
         if given is None or isinstance(given, str):
             return cloud, given
         name = str(getattr(given, "name", None) or self._view(f"chart_{role}_title"))
-        added = Cloud.of(cloud.values, labels={name: given}).labels
-        return replace(cloud, labels=(*added, *(label for label in cloud.labels if label.name != name))), name
+        added = label_from(name, given, len(cloud.values))
+        return replace(cloud, labels=(added, *(label for label in cloud.labels if label.name != name))), name
 
 
 def _needed(value: T | None, what: str) -> T:

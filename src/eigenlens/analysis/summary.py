@@ -66,10 +66,9 @@ class Summary:
 
     @property
     def all_findings(self) -> tuple[Finding, ...]:
-        """Every finding once: problems, then results, then notes."""
+        """Every finding: problems, then results, then notes."""
         every = (*self.findings, *self.data.findings, *self.methods.findings)
-        distinct = [finding for i, finding in enumerate(every) if finding not in every[:i]]
-        return tuple(sorted(distinct, key=lambda finding: LEVELS.index(finding.level)))
+        return tuple(sorted(every, key=lambda finding: LEVELS.index(finding.level)))
 
     @property
     def headlines(self) -> tuple[Finding, ...]:

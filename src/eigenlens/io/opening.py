@@ -54,8 +54,7 @@ def open_files(paths: list[Path], options: FileOptions) -> list[Reader]:
 def _format_of(file: File) -> type[Reader]:
     # Text has no mark of its own, so it takes what no other format does.
     for name in sorted(FORMATS, key=lambda name: name == "text"):
-        home = FORMATS[name]
-        reader: type[Reader] = pkgutil.resolve_name(home) if isinstance(home, str) else home
+        reader: type[Reader] = pkgutil.resolve_name(FORMATS[name])
         if reader.recognises(file.head, None if file.is_standard_input else file.path):
             return reader
     raise InputError(f"{file.source} {refusal(file.head)}.")

@@ -1,7 +1,7 @@
 """Rows of scores made ready to draw: all of a small table, or a sample and the density of a large one."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -61,15 +61,14 @@ class Cloud:
         names: Sequence[str] | None = None,
         shares: Sequence[float] | Array | None = None,
         ids: Sequence[str] | None = None,
-        labels: Mapping[str, ArrayLike] | Iterable[Label] = (),
+        labels: Mapping[str, ArrayLike] | None = None,
         lang: Language = "en",
     ) -> "Cloud":
-        """From plain arrays. Among `labels`, floats are a quantity and anything else is categories."""
+        """From plain arrays."""
         values = np.asarray(scores)
-        if isinstance(labels, Mapping):
-            labels = [_label(name, cells, len(values)) for name, cells in labels.items()]
+        typed = [label_from(name, cells, len(values)) for name, cells in (labels or {}).items()]
         names = names or [f"PC{i + 1}" for i in range(values.shape[1])]
-        return cls(values=values, names=names, shares=shares, ids=ids, labels=tuple(labels), lang=lang)
+        return cls(values=values, names=names, shares=shares, ids=ids, labels=typed, lang=lang)
 
     @property
     def n_components(self) -> int:
@@ -185,7 +184,8 @@ def natural_key(text: str) -> list[str | float]:
     return [float(piece) if _NUMBER.fullmatch(piece) else piece.casefold() for piece in _NUMBER.split(text)]
 
 
-def _label(name: str, cells: ArrayLike, n_rows: int) -> Label:
+def label_from(name: str, cells: ArrayLike, n_rows: int) -> Label:
+    """Floats are a quantity, and anything else is categories."""
     values = np.asarray(cells)
     if values.shape != (n_rows,):
         raise InputError(f"The label {name!r} has shape {values.shape}. Give one value for each of the {n_rows} rows.")

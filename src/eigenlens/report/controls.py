@@ -37,10 +37,10 @@ def component_choice(name: str, label: str, names: Sequence[str], offered: Itera
     return Choice(name, label, [(names[i], i) for i in offered], selected, selected)
 
 
-def label_choices(cloud: Cloud, colour: str | None, *, shapes: bool = True) -> list[Choice]:
+def label_choices(cloud: Cloud, colour: str | None) -> list[Choice]:
     """Menus for colour and shape, where there is anything to choose."""
     colours = [label.name for label in cloud.drawn_labels]
-    shapeable = [label.name for label in cloud.drawn_labels if shapes and can_shape(label)]
+    shapeable = [label.name for label in cloud.drawn_labels if can_shape(label)]
     none = (phrase("control_none", cloud.lang), None)
     return [
         Choice(name, phrase(f"control_{name}", cloud.lang), [none, *zip(names, names, strict=True)], selected)

@@ -87,7 +87,7 @@ class Result(Generic[S]):
 
     def write(self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False) -> Written:
         """Write every file or none."""
-        from eigenlens.io.write.csv import write_csv_blocks  # pyarrow is slow to load
+        from eigenlens.io.write.csv import write_csv  # pyarrow is slow to load
 
         files = {name: write for part in self.parts for name, write in part.files().items()}
         tables = {f"{name}.csv": table for name, table in self.tables().items() if all_tables or not table.detail}
@@ -95,7 +95,7 @@ class Result(Generic[S]):
             outputs.check(PAGE, SUMMARY, *tables, *files)
             outputs.text(PAGE, self.page())
             for name, table in tables.items():
-                write_csv_blocks(outputs.path(name), table.blocks())
+                write_csv(outputs.path(name), table.blocks())
             for name, write in files.items():
                 write(outputs.path(name))
             if self.model is not None:

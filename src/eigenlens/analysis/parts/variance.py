@@ -8,7 +8,7 @@ from eigenlens.analysis.parts.base import AnalysisPart, View
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.io.write.tables import Columns, LazyTable
-from eigenlens.report.charts.variance import NoiseLine, cumulative_chart, scree_chart
+from eigenlens.report.charts.variance import cumulative_chart, scree_chart
 from eigenlens.report.page import Block, Figure, Grid, Number, Section, Text, percent
 from eigenlens.report.style import Spec
 from eigenlens.stats.rules import Verdict
@@ -91,8 +91,8 @@ class VariancePart(AnalysisPart):
 
     def scree(self, view: View) -> Spec:
         name = view("chart_cut_off" if self.noise_rule == "clear-drop" else "chart_noise")
-        noise = None if self.noise_ratio is None else NoiseLine(name, self.noise_ratio)
-        return scree_chart(self.ratio, self.eigenvalues, self.n_components, view.lang, noise)
+        ratio, noise = self.ratio, self.noise_ratio
+        return scree_chart(ratio, self.eigenvalues, self.n_components, view.lang, noise_ratio=noise, noise_name=name)
 
     def cumulative(self, view: View) -> Spec:
         return cumulative_chart(self.ratio, self.n_components, view.lang)

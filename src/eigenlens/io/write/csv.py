@@ -20,13 +20,8 @@ _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?$"
 
 
-def write_csv(path: Path, columns: Columns) -> None:
-    """Write named columns: arrays, lists or Arrow arrays of one length. NaN and None become empty cells."""
-    write_csv_blocks(path, [columns])
-
-
-def write_csv_blocks(path: Path, blocks: Iterable[Columns]) -> None:
-    """Write one table from consecutive blocks of rows, holding one block at a time."""
+def write_csv(path: Path, blocks: Iterable[Columns]) -> None:
+    """Write one table from consecutive blocks of rows, holding one at a time. NaN and None become empty cells."""
     is_ascii = True
     with path.open("wb+") as file:
         for number, block in enumerate(blocks):

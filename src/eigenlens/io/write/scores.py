@@ -69,6 +69,6 @@ def _write_parquet(path: Path, blocks: Iterator[Array]) -> None:
 
 
 def _write_csv(path: Path, blocks: Iterator[Array]) -> None:
-    from eigenlens.io.write.csv import write_csv_blocks
+    from eigenlens.io.write.csv import write_csv
 
-    write_csv_blocks(path, map(by_component, blocks))
+    write_csv(path, map(by_component, blocks))

@@ -21,9 +21,9 @@ class LazyTable:
     detail: bool = False  # it is written only with --all-tables
 
     @classmethod
-    def of(cls, columns: Columns, *, by_sample: bool = False, detail: bool = False) -> Self:
+    def of(cls, columns: Columns, *, detail: bool = False) -> Self:
         """The table of columns that are already made."""
-        return cls(lambda: [columns], by_sample=by_sample, detail=detail)
+        return cls(lambda: [columns], detail=detail)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickled as its columns, since the function that makes them seldom can be."""

@@ -7,22 +7,11 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import phrase
+from eigenlens.report import style
 from eigenlens.report.charts.placement import at, name_layers, segments
 from eigenlens.report.charts.points import point_layer
 from eigenlens.report.cloud import Cloud
-from eigenlens.report.style import (
-    BLUE,
-    DASH,
-    GREY,
-    INK,
-    RED,
-    Spec,
-    calculations,
-    chart,
-    inline,
-    quantity,
-    zero_lines,
-)
+from eigenlens.report.style import BLUE, DASH, GREY, INK, RED, Spec
 
 SIDE, NARROW = 390, (270, 270)  # pixels. Fixed, since the names are placed for them
 LEGEND_COLUMNS = 4
@@ -57,7 +46,7 @@ def biplot_chart(cloud: Cloud, arrows: Arrows, x: int = 0, y: int = 1, colour: s
     tips = loadings[features] * 0.45 * ((high - low).max() or 1) / np.abs(loadings[features]).max()
     low, high = np.minimum(low, 1.2 * tips.min(axis=0)), np.maximum(high, 1.2 * tips.max(axis=0))
     frame = Frame((low + high) / 2, 0.54 * (high - low).max())
-    points = point_layer(cloud, colour, None, calculations(x=f"datum.scores[{x}]", y=f"datum.scores[{y}]"), {})
+    points = point_layer(cloud, colour, None, style.calculations(x=f"datum.scores[{x}]", y=f"datum.scores[{y}]"), {})
     points["mark"] |= {
         "opacity": 0.55 if len(cloud.rows) <= 1000 else 0.25,
         "size": 30 if len(cloud.rows) <= 1000 else 12,
@@ -67,8 +56,8 @@ def biplot_chart(cloud: Cloud, arrows: Arrows, x: int = 0, y: int = 1, colour: s
         if "columns" in (legend := points["encoding"].get(channel, {}).get("legend", {})):
             legend["columns"] = LEGEND_COLUMNS
     names = [arrows.names[i] for i in features]
-    layers = [*zero_lines(), points, *frame.arrows(tips, INK), *frame.names(names, tips)]
-    return chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
+    layers = [*style.zero_lines(), points, *frame.arrows(tips, INK), *frame.names(names, tips)]
+    return style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
 
 
 def circle_chart(
@@ -84,13 +73,13 @@ def circle_chart(
     angles = np.linspace(0, 2 * np.pi, 121)
     axes = frame.axes(*(phrase("chart_correlation", cloud.lang, component=cloud.title(i)) for i in (x, y)))
     circle = {
-        "data": inline(step=range(len(angles)), x=np.cos(angles).round(4), y=np.sin(angles).round(4)),
+        "data": style.inline(step=range(len(angles)), x=np.cos(angles).round(4), y=np.sin(angles).round(4)),
         "mark": {"type": "line", "color": GREY, "strokeWidth": 1},
-        "encoding": {**axes, "order": quantity("step")},
+        "encoding": {**axes, "order": style.quantity("step")},
     }
     names = frame.names([*(arrows.names[i] for i in features), *extra_names], np.concatenate([tips, extra_tips]))
-    layers = [*zero_lines(), circle, *frame.arrows(tips, BLUE), *frame.arrows(extra_tips, RED, DASH), *names]
-    return chart(layers, SIDE, SIDE, narrow=NARROW)
+    layers = [*style.zero_lines(), circle, *frame.arrows(tips, BLUE), *frame.arrows(extra_tips, RED, DASH), *names]
+    return style.chart(layers, SIDE, SIDE, narrow=NARROW)
 
 
 class Frame:
@@ -104,20 +93,20 @@ class Frame:
         return SIDE / 2 * (1 + (points - self.middle) / self.reach * [1, -1])
 
     def axes(self, *titles: str) -> Spec:
-        domains = [[float(middle - self.reach), float(middle + self.reach)] for middle in self.middle]
-        scales = [{"domain": domain, "nice": False, "zero": False} for domain in domains]
-        return {
-            name: quantity(name, title, scale=scale) for name, title, scale in zip("xy", titles, scales, strict=True)
-        }
+        axes = {}
+        for name, title, middle in zip("xy", titles, self.middle, strict=True):
+            domain = [float(middle - self.reach), float(middle + self.reach)]
+            axes[name] = style.quantity(name, title, scale={"domain": domain, "nice": False, "zero": False})
+        return axes
 
     def arrows(self, tips: Array, colour: str, dash: Sequence[int] = (1, 0)) -> list[Spec]:
         x, y = self.pixels(tips).T
         x2, y2 = np.broadcast_to(self.hub, tips.shape).T
-        data = inline(x=x, y=y, x2=x2, y2=y2, angle=np.degrees(np.arctan2(x - x2, y2 - y)))
+        data = style.inline(x=x, y=y, x2=x2, y2=y2, angle=np.degrees(np.arctan2(x - x2, y2 - y)))
         shaft = {"type": "rule", "color": colour, "strokeWidth": 1.2, "strokeDash": list(dash)}
         head = {"type": "point", "color": colour, "opacity": 1, "shape": _HEAD, "size": 70, "filled": True}
         sides = {"x": "width", "y": "height", "x2": "width", "y2": "height"}
-        fitted = calculations(**{end: f"datum.{end} * {side} / {SIDE}" for end, side in sides.items()})
+        fitted = style.calculations(**{end: f"datum.{end} * {side} / {SIDE}" for end, side in sides.items()})
         return [
             {"data": data, "transform": fitted, "mark": shaft, "encoding": segments()},
             {"data": data, "transform": fitted, "mark": {**head, **at("x", "y", "angle")}},

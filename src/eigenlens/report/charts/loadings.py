@@ -8,20 +8,9 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
+from eigenlens.report import style
 from eigenlens.report.charts.basic import BAR_HEIGHT, line_chart
-from eigenlens.report.style import (
-    BLUE,
-    INK,
-    RED,
-    Spec,
-    chart,
-    inline,
-    named_bands,
-    parameters,
-    quantity,
-    shortened,
-    tooltip,
-)
+from eigenlens.report.style import BLUE, INK, RED, Spec
 
 MOST_CURVE_POINTS = 2000
 
@@ -44,20 +33,21 @@ def loadings_chart(bars: Bars, title: str, lang: Language) -> Spec:
     rows = range(len(bars.names))
     columns = {"row": rows, "loading": bars.loadings, "name": bars.names}
     hover = {phrase("chart_feature", lang): "datum.name", phrase("chart_loading", lang): "datum.loading"}
-    for name, values, style in (("r", bars.correlations, ".2f"), ("contribution", bars.contributions, ".1%")):
+    for name, values, digits in (("r", bars.correlations, ".2f"), ("contribution", bars.contributions, ".1%")):
         if values is not None:
             columns[name] = values
-            hover[phrase(f"chart_{name}", lang)] = f"format(datum.{name}, '{style}')"
-    y = named_bands("row", "names")
+            hover[phrase(f"chart_{name}", lang)] = f"format(datum.{name}, '{digits}')"
+    y = style.named_bands("row", "names")
     colour = {"expr": f"datum.loading < 0 ? '{RED}' : '{BLUE}'"}
-    x = quantity("loading", phrase("chart_loading_on", lang, component=title), axis={"tickCount": 4})
-    mark = {"type": "bar", "color": colour, "tooltip": tooltip(hover)}
-    layers = [{"data": inline(**columns), "mark": mark, "encoding": {"x": x, "y": y}}]
+    x = style.quantity("loading", phrase("chart_loading_on", lang, component=title), axis={"tickCount": 4})
+    mark = {"type": "bar", "color": colour, "tooltip": style.tooltip(hover)}
+    layers = [{"data": style.inline(**columns), "mark": mark, "encoding": {"x": x, "y": y}}]
     if bars.lower is not None and bars.upper is not None:
         whiskers = {"x": {"field": "low", "type": "quantitative"}, "x2": {"field": "high"}, "y": y}
-        data = inline(row=rows, low=bars.lower, high=bars.upper)
+        data = style.inline(row=rows, low=bars.lower, high=bars.upper)
         layers.append({"data": data, "mark": {"type": "rule", "color": INK, "strokeWidth": 1.5}, "encoding": whiskers})
-    return chart(layers, 320, BAR_HEIGHT * len(rows), params=parameters(names=list(map(shortened, bars.names))))
+    names = style.parameters(names=[style.shortened(name) for name in bars.names])
+    return style.chart(layers, 320, BAR_HEIGHT * len(rows), params=names)
 
 
 def curves_chart(curves: Mapping[str, Array], positions: Array, names: Sequence[str], lang: Language) -> Spec:

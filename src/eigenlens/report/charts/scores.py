@@ -5,24 +5,12 @@ import math
 import numpy as np
 
 from eigenlens.findings import phrase
+from eigenlens.report import style
 from eigenlens.report.charts.points import colour_channel, point_layer
 from eigenlens.report.cloud import MOST_COMPONENTS, Cloud
 from eigenlens.report.controls import Choice, Setting, component_choice, label_choices
 from eigenlens.report.page import Figure
-from eigenlens.report.style import (
-    FAINT,
-    GREY,
-    INK,
-    Spec,
-    calculations,
-    chart,
-    derived,
-    guide,
-    parameters,
-    quantity,
-    significant,
-    zero_lines,
-)
+from eigenlens.report.style import FAINT, GREY, INK, Spec
 
 ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))  # holds 95% of a normal distribution in the plane
 ELLIPSE_STEPS = 72
@@ -30,7 +18,7 @@ MOST_ELLIPSES = 8  # drawn without being asked for
 NAMED_MATCHES = 20
 TICK_SPACING = 65
 
-_POSITION = calculations(x="datum.scores[ix]", y="datum.scores[iy]")
+_POSITION = style.calculations(x="datum.scores[ix]", y="datum.scores[iy]")
 _MATCHES = "search != '' && indexof(lower(datum.id), lower(search)) >= 0"
 
 
@@ -58,7 +46,7 @@ def score_chart(
     groups = list(label.groups) if label else []
     if ellipses is None:
         ellipses = len(groups) <= MOST_ELLIPSES
-    layers = zero_lines()
+    layers = style.zero_lines()
     datasets = {"points": cloud.points}
     if cloud.is_sampled:
         datasets["density"] = cloud.density
@@ -69,12 +57,13 @@ def score_chart(
     layers += [_ellipses(groups, colour_channel(label) if label and groups else None), points, *_matches()]
 
     extents = [_extent(cloud, []), _extent(cloud, groups)]
-    params = parameters(ix=x, iy=y, names=list(cloud.names), extents=extents, ellipses=ellipses, search="") + derived(
+    params = style.parameters(ix=x, iy=y, names=list(cloud.names), extents=extents, ellipses=ellipses, search="")
+    params += style.derived(
         low="extents[+ellipses][0]",
         high="extents[+ellipses][1]",
         perPixel="1.08 * max((high[ix] - low[ix]) / width, (high[iy] - low[iy]) / height) || 1",
     )
-    return chart(layers, 600, 440, datasets=datasets, params=params)
+    return style.chart(layers, 600, 440, datasets=datasets, params=params)
 
 
 def score_explorer(cloud: Cloud, caption: str = "", colour: str | None = None) -> Figure:
@@ -104,7 +93,7 @@ def _equal_axis(channel: str, title: str) -> Spec:
     ends = [f"(low[{i}] + high[{i}] {sign} perPixel * {pixels}) / 2" for sign in "-+"]
     scale = {"domain": [{"expr": end} for end in ends], "nice": False, "zero": False}
     ticks = {"tickCount": {"expr": f"{pixels} / {TICK_SPACING}"}}
-    return quantity(channel, title, scale=scale, axis=ticks | {"minExtent": 28} if channel == "y" else ticks)
+    return style.quantity(channel, title, scale=scale, axis=ticks | {"minExtent": 28} if channel == "y" else ticks)
 
 
 def _extent(cloud: Cloud, groups: list[Spec]) -> list[list[float | None]]:
@@ -112,7 +101,7 @@ def _extent(cloud: Cloud, groups: list[Spec]) -> list[list[float | None]]:
     for group in groups:
         mean, reach = np.array(group["mean"]), ELLIPSE_RADIUS * np.array(group["spread"])
         low, high = np.minimum(low, mean - reach), np.maximum(high, mean + reach)
-    return [significant(low), significant(high)]
+    return [style.significant(low), style.significant(high)]
 
 
 def _placed(**more: Spec) -> Spec:
@@ -120,12 +109,12 @@ def _placed(**more: Spec) -> Spec:
 
 
 def _ellipses(groups: list[Spec], colour: Spec | None) -> Spec:
-    outline = calculations(
+    outline = style.calculations(
         angle=f"2 * PI * datum.step / {ELLIPSE_STEPS}",
         x=f"datum.mean[ix] + {ELLIPSE_RADIUS} * datum.spread[ix] * cos(datum.angle)",
         y=f"datum.mean[iy] + {ELLIPSE_RADIUS} * datum.spread[iy] * cos(datum.angle - acos(datum.correlation[ix][iy]))",
     )
-    steps = [*calculations(step=f"sequence({ELLIPSE_STEPS + 1})"), {"flatten": ["step"]}]
+    steps = [*style.calculations(step=f"sequence({ELLIPSE_STEPS + 1})"), {"flatten": ["step"]}]
     encoding = _placed(order={"field": "step", "type": "quantitative"})
     if colour:
         encoding["color"] = {"field": "level", "type": "nominal", "scale": colour["scale"], "title": colour["title"]}
@@ -138,7 +127,7 @@ def _ellipses(groups: list[Spec], colour: Spec | None) -> Spec:
 
 
 def _density() -> Spec:
-    corners = calculations(
+    corners = style.calculations(
         across="datum.pair[0] == ix ? 0 : 1",
         x="datum.low[datum.across] + datum.step[datum.across] * (datum.across ? datum.b : datum.a)",
         y="datum.low[1 - datum.across] + datum.step[1 - datum.across] * (datum.across ? datum.a : datum.b)",
@@ -146,7 +135,7 @@ def _density() -> Spec:
         y2="datum.y + datum.step[1 - datum.across]",
     )
     this_pair = {"filter": "datum.pair[0] == min(ix, iy) && datum.pair[1] == max(ix, iy)"}
-    shade = quantity("count", scale={"type": "sqrt", "range": [0.02, 0.5]}, legend=None)
+    shade = style.quantity("count", scale={"type": "sqrt", "range": [0.02, 0.5]}, legend=None)
     return {
         "data": {"name": "density"},
         "transform": [this_pair, {"flatten": ["a", "b", "count"]}, *corners],
@@ -174,11 +163,11 @@ def _matches() -> list[Spec]:
 
 
 def _single_component(cloud: Cloud, colour: str | None, shape: str | None) -> Spec:
-    position = [{"window": [{"op": "row_number", "as": "x"}]}, *calculations(y="datum.scores[0]")]
+    position = [{"window": [{"op": "row_number", "as": "x"}]}, *style.calculations(y="datum.scores[0]")]
     points = point_layer(cloud, colour, shape, position, {cloud.names[0]: "datum.y"})
     points["encoding"] |= {
-        "x": quantity("x", phrase("chart_row_order", cloud.lang), axis={"labels": False, "ticks": False}),
-        "y": quantity("y", cloud.title(0), scale={"padding": 10}),
+        "x": style.quantity("x", phrase("chart_row_order", cloud.lang), axis={"labels": False, "ticks": False}),
+        "y": style.quantity("y", cloud.title(0), scale={"padding": 10}),
     }
     points["encoding"]["x"]["scale"] = {"zero": False, "nice": False, "padding": 10}
-    return chart([*guide("y", 0, colour=FAINT), points], 600, 300, datasets={"points": cloud.points})
+    return style.chart([*style.guide("y", 0, colour=FAINT), points], 600, 300, datasets={"points": cloud.points})

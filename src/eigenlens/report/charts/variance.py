@@ -1,7 +1,5 @@
 """How the variance is spread over the components."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from eigenlens.arrays import Array
@@ -14,12 +12,9 @@ MOST_BARS = 100
 MOST_CURVE_POINTS = 200
 
 
-class NoiseLine(NamedTuple):
-    name: str
-    ratio: Array  # for the leading components
-
-
-def scree_chart(ratio: Array, eigenvalues: Array, n_kept: int, lang: Language, noise: NoiseLine | None = None) -> Spec:
+def scree_chart(
+    ratio: Array, eigenvalues: Array, n_kept: int, lang: Language, *, noise_ratio: Array | None, noise_name: str
+) -> Spec:
     """Each component's share, against what noise alone would reach."""
     n = min(len(ratio), max(USUAL_BARS, n_kept + 5), MOST_BARS)
     kept, dropped = phrase("chart_kept", lang), phrase("chart_not_kept", lang)
@@ -28,13 +23,9 @@ def scree_chart(ratio: Array, eigenvalues: Array, n_kept: int, lang: Language, n
     looks = {role: colour for role, colour in ((kept, BLUE), (dropped, GREY)) if role in roles}
     x_title, y_title = phrase("chart_component", lang), phrase("chart_share", lang)
     ticks = numbers if n <= 12 else numbers[(numbers == 1) | (numbers % (5 if n <= 40 else 10) == 0)]
+    x_axis = {"labelAngle": 0, "values": ticks.tolist()}
     encoding = {
-        "x": {
-            "field": "number",
-            "type": "ordinal",
-            "title": x_title,
-            "axis": {"labelAngle": 0, "values": ticks.tolist()},
-        },
+        "x": {"field": "number", "type": "ordinal", "title": x_title, "axis": x_axis},
         "y": quantity("share", y_title, axis={"format": "~%"}),
         "color": category("role", None, list(looks), list(looks.values()), legend={"orient": "top"}),
     }
@@ -42,10 +33,10 @@ def scree_chart(ratio: Array, eigenvalues: Array, n_kept: int, lang: Language, n
     hover = tooltip({**rows, phrase("chart_eigenvalue", lang): "datum.eigenvalue"})
     bars = inline(number=numbers, share=ratio[:n], eigenvalue=eigenvalues[:n], role=roles)
     layers = [{"data": bars, "mark": {"type": "bar", "tooltip": hover}, "encoding": encoding}]
-    if noise is not None:
-        level = noise.ratio[:n]
-        line = inline(number=numbers[: len(level)], share=level, role=[noise.name] * len(level))
-        dashed = category("role", None, [noise.name], [[3, 2]], legend={"orient": "top", "symbolStrokeColor": RED})
+    if noise_ratio is not None:
+        level = noise_ratio[:n]
+        line = inline(number=numbers[: len(level)], share=level, role=[noise_name] * len(level))
+        dashed = category("role", None, [noise_name], [[3, 2]], legend={"orient": "top", "symbolStrokeColor": RED})
         placed = {"x": encoding["x"], "y": encoding["y"], "strokeDash": dashed}
         layers.append({"data": line, "mark": {"type": "line", "color": RED}, "encoding": placed})
     return chart(layers, 380, 244)

@@ -3,24 +3,13 @@
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.report import style
 from eigenlens.report.charts.arrows import NARROW, SIDE, Frame
 from eigenlens.report.charts.basic import bar_chart
 from eigenlens.report.controls import Setting
 from eigenlens.report.page import Figure
 from eigenlens.report.part import Say
-from eigenlens.report.style import (
-    BLUE,
-    GREY,
-    INK,
-    RED,
-    Spec,
-    calculations,
-    chart,
-    derived,
-    inline,
-    parameters,
-    zero_lines,
-)
+from eigenlens.report.style import BLUE, GREY, INK, RED, Spec
 from eigenlens.tools.explain.derivation import Derivation
 
 MOST_RECTANGLES = 40
@@ -54,13 +43,13 @@ class Drawings:
     def turning(self) -> Figure:
         """The variance along the line is v'Cv, from the whole table's covariance even where few rows are drawn."""
         covariance = self._derivation.covariance
-        params = parameters(angle=0, C=covariance.tolist(), total=float(np.trace(covariance))) + derived(
+        params = style.parameters(angle=0, C=covariance.tolist(), total=float(np.trace(covariance))) + style.derived(
             v="[cos(angle * PI / 180), sin(angle * PI / 180)]",
             along="clamp(C[0][0] * v[0] * v[0] + 2 * C[0][1] * v[0] * v[1] + C[1][1] * v[1] * v[1], 0, total)",
         )
         layers = [*self._projection(), *self._plane(), *self._gauge()]
         slider = Setting("range", "angle", self._say("explain_turn"), 0, (-90, 90))
-        spec = chart(layers, SIDE, SIDE, narrow=NARROW, params=params)
+        spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, params=params)
         best = np.degrees(np.arctan2(*self._model.axes[0][::-1]))
         return Figure.varying(lambda: spec, [slider], self._say("explain_figure_turning", angle=(best + 90) % 180 - 90))
 
@@ -75,38 +64,38 @@ class Drawings:
         return Figure(spec, self._say("explain_figure_shares"))
 
     def projection(self) -> Figure:
-        params = parameters(v=self._model.axes[0].tolist())
+        params = style.parameters(v=self._model.axes[0].tolist())
         return self._figure([*self._projection(), *self._plane()], "projection", params=params)
 
     def scores(self) -> Figure:
         titles = [f"PC{i + 1} ({share:.1%})" for i, share in enumerate(self._model.variance_ratio)]
         points = self._points(self._centred @ self._model.axes.T, self._frame.axes(*titles))
-        return self._figure([*zero_lines(), points], "scores")
+        return self._figure([*style.zero_lines(), points], "scores")
 
     def _plane(self) -> list[Spec]:
-        return [*zero_lines(), self._points(self._centred, self._frame.axes(*self._titles))]
+        return [*style.zero_lines(), self._points(self._centred, self._frame.axes(*self._titles))]
 
     def _projection(self) -> list[Spec]:
         """The line along the parameter v, and each row's way to it."""
-        feet = calculations(t="datum.x * v[0] + datum.y * v[1]", x2="datum.t * v[0]", y2="datum.t * v[1]")
-        ends = calculations(x="datum.x * v[0]", y="datum.y * v[1]", x2="-datum.x", y2="-datum.y")
+        feet = style.calculations(t="datum.x * v[0] + datum.y * v[1]", x2="datum.t * v[0]", y2="datum.t * v[1]")
+        ends = style.calculations(x="datum.x * v[0]", y="datum.y * v[1]", x2="-datum.x", y2="-datum.y")
         line = self._placed(np.full((1, 2), 2 * self._frame.reach), {"type": "rule", "color": GREY, "clip": True})
         drops = self._placed(self._centred, {"type": "rule", "color": RED, "strokeWidth": 1.3})
         for layer, transform in ((line, ends), (drops, feet)):
             layer |= {"transform": transform}
             layer["encoding"] |= {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
         shadows = self._placed(self._centred, {"type": "circle", "color": BLUE, "size": 40, "opacity": 1})
-        return [line, drops, shadows | {"transform": feet + calculations(x="datum.x2", y="datum.y2")}]
+        return [line, drops, shadows | {"transform": feet + style.calculations(x="datum.x2", y="datum.y2")}]
 
     def _gauge(self) -> list[Spec]:
         """One bar above the plane, split into variance and error."""
         one: Spec = {"values": [{}]}
-        style = ".4f" if 1e-2 <= self._model.total_variance < 1e10 else ".4e"
+        digits = ".4f" if 1e-2 <= self._model.total_variance < 1e10 else ".4e"
         split = {"expr": "width * along / total"}
         bar, text = {"type": "rect", "y": -22, "y2": -10}, {"type": "text", "y": -34, "fontSize": 13}
         readings = [
-            f"'{self._say('explain_variance')} ' + format(along, '{style}')",
-            f"'{self._say('explain_error')} ' + format(total - along, '{style}')",
+            f"'{self._say('explain_variance')} ' + format(along, '{digits}')",
+            f"'{self._say('explain_error')} ' + format(total - along, '{digits}')",
             "format(angle, '.1f') + '°'",
         ]
         marks = [
@@ -125,8 +114,8 @@ class Drawings:
     @staticmethod
     def _placed(rows: Array, mark: Spec) -> Spec:
         encoding = {channel: {"field": channel, "type": "quantitative"} for channel in "xy"}
-        return {"data": inline(x=rows[:, 0].tolist(), y=rows[:, 1].tolist()), "mark": mark, "encoding": encoding}
+        return {"data": style.inline(x=rows[:, 0].tolist(), y=rows[:, 1].tolist()), "mark": mark, "encoding": encoding}
 
     def _figure(self, layers: list[Spec], name: str, **extra: list[Spec]) -> Figure:
-        spec = chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=False, **extra)
+        spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, **extra)
         return Figure(spec, self._say(f"explain_figure_{name}"), half=True)

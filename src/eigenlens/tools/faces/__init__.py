@@ -6,5 +6,5 @@ KINDS = {
     "face_matcher": "eigenlens.tools.faces.matching:Matcher",
     "face_recipe": "eigenlens.tools.faces.matching:MatchRule",
     "face_calibration": "eigenlens.tools.faces.calibration:Calibration",
-    "face_trial": "eigenlens.tools.faces.calibration:Trial",
+    "face_trial": "eigenlens.tools.faces.calibration:RuleTrial",
 }

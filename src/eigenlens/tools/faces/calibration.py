@@ -26,7 +26,7 @@ ROUNDING = 1e-9  # of the mean squared coordinate
 DEFAULT_FALSE_ACCEPT = 0.05  # where no known faces can be held out to balance it with
 
 
-class Trial(NamedTuple):
+class RuleTrial(NamedTuple):
     """How one rule did on held-out images."""
 
     recipe: MatchRule
@@ -56,8 +56,8 @@ class Strangers(NamedTuple):
 class Calibration:
     """The rule that was chosen, and the limits beyond which an image is a stranger's or not a face."""
 
-    trials: tuple[Trial, ...]
-    chosen: Trial
+    trials: tuple[RuleTrial, ...]
+    chosen: RuleTrial
     unknown: Array  # the same distances, with the image's person held out altogether
     threshold: float  # either is inf where it could not be measured
     residual_limit: float
@@ -111,7 +111,7 @@ def calibrate(
     return calibration
 
 
-def _try_rules(coordinates: Array, codes: Array, rules: Sequence[MatchRule]) -> tuple[Trial, ...]:
+def _try_rules(coordinates: Array, codes: Array, rules: Sequence[MatchRule]) -> tuple[RuleTrial, ...]:
     is_right, distances = np.full((2, len(rules), len(codes)), np.nan)
     # A person's only image is never held out.
     fold_of_image = np.where(np.bincount(codes)[codes] > 1, folds_of(codes, FOLDS), -1)
@@ -122,7 +122,7 @@ def _try_rules(coordinates: Array, codes: Array, rules: Sequence[MatchRule]) -> 
                 is_right[number, held] = codes[~held][places] == codes[held]
     tested = ~np.isnan(is_right)
     return tuple(
-        Trial(rule, _share(is_right[number, tested[number]]), distances[number, tested[number]])
+        RuleTrial(rule, _share(is_right[number, tested[number]]), distances[number, tested[number]])
         for number, rule in enumerate(rules)
     )
 
