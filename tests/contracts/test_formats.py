@@ -16,7 +16,8 @@ import scipy.io
 from scipy import sparse
 
 from eigenlens import PCA, InputError, analyze, catalogue, compress, project, scan
-from eigenlens.io.formats.text import delimited, stream
+from eigenlens.io.formats.text import reader as text_reader
+from eigenlens.io.formats.text import stream
 from eigenlens.io.opening import open_file
 from eigenlens.io.reader import Reader
 from eigenlens.io.reading import read_table
@@ -83,7 +84,7 @@ def small_blocks_and_a_new_format(monkeypatch):
     monkeypatch.setitem(catalogue.FORMATS, "new", f"{__name__}:Fvecs")
     monkeypatch.setattr(stream, "HEAD_BYTES", 1000)
     monkeypatch.setattr(stream, "TAIL_BYTES", 100)
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(text_reader, "BLOCK_BYTES", 700)
 
 
 @pytest.fixture

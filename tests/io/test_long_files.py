@@ -14,7 +14,7 @@ from reading_cases import as_text, finding, load, saved
 from eigenlens import InputError
 from eigenlens.io import limits
 from eigenlens.io.formats.text import blocks as delimited_blocks
-from eigenlens.io.formats.text import delimited
+from eigenlens.io.formats.text import reader as text_reader
 from eigenlens.io.formats.text import stream as text_stream
 
 N = 1500
@@ -26,7 +26,7 @@ def small_blocks():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text_stream, "HEAD_BYTES", 2000)
         patch.setattr(text_stream, "TAIL_BYTES", 300)
-        patch.setattr(delimited, "BLOCK_BYTES", 3000)
+        patch.setattr(text_reader, "BLOCK_BYTES", 3000)
         yield
 
 
@@ -47,9 +47,9 @@ def table():
 @pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
 def test_arrow_reads_all_but_the_ends_of_a_clean_file(quoting, tmp_path, monkeypatch):
-    by_cell, original = [], delimited._by_cell
+    by_cell, original = [], text_reader._by_cell
     monkeypatch.setattr(
-        delimited, "_by_cell", lambda layout, rows, **end: by_cell.append(rows) or original(layout, rows, **end)
+        text_reader, "_by_cell", lambda layout, rows, **end: by_cell.append(rows) or original(layout, rows, **end)
     )
     rows, expected = table(), VALUES.copy()
     rows[700][3:], expected[699, 2] = ["", ""], np.nan

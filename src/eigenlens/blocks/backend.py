@@ -99,7 +99,7 @@ class Device(NamedTuple):
         if not (self.is_torch and self.where.type == "cuda"):
             return self.put(rows, dtype)
         torch, tile = sys.modules["torch"], self.empty(rows.shape, dtype)
-        for piece in row_ranges(len(rows), max(1, UPLOAD_CELLS // rows.shape[1])):
+        for piece in row_ranges(len(rows), UPLOAD_CELLS // rows.shape[1]):
             locked = torch.empty(tile[piece].shape, dtype=tile.dtype, device="cpu", pin_memory=True)
             source, target = rows[piece], locked.numpy()
             shares = even_ranges(len(source), min(thread_count(), 1 + source.size // 2**19))

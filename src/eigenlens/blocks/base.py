@@ -79,6 +79,10 @@ class Block(ABC):
     def reach(self, origin: Array, columns: Array) -> Array:
         """The largest distance of each of these columns from its origin. Raises BadCellError at NaN or infinity."""
 
+    def require_finite(self) -> None:
+        """Raise BadCellError at the first NaN or infinity. It takes a pass, so call it on a suspicion."""
+        self.reach(np.zeros(self.shape[1]), np.arange(self.shape[1]))
+
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> "Block":
         """A block that is quicker to sweep many times with this standardiser, perhaps a copy."""
         return self
@@ -128,6 +132,8 @@ def cached_rows(columns: int) -> int:
 
 
 def row_ranges(count: int, height: int) -> Iterator[slice]:
+    """All the rows, `height` at a time, and at least one."""
+    height = max(height, 1)
     for start in range(0, count, height):
         stop_if_cancelled()
         yield slice(start, min(start + height, count))

@@ -121,8 +121,6 @@ def _unit_for(sizes: Array, safe: float) -> Array:
         column = np.flatnonzero(~np.isfinite(sizes))[0]
         raise InputError(f"Column {column} spans more than a float64 can hold. Divide it by a large number first.")
     unsafe = (sizes > safe) | (sizes < 1 / safe)
-    return (
-        np.ldexp(1.0, np.where(unsafe, np.frexp(sizes)[1], 0).clip(-1000, 1000))
-        if unsafe.any()
-        else np.ones(len(sizes))
-    )
+    if not unsafe.any():
+        return np.ones(len(sizes))
+    return np.ldexp(1.0, np.where(unsafe, np.frexp(sizes)[1], 0).clip(-1000, 1000))

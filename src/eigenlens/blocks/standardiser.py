@@ -50,7 +50,7 @@ class Standardiser(NamedTuple):
         """The part that applies to a range of rows."""
         return self.for_features(rows) if self.by_row else self
 
-    def for_features(self, features: slice) -> "Standardiser":
+    def for_features(self, features: slice | Array) -> "Standardiser":
         return Standardiser(self.origin[features], self.offset[features], self.factor[features], self.by_row)
 
     def apply(self, values: Array, out: Array | None = None) -> Array:

@@ -13,6 +13,7 @@ from eigenlens.data.infer.roles import Role
 from eigenlens.errors import InputError
 from eigenlens.io.table import Hint, SamplesIn
 from eigenlens.stats.labels import Label
+from eigenlens.stats.tables import stacked
 
 MOST_DENSE_CELLS = 500_000_000
 
@@ -139,7 +140,7 @@ def join_batches(batches: Sequence[Batch]) -> Batch:
         masks = (np.zeros(b.values.shape, bool) if b.estimated is None else b.estimated for b in batches)
         estimated = np.concatenate(list(masks))
     return replace(
-        first.with_values(_stacked([batch.values for batch in batches])),
+        first.with_values(stacked([batch.values for batch in batches])),
         places=np.concatenate([batch.places for batch in batches]),
         sample_ids=[name for batch in batches for name in batch.sample_ids],
         labels={name: Label.joined([batch.labels[name] for batch in batches]) for name in first.labels},
@@ -202,14 +203,6 @@ def positions_not_in(places: Array, dropped: Array) -> Array:
     """The positions of those `places` that are not dropped. Both are rising."""
     start, stop = np.searchsorted(dropped, [places[0], places[-1] + 1]) if len(places) else (0, 0)
     return np.flatnonzero(~np.isin(places, dropped[start:stop]))
-
-
-def _stacked(parts: list[Matrix]) -> Matrix:
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
-    from scipy.sparse import csr_array, vstack
-
-    return vstack([csr_array(part) for part in parts], "csr")
 
 
 def _is_all(positions: Array, count: int) -> bool:

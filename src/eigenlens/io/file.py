@@ -1,13 +1,131 @@
-"""A file or a pipe that holds a table: its first bytes, ways to read the rest, and whether it has changed."""
+"""The bytes of a file or a pipe: unpacked, counted and hashed as they pass, and watched for changes."""
 
+import gzip
 import hashlib
 import io
-from collections.abc import Iterator
+import sys
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from eigenlens.errors import InputError
-from eigenlens.io.byte_stream import STANDARD_INPUT, ByteStream, open_bytes
+from eigenlens.io.limits import check_expansion, check_memory
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+Progress = Callable[[int, int | None], None]
+
+STANDARD_INPUT = "-"
+HEAD_BYTES = 1024
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, file: io.BufferedIOBase, size: int | None, progress: Progress | None) -> None:
+        self.file, self.size, self.progress = file, size, progress
+        self.digest = hashlib.sha256()
+        self.position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "Buffer") -> int:
+        count = self.file.readinto(buffer)
+        self.digest.update(memoryview(buffer)[:count])
+        self.position += count
+        if self.progress:
+            self.progress(self.position, self.size)
+        return count
+
+
+class ByteStream:
+    """Reads forward only, so that pipes work. `head` shows the first unpacked bytes without using them up."""
+
+    def __init__(self, file: io.BufferedIOBase, source: str, size: int | None, progress: Progress | None) -> None:
+        self.source, self.progress, self.is_finished = source, progress, False
+        self._counted = _Counted(file, size, progress)
+        self._file: io.BufferedReader | gzip.GzipFile = io.BufferedReader(self._counted)
+        self._unpacked = 0
+        self.is_packed = self._file.peek(2).startswith(_GZIP_MAGIC)
+        if self.is_packed:
+            self._file = gzip.GzipFile(fileobj=self._file)
+        with self._unpacking():
+            self.head = self._file.peek(HEAD_BYTES)[:HEAD_BYTES]
+
+    @property
+    def sha256(self) -> str:
+        """Of the file as stored, once it has been read to the end."""
+        return self._counted.digest.hexdigest()
+
+    def read(self, size: int) -> bytes:
+        with self._unpacking():
+            return self._checked(self._file.read(size))
+
+    def readline(self, limit: int) -> bytes:
+        with self._unpacking():
+            return self._checked(self._file.readline(limit))
+
+    def chunks(self) -> Iterator[bytes]:
+        return iter(lambda: self.read(2**22), b"")
+
+    def remainder(self, ending: bytes = b"") -> bytes:
+        """All the bytes that are still to come, if they fit in memory, and then `ending`."""
+        held = io.BytesIO()
+        for chunk in self.chunks():
+            check_memory(held.tell(), self.source)
+            held.write(chunk)
+        held.write(ending)
+        return held.getvalue()
+
+    def _checked(self, data: bytes) -> bytes:
+        self._unpacked += len(data)
+        self.is_finished = not data
+        check_expansion(self._unpacked, self._counted.position, self.source)
+        return data
+
+    @contextmanager
+    def _unpacking(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            state = "cut short" if isinstance(error, EOFError) else "damaged"
+            raise InputError(f"{self.source} is a gzip file that is {state}. Copy or download it again.") from error
+
+
+@contextmanager
+def open_bytes(path: str | Path, progress: Progress | None = None, source: str = "") -> Iterator[ByteStream]:
+    """`path` may be "-" for standard input. Messages call it `source`, if that is given."""
+    from_pipe = str(path) == STANDARD_INPUT
+    source = "standard input" if from_pipe else source or str(path)
+    if from_pipe and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("Nothing is piped to standard input. Give the name of a file in place of -.")
+    try:
+        with nullcontext(sys.stdin.buffer) if from_pipe else open(path, "rb") as file:
+            size = None if from_pipe else Path(path).stat().st_size or None
+            yield ByteStream(cast(io.BufferedIOBase, file), source, size, progress)
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {source}. Check its name and the folder you are in.") from error
+    except OSError as error:
+        raise InputError(
+            f"{source} cannot be read: {error.strerror or error}. Check the file and its permissions."
+        ) from error
+
+
+@contextmanager
+def damage_reported(source: str, kind: str) -> Iterator[None]:
+    """Parsers of binary formats raise errors of any type on a damaged file, and Rust's panics are not Exceptions."""
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:
+        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"{source} cannot be read as {kind}: {cause}. If it is damaged or cut short, save or copy it again."
+        ) from error
 
 
 class File:

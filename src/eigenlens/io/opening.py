@@ -10,8 +10,7 @@ from pathlib import Path
 
 from eigenlens.catalogue import FORMATS
 from eigenlens.errors import InputError
-from eigenlens.io.byte_stream import STANDARD_INPUT, Progress, open_bytes
-from eigenlens.io.file import File
+from eigenlens.io.file import STANDARD_INPUT, File, Progress, open_bytes
 from eigenlens.io.formats.refused import refusal
 from eigenlens.io.reader import Reader
 from eigenlens.io.table import NoRowsError, no_rows

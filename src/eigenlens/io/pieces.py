@@ -39,9 +39,3 @@ def _joined(waiting: list[Array]) -> Iterator[Piece]:
         yield held(parts[0])
     elif parts:
         yield Piece(sum(map(len, parts)), partial(np.concatenate, parts))
-
-
-def row_ranges(n_rows: int, height: int) -> Iterator[range]:
-    """All the rows, `height` at a time, or one at a time at least."""
-    height = max(height, 1)
-    return (range(start, min(start + height, n_rows)) for start in range(0, n_rows, height))

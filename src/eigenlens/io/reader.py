@@ -13,14 +13,13 @@ import numpy as np
 from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.cells import NUMBER, cell_kind
-from eigenlens.io.file import File
+from eigenlens.io.file import File, damage_reported
 from eigenlens.io.pieces import gathered
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
 from eigenlens.io.table import Table, concatenate, no_rows
 from eigenlens.options import FileOptions
-from eigenlens.sources.stream import PIECE_BYTES, Piece
+from eigenlens.sources.stream import PIECE_BYTES, Piece, checked_around
 
 # Ids, and text that spells numbers, are told by the first rows.
 HEAD_ROWS = 1000
@@ -84,16 +83,11 @@ class Reader(ABC):
 
         It fails if the file is not as it was when it was opened.
         """
-        self.require_unchanged()
         n_rows = 0
-        try:
+        with checked_around(self.require_unchanged):
             for table in self._batches_from_first_row(size):
                 n_rows += table.n_rows
                 yield table
-        except Exception:
-            self.require_unchanged()  # a change explains the failure better than its symptom does
-            raise
-        self.require_unchanged()
         self._counted_rows = n_rows
 
     def require_unchanged(self) -> None:

@@ -1,16 +1,23 @@
 """A file or an object as one Table."""
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from eigenlens.io.byte_stream import STANDARD_INPUT, Progress
-from eigenlens.io.convert.objects import object_table
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.io.convert.frames import frame_table
+from eigenlens.io.convert.matrices import anndata_table, matrix_table
+from eigenlens.io.file import STANDARD_INPUT, Progress
 from eigenlens.io.formats.matrix_market import matrix_in
 from eigenlens.io.opening import opened
 from eigenlens.io.retyping import retyped
 from eigenlens.io.table import Table, no_rows
 from eigenlens.options import FileOptions
+from eigenlens.sources.host import host_array
 
 
 def read_table(
@@ -21,7 +28,7 @@ def read_table(
     if isinstance(data, str | os.PathLike):
         table = _read_file(Path(os.path.expanduser(data)), options, progress)
     else:
-        table = object_table(data, name, options.sheet)
+        table = _object_table(data, name, options.sheet)
     if not table.n_rows or not table.names:
         raise no_rows(table.source)
     return retyped(table)
@@ -34,3 +41,33 @@ def _read_file(path: Path, options: FileOptions, progress: Progress | None) -> T
         table = reader.read()
         paths = table.paths if reader.file.is_standard_input else (path, *table.paths)
         return replace(table, paths=paths, sha256=table.sha256 or reader.digest())
+
+
+def _object_table(data: Any, name: str, layer: str | None) -> Table:
+    """`data` is a frame, an array or AnnData, which messages call `name`."""
+    data = host_array(data, name)
+    if _is_labelled_matrix(data):
+        data = data.to_pandas()
+    if hasattr(type(data), "obs_names") and hasattr(type(data), "layers"):
+        return anndata_table(data, name, layer)
+    if type(data).__module__.startswith("scipy.sparse"):
+        return matrix_table(data, name, owned=False)
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.ma.filled(data.astype(np.float64), np.nan)
+    if not isinstance(data, np.ndarray | list | tuple) and (table := frame_table(data, name)):
+        return table
+    try:
+        matrix = np.asarray(data)
+        matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} is a {type(data).__name__} that does not form a matrix of numbers ({error}). "
+            "Give a path, a data frame, an array, a sparse matrix or AnnData."
+        ) from error
+    return matrix_table(matrix, name, owned=False)
+
+
+def _is_labelled_matrix(data: object) -> bool:
+    """Whether it is a 2D xarray DataArray with coordinates that name its rows or columns."""
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(data, xarray.DataArray) and data.ndim == 2 and bool(data.indexes)

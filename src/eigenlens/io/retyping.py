@@ -130,9 +130,7 @@ def _mostly_words_as_text(table: Table) -> Table:
 
 def _without_empty_columns(table: Table) -> Table:
     """Columns with neither a name nor a value are margins."""
-    gaps = np.isnan(table.numbers[0])
-    empty = {name for name in table.unnamed & table.slots.keys() if gaps[table.slots[name]]}
-    empty = {name for name in empty if np.isnan(table.numbers_of(name)).all()} - {c.column for c in table.odd_cells}
+    empty = set(table.without_a_number(table.unnamed & table.slots.keys())) - {cell.column for cell in table.odd_cells}
     if not empty:
         return table
     numbers, owned = table.take_numbers([name for name in table.slots if name not in empty])

@@ -68,6 +68,6 @@ class Scan(StreamSource):
                 f"{uneven[0].source} has {len(uneven[0].numeric):,} columns of numbers, and {first.source} has "
                 f"{len(self.files[0].numeric):,}. Scan only files with the same columns."
             )
-        self.picked, self._p = list(columns), len(columns)
+        self.picked, self.width = list(columns), len(columns)
         self.dtype = np.result_type(*{file.dtype_of(columns) for file in self.files})
         self.names = None if first.unnamed.issuperset(columns) else self.picked

@@ -12,10 +12,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array, Matrix
+from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.io.cells import clean_text, is_missing, number_text, parse_number
 from eigenlens.io.limits import check_columns, check_memory
+from eigenlens.stats.tables import stacked
 
 SamplesIn = Literal["rows", "columns"]
 Hint = Literal["counts", "expression", "metabolites", "spectrum", "pixels"]
@@ -128,6 +130,11 @@ class Table:
                 texts[cell.row] = cell.text
         return texts
 
+    def without_a_number(self, names: Iterable[str]) -> list[str]:
+        """Those of these dense, numeric columns that have a gap in every row."""
+        gaps = np.isnan(self.numbers[0])
+        return [name for name in names if gaps[self.slots[name]] and np.isnan(self.numbers_of(name)).all()]
+
     def noting(self, *findings: Finding) -> Table:
         return replace(self, findings=(*self.findings, *findings))
 
@@ -166,9 +173,8 @@ class Table:
             return numbers[:, slots], True
         # Closing the gaps in place spares a second copy of a large file.
         packed = numbers.reshape(-1)[: self.n_rows * len(slots)].reshape(self.n_rows, len(slots))
-        step = max(1, _MOVED_CELLS // numbers.shape[1])
-        for start in range(0, self.n_rows, step):
-            packed[start : start + step] = numbers[start : start + step].take(slots, axis=1)
+        for rows in row_ranges(self.n_rows, _MOVED_CELLS // numbers.shape[1]):
+            packed[rows] = numbers[rows].take(slots, axis=1)
         return packed, True
 
 
@@ -205,7 +211,7 @@ def concatenate(tables: Iterable[Table]) -> Table:
                 check_memory(n_rows * len(table.names) * table.numbers.itemsize, table.source)
             yield table.numbers
 
-    numbers = _stacked(numbers_of_each())
+    numbers = _stacked_in_turn(numbers_of_each())
     return replace(
         rest[0],
         numbers=numbers,
@@ -229,15 +235,13 @@ def _joined_facts(parts: list[Table | None]) -> Table | None:
     return concatenate(facts) if are_alike and len(facts) == len(parts) else None
 
 
-def _stacked(parts: Iterator[Matrix]) -> Matrix:
+def _stacked_in_turn(parts: Iterator[Matrix]) -> Matrix:
     """Sparse if any part is. Otherwise one array, which grows in place."""
     dense, n_rows = np.empty((0, 0), np.float32), 0
     for part in parts:
         if not isinstance(part, np.ndarray):
-            from scipy.sparse import csr_array, vstack
-
             earlier = [dense[:n_rows]] if n_rows else []
-            return vstack([csr_array(each) for each in (*earlier, part, *parts)], "csr")
+            return stacked([*earlier, part, *parts])
         start, n_rows = n_rows, n_rows + len(part)
         room = len(dense) if n_rows <= len(dense) else max(n_rows, len(dense) * 9 // 8)
         dense = dense.astype(np.result_type(dense, part), copy=False)

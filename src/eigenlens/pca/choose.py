@@ -1,7 +1,6 @@
 """Fitting as many components as a named rule asks for."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -77,12 +76,8 @@ def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
 
 def cross_validate(model: Decomposition, data: object, refit: Callable[..., Decomposition]) -> Verdict:
     """The best number among the components of a model of `data`. `refit` fits some of its rows."""
-    verdict = cross_validated(
-        _rows_of(as_source(data)),
-        lambda rows: refit(rows, n_components=min(model.n_components, *rows.shape)),
-        model.total_spread,
-    )
-    return replace(verdict, k=min(verdict.k, Spectrum.of(model).rank))
+    values = _rows_of(as_source(data))
+    return cross_validated(model, values, lambda rows: refit(rows, n_components=min(model.n_components, *rows.shape)))
 
 
 def cross_validate_with_gaps(model: Decomposition, values: Array, *, scale: Scale) -> Verdict:
@@ -93,8 +88,7 @@ def cross_validate_with_gaps(model: Decomposition, values: Array, *, scale: Scal
         rows = np.where(np.isnan(rows).all(axis=0), model.mean, rows)
         return fit_with_gaps(rows, min(model.n_components, *rows.shape), scale=scale)
 
-    verdict = cross_validated(values, refit, model.total_spread, has_gaps=True)
-    return replace(verdict, k=min(verdict.k, Spectrum.of(model).rank))
+    return cross_validated(model, values, refit, has_gaps=True)
 
 
 def _spelled(name: str) -> str:

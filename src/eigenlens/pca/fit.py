@@ -3,7 +3,7 @@
 import math
 from contextlib import nullcontext
 from numbers import Integral, Real
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, get_args
 
 import numpy as np
 
@@ -26,14 +26,7 @@ from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
 from eigenlens.threads import single_threaded_blas
 
-SCALES: dict[object, Scale] = {
-    False: "none",
-    None: "none",
-    "none": "none",
-    True: "unit",
-    "unit": "unit",
-    "pareto": "pareto",
-}
+SCALES: dict[object, Scale] = {name: name for name in get_args(Scale)} | {False: "none", None: "none", True: "unit"}
 
 
 class FitOptions(TypedDict, total=False):

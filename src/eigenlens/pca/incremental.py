@@ -120,7 +120,7 @@ class RunningTally:
             rows[:] = block.read(slice(None))
             if not np.isfinite(rows).all():
                 with source.naming_bad_cells():
-                    block.reach(np.zeros(p), np.arange(p))
+                    block.require_finite()
         self.waiting += source.shape[0]
 
     def merge(self, tally: Tally) -> None:

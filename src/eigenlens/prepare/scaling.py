@@ -12,7 +12,7 @@ from eigenlens.data.infer import vocabulary as said
 from eigenlens.findings import Finding
 from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.observed_moments import observed_sums
-from eigenlens.stats.tables import sample_indices
+from eigenlens.stats.tables import SAMPLED_CELLS, sample_indices
 
 # Widest against narrowest spread: iris 4, UCI ecoli 8, bladder arrays 5; USArrests 19, decathlon 131, wine 2,500.
 UNLIKE_SPREADS = 10
@@ -25,7 +25,6 @@ APART_FROM_MANY = 5
 MANY_FEATURES = 20
 # Pixels and ratings differ in spread, but a typical one spans this much of what all of them do.
 MOST_OF_THE_RANGE = 0.75
-SAMPLED_CELLS = 2_000_000
 
 _BRACKETED = re.compile(r"[(\[（【]\s*([^()\[\]（）【】]{1,12}?)\s*[)\]）】]\s*$")
 _SUFFIX = re.compile(r"[_.\s]([^_.\s]+)$")

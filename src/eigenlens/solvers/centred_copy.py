@@ -9,12 +9,12 @@ from eigenlens.blocks.base import Totals
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 from eigenlens.findings import Finding
+from eigenlens.solvers.eigen import eigenpairs_of_factor
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.planner import Plan, exact_attempts, is_tiny
 from eigenlens.solvers.routes import try_routes
 from eigenlens.solvers.scaling import Scale, Scaling
 from eigenlens.solvers.spectrum import Eigenpairs, Goal
-from eigenlens.solvers.svd import eigenpairs_of_factor
 from eigenlens.sources.memory import DenseSource
 
 COPIED_CELLS = 150_000  # measured: beyond it, the copy outgrows the cache

@@ -4,11 +4,10 @@ import numpy as np
 
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.scatter import Scatter, frobenius_norm
-from eigenlens.solvers.eigen import dense_eigenpairs, eigenpairs, lapack_threads
+from eigenlens.solvers.eigen import dense_eigenpairs, eigenpairs, eigenpairs_of_factor, lapack_threads
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.ritz import checked
 from eigenlens.solvers.spectrum import EPS, Eigenpairs, Goal
-from eigenlens.solvers.svd import eigenpairs_of_factor
 from eigenlens.threads import matmul
 
 

@@ -1,10 +1,11 @@
-"""The leading eigenpairs of a symmetric matrix that is held in memory."""
+"""The leading eigenpairs of a symmetric matrix that is held in memory, or of one whose factor is."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
-from scipy.linalg.lapack import dsyevr, dsyevr_lwork
+import scipy.linalg
+from scipy.linalg.lapack import dgesdd, dsyevr, dsyevr_lwork
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
@@ -12,7 +13,7 @@ from eigenlens.blocks.scatter import DeviceMatrix, Scatter
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.solvers.lanczos.iteration import Operator, Search, expected_vectors, lanczos
 from eigenlens.solvers.operand import Operand
-from eigenlens.solvers.spectrum import Eigenpairs, Goal
+from eigenlens.solvers.spectrum import EPS, Eigenpairs, Goal
 from eigenlens.solvers.subspace import all_eigenpairs, device_eigenpairs
 from eigenlens.sources.memory import DenseSource, repays_compiling
 from eigenlens.threads import matmul, single_threaded_blas, threaded_blas
@@ -81,3 +82,16 @@ def dense_eigenpairs(matrix: Scatter, k: int) -> Eigenpairs:
 
 def lapack_threads(order: int) -> AbstractContextManager[None]:
     return threaded_blas() if order >= THREADED_ORDER else nullcontext()
+
+
+def eigenpairs_of_factor(factor: Array) -> Eigenpairs:
+    """The eigenpairs of F'F, from the SVD of F. Nothing is squared, so it always keeps the promise."""
+    with lapack_threads(min(factor.shape)):
+        # Called directly, LAPACK is quicker on a tiny table, but counts its workspace in 32 bits.
+        if min(factor.shape) > 10_000:
+            (_, singular, vectors), failed = np.linalg.svd(factor, full_matrices=False), False
+        else:
+            _, singular, vectors, failed = dgesdd(factor, full_matrices=False)
+        if failed:
+            _, singular, vectors = scipy.linalg.svd(factor, full_matrices=False, lapack_driver="gesvd")
+    return Eigenpairs(singular * singular, vectors, singular * (50 * EPS[FLOAT64] * singular[0]), None, 0.0)

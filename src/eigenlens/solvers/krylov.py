@@ -43,12 +43,8 @@ def krylov(
 
 def _operator(operand: Operand, attempt: Attempt) -> Operator:
     staged = operand.staged(attempt.precision) if operand.source.repays_staging(attempt.precision) else operand
-    return Operator(
-        partial(staged.times, precision=attempt.precision),
-        operand.source.width,
-        attempt.product_cost,
-        attempt.precision,
-    )
+    times = partial(staged.times, precision=attempt.precision)
+    return Operator(times, operand.source.width, attempt.product_cost, attempt.precision)
 
 
 def _uncover_the_rest(
@@ -59,11 +55,8 @@ def _uncover_the_rest(
     while goal.count(found.values) is None:
         apply = deflated(operator.apply, found.vectors)
         unfound = goal.total * (1 + TOTAL_ROUNDING) - found.values.sum()
-        ritz = lanczos(
-            operator._replace(apply=apply),
-            replace(search, count=_remaining(goal, found.values), floor=floor, total=unfound),
-            width,
-        )
+        for_the_rest = replace(search, count=partial(_remaining, goal, found.values), floor=floor, total=unfound)
+        ritz = lanczos(operator._replace(apply=apply), for_the_rest, width)
         if ritz is None:
             return None
         if not len(ritz.values):  # only null components are left
@@ -81,12 +74,10 @@ def _uncover_the_rest(
     return found
 
 
-def _remaining(goal: Goal, found: Array) -> Callable[[Array], int | None]:
-    def count(values: Array) -> int | None:
-        total = goal.count(np.concatenate([found, values]))
-        return None if total is None else total - len(found)
-
-    return count
+def _remaining(goal: Goal, found: Array, values: Array) -> int | None:
+    """How many of these values are wanted after those `found`."""
+    total = goal.count(np.concatenate([found, values]))
+    return None if total is None else total - len(found)
 
 
 def deflated(apply: Callable[[Array], Array], locked: Array) -> Callable[[Array], Array]:

@@ -46,13 +46,11 @@ class Operand:
 
     def project(self, vectors: Array, precision: np.dtype, scores: Array) -> None:
         """Fill `scores` with Z times each row of `vectors`. For a resident source."""
-        self._fold(
-            lambda block, standardiser: block.sweep(
-                standardiser, SweepRequest(precision, axes=vectors, scores=scores[block.rows])
-            ),
-            lambda first, _: first,
-            scores_bytes(self.source.width, len(vectors)),
-        )
+
+        def fill(block: Block, standardiser: Standardiser) -> None:
+            block.sweep(standardiser, SweepRequest(precision, axes=vectors, scores=scores[block.rows]))
+
+        self._fold(fill, lambda first, _: first, scores_bytes(self.source.width, len(vectors)))
 
     def r_factor(self) -> Array:
         return self._fold(

@@ -6,12 +6,12 @@ from eigenlens.blocks.scatter import Scatter
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.solvers.covariance import covariance
+from eigenlens.solvers.eigen import eigenpairs_of_factor
 from eigenlens.solvers.gram import swap_sides
 from eigenlens.solvers.krylov import krylov
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.planner import Attempt, Plan
 from eigenlens.solvers.spectrum import Eigenpairs, Goal
-from eigenlens.solvers.svd import svd
 
 
 def try_routes(
@@ -32,7 +32,7 @@ def try_routes(
         route, precision = attempt.route, attempt.precision
         pairs: Eigenpairs | None
         if route == "svd":
-            pairs = svd(operand)
+            pairs = eigenpairs_of_factor(operand.r_factor())
         elif route != "krylov":
             pairs, scatter = covariance(operand, goal, precision, keep_scores, scatter), None
         elif out_of_budget:

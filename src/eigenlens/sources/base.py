@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from operator import add
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -60,9 +60,9 @@ class Source(ABC):
     memory: int | None = None  # bytes that a fit may use, where the caller has set a budget
     device: "Device | None" = None  # where the arithmetic is done, if not by NumPy
 
-    @property
+    @cached_property
     def width(self) -> int:
-        """The number of columns, which is known without counting the rows."""
+        """The number of columns. A source sets it if `shape` would cost a pass."""
         return self.shape[1]
 
     @property

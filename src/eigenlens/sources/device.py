@@ -69,16 +69,12 @@ class ThroughDevice(Source):
     device: Device
 
     def __init__(self, host: Source, device: Device) -> None:
-        self.host, self.device = host, device
+        self.host, self.device, self.width = host, device, host.width
         self.dtype, self.names, self.memory, self.resident = host.dtype, host.names, host.memory, host.resident
 
     @property
     def shape(self) -> tuple[int, int]:  # type: ignore[override]
         return self.host.shape
-
-    @property
-    def width(self) -> int:
-        return self.host.width
 
     @property
     def counted(self) -> bool:  # type: ignore[override]

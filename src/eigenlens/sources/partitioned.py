@@ -42,15 +42,11 @@ class DaskSource(Source):
     """`collection` is split by rows only. Its scores are a lazy Dask array."""
 
     def __init__(self, collection: Collection, heights: Sequence[int] | None, p: int, dtype: np.dtype) -> None:
-        self.collection, self.heights, self._p, self.dtype = collection, heights, p, dtype
+        self.collection, self.heights, self.width, self.dtype = collection, heights, p, dtype
 
     @property
     def shape(self) -> tuple[int, int]:  # type: ignore[override]
-        return sum(self._counted_heights()), self._p
-
-    @property
-    def width(self) -> int:
-        return self._p
+        return sum(self._counted_heights()), self.width
 
     @property
     def counted(self) -> bool:  # type: ignore[override]
@@ -107,7 +103,7 @@ class DaskSource(Source):
         rows = self.collection.shape[0] if hasattr(self.collection, "chunks") else math.nan
         if math.isnan(rows):
             return self.collection.npartitions >= MANY_PARTITIONS
-        return repays_compiling(int(rows), self._p)
+        return repays_compiling(int(rows), self.width)
 
     def _fewer_lanes(self, block_bytes: int) -> int | None:
         """How many of Dask's threads may each hold so many bytes, if not all. A pool or a cluster is the user's own."""
@@ -159,11 +155,8 @@ def _whole_rows(array: "da.Array") -> tuple[int, ...] | str:
     """Row chunks for an array whose column chunks are being joined: as they are, unless that makes them too large."""
     largest = max(array.chunks[0]) * array.shape[1] * array.dtype.itemsize
     is_sparse = hasattr(array._meta, "nnz")
-    return (
-        array.chunks[0]
-        if is_sparse or largest <= dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
-        else "auto"
-    )
+    fits = largest <= dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
+    return array.chunks[0] if is_sparse or fits else "auto"
 
 
 def _of_frame(frame: "dd.DataFrame", wanted: Sequence[str] | None) -> DaskSource:

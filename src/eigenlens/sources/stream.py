@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -50,7 +50,7 @@ class StreamSource(Source):
 
     def __init__(self, n: int | None, p: int, dtype: np.dtype, cells: int) -> None:
         """`n` is None if only a pass can tell, and `cells` is then an estimate of the table's size."""
-        self._n, self._p, self.dtype, self._cells = n, p, dtype, cells
+        self._n, self.width, self.dtype, self._cells = n, p, dtype, cells
 
     @abstractmethod
     def pieces(self) -> Iterable[Piece]:
@@ -64,11 +64,7 @@ class StreamSource(Source):
         if self._n is None:
             self.require_unchanged()
             self._n = sum(piece.rows for piece in self.pieces())
-        return self._n, self._p
-
-    @property
-    def width(self) -> int:
-        return self._p
+        return self._n, self.width
 
     @property
     def counted(self) -> bool:  # type: ignore[override]
@@ -84,13 +80,8 @@ class StreamSource(Source):
 
     def results(self, function: Callable[[Block], T], block_bytes: int = 0) -> Generator[T, None, None]:
         """One pass, as a generator of `function` of each block."""
-        self.require_unchanged()
-        try:
+        with checked_around(self.require_unchanged):
             yield from self._mapped(function, block_bytes)
-        except Exception:
-            self.require_unchanged()  # a change explains the failure better than its symptom does
-            raise
-        self.require_unchanged()
 
     def gathered(self) -> Source:
         n, p = self.shape
@@ -108,7 +99,7 @@ class StreamSource(Source):
         return source
 
     def _mapped(self, function: Callable[[Block], T], block_bytes: int) -> Iterator[T]:
-        compiled = repays_compiling(self._cells // self._p, self._p, self.entries)
+        compiled = repays_compiling(self._cells // self.width, self.width, self.entries)
         waiting: deque[Future[T]] = deque()
         first_row = 0
         with ExitStack() as stack:
@@ -130,11 +121,23 @@ class StreamSource(Source):
     def _threads(self, stack: ExitStack, block_bytes: int) -> Workers:
         """One thread more than there are cores, so that they all compute while it waits for the disk."""
         memory = self.memory or memory_budget()
-        each = piece_bytes(self._p, memory)
+        each = piece_bytes(self.width, memory)
         in_hand = max(FEWEST_READERS, BYTES_IN_HAND // max(each, block_bytes) - 1)
         lanes = min(thread_count() + 1, in_hand, max(1, memory // (8 * each)))
         executor = stack.enter_context(ThreadPoolExecutor(lanes, thread_name_prefix="eigenlens-scan"))
         return Workers(executor, lanes, threads_a_lane=max(1, round(thread_count() / lanes)))
+
+
+@contextmanager
+def checked_around(require_unchanged: Callable[[], None]) -> Iterator[None]:
+    """Before and after a pass, and if it fails: a change explains that better than its symptom does."""
+    require_unchanged()
+    try:
+        yield
+    except Exception:
+        require_unchanged()
+        raise
+    require_unchanged()
 
 
 def piece_bytes(p: int, memory: int) -> int:

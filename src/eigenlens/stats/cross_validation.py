@@ -5,19 +5,21 @@ from collections.abc import Callable
 import numpy as np
 
 from eigenlens.arrays import Array, Matrix
+from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
 from eigenlens.stats.rules import Verdict
-from eigenlens.stats.tables import column_squares, cross_products, per_total_spread
+from eigenlens.stats.spectrum import Spectrum
+from eigenlens.stats.tables import column_squares, cross_products, per_total_spread, varies
 
 FOLDS = 5
 BLOCK_CELLS = 1_000_000
 
 
 def cross_validated(
-    values: Matrix, refit: Callable[[Matrix], Decomposition], total_spread: float, *, has_gaps: bool = False
+    whole: Decomposition, values: Matrix, refit: Callable[[Matrix], Decomposition], *, has_gaps: bool = False
 ) -> Verdict:
-    """The k with the least prediction error. `refit` fits some of the rows of `values`, where NaN marks any gaps."""
+    """The k with the least prediction error. `whole` fits all the rows, and `refit` some. NaN marks any gaps."""
     errors_of = prediction_errors_with_gaps if has_gaps else prediction_errors
     n, p = values.shape
     if n < FOLDS:
@@ -26,20 +28,14 @@ def cross_validated(
     curves, truncated = [], False
     for fold in range(FOLDS):
         training = values[np.flatnonzero(folds != fold)]
-        if not _varies(training):  # the few cells that differ are all held out
+        if not varies(training):  # the few cells that differ are all held out
             continue
         model = refit(training)
         truncated |= model.n_components < min(model.n_samples - 1, p) and model.spreads[-1] > 0
-        curves.append(errors_of(model, values[np.flatnonzero(folds == fold)], total_spread))
+        curves.append(errors_of(model, values[np.flatnonzero(folds == fold)], whole.total_spread))
     tried = min(map(len, curves))
     k = int(np.argmin(sum(curve[:tried] for curve in curves)))
-    return Verdict("cv", k, bool(truncated) and 2 * k >= tried)
-
-
-def _varies(rows: Matrix) -> bool:
-    if isinstance(rows, np.ndarray):
-        return bool((np.fmax.reduce(rows) > np.fmin.reduce(rows)).any())
-    return bool((rows.max(axis=0) != rows.min(axis=0)).nnz)
+    return Verdict("cv", min(k, Spectrum.of(whole).rank), bool(truncated) and 2 * k >= tried)
 
 
 def prediction_errors(model: Decomposition, held_out: Matrix, total_spread: float) -> Array:
@@ -71,9 +67,9 @@ def prediction_errors_with_gaps(model: Decomposition, held_out: Array, total_spr
     # A row with few cells cannot place itself, so its scores are drawn towards 0 as far as the noise warrants.
     noise_to_signal = np.maximum(1 - np.cumsum(shares), 0) / np.maximum(p - np.arange(1, k + 1), 1) / shares
     standardiser = per_total_spread(model.standardiser, total_spread)
-    height, errors = max(BLOCK_CELLS // ((p + k) * k), 1), np.zeros(k + 1)
-    for start in range(0, len(held_out), height):
-        cells = standardiser.apply(held_out[start : start + height])
+    errors = np.zeros(k + 1)
+    for rows in row_ranges(len(held_out), BLOCK_CELLS // ((p + k) * k)):
+        cells = standardiser.apply(held_out[rows])
         observed = ~np.isnan(cells)
         cells = np.where(observed, cells, 0)[:, :, None]
         restraint = np.sqrt(np.outer(1 - observed.mean(axis=1), noise_to_signal))[:, None, :] * np.eye(k)

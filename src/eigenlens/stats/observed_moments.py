@@ -1,6 +1,8 @@
 """The count, mean and variance of each feature's observed cells, where NaN marks a missing one."""
 
 from collections.abc import Iterable
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,12 @@ from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.stats.tables import column_squares
 
 CELLS_AT_ONCE = 1_000_000
+
+
+class Observed(NamedTuple):
+    counts: Array
+    means: Array
+    squares: Array  # summed, about the means
 
 
 def observed_sums(cells: Array, *, centre: bool) -> tuple[Array, Array, Array]:
@@ -26,24 +34,26 @@ def observed_sums(cells: Array, *, centre: bool) -> tuple[Array, Array, Array]:
     return counts, sums, np.einsum("ij,ij->j", cells, cells)
 
 
+def joined_moments(before: Observed, more: Observed) -> Observed:
+    """Those of two sets of rows together, by Chan's rule."""
+    counts, step = before.counts + more.counts, more.means - before.means
+    share = more.counts / np.maximum(counts, 1)
+    squares = before.squares + more.squares + step**2 * (before.counts * share)
+    return Observed(counts, before.means + step * share, squares)
+
+
 def observed_variances(batches: Iterable[Matrix]) -> Array:
     """Each feature's variance over dense or sparse batches of rows. The divisor is its count of observed cells."""
-    counts = means = squares = np.zeros(1)
-    for batch in batches:
-        more, own_means, own_squares = _moments(batch)
-        share = more / np.maximum(counts + more, 1)  # Chan's rule
-        squares = squares + own_squares + (own_means - means) ** 2 * (counts * share)
-        counts, means = counts + more, means + (own_means - means) * share
+    counts, _, squares = reduce(joined_moments, map(_moments, batches))
     return squares / np.maximum(counts, 1)
 
 
-def _moments(values: Matrix) -> tuple[Array, Array, Array]:
-    """The counts, the means, and the sums of squares about them."""
+def _moments(values: Matrix) -> Observed:
     n, p = values.shape
     if not isinstance(values, np.ndarray):
         means = values.sum(axis=0, dtype=np.float64) / n
-        return np.full(p, n), means, column_squares(values, Standardiser.about(means))
-    stripes = row_ranges(p, max(1, CELLS_AT_ONCE // max(n, 1)))
+        return Observed(np.full(p, n), means, column_squares(values, Standardiser.about(means)))
+    stripes = row_ranges(p, CELLS_AT_ONCE // max(n, 1))
     parts = [observed_sums(values[:, columns].astype(np.float64), centre=True) for columns in stripes]
     counts, sums, squares = np.hstack(parts)
-    return counts, sums / np.maximum(counts, 1), squares
+    return Observed(counts, sums / np.maximum(counts, 1), squares)

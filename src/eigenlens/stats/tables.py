@@ -9,6 +9,7 @@ from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.threads import in_parallel, matmul, single_threaded_blas, thread_count
 
+SAMPLED_CELLS = 2_000_000  # of a large table, for the choices that do not need all of its rows
 STACKED_CELLS = 20_000  # their eigenproblems take about a millisecond
 
 
@@ -27,6 +28,22 @@ def over_stack(function: Callable[[Array], Array], matrices: Array) -> Array:
 
 def dense(values: Matrix) -> Array:
     return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def stacked(parts: list[Matrix]) -> Matrix:
+    """The rows of each after the other. Sparse if any part is."""
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    from scipy.sparse import csr_array, vstack
+
+    return vstack([csr_array(part) for part in parts], "csr")
+
+
+def varies(rows: Matrix) -> bool:
+    """Whether any column has two different values. NaN is none."""
+    if isinstance(rows, np.ndarray):
+        return bool((np.fmax.reduce(rows) > np.fmin.reduce(rows)).any())
+    return bool((rows.max(axis=0) != rows.min(axis=0)).nnz)
 
 
 def cross_products(values: Matrix, standardiser: Standardiser, weights: Array) -> Array:

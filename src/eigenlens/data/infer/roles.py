@@ -1,6 +1,7 @@
 """Which column is the id, which are labels and which are measurements."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -39,8 +40,8 @@ class Roles:
     quantities: set[str] = field(default_factory=set)
     findings: list[Finding] = field(default_factory=list)
 
-    def named(self, role: Role) -> list[str]:
-        return [name for name, given in self.of.items() if given == role]
+    def named(self, role: Role, *, but: Container[str] = ()) -> list[str]:
+        return [name for name, given in self.of.items() if given == role and name not in but]
 
     def give(self, role: Role, names: list[str], code: str) -> None:
         """Give these columns a role, with a finding that lists them if there are any."""
@@ -58,15 +59,14 @@ def assign_roles(table: Table, chosen: dict[str, Role]) -> Roles:
     by_type: dict[str, Role] = {name: "label" if name in table.texts else "measurement" for name in table.names}
     roles, reasons = Roles(by_type | chosen), {}
     if not table.is_matrix:
-        empty, filled = _empty_and_filled(table, [name for name in table.slots if name not in chosen])
-        roles.give("ignored", empty, "role_empty")
-        reasons = set_aside(table, filled)
+        roles.give("ignored", table.without_a_number(roles.named("measurement", but=chosen)), "role_empty")
+        reasons = set_aside(table, roles.named("measurement", but=chosen))
     if "id" not in chosen.values() and (name := id_column(table, chosen, reasons)):
         roles.of[name] = "id"
         reasons.pop(name, None)
         roles.findings.append(Finding("role_id", {"name": name}))
 
-    texts, prose = _labels_and_prose(table, [name for name in roles.named("label") if name not in chosen])
+    texts, prose = _labels_and_prose(table, roles.named("label", but=chosen))
     roles.give("label", texts, "role_text")
     for reason in dict.fromkeys(reasons.values()):
         names = [name for name in reasons if reasons[name] == reason]
@@ -74,13 +74,6 @@ def assign_roles(table: Table, chosen: dict[str, Role]) -> Roles:
         (roles.quantities if reason in _QUANTITIES else roles.categories).update(names)
     roles.give("ignored", prose, "role_prose")
     return roles
-
-
-def _empty_and_filled(table: Table, names: list[str]) -> tuple[list[str], list[str]]:
-    """The numeric columns that hold no number, and the others."""
-    gaps = np.isnan(table.numbers[0])
-    empty = {name for name in names if gaps[table.slots[name]] and np.isnan(table.numbers_of(name)).all()}
-    return [name for name in names if name in empty], [name for name in names if name not in empty]
 
 
 def _labels_and_prose(table: Table, names: list[str]) -> tuple[list[str], list[str]]:
@@ -99,7 +92,7 @@ def feature_roles(table: Table, chosen: dict[str, Role], samples: set[str]) -> R
     if id_name := feature_id_column(table, chosen):
         roles.of[id_name] = "id"
     roles.of |= {name: "ignored" if role == "label" else role for name, role in chosen.items()}
-    roles.give("ignored", [name for name in roles.named("ignored") if name not in chosen], "role_annotation")
+    roles.give("ignored", roles.named("ignored", but=chosen), "role_annotation")
     return roles
 
 

@@ -125,11 +125,8 @@ def named_code(column: NumericColumn) -> Reason | None:
 
 def unnamed_years(column: NumericColumn) -> Reason | None:
     is_unnamed = column.name in column.table.unnamed and column.has_others
-    return (
-        "year"
-        if is_unnamed and len(column.values) >= SHORTEST_COUNTER and column.is_whole_between(1950, 2050)
-        else None
-    )
+    is_long = len(column.values) >= SHORTEST_COUNTER
+    return "year" if is_unnamed and is_long and column.is_whole_between(1950, 2050) else None
 
 
 COLUMN_EVIDENCE: tuple[Callable[[NumericColumn], Reason | None], ...] = (

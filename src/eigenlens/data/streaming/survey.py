@@ -14,10 +14,11 @@ from eigenlens.data.streaming.files import Files
 from eigenlens.findings import Finding
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
 from eigenlens.io.table import Table, concatenate
+from eigenlens.stats.tables import SAMPLED_CELLS
 
 SAMPLE_BYTES, MOST_SAMPLED = 2**26, 50_000
 # Whatever the budget, the sample has the cells that the choice of scaling looks at in memory, within these rows.
-SAMPLED_CELLS, FEWEST_SAMPLED, ENOUGH_SAMPLED = 2_000_000, 200, 20_000
+FEWEST_SAMPLED, ENOUGH_SAMPLED = 200, 20_000
 FEWEST_VERY_WIDE = 30  # rows so long that the usual fewest would take over a quarter of the budget
 FIRST_ROWS = 10  # a column that counts the rows is told by its first values
 # The keys of the rows that the sample takes first. The others' are from 0 to 1.

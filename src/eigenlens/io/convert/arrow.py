@@ -19,7 +19,7 @@ def numbers_of_batch(batch: pa.RecordBatch) -> Array:
     return batch.to_tensor(null_to_nan=True, row_major=True).to_numpy()
 
 
-def _floats(column: pa.Array) -> Array:
+def numbers_of_array(column: pa.Array) -> Array:
     return numbers_of_batch(pa.RecordBatch.from_arrays([column], ["column"])).ravel()
 
 
@@ -30,7 +30,7 @@ def texts_of_array(column: pa.Array) -> Array:
     if not (pa.types.is_string(levels.type) or pa.types.is_large_string(levels.type)):
         levels = levels.cast(pa.large_string())
     texts = text_array([*clean_texts([level or "" for level in levels.to_pylist()]), ""])
-    codes = _floats(column.indices)
+    codes = numbers_of_array(column.indices)
     return texts[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
@@ -69,7 +69,7 @@ def _filled(blank: Table, columns: dict[str, pa.Array], n_rows: int) -> Table:
         blank,
         numbers=numbers_of_batch(pa.RecordBatch.from_arrays(floats, list(stored))) if floats else np.empty((n_rows, 0)),
         texts={name: texts_of_array(_printable(columns[name])) for name in blank.texts},
-        integers={name: _floats(stored[name]).astype(np.float64) for name in rounded},
+        integers={name: numbers_of_array(stored[name]).astype(np.float64) for name in rounded},
     )
 
 
@@ -115,7 +115,7 @@ def _flat_columns(batch: pa.RecordBatch, source: str) -> tuple[list[str], list[p
 def _entries(vectors: pa.Array, source: str) -> list[pa.Array]:
     if vectors.null_count or len(vectors.value_lengths().unique()) != 1:
         raise uneven_vectors(source)
-    flat = _floats(vectors.flatten())
+    flat = numbers_of_array(vectors.flatten())
     entries = np.ascontiguousarray(flat.reshape(len(vectors), len(flat) // len(vectors)).T)
     kind = pa.from_numpy_dtype(entries.dtype)
     return [pa.Array.from_buffers(kind, len(entry), [None, pa.py_buffer(entry)]) for entry in entries]

@@ -1,7 +1,10 @@
-"""Bare matrices, dense or sparse."""
+"""Matrices, dense or sparse: bare, or with their rows and columns described beside them, as in AnnData."""
+
+from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +12,10 @@ from eigenlens.arrays import Matrix
 from eigenlens.blocks.base import result_dtype
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.io.cells import clean_text
+from eigenlens.io.convert.frames import pandas_table
 from eigenlens.io.limits import check_columns, check_memory
-from eigenlens.io.table import Table, no_rows
+from eigenlens.io.table import Table, column_names, listed, made_unique, no_rows, text_array
 
 
 def matrix_table(matrix: Matrix, source: str, *, owned: bool) -> Table:
@@ -45,3 +50,46 @@ def matrix_table(matrix: Matrix, source: str, *, owned: bool) -> Table:
         return table
     shape = " × ".join(map(str, matrix.shape[1:]))
     return replace(table, hint="pixels").noting(Finding("read_flattened", {"shape": shape, "features": n_columns}))
+
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from pandas import DataFrame
+
+_SYMBOL_COLUMNS = ("gene_symbols", "gene_symbol", "feature_name", "gene_name", "symbol")
+
+
+def anndata_table(data: AnnData, source: str, layer: str | None) -> Table:
+    check_layer(layer, list(data.layers), data.X is not None, source)
+    values = data.layers[layer] if layer else data.X
+    values = values.to_memory() if hasattr(values, "to_memory") else values
+    return annotated_table(
+        values if hasattr(values, "nnz") else np.asarray(values), data.obs, data.var, source, owned=False
+    )
+
+
+def check_layer(layer: str | None, layers: list[str], has_matrix: bool, source: str) -> None:
+    if layer not in layers and (layer or not has_matrix):
+        way_out = f"Choose one of {listed(layers)} with --sheet." if layers else "It has no layers."
+        raise InputError(f"{source} has no {f'layer {layer}' if layer else 'matrix X'}. {way_out}")
+
+
+def annotated_table(values: Matrix, obs: DataFrame, var: DataFrame, source: str, *, owned: bool) -> Table:
+    table = matrix_table(values, source, owned=owned)
+    table = with_names(table, str(obs.index.name or "cell"), list(map(str, obs.index)), list(map(str, var.index)))
+    symbol = next((name for name in _SYMBOL_COLUMNS if name in var.columns), None)
+    return replace(
+        table,
+        format="h5ad",
+        hint="expression",
+        row_facts=pandas_table(obs.reset_index(drop=True), source) if len(obs.columns) else None,
+        display_names=dict(zip(table.slots, map(str, var[symbol]), strict=True)) if symbol else None,
+    )
+
+
+def with_names(table: Table, id_name: str, ids: list[str], features: list[str]) -> Table:
+    """A bare matrix with names for its columns, and a first column of ids."""
+    names, _, findings = column_names(features, table.source)
+    id_name = made_unique([*names, id_name])[0][-1]
+    texts = {id_name: text_array(map(clean_text, ids))}
+    return replace(table, names=[id_name, *names], texts=texts, unnamed=frozenset()).noting(*findings)

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array, Matrix
+from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError, import_extra
-from eigenlens.io.byte_stream import damage_reported
-from eigenlens.io.convert.annotated import annotated_table, check_layer
-from eigenlens.io.file import File
+from eigenlens.io.convert.matrices import annotated_table, check_layer
+from eigenlens.io.file import File, damage_reported
 from eigenlens.io.limits import check_memory
-from eigenlens.io.pieces import row_ranges
 from eigenlens.io.reader import Extent, Reader
 from eigenlens.io.table import Table
 from eigenlens.sources.stream import Piece
@@ -68,7 +67,7 @@ class H5adReader(Reader):
         load = partial(_load, self.file, self._key, width, self.blank.index_of(names))
         for rows in row_ranges(extent.rows, height):
             starts = None if row_starts is None else row_starts[rows.start : rows.stop + 1]
-            yield Piece(len(rows), partial(load, rows, starts))
+            yield Piece(rows.stop - rows.start, partial(load, rows, starts))
 
     @cached_property
     def blank(self) -> Table:
@@ -132,15 +131,15 @@ def _is_sparse(stored: Dataset | Group) -> bool:
     return isinstance(stored, Mapping)
 
 
-def _load(file: File, key: str, width: int, slots: slice | Array, rows: range, starts: Array | None) -> Matrix:
+def _load(file: File, key: str, width: int, slots: slice | Array, rows: slice, starts: Array | None) -> Matrix:
     """Some rows and columns. `starts` are where the rows of a sparse matrix start, and where the last one ends."""
     from scipy.sparse import csr_array
 
     with _open_store(file) as store:
         if starts is None:
-            return store[key][rows.start : rows.stop][:, slots]
+            return store[key][rows][:, slots]
         data, indices = (store[key][part][starts[0] : starts[-1]] for part in ("data", "indices"))
-        values = csr_array((data, indices, (starts - starts[0]).astype(indices.dtype)), shape=(len(rows), width))
+        values = csr_array((data, indices, (starts - starts[0]).astype(indices.dtype)), shape=(len(starts) - 1, width))
         values.check_format(full_check=True)
     values.sum_duplicates()
     return values if isinstance(slots, slice) else values[:, slots]

@@ -13,9 +13,8 @@ import numpy as np
 from eigenlens.arrays import Matrix
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.byte_stream import damage_reported, open_bytes
-from eigenlens.io.convert.annotated import with_names
-from eigenlens.io.convert.matrices import matrix_table
+from eigenlens.io.convert.matrices import matrix_table, with_names
+from eigenlens.io.file import damage_reported, open_bytes
 from eigenlens.io.reader import WholeReader
 from eigenlens.io.table import Table, about, listed
 

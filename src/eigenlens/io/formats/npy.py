@@ -13,12 +13,11 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
-from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.convert.matrices import matrix_table
-from eigenlens.io.file import File
+from eigenlens.io.file import File, damage_reported
 from eigenlens.io.limits import check_memory
-from eigenlens.io.pieces import row_ranges
 from eigenlens.io.reader import Extent, Reader
 from eigenlens.io.table import Table
 from eigenlens.sources.stream import Piece
@@ -57,18 +56,17 @@ class NpyReader(Reader):
         return head.startswith(b"\x93NUMPY")
 
     def batches(self, size: int) -> Iterator[Table]:
-        for rows in row_ranges(self.extent.rows, size // (8 * len(self.blank.names))):
-            yield self._table(rows)
+        return map(self._table, row_ranges(self.extent.rows, size // (8 * len(self.blank.names))))
 
     def read(self) -> Table:
         self._header.check_loadable(self.source)
         check_memory(self.extent.cells * self.dtype.itemsize, self.source)
-        return self._table(range(self.extent.rows))
+        return self._table(slice(0, self.extent.rows))
 
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         slots, header = self.blank.index_of(names), self._header
         for rows in row_ranges(self.extent.rows, size // (len(self.blank.names) * header.dtype.itemsize)):
-            yield Piece(len(rows), partial(_load, self.file, header, rows, slots))
+            yield Piece(rows.stop - rows.start, partial(_load, self.file, header, rows, slots))
 
     @cached_property
     def blank(self) -> Table:
@@ -91,16 +89,16 @@ class NpyReader(Reader):
         with self.open() as file:
             return read_header(file)
 
-    def _table(self, rows: range) -> Table:
+    def _table(self, rows: slice) -> Table:
         return replace(self.blank, numbers=_load(self.file, self._header, rows).astype(self.dtype, copy=False))
 
 
-def _load(stored: File, header: Header, rows: range, slots: slice | Array = np.s_[:]) -> Array:
+def _load(stored: File, header: Header, rows: slice, slots: slice | Array = np.s_[:]) -> Array:
     """Some rows and columns. Each image of a stack is one row."""
-    n_rows, *row_shape = header.shape
-    values = np.empty((len(rows), *row_shape), header.dtype, "F" if header.is_by_column else "C")
-    if header.is_by_column and len(rows) < n_rows:
-        columns = values.reshape(len(rows), -1, order="F").T
+    (n_rows, *row_shape), height = header.shape, rows.stop - rows.start
+    values = np.empty((height, *row_shape), header.dtype, "F" if header.is_by_column else "C")
+    if header.is_by_column and height < n_rows:
+        columns = values.reshape(height, -1, order="F").T
         runs = [(number * n_rows + rows.start, column) for number, column in enumerate(columns)]
     else:
         runs = [(rows.start * math.prod(row_shape), values.ravel("K"))]
@@ -109,7 +107,7 @@ def _load(stored: File, header: Header, rows: range, slots: slice | Array = np.s
             file.seek(header.length + first_cell * header.dtype.itemsize)
             if file.readinto(target.view(np.uint8).data) < target.nbytes:
                 raise _cut_short(stored.source)
-    return values.reshape(len(rows), -1).astype(header.dtype.newbyteorder("="), copy=False)[:, slots]
+    return values.reshape(height, -1).astype(header.dtype.newbyteorder("="), copy=False)[:, slots]
 
 
 def _cut_short(source: str) -> InputError:

@@ -11,13 +11,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.cells import (
-    TEXT,
-    cell_kind,
-    clean_text,
-    is_missing,
-    parse_number,
-)
+from eigenlens.io.cells import TEXT, cell_kind, clean_text, is_missing, parse_number
 from eigenlens.io.raw_cells import omics
 from eigenlens.io.raw_cells.column_types import DECIMAL_MARKS, ColumnTypes, find_types
 from eigenlens.io.raw_cells.footnotes import split_footer

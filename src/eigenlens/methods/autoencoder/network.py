@@ -110,7 +110,7 @@ def map_rows(
         block, rows = tile
         values = block.read(rows)
         if not np.isfinite(values).all():
-            block.reach(np.zeros(p), np.arange(p))  # raises, naming the cell
+            block.require_finite()
         result[block.rows][rows] = function(values)
 
     with single_threaded_blas, source.naming_bad_cells():

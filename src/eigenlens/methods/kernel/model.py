@@ -21,7 +21,7 @@ from eigenlens.sources.capacity import memory_budget, require_memory
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import SparseSource
 from eigenlens.stats.dense_table import dense_table
-from eigenlens.stats.tables import dense, sample_indices
+from eigenlens.stats.tables import sample_indices, varies
 from eigenlens.threads import matmul, single_threaded_blas
 
 # Of each residual, relative to its eigenvalue. Kernel eigenvalues often crowd, so it is tighter than the promise.
@@ -71,7 +71,7 @@ def fit_kernel(
         _require_room_for_scores(n, k)
     with single_threaded_blas, np.errstate(over="ignore", invalid="ignore", under="ignore"):
         kernel = kernel.suited_to(values)
-        if kernel.name == "linear" and n > p and _varies(values):
+        if kernel.name == "linear" and n > p and varies(values):
             model, scores = _linear(values, kernel, min(k, p))
         elif landmarks is not None and landmarks < n:
             model, scores = _from_landmarks(values, replace(kernel, less_one=False), k, landmarks, memory)
@@ -103,7 +103,7 @@ def rows_of(data: object) -> Matrix:
     if not isinstance(source, SparseSource):
         return dense_table(source, "Kernel PCA", gaps=False)
     if not np.isfinite(source.whole.data).all():
-        source.whole.reach(np.zeros(source.shape[1]), np.arange(source.shape[1]))
+        source.whole.require_finite()
     return source.whole.matrix
 
 
@@ -176,7 +176,3 @@ def _from_landmarks(values: Matrix, kernel: Kernel, k: int, count: int, memory: 
     plan = Plan("nystrom", "float64", Finding("kernel_route_landmarks", {"landmarks": count, "n": n}))
     model = KernelModel(kernel, basis, to_features @ axes[real].T, axes[real] @ mean, eigenvalues[real], total, plan)
     return model, model.transform(values)
-
-
-def _varies(values: Matrix) -> bool:
-    return bool((dense(values.max(axis=0)) != dense(values.min(axis=0))).any())

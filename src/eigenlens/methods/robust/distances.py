@@ -16,7 +16,7 @@ MAD_EFFICIENCY = 0.368  # of the standard deviation's, for normal data
 
 def distances_from(model: Decomposition, table: Array) -> tuple[Array, Array]:
     """Each row's Mahalanobis distance within the components, and its Euclidean distance from them."""
-    rank, unit = int(np.count_nonzero(model.spreads)), model.total_spread
+    rank, unit = model.rank, model.total_spread
     axes = model.axes[:rank].astype(np.float64)
 
     def of_block(block: Array) -> Array:
@@ -37,10 +37,8 @@ def orthogonal_cutoff(away: Array, confidence: float) -> float:
     """Distances to the power 2/3 are close to normal (Wilson and Hilferty). By median and MAD, as in rrcov."""
     powers = away ** (2 / 3)
     median = np.median(powers)
-    return (
-        float(median + np.median(np.abs(powers - median)) / ndtri(0.75) * widened_quantile(len(away), confidence))
-        ** 1.5
-    )
+    spread = np.median(np.abs(powers - median)) / ndtri(0.75)
+    return float(median + spread * widened_quantile(len(away), confidence)) ** 1.5
 
 
 def widened_quantile(n: int, confidence: float) -> float:

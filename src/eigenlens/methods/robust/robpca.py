@@ -85,8 +85,7 @@ def fit_robust(
         subspace, near = _refitted(values, subspace, core, h / n, rounding)
         robust = _within_subspace(values, subspace, near, core, h)
         within, away = distances_from(robust, values)
-        rank = int(np.count_nonzero(robust.spreads))
-        score_cutoff = math.sqrt(chdtri(rank, 1 - confidence))
+        score_cutoff = math.sqrt(chdtri(robust.rank, 1 - confidence))
         cutoff = max(orthogonal_cutoff(away, confidence), rounding)
         # Without the regular rows' own tail, which `near` cuts off, the limit for new rows would be too tight.
         tail = near | ((away <= orthogonal_cutoff(away, GROSS)) & (within <= score_cutoff))
@@ -102,7 +101,7 @@ def fit_robust(
         decomposition=_in_original_units(robust, scaling, result_dtype(table.dtype)),
         score_cutoff=score_cutoff,
         orthogonal_cutoff=cutoff * scaling.size,
-        new_score_cutoff=math.sqrt(new_row_t2_limit(int(np.count_nonzero(near)), rank, confidence)),
+        new_score_cutoff=math.sqrt(new_row_t2_limit(int(np.count_nonzero(near)), robust.rank, confidence)),
         new_orthogonal_cutoff=new_cutoff * scaling.size,
         confidence=confidence,
         findings=tuple(findings),
@@ -166,7 +165,7 @@ def _within_subspace(values: Array, subspace: Decomposition, near: Array, core: 
 
     Rows far from the subspace stay out: a tight cluster of them could land in its middle and shrink the estimate.
     """
-    rank = int(np.count_nonzero(subspace.spreads))
+    rank = subspace.rank
     scores = subspace.truncate(rank).transform(values[near])
     start = core[near] if np.count_nonzero(core[near]) > rank else np.ones(len(scores), bool)
     regular = scores[regular_rows(scores / subspace.spreads[:rank], min(h, len(scores)), start)]

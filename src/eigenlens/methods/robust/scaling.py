@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import result_dtype
+from eigenlens.blocks.base import result_dtype, row_ranges
 from eigenlens.findings import Finding
 from eigenlens.methods.robust.distances import BLOCK_CELLS
 from eigenlens.solvers.scaling import Scale, Scaling
@@ -17,15 +17,14 @@ def robust_scaling(table: Array, scale: Scale) -> tuple[Scaling, list[Finding]]:
     """By median and MAD. Where over half of a column is one value, its mean absolute deviation stands in."""
     n, p = table.shape
 
-    def statistics(start: int) -> Array:
-        columns = np.array(table[:, start : start + width].T, np.float64, order="C")
+    def statistics(part: slice) -> Array:
+        columns = np.array(table[:, part].T, np.float64, order="C")
         median = np.median(columns, axis=1, overwrite_input=True)
         deviations = np.abs(columns - median[:, None])
         mad = np.median(deviations, axis=1, overwrite_input=True) / ndtri(0.75)
         return np.stack([median, mad, (deviations / n).sum(axis=1) * math.sqrt(math.pi / 2)])
 
-    width = max(8, BLOCK_CELLS // n)
-    found: Array = np.hstack(in_parallel(statistics, range(0, p, width)))
+    found: Array = np.hstack(in_parallel(statistics, [*row_ranges(p, max(8, BLOCK_CELLS // n))]))
     medians, by_median, by_mean = found[0], found[1], found[2]
     spreads = np.where(by_median > 0, by_median, by_mean)
     scaling = Scaling.of(medians, np.zeros(p), spreads, n, scale)

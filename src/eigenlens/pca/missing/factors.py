@@ -81,16 +81,14 @@ def _stepped(factors: FactorModel, sums: Sums, squares: Array) -> FactorModel:
     places, with_mean = packed_places(k + 1), np.empty(sums.cross.shape)
     # A series that stops early is far wider than its observed cells, and may have loadings to match.
     variances = np.maximum(factors.columns.variances / CHANCE_WIDENING, 1)
-    prior, weights = (
-        _prior_precision(factors.loadings / np.sqrt(variances)),
-        (1 - counts / n) * factors.noise / variances,
-    )
+    prior = _prior_precision(factors.loadings / np.sqrt(variances))
+    weights = (1 - counts / n) * factors.noise / variances
 
     def regress(features: slice) -> None:
         moments = sums.seen[:, features].T[:, places] + weights[features, None, None] * prior
         with_mean[:, features] = np.linalg.solve(moments, sums.cross.T[features, :, None])[:, :, 0].T
 
-    in_parallel(regress, [*row_ranges(len(counts), max(BLOCK_CELLS // places.size, 1))])
+    in_parallel(regress, [*row_ranges(len(counts), BLOCK_CELLS // places.size)])
     columns = column_moments(with_mean, sums, squares)
     noise = (counts * columns.noise + PRIOR_CELLS * np.median(columns.noise)) / (counts + PRIOR_CELLS)
     noise = np.maximum(noise, LEAST_NOISE**2)

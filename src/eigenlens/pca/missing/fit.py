@@ -179,13 +179,7 @@ def _model(
         Plan("em", "float64", reason),
         rest * to_spread,
     )
-    loadings = sizes[:, None] * axes * scaling.size
+    loadings, noise = sizes[:, None] * axes * scaling.size, noise * scaling.size
     return ProbabilisticModel(
-        decomposition,
-        standardiser,
-        loadings,
-        noise * scaling.size,
-        estimate.passes,
-        (reason,),
-        non_negative=columns.non_negative,
+        decomposition, standardiser, loadings, noise, estimate.passes, (reason,), non_negative=columns.non_negative
     )

@@ -147,10 +147,8 @@ def _demand(table: _Standardised, scale: Scale, k: int | float | str | None) -> 
 
 def _model(table: _Standardised, fitted: CovarianceFit | FactorModel, scale: Scale) -> ProbabilisticModel:
     if isinstance(fitted, CovarianceFit):
-        model = _of_covariance(table, fitted, scale)
-    else:
-        model = _of_factors(table, fitted, scale)
-    return replace(model, non_negative=table.columns.non_negative)
+        return _of_covariance(table, fitted, scale)
+    return _of_factors(table, fitted, scale)
 
 
 def _of_covariance(table: _Standardised, fitted: CovarianceFit, scale: Scale) -> ProbabilisticModel:
@@ -171,14 +169,9 @@ def _of_covariance(table: _Standardised, fitted: CovarianceFit, scale: Scale) ->
         accuracy=np.maximum(pca.accuracy, fitted.last_change),
         plan=Plan("em", "float64", reason),
     )
+    loadings, noise = columns.widened(loadings), math.sqrt(sizes[0])
     return ProbabilisticModel(
-        decomposition,
-        standardiser,
-        columns.widened(loadings),
-        math.sqrt(sizes[0]),
-        fitted.passes,
-        (reason,),
-        precision=precision,
+        decomposition, standardiser, loadings, noise, fitted.passes, (reason,), precision, columns.non_negative
     )
 
 
@@ -214,7 +207,9 @@ def _of_factors(table: _Standardised, factors: FactorModel, scale: Scale) -> Pro
     )
     standardiser = centred._replace(factor=centred.factor / noise_spreads)
     loadings = columns.widened(factors.loadings) / noise_spreads
-    return ProbabilisticModel(decomposition, standardiser, loadings, 1.0, factors.passes, (reason,))
+    return ProbabilisticModel(
+        decomposition, standardiser, loadings, 1.0, factors.passes, (reason,), non_negative=columns.non_negative
+    )
 
 
 def _centred(table: _Standardised, mean: Array) -> Standardiser:

@@ -16,13 +16,7 @@ from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.pca.missing.columns import LEAST_NOISE, zeroed
 from eigenlens.pca.missing.gaps import GappedRows, rows_by_gaps
-from eigenlens.pca.missing.posterior import (
-    LatentBlock,
-    LatentModel,
-    Posterior,
-    repays_kernels,
-    row_blocks,
-)
+from eigenlens.pca.missing.posterior import LatentBlock, LatentModel, Posterior, repays_kernels, row_blocks
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import in_parallel
 
@@ -106,10 +100,8 @@ class ProbabilisticModel:
     def log_likelihood(self, data: object) -> Array:
         """The log density of each row's observed cells, in their original units."""
         table = self._table(data)
-        log_factors, result = (
-            np.log(self.standardiser.factor) - math.log(self.noise_spread * math.sqrt(2 * math.pi)),
-            np.empty(len(table)),
-        )
+        log_factors = np.log(self.standardiser.factor) - math.log(self.noise_spread * math.sqrt(2 * math.pi))
+        result = np.empty(len(table))
 
         def fill(rows: Array, observed: Array, posterior: Posterior) -> None:
             result[rows] = posterior.log_likelihoods + observed @ log_factors

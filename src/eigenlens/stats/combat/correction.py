@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypedDict, Unpack
 
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.stats.combat.design import Design, check_design
@@ -98,9 +99,7 @@ class Correction:
     def _changed(self, table: Array, design: Design, gains: Array, offsets: Array) -> Array:
         """x + (x - expected) * gain + offset. As a change, it keeps every bit of what is not corrected."""
         changed = np.array(table, np.float64, order="C")
-        height = max(1, TILE_CELLS // table.shape[1])
-        for start in range(0, len(table), height):
-            rows = slice(start, start + height)
+        for rows in row_ranges(len(table), TILE_CELLS // table.shape[1]):
             change = changed[rows] - self.centre
             if self.effects.size:
                 change -= design.kept(rows) @ self.effects
@@ -116,27 +115,21 @@ class CombatResult(NamedTuple):
     findings: tuple[Finding, ...]
 
 
+class CombatOptions(TypedDict, total=False):
+    """The keywords of `fit_correction`."""
+
+    reference: object
+    mean_only: bool
+    batch_name: str
+    feature_names: Sequence[str] | None
+
+
 def fit_combat(
-    data: object,
-    batch: object,
-    keep: Mapping[str, object] | None = None,
-    *,
-    reference: object = None,
-    mean_only: bool = False,
-    batch_name: str = "batch",
-    feature_names: Sequence[str] | None = None,
+    data: object, batch: object, keep: Mapping[str, object] | None = None, **options: Unpack[CombatOptions]
 ) -> CombatResult:
     """`fit_correction` for a table in memory, with that table corrected."""
     table = dense_table(data, "Batch correction")
-    correction, findings = fit_correction(
-        Passes.over(table),
-        batch,
-        keep,
-        reference=reference,
-        mean_only=mean_only,
-        batch_name=batch_name,
-        feature_names=feature_names,
-    )
+    correction, findings = fit_correction(Passes.over(table), batch, keep, **options)
     return CombatResult(correction, correction.apply(table, batch, keep), findings)
 
 

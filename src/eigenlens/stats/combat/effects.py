@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.stats.combat.design import Design, scatter_between
 from eigenlens.stats.combat.passes import Passes, Tile, zero_gaps
 
@@ -41,9 +42,8 @@ def fit_effects(passes: Passes, design: Design, tested: Array | None = None) -> 
     now, later = gappy[gappy < room], gappy[gappy >= room]
     if len(now):
         record(now, _solve(sums.own_equations(now), design.negligible, tested))
-    for start in range(0, len(later), room):
-        features = later[start : start + room]
-        record(features, fit_effects(passes.of_features(features), design, tested))
+    for part in row_ranges(len(later), room):
+        record(later[part], fit_effects(passes.of_features(later[part]), design, tested))
     return found
 
 

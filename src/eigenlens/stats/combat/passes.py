@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
 
 TILE_CELLS = 2**17  # so that a tile stays in the cache
@@ -65,9 +66,7 @@ class Passes(NamedTuple):
             bottom = top + len(block)
             for start in range(top, min(bottom, self.n_rows), height):
                 runs = Runs.of(codes, start, min(start + height, bottom))
-                width = TILE_CELLS // len(runs.rows)
-                for left in range(0, self.n_features, width):
-                    features = slice(left, left + width)
+                for features in row_ranges(self.n_features, TILE_CELLS // len(runs.rows)):
                     yield Tile(runs, features, block[runs.rows - top, features].astype(np.float64, copy=False))
             top = bottom
         if top != self.n_rows:

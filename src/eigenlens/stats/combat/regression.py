@@ -12,6 +12,7 @@ from eigenlens.arrays import Array
 from eigenlens.stats.combat.design import Design
 from eigenlens.stats.combat.effects import fit_effects
 from eigenlens.stats.combat.passes import Passes, Tile, zero_gaps
+from eigenlens.stats.observed_moments import Observed, joined_moments
 
 # Residuals this small, as a share of the feature's range, are rounding error.
 NO_SPREAD = 1e-10
@@ -90,11 +91,9 @@ class _Residuals:
         squares = runs.reduce(np.square(cells, out=cells))
 
         at = runs.batches, features
-        before, step = self.counts[at], means - self.means[at] / unit
-        share = counts / np.maximum(before + counts, 1)
-        self.counts[at] = before + counts
-        self.means[at] += step * share * unit
-        self.squares[at] += squares + step**2 * share * before
+        before = Observed(self.counts[at], self.means[at] / unit, self.squares[at])
+        self.counts[at], means, self.squares[at] = joined_moments(before, Observed(counts, means, squares))
+        self.means[at] = means * unit
 
     def _widen_range(self, tile: Tile) -> tuple[Array, Array]:
         """Take in a tile's extremes. Give the origin and the unit of its features."""

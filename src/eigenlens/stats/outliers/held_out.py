@@ -6,7 +6,6 @@ import numpy as np
 
 from eigenlens.arrays import Array, Matrix
 from eigenlens.blocks.base import row_ranges
-from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.model import Decomposition
 from eigenlens.stats.tables import dense, over_stack, per_total_spread, sample_indices
 
@@ -70,7 +69,7 @@ def held_out(
     if gaps is not None:
         t2, own_t2 = standardised.sum(axis=1), (scores[:, :k] ** 2 / shares[:k]).sum(axis=1)
         t2, spe = np.minimum(np.sqrt(t2 * own_t2), own_t2), np.zeros(len(spe))
-        for part in row_ranges(p, max(RESCALED_CELLS // len(spe), 1)):
+        for part in row_ranges(p, RESCALED_CELLS // len(spe)):
             cells, squares = _by_cell(model, rows, part, coordinates, residuals)
             observed, counts = gaps.observed[:, part], np.maximum(n * gaps.observed_shares[part], FEWEST_CELLS)
             squares *= _growth_from_gaps(t2, n, counts)
@@ -102,8 +101,8 @@ def _by_cell(
     model: Decomposition, rows: Matrix, columns: Array | slice, scores: Array, residuals: Array
 ) -> tuple[Array, Array]:
     """The standardised cells of these columns, and the squares of their held-out residuals."""
-    axes, (origin, offset, factor, _) = model.axes[:, columns], per_total_spread(model.standardiser, model.total_spread)
-    cells = Standardiser(origin[columns], offset[columns], factor[columns]).apply(dense(rows[:, columns]))
+    axes, standardiser = model.axes[:, columns], per_total_spread(model.standardiser, model.total_spread)
+    cells = standardiser.for_features(columns).apply(dense(rows[:, columns]))
     beyond = cells - scores[:, :-1] @ axes
     stretch = np.divide(residuals[:, -1], scores[:, -1], out=np.zeros(len(cells)), where=scores[:, -1] > 1e-7)
     return cells, (residuals[:, :-1] @ axes + stretch[:, None] * beyond) ** 2

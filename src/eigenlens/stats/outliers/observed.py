@@ -115,7 +115,7 @@ def measure(kept: Decomposition, residuals: Residuals, values: Array, estimated:
         has_residual = (observed @ np.ones(p) - seen_axes > 0.5) & (means > RIDGE * mean)
         return np.stack([t2, np.vecdot(left, left), means * has_residual, patterns.spe_variances])
 
-    height = max(BLOCK_CELLS // max(p, MATRICES_PER_ROW * (k + len(residuals.factors)) ** 2), 1)
+    height = BLOCK_CELLS // max(p, MATRICES_PER_ROW * (k + len(residuals.factors)) ** 2)
     t2, spe, means, variances = np.hstack(in_parallel(of_block, [*row_ranges(len(rows), height)]))
     share = means / mean if mean > 0 else np.zeros(len(means))
     return GappedDistances(
@@ -190,7 +190,7 @@ def _bases(axes: Array, observed: Array, ridge: Array | float = 0.0) -> Iterator
     With a `ridge` for each axis they come out shorter, so that a projection on them is that ridge regression's fit.
     """
     gram = Gram(axes)
-    for rows in row_ranges(len(observed), max(BLOCK_CELLS // axes.size, 1)):
+    for rows in row_ranges(len(observed), BLOCK_CELLS // axes.size):
         yield rows, whitening(gram.on(observed[rows].astype(np.float64)), ridge)
 
 

@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple, NoReturn, cast
 
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.byte_stream import damage_reported
 from eigenlens.io.cells import StoredNumber, number_text
+from eigenlens.io.file import damage_reported
 from eigenlens.io.formats.archives import ARCHIVE, ZIP, not_a_table
 from eigenlens.io.formats.excel.extent import check_cells, check_extent
 from eigenlens.io.raw_cells.grid import Row

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.columns import exact_columns
 from eigenlens.blocks.long_integers import is_long, with_last_digits
-from eigenlens.io.byte_stream import damage_reported
-from eigenlens.io.convert.arrow import numbers_of_batch
-from eigenlens.io.file import File
+from eigenlens.io.convert.arrow import numbers_of_array
+from eigenlens.io.file import File, damage_reported
 from eigenlens.io.pieces import held
 from eigenlens.sources.capacity import affordable_lanes
 from eigenlens.sources.stream import Piece
@@ -121,11 +121,10 @@ class StoredColumns:
     def _row_groups(self, groups: list[int], rows: int, names: list[str], dtype: np.dtype) -> Array:
         values = np.empty((rows, len(names)), dtype, "F")
         long: dict[int, Array] = {}
-        step = max(DECODED_CELLS // max(rows, 1), 1)
         with self.open() as parquet:
-            for first in range(0, len(names), step):
-                table = parquet.read_row_groups(groups, names[first : first + step], use_threads=False)
-                for at, name in enumerate(names[first : first + step], first):
+            for part in row_ranges(len(names), DECODED_CELLS // max(rows, 1)):
+                table = parquet.read_row_groups(groups, names[part], use_threads=False)
+                for at, name in enumerate(names[part], part.start):
                     values[:, at] = column = _numbers(_whole(table[name]))
                     if is_long(column):
                         long[at] = column
@@ -170,6 +169,6 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
 def _numbers(column: pa.Array) -> Array:
     """With NaN for null."""
     if column.null_count or pa.types.is_boolean(column.type):
-        return numbers_of_batch(pa.RecordBatch.from_arrays([column.cast(pa.float64(), safe=False)], ["cell"]))[:, 0]
+        return numbers_of_array(column.cast(pa.float64(), safe=False))
     dtype = np.dtype(column.type.to_pandas_dtype())
     return np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)

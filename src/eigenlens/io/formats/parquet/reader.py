@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import result_dtype
-from eigenlens.io.byte_stream import damage_reported
+from eigenlens.io.file import damage_reported
 from eigenlens.io.limits import check_memory
 from eigenlens.io.reader import HEAD_ROWS, Extent, Reader
 from eigenlens.io.table import Table, concatenate, text_array

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterator
 
 from eigenlens.errors import InputError
-from eigenlens.io.byte_stream import ByteStream
+from eigenlens.io.file import ByteStream
 from eigenlens.io.limits import MAX_LINE_BYTES
 
 HEAD_BYTES = 2**18
