@@ -1,9 +1,11 @@
 """The parts of a summary, and adding one."""
 
+import copy
 import doctest
 import pickle
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 
 import eigenlens
@@ -68,3 +70,14 @@ def test_the_examples_of_the_plots_run(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     outcome = doctest.testmod(module, verbose=False)
     assert outcome.attempted and not outcome.failed
+
+
+def test_copying_or_pickling_a_streamed_analysis_does_not_load_its_file(tmp_path):
+    np.save(path := tmp_path / "x.npy", np.random.default_rng(0).normal(size=(500, 6)))
+    streamed = eigenlens.analyze(path, k=2, memory="1KB")
+    path.rename(hidden := tmp_path / "hidden.npy")
+    copied, unpickled = copy.deepcopy(streamed), pickle.loads(pickle.dumps(streamed))
+    hidden.rename(path)
+    assert len(copied.reconstruction) == len(unpickled.scores) == 500
+    with pytest.raises(eigenlens.InputError, match="Analyse the data again"):
+        unpickled.write(tmp_path / "out", all_tables=True)

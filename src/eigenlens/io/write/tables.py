@@ -6,6 +6,7 @@ from functools import partial
 from typing import Self
 
 from eigenlens.arrays import Array
+from eigenlens.errors import InputError
 
 Column = Array | Sequence[object]  # an Arrow array serves too
 Columns = Mapping[str, Column]  # of one length; the first names the rows
@@ -26,9 +27,16 @@ class LazyTable:
         return cls(lambda: [columns], detail=detail)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Pickled as its columns, since the function that makes them seldom can be."""
-        made = partial(iter, list(self.blocks()))
+        """Pickled as its columns, since their function seldom can be. A detail may be as large as a streamed file."""
+        made = _refuse_pickled_detail if self.detail else partial(iter, list(self.blocks()))
         return partial(LazyTable, made, by_sample=self.by_sample, detail=self.detail), ()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def _refuse_pickled_detail() -> Iterable[Columns]:
+    raise InputError("A pickled analysis holds only the tables that it writes by default. Analyse the data again.")
 
 
 def named_rows(header: str, names: Sequence[str], columns: Columns) -> Columns:
