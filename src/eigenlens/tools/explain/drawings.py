@@ -117,5 +117,5 @@ class Drawings:
         return {"data": style.inline(x=rows[:, 0].tolist(), y=rows[:, 1].tolist()), "mark": mark, "encoding": encoding}
 
     def _figure(self, layers: list[Spec], name: str, **extra: list[Spec]) -> Figure:
-        spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, **extra)
+        spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=False, **extra)
         return Figure(spec, self._say(f"explain_figure_{name}"), half=True)
