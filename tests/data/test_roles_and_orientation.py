@@ -79,7 +79,8 @@ def test_a_class_code_in_a_file_without_a_header(tmp_path):
 def test_a_response_beside_a_spectrum_is_supplementary(tmp_path, stem, start, is_aside):
     series = {f"{stem}{start + step}": RANDOM.normal(size=N).round(3) for step in range(30)}
     dataset = load(columns_file(tmp_path, {"fat": MEASURED["a"], **series}))
-    assert (list(dataset.supplementary), dataset.hint) == ((["fat"], "spectrum") if is_aside else ([], None))
+    quantities = [name for name, label in dataset.labels.items() if not label.is_category]
+    assert (quantities, dataset.hint) == ((["fat"], "spectrum") if is_aside else ([], None))
     assert len(dataset.feature_names) == 31 - is_aside
 
 
@@ -87,7 +88,7 @@ def test_options_set_roles(tmp_path):
     path = columns_file(tmp_path, {"year": 2000 + np.arange(N) % 3, "key": np.arange(N) * 1.5, **MEASURED})
     dataset = load(path, id="key", label=["A"], ignore=["b"], measure=["year"])
     assert (dataset.feature_names, dataset.sample_ids[:2]) == (["year", "c"], ["0", "1.5"])
-    np.testing.assert_array_equal(dataset.supplementary["a"], MEASURED["a"])
+    np.testing.assert_array_equal(dataset.labels["a"].values, MEASURED["a"])
     assert load(path, ignore=["key, a"]).feature_names == ["b", "c"]
     with pytest.raises(InputError, match=r"no column yaer, which --label names\. Did you mean year"):
         load(path, label=["yaer"])

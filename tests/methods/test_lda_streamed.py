@@ -83,6 +83,15 @@ def test_missing_cells_are_estimated_about_as_well(options, tmp_path):
     assert_allclose(*(result.to_dict()["discriminant"]["accuracy"] for result in (streamed, held)), atol=0.005)
 
 
+@pytest.mark.parametrize("name", ["p{}".format, lambda number: 150 - number])
+def test_subjects_are_held_out_together_and_a_class_that_the_sample_lacks_is_fitted(name, tmp_path):
+    frame = study().assign(patient_id=[name(row * 7 % 150) for row in range(ROWS)])
+    frame.loc[[501, 502], "kind"] = "yew"
+    (held, expected), (streamed, found) = held_and_streamed(frame, tmp_path)
+    assert on_lda(streamed) == on_lda(held) and streamed.to_dict()["discriminant"]["subject"] == "patient_id"
+    pd.testing.assert_frame_equal(found["predictions"], expected["predictions"], rtol=1e-6, atol=1e-7)
+
+
 def test_fewer_samples_are_tried_where_memory_is_short(tmp_path, monkeypatch):
     monkeypatch.setattr(base, "LEAST_WORKSPACE", 0)
     (held, _), (streamed, _) = held_and_streamed(study(), tmp_path)

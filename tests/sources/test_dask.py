@@ -134,6 +134,26 @@ def test_the_workers_correct_batches_in_any_layout(layout, gaps, client, cluster
         both_ways.assert_scores_of(expected, result.scores)
 
 
+@pytest.mark.parametrize(
+    ("layout", "shrinkage"), [("rows", None), ("rows", 0.2), ("columns", "auto"), ("sparse", None)]
+)
+def test_the_workers_fit_lda(layout, shrinkage, client, cluster, tmp_path, monkeypatch):
+    both_ways.keep_the_sample_small(monkeypatch)
+    path = both_ways.saved(both_ways.amounts(), layout, tmp_path)
+    options = {
+        "method": "lda",
+        "label": "site",
+        "shrinkage": shrinkage,
+        "batch": "plate",
+        "keep": "site",
+        **both_ways.reading(layout),
+    }
+    with distributed.get_task_stream(client) as tasks:
+        result = analyze(path, scheduler=cluster.scheduler_address, memory=both_ways.BUDGET, **options)
+    assert len(tasks.data) > 1
+    both_ways.assert_same(analyze(path, **options), result)
+
+
 def test_the_command_takes_a_scheduler(client, cluster, tmp_path):
     np.save(tmp_path / "t.npy", TABLE)
     command = [sys.executable, "-m", "eigenlens", "t.npy", "--json", "--scale", "none", "--scheduler"]

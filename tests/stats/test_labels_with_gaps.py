@@ -34,7 +34,7 @@ def test_p_values_and_v_tests_hold_when_gaps_depend_on_the_group(gaps):
     for _ in range(300):
         # Of unrelated columns, the best estimate is the mean.
         X = holed(rng, rng.standard_normal((80, 6)), np.where(group, *gaps))
-        table = Observations(np.nan_to_num(X), (), (), (Label.category("g", group),), estimated=np.isnan(X))
+        table = Observations(np.nan_to_num(X), [""] * 80, (), (Label.category("g", group),), estimated=np.isnan(X))
         model = fit(table.values, 1)
         p_values.append(describe_labels(model.transform(table.values), table)[0].p_values[0, 0])
         v_tests.append(category_table(model, table)["PC1_v_test"][0])

@@ -17,7 +17,7 @@ from eigenlens.io.turned_copy import TurnedCopy
 from eigenlens.io.write.tables import Columns, LazyTable, named_rows
 from eigenlens.stats.meaning import strongest
 
-CELLS_IN_A_BLOCK = 2**22
+CELLS_IN_A_BLOCK, FEWEST_IN_A_BLOCK = 2**20, 32  # rows, since each column of a block has a cost of its own
 # Bounds the time spent on explanations to a fraction of a second.
 EXPLAINED_ROWS, EXPLAINED_CELLS = 1000, 5_000_000
 
@@ -102,5 +102,5 @@ def _by_feature(rows: Rows, values_of: Callable[[Batch], Array]) -> Iterator[tup
         return values_of(batch).T
 
     copy = TurnedCopy(map(turned, rows.batches("step_writing")), FLOAT64)
-    for some in row_ranges(copy.shape[0], max(CELLS_IN_A_BLOCK // rows.count, 1)):
+    for some in row_ranges(copy.shape[0], max(CELLS_IN_A_BLOCK // rows.count, FEWEST_IN_A_BLOCK)):
         yield some, ids, copy.rows(some)

@@ -104,8 +104,7 @@ class SamplesInColumns:
         if self._id_name is None or self._id_name not in table.texts or table.is_matrix:
             return table
         ids, chosen = table.texts[self._id_name].tolist(), self._understood.given.rows
-        ends = sorted({*range(_END_ROWS), *range(n_rows - _END_ROWS, n_rows)})
-        free = [row - start for row in ends if 0 <= row - start < len(ids) and ids[row - start] not in chosen]
+        free = [row for row in _end_rows(start, len(ids), n_rows) if ids[row] not in chosen]
         unassigned = [row for row in free if _UNASSIGNED.fullmatch(ids[row])]
         labelling = [row for row in free if is_group_row(table, ids[row], row) or _is_words(table, row)]
         labelling += _rows_named(ids, chosen, "label")
@@ -136,6 +135,12 @@ class SamplesInColumns:
         codes = find_codes(block.values, block.feature_names, self._understood.given.named("measurement"))
         self._codes |= codes
         return without_codes(block, codes)
+
+
+def _end_rows(start: int, count: int, n_rows: int) -> list[int]:
+    """Those at either end of a table of `n_rows`, among the `count` from `start` and numbered from there."""
+    ends = sorted({*range(_END_ROWS), *range(n_rows - _END_ROWS, n_rows)})
+    return [row - start for row in ends if start <= row < start + count]
 
 
 def _rows_named(ids: list[str], chosen: dict[str, Role], role: Role) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from eigenlens.analysis.statistics.regular import regular_part, regular_rows
 from eigenlens.analysis.statistics.removed_labels import on_removed_labels
 from eigenlens.analysis.statistics.shares import sampled_shares
 from eigenlens.arrays import Array
+from eigenlens.data.batch import items_at
 from eigenlens.findings import Finding
 from eigenlens.pca.fit import fit, fit_with_scores
 from eigenlens.solvers.scaling import Scale
@@ -72,17 +74,16 @@ def _completed_like(before: Array, after: Array, batch: Label) -> Array:
 
 
 def _design(batch: Label, categories: list[Label]) -> tuple[tuple[str, ...], tuple[str, ...], Array]:
-    batches, rows = _combinations([batch])
-    groups, columns = _combinations(categories) if categories else (("n",), np.zeros_like(rows))
-    counts = np.bincount(rows * len(groups) + columns, minlength=len(batches) * len(groups))
-    return batches, groups, counts.reshape(len(batches), len(groups))
-
-
-def _combinations(labels: list[Label]) -> tuple[tuple[str, ...], Array]:
-    """The combinations of levels that occur, and which one each row has."""
-    sizes = [len(label.levels or ()) for label in labels]
-    codes = np.ravel_multi_index([label.values.astype(np.intp) for label in labels], sizes)
-    present, which = np.unique(codes, return_inverse=True)
-    distinct = zip(*np.unravel_index(present, sizes), strict=True)
-    levels = [label.levels or () for label in labels]
-    return tuple(" / ".join(levels[i][code] for i, code in enumerate(row)) for row in distinct), which
+    """The batches, the combinations of the categories' levels that occur, and how many samples each pair has."""
+    levels = [label.levels or () for label in categories]
+    n_groups, codes = prod(map(len, levels)), batch.values.astype(np.int64)
+    for label, own in zip(categories, levels, strict=True):  # in place, since these are of every row of a stream
+        codes *= len(own)
+        np.add(codes, label.values, out=codes, casting="unsafe")
+    pairs, sizes = np.unique(codes, return_counts=True)
+    (batches, rows), (groups, columns) = (np.unique(part, return_inverse=True) for part in np.divmod(pairs, n_groups))
+    counts = np.zeros((len(batches), len(groups)), np.intp)
+    counts[rows, columns] = sizes
+    in_groups = (np.unravel_index(group, [len(own) for own in levels]) for group in groups)
+    names = (" / ".join(own[code] for own, code in zip(levels, group, strict=True)) or "n" for group in in_groups)
+    return tuple(items_at(batch.levels or (), batches)), tuple(names), counts

@@ -38,7 +38,7 @@ def batch_growth(
 
     A stream's sample has too little of a small batch to tell, so there it takes a pass.
     """
-    batch = (corrected.stream.design()[0] if corrected.stream else corrected.batch).without_empty_levels()
+    batch = corrected.stream.design()[0] if corrected.stream else corrected.batch
     names, codes = batch.levels or (), batch.values.astype(np.intp)
     sizes, is_reference = np.bincount(codes), np.array([name == corrected.correction.reference for name in names])
     if sizes.min() >= LARGE_BATCH or sizes.max() == 1:

@@ -117,6 +117,7 @@ def _header(names: list[str]) -> bytes:
 
 def _lines(table: pa.Table, rows: int, start: int) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    options = pyarrow.csv.WriteOptions(include_header=False, batch_size=4096)
+    # Arrow reserves room for a whole batch, which in a very wide table would be hundreds of megabytes.
+    options = pyarrow.csv.WriteOptions(include_header=False, batch_size=min(rows, 4096))
     pyarrow.csv.write_csv(table.slice(start, rows), sink, options)
     return sink.getvalue()

@@ -53,8 +53,7 @@ def corrected_blindly(prepared: Prepared) -> tuple[Prepared, Preparation]:
     design = told.correction.design(rows.count, batches, dict(zip(told.correction.kept, kept, strict=True)))
     passes = Passes(uncorrected, rows.count, len(rows.sample.feature_names))
     blind = _fit_like(told.correction, _without_real_effects(passes, design), batches)
-    later = replace(preparation, steps=preparation.steps[preparation.steps.index(told) :])
-    again = _CorrectingAgain(BatchCorrection(blind.of_features(later.fitted)))
+    again = _CorrectingAgain(BatchCorrection(blind.of_features(preparation.fitted_after_correction)))
     changed = replace(
         prepared.then(again),
         supplementary=prepared.supplementary and prepared.supplementary.then(again),

@@ -1,7 +1,7 @@
 """The rows of each class, in a table that is held as one block or streamed as many."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -73,8 +73,9 @@ class Classified:
     def __init__(self, source: Source, codes: Array, counts: Array, *, wide: bool, at_hand: bool) -> None:
         self.source, self.counts, self.wide = source, counts, wide
         # NumPy sorts 16-bit integers in linear time.
-        self.codes = codes.astype(np.int16) if len(counts) < 2**15 else codes
-        self.compiled = not wide and repays_compiling(int(counts.sum()), source.width)
+        codes = codes.astype(np.int16) if len(counts) < 2**15 else codes
+        compiled = not wide and repays_compiling(int(counts.sum()), source.width)
+        self._classes_in = partial(_classes_in, codes, len(counts), compiled)
         self.held: list[ClassRows] = []
         if at_hand or not isinstance(source, StreamSource):
             resident = on_host(source)
@@ -88,13 +89,15 @@ class Classified:
         """One pass: `function` of each block's classes, of which some may have no rows there."""
         if self.held:
             return function(self.held)
-        return self.source.bounded_fold(lambda block: function(self._classes_in(block)), merge, block_bytes)
+        classes_in = self._classes_in  # what a cluster's workers are sent must not hold the source
+        return self.source.bounded_fold(lambda block: function(classes_in(block)), merge, block_bytes)
 
-    def _classes_in(self, block: Block) -> list[ClassRows]:
-        codes = self.codes[block.rows]
-        order = np.argsort(codes, kind="stable")
-        _, *members = np.split(order, np.searchsorted(codes[order], np.arange(len(self.counts))))
-        return [ClassRows(block, places, self.compiled) for places in members]
+
+def _classes_in(every_code: Array, n_classes: int, compiled: bool, block: Block) -> list[ClassRows]:
+    codes = every_code[block.rows]
+    order = np.argsort(codes, kind="stable")
+    _, *members = np.split(order, np.searchsorted(codes[order], np.arange(n_classes)))
+    return [ClassRows(block, places, compiled) for places in members]
 
 
 class _Picked:

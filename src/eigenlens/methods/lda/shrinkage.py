@@ -38,8 +38,10 @@ def or_infinity(sizes: Array) -> Array:
 
 
 def _shrink_some(table: Classified, numbers: range, class_bytes: int) -> Iterator[Shrunk]:
+    is_tall = not table.wide  # a cluster's workers are sent these functions, which so must not hold the table
+
     def moments_in(classes: list[ClassRows]) -> dict[int, Moments]:
-        return {number: classes[number].moments(scatter=not table.wide) for number in numbers}
+        return {number: classes[number].moments(scatter=is_tall) for number in numbers}
 
     def merged(earlier: dict[int, Moments], later: dict[int, Moments]) -> dict[int, Moments]:
         return {number: earlier[number].merge(later[number]) for number in numbers}

@@ -1,6 +1,7 @@
 """The covariance within classes, from each class's moments, and the map that whitens it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ def shrunk_alike(table: Classified, weights: Array, amount: float, units: Array)
     """
     row_weights, p = weights / table.counts, table.source.width
     block_bytes = moments_bytes(p, scatter=True) + 2 * CELL_BYTES * len(weights) * p
-    pool = table.fold(lambda classes: Pool.of(classes, row_weights, wide=table.wide), Pool.merge, block_bytes)
+    pool = table.fold(partial(Pool.of, row_weights=row_weights, wide=table.wide), Pool.merge, block_bytes)
     pool.scatter *= 1 - amount
     for rows in pool.factors:
         rows *= (1 - amount) ** 0.5

@@ -69,8 +69,9 @@ class BatchCorrection(Step):
 
     def unfit_among(self, rows: Rows) -> None:
         """A label that is missing or unknown is refused. Only here are all the rows seen together, to say which."""
-        spelt = [_label_name(rows.sample, name) for name in self.labels]
-        batches, *kept = self.as_fitted(dict(zip(self.labels, map(rows.labels(spelt).__getitem__, spelt), strict=True)))
+        spelt = {name: _label_name(rows.sample, name) for name in self.labels}
+        labels = rows.labels(list(spelt.values()))
+        batches, *kept = self.as_fitted({name: labels[spelt[name]] for name in self.labels})
         self.correction.design(rows.count, batches, dict(zip(self.correction.kept, kept, strict=True)))
 
     def undo(self, batch: Batch, cell: Cell) -> Cell:
