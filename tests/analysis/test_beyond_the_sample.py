@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from both_ways import (
     BUDGET,
     FEATURES,
@@ -19,7 +20,7 @@ from both_ways import (
 )
 
 import eigenlens
-from eigenlens import analyze, project
+from eigenlens import InputError, analyze, project
 
 each_layout = pytest.mark.parametrize("layout", ["rows", "columns"])
 
@@ -197,3 +198,12 @@ def test_repeated_ids_stay_with_their_rows(tmp_path):
     held, streamed = both(analyze, saved(frame, "rows", tmp_path), k=2, batch="plate")
     assert "streamed_repeated_ids" in codes(streamed) and streamed.scores.index.tolist() == frame.index.tolist()
     np.testing.assert_allclose(streamed.scores, held.scores, atol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:::anndata")
+def test_a_correction_that_would_fill_a_sparse_table_far_past_the_budget_is_refused(tmp_path):
+    counts = scipy.sparse.random_array((ROWS, 80_000), density=0.001, format="csr", rng=0)
+    pytest.importorskip("anndata").AnnData(counts, amounts()[["plate"]]).write_h5ad(tmp_path / "t.h5ad")
+    with pytest.raises(InputError, match=r"a batch correction needs all .* --top-variable"):
+        analyze(tmp_path / "t.h5ad", memory="1MB", batch="plate")
+    assert len(analyze(tmp_path / "t.h5ad", memory="1MB", batch="plate", top_variable=20, k=2).corrected) == ROWS

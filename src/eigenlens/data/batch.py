@@ -31,6 +31,7 @@ class Schema:
     id_name: str | None = None  # None where the samples are merely numbered, or are columns
     feature_id_name: str | None = None
     hint: Hint | None = None  # the kind of data
+    room: int | None = None  # bytes that a batch of a stream may take when it is made dense
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,10 +92,11 @@ class Batch:
         if isinstance(self.values, np.ndarray):
             return self
         n, p = self.values.shape
-        if n * p > MOST_DENSE_CELLS:
+        most = MOST_DENSE_CELLS if self.schema.room is None else min(MOST_DENSE_CELLS, self.schema.room // 8)
+        if n * p > most:
             raise InputError(
                 f"{self.schema.source} is sparse, and {purpose} needs all {n:,} x {p:,} cells, over the limit of "
-                f"{MOST_DENSE_CELLS:,}. Keep fewer features, for example with --top-variable 2000."
+                f"{most:,}. Keep fewer features, for example with --top-variable 2000."
             )
         return self.with_values(self.values.toarray())
 

@@ -44,7 +44,7 @@ class Refitting:
 
 
 def refitting_in_hand(values: Array, corrected: Corrected, codes: Array, k: int) -> Refitting:
-    columns, k = _columns_and_components(*values.shape, k)
+    columns, k = _columns_and_components(len(values), values.shape[1], k)
     return Refitting(
         values=values[:, columns],
         uncorrected=corrected.uncorrected[:, columns],

@@ -13,7 +13,7 @@ from eigenlens.data.interpretation import Interpretation, Joined
 from eigenlens.data.samples_in_rows import SamplesInRows, label_like, whole_label
 from eigenlens.data.streaming.files import Files
 from eigenlens.data.streaming.rows import Feed, StreamedRows
-from eigenlens.data.streaming.survey import Excerpt, Survey, with_lows
+from eigenlens.data.streaming.survey import SAMPLE_BYTES, Excerpt, Survey, with_lows
 from eigenlens.findings import Finding
 from eigenlens.io.pieces import gathered
 from eigenlens.io.scan import Scan
@@ -31,7 +31,7 @@ def stream_rows(files: Files, survey: Survey, understood: Interpretation) -> Str
     sample, on_labels = understood.describe(without_codes(sample, feed.codes), joined)
     feed.on_table, feed.on_labels = on_table, on_labels
     feed.sample_labels, feed.whole_labels = sample.labels, dict(joined.labels)
-    sample = replace(sample, schema=replace(sample.schema, source=files.name))
+    sample = replace(sample, schema=replace(sample.schema, source=files.name, room=max(files.budget, SAMPLE_BYTES)))
     return StreamedRows(feed, sample, np.arange(len(feed.names)), len(sample))
 
 
