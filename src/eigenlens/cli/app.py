@@ -31,6 +31,9 @@ def run(arguments: Sequence[str]) -> None:
     for name, home in SUBCOMMANDS.items():
         if {name, "--help", "-h"} & set(arguments):
             app.command(pkgutil.resolve_name(home), name=name, usage=None)
+    if arguments == ["--help"]:  # parsing it would read every option's declaration a second time
+        app.help_print([])
+        return
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except UnusedCliTokensError as error:
