@@ -12,9 +12,10 @@ import pytest
 
 import eigenlens
 from eigenlens import InputError
-from eigenlens.io.scratch import ScratchFile
+from eigenlens.io.scratch import ScratchFile, Spool
 
-ROWS = np.random.default_rng(0).standard_normal((3000, 8))
+# More than a sample holds, so that their scores go to a temporary file.
+ROWS = np.random.default_rng(0).standard_normal((51_000, 8))
 
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 
@@ -58,11 +59,13 @@ def test_analyze_project_and_compress_name_tmpdir(rows, tmp_path, monkeypatch, r
 
 def test_short_writes_lose_nothing(tmp_path, monkeypatch):
     leave_room(monkeypatch, tmp_path, 10**9)
-    cells, values = ScratchFile("Cells"), ScratchFile("Values")
+    cells, values = ScratchFile("Cells"), Spool("Values")
     cells.append(ROWS.T)
-    first = values.store(ROWS)
-    assert np.array_equal(values.load(first), ROWS)
-    assert values.load(values.store("more")) == "more"
+    values.append(ROWS)
+    values.append("more")
+    first, second = values
+    assert np.array_equal(first, ROWS)
+    assert second == "more"
     assert np.array_equal(cells.mapped(float), ROWS.T.ravel())
 
 
