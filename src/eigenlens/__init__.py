@@ -5,6 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from eigenlens.errors import InputError as InputError
+from eigenlens.imports import collector_paused as _collector_paused
 from eigenlens.old_pickles import Finder as _OldPickleFinder
 from eigenlens.version import __version__ as __version__
 
@@ -58,7 +59,8 @@ sys.meta_path.insert(0, _OldPickleFinder())
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'eigenlens' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"eigenlens.{_HOMES[name]}"), name)
+    with _collector_paused():
+        value = globals()[name] = getattr(importlib.import_module(f"eigenlens.{_HOMES[name]}"), name)
     return value
 
 

@@ -1,4 +1,4 @@
-"""How kernels are compiled. Importing this loads Numba, which takes about half a second."""
+"""How kernels are compiled. Importing this loads Numba, which takes about 0.15 s."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from eigenlens.blocks.fingerprint import source_fingerprint
 
@@ -21,6 +22,12 @@ class _KernelCache(FunctionCache):
         # In the files' names, so that no process can load older code while another is still replacing it.
         name = f"{self._impl.filename_base}-{source_fingerprint(function.__module__)}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, source_stamp=llvmlite.__version__)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it needs for compiling, which takes far longer than the load.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
