@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.data.batch import Batch
+from eigenlens.data.batch import Batch, RowNumbers
 from eigenlens.data.cells import Cells, find_codes, on_codes, without_codes
 from eigenlens.data.interpretation import NO_NEEDS, Interpretation, Joined, Needs, interpret
 from eigenlens.data.rows import HeldRows
@@ -33,7 +33,7 @@ def read_rows(data: object, options: Reading, needs: Needs = NO_NEEDS, progress:
         return rows
     # Rows go by the numbers that the caller sees, not by a count from 1.
     is_from_zero = index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
-    ids = ["0", *rows.sample.sample_ids[:-1]] if is_from_zero else made_unique(list(map(str, index.tolist())))[0]
+    ids = RowNumbers(np.arange(len(index)) - 1) if is_from_zero else made_unique(list(map(str, index.tolist())))[0]
     return replace(rows, sample=replace(rows.sample, sample_ids=ids)) if len(ids) == rows.count else rows
 
 

@@ -29,8 +29,8 @@ class SamplesInRows:
         labels = {name: column_label(table, name, is_category=kinds.get(name)) for name in roles.named("label")}
         batch = self.batch(table, places, cells)
 
-        ids = list(batch.sample_ids)
-        unique, repeated = (ids, []) if roles.id is None else made_unique(ids)
+        ids = batch.sample_ids
+        unique, repeated = (ids, []) if roles.id is None else made_unique(list(ids))
         if repeated:
             code = "role_repeated_ids" if renames_repeats else "streamed_repeated_ids"
             findings.append(Finding(code, about(repeated), "problem"))

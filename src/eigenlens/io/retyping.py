@@ -103,13 +103,17 @@ def _is_stored_as_text(sample: list[str], *, may_be_codes: bool) -> bool:
 
 def _shared_unit(sample: list[str]) -> str | None:
     """The unit typed beside every number of a column. Doses such as 10 mg and ids such as 12a stay text."""
-    cells = {cell for cell in sample if not is_missing(cell) and not is_no_reading(cell)}
-    matches = [match for cell in cells if (match := _WITH_UNIT.fullmatch(cell))]
-    units = {match[1] or match[3] for match in matches} - {None}
-    if len(matches) < len(cells) or len(units) != 1:
+    matches = []
+    for cell in dict.fromkeys(sample):
+        if is_missing(cell) or is_no_reading(cell):
+            continue
+        if not (match := _WITH_UNIT.fullmatch(cell)):
+            return None
+        matches.append(match)
+    if len(units := {match[1] or match[3] for match in matches} - {None}) != 1:
         return None
     (unit,) = units
-    are_measured = len(cells) > _MOST_LEVELS or 2 * len(cells) > len(sample) > 2
+    are_measured = len(matches) > _MOST_LEVELS or 2 * len(matches) > len(sample) > 2
     return unit.strip() if are_measured and not _are_lettered_ids(unit, [match[2] for match in matches]) else None
 
 

@@ -38,10 +38,13 @@ def frame_table(data: Any, source: str) -> Table | None:
 
 def pandas_table(frame: DataFrame, source: str) -> Table:
     """The index is the first column, unless it only counts the rows."""
-    frame = _with_objects_typed(_with_vectors_spread(frame, source))
+    dtypes = frame.dtypes.tolist()  # asked for once, as pandas takes longer over it than over a small table's cells
+    if any(_may_hold_numbers(frame, at) for at, dtype in enumerate(dtypes) if dtype.kind == "O"):
+        frame = _with_objects_typed(_with_vectors_spread(frame, source))
+        dtypes = frame.dtypes.tolist()
     index_header = _index_header(frame.index)
     names, unnamed, findings = column_names(index_header + [_as_text(name) for name in frame.columns], source)
-    columns, dtypes, is_numeric = names[len(index_header) :], list(frame.dtypes), _are_numbers(frame)
+    columns, is_numeric = names[len(index_header) :], _are_numbers(frame, dtypes)
     texts = {names[0]: _texts(frame.index.to_flat_index())} if index_header else {}
     texts |= {columns[at]: _texts(frame.iloc[:, at]) for at in np.flatnonzero(~is_numeric)}
     is_single = max((dtype.itemsize for dtype in dtypes if dtype.kind == "f"), default=8) <= 4
@@ -62,6 +65,10 @@ def pandas_table(frame: DataFrame, source: str) -> Table:
     )
 
 
+def _may_hold_numbers(frame: DataFrame, column: int) -> bool:
+    return len(frame) > 0 and not isinstance(frame.iat[0, column], str)
+
+
 def _with_objects_typed(frame: DataFrame) -> DataFrame:
     """Transposing a frame, or dropping its text rows, leaves numbers held as objects."""
     objects = frame.iloc[:, np.flatnonzero(frame.dtypes == "object")]
@@ -76,11 +83,11 @@ def _index_header(index: Index) -> list[str]:
     return [] if is_counter else [""]
 
 
-def _are_numbers(frame: DataFrame) -> Array:
+def _are_numbers(frame: DataFrame, dtypes: list[Any]) -> Array:
     """For each column. Integers too long for a float are ids."""
-    is_numeric = np.array([dtype.kind in "iuf" and dtype.name != "category" for dtype in frame.dtypes], bool)
-    if len(frame):
-        long = np.flatnonzero([dtype in (np.int64, np.uint64) for dtype in frame.dtypes])
+    is_numeric = np.array([dtype.kind in "iuf" for dtype in dtypes], bool)  # a category's kind is "O"
+    long = [at for at, dtype in enumerate(dtypes) if dtype.kind in "iu" and dtype in (np.int64, np.uint64)]
+    if long and len(frame):
         is_numeric[long] = np.abs(frame.iloc[:1, long].to_numpy(np.float64)[0]) < LARGEST_EXACT
     return is_numeric
 

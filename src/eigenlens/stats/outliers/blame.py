@@ -141,14 +141,15 @@ def _contradicted(precision: Array, pull: Array) -> tuple[list[int], Array]:
     """Set cells aside one at a time, so that a bad cell does not put the blame on those correlated with it."""
     chosen: list[int] = []
     gains: list[float] = []
-    floor = np.diag(precision) * 1e-9
+    floor = precision.diagonal() * 1e-9
     for _ in range(min(MOST_CELLS, max(len(pull) - 1, 1), len(pull))):
-        surprise = np.where(np.diag(precision) > floor, pull**2 / np.maximum(np.diag(precision), floor), 0)
+        own = precision.diagonal()
+        surprise = np.divide(pull * pull, own, out=np.zeros(len(own)), where=own > floor)
         worst = int(surprise.argmax())
         if chosen and surprise[worst] < max(SURPRISE, gains[0] / 100):
             break
         chosen.append(worst)
         gains.append(float(surprise[worst]))
         slopes = precision[worst] / precision[worst, worst]
-        pull, precision = pull - slopes * pull[worst], precision - np.outer(slopes, precision[worst])
+        pull, precision = pull - slopes * pull[worst], precision - slopes[:, None] * precision[worst]
     return chosen, np.array(gains)
