@@ -34,6 +34,10 @@ def _thinned(rng, n, p, fill):
     return _plain(rng, n, p) * (rng.random((n, p)) < fill)
 
 
+def _sorted_by_size(table):
+    return table[np.argsort(abs(table).sum(axis=1))]
+
+
 def _one_hot(n, p):
     return np.eye(p)[np.arange(n // p * p) % p] if n >= p else np.eye(n, p)
 
@@ -49,6 +53,8 @@ KINDS = {
     "drifting mean": lambda r, n, p: Case(_plain(r, n, p) + np.linspace(0, 1e5, n)[:, None], 3),
     "huge first cell": lambda r, n, p: Case(_changed(_plain(r, n, p), (0, 0), 1e8), 3),
     "huge last cell": lambda r, n, p: Case(_changed(_plain(r, n, p), (-1, -1), 1e8), 3),
+    "sorted rows": lambda r, n, p: Case(_sorted_by_size(_plain(r, n, p) * r.lognormal(0, 1, (n, 1))), 4),
+    "heavy tails": lambda r, n, p: Case(_plain(r, n, p) * r.standard_t(1.5, (n, p)), 4),
     "mixed units": lambda r, n, p: Case(_plain(r, n, p) * np.logspace(-4, 4, p), 6),
     "mixed units, scaled": lambda r, n, p: Case(_plain(r, n, p) * np.logspace(-150, 150, p), 4, True),
     "pareto": lambda r, n, p: Case(_plain(r, n, p) * np.logspace(-1, 1, p), 4, "pareto"),

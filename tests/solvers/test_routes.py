@@ -5,12 +5,11 @@ import pytest
 import scipy.sparse
 from planted import KINDS, Case, assert_keeps_promise, planted
 
-from eigenlens.blocks.base import FLOAT32, FLOAT64
+from eigenlens.blocks.base import FLOAT32, FLOAT64, INT16
 from eigenlens.pca import fit as pca
 from eigenlens.solvers.lanczos.iteration import FORECAST_STEP, Operator, Search, expected_cost, lanczos
 from eigenlens.solvers.planner import Attempt, Problem, plan_attempts
 from eigenlens.solvers.spectrum import Goal
-from eigenlens.sources import memory
 from eigenlens.sources.inputs import as_source
 
 
@@ -20,6 +19,8 @@ def ladder(*steps, wide=False):
 
 EXACT = ("svd", FLOAT64)
 ROUTES = {
+    "covariance16": ((700, 37), ladder(("covariance", INT16), ("covariance", FLOAT64), EXACT)),
+    "gram16": ((45, 150), ladder(("gram", INT16), ("gram", FLOAT64), EXACT, wide=True)),
     "covariance32": ((700, 37), ladder(("covariance", FLOAT32), ("covariance", FLOAT64), EXACT)),
     "covariance": ((700, 37), ladder(("covariance", FLOAT64), EXACT)),
     "svd": ((700, 37), ladder(EXACT)),
@@ -31,15 +32,6 @@ ROUTES = {
     "wide krylov": ((130, 160), ladder(("krylov", FLOAT32), ("krylov", FLOAT64), EXACT, wide=True)),
 }
 STORAGES = {"rows": np.ascontiguousarray, "columns": np.asfortranarray, "csr": scipy.sparse.csr_array}
-
-
-@pytest.fixture(params=["numpy", "compiled"])
-def as_if_large(request, monkeypatch):
-    """Small tables get the threads, kernels and tolerance of large ones."""
-    monkeypatch.setattr(memory, "_compile_from", [0 if request.param == "compiled" else np.inf] * 4)
-    monkeypatch.setattr(memory, "CELLS_A_THREAD", 100)
-    monkeypatch.setattr(memory, "ENTRIES_A_THREAD", 10)
-    monkeypatch.setattr(pca, "SMALL_CELLS", 0)
 
 
 def run(case, steps, storage=np.asarray, center=True):
@@ -100,7 +92,7 @@ def test_a_second_pass_spares_the_svd_for(kind):
 
 
 @pytest.mark.usefixtures("as_if_large")
-@pytest.mark.parametrize("route", ["covariance32", "gram32", "krylov32"])
+@pytest.mark.parametrize("route", ["covariance16", "covariance32", "gram32", "krylov32"])
 def test_a_huge_float32_cell_leaves_the_other_components_their_variance(route):
     shape, steps = ROUTES[route]
     case = Case(KINDS["huge first cell"](np.random.default_rng(11), *shape).table.astype(np.float32), 3)
@@ -151,7 +143,8 @@ def test_krylov_gives_way_when_its_budget_runs_out():
         ("two values", (20_000, 240), "covariance", None),
         ("float32 far from zero", (30_000, 160), "covariance", "float32"),
         ("float32 near 1e-25", (30_000, 160), "covariance", "float32"),
-        ("float32 far from zero", (6_000, 130), "covariance", "float32"),
+        ("float32 far from zero", (6_000, 130), "covariance", "float64"),
+        ("float32 far from zero", (4_500, 420), "covariance", "float32"),
         ("timestamps", (20_000, 240), "covariance", "float64"),
         ("fraction", (3_000, 600), "covariance", None),
     ],
@@ -159,7 +152,8 @@ def test_krylov_gives_way_when_its_budget_runs_out():
 def test_large_tables_on_the_planners_route(kind, shape, route, precision):
     case = KINDS[kind](np.random.default_rng(7), *shape)
     model, scores = pca.fit_with_scores(case.table, case.k)
-    assert (model.plan.route, model.plan.precision) == (route, precision or model.plan.precision)
+    found = "float32" if model.plan.precision == "int16" else model.plan.precision  # which depends on the processor
+    assert (model.plan.route, found) == (route, precision or found)
     assert_keeps_promise(model, case, scores)
     assert np.array_equal(pca.fit(case.table, case.k).axes, model.axes)
 

@@ -138,7 +138,9 @@ def test_compiled_teams_of_any_size_give_the_same_bits(dtype, eager_teams):
         assert np.array_equal(block.sweep(standardiser, request).scatter, together.scatter)
     rows = block.values.astype(np.float64) - 100.3
     np.testing.assert_allclose(together.scatter, rows.T @ rows, atol=2e-6 * together.scatter.max())
-    np.testing.assert_allclose([together.sums, together.squares], [rows.sum(0), (rows**2).sum(0)])
+    # Float32 cells are centred in float32, which rounds each by half an eps.
+    rounding = np.finfo(np.float32).eps / 2 * abs(rows).sum(0).max() if dtype == np.float32 else 0
+    np.testing.assert_allclose([together.sums, together.squares], [rows.sum(0), (rows**2).sum(0)], atol=rounding)
 
 
 def test_a_scan_is_uploaded_to_a_device_by_all_threads(tmp_path):

@@ -14,6 +14,8 @@ from eigenlens.errors import BadCellError
 from eigenlens.threads import stop_if_cancelled
 
 FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+INT16, UINT8 = np.dtype(np.int16), np.dtype(np.uint8)
+EXACT_PRECISIONS = FLOAT64, UINT8  # of a scatter matrix that needs no check
 
 
 class SweepRequest(NamedTuple):
@@ -141,6 +143,15 @@ def row_ranges(count: int, height: int) -> Iterator[slice]:
 
 def bad_cell(value: float, row: int, column: int) -> BadCellError:
     return BadCellError(int(row), int(column), "NaN" if np.isnan(value) else "infinity")
+
+
+def as_bytes(cells: Array) -> Array | None:
+    """In C order. None unless every cell is a whole number from 0 to 255."""
+    if cells.dtype == UINT8:
+        return np.ascontiguousarray(cells)
+    with np.errstate(invalid="ignore"):
+        converted = cells.astype(UINT8, order="C")
+    return converted if np.array_equal(converted, cells) else None
 
 
 def result_dtype(stored: np.dtype) -> np.dtype:

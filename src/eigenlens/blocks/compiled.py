@@ -9,13 +9,14 @@ from eigenlens.arrays import Array
 from eigenlens.blocks import kernels
 from eigenlens.blocks.base import FLOAT32, FLOAT64, Sliceable, SweepRequest, Totals, carried, row_ranges
 from eigenlens.blocks.footprint import SCATTER_TILE_ROWS
-from eigenlens.blocks.slabs import aligned_zeros, flat, padded_zeros, slabs
+from eigenlens.blocks.slabs import aligned_zeros, flat, lies_in_rows, padded_zeros, slabs
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.blocks.teams import team_tile_rows
 from eigenlens.threads import even_ranges, in_parallel
 
 # Rows after which running sums move into float64 totals, so that their rounding does not grow with the table.
 CARRY_ROWS = {FLOAT32: 8_192, FLOAT64: 32_768}
+FEWEST_TRANSPOSED = 2**15  # cells of the axes, from which a kernel lays them out
 
 
 class CompiledSweep:
@@ -31,7 +32,7 @@ class CompiledSweep:
         self.part = padded_zeros(self.height, self.k, dtype)
         self.axes = aligned_zeros(p if self.k else 0, self.part.shape[1], dtype)
         if request.axes is not None and self.k:
-            self.axes[:, : self.k] = request.axes.T
+            _transpose(request.axes, self.axes)
         self.scatter = padded_zeros(p if request.scatter else 0, p, dtype)
         self.back = padded_zeros(self.k if request.back else 0, p, dtype)
         self.sums = np.zeros((2, p))
@@ -69,6 +70,14 @@ class CompiledSweep:
         if self.request.scatter:
             kernels.mirror_upper(self.totals.scatter)
         return self.totals
+
+
+def _transpose(axes: Array, target: Array) -> None:
+    if axes.size < FEWEST_TRANSPOSED or not lies_in_rows(axes, target.dtype):
+        target[:, : len(axes)] = axes.T
+        return
+    cells, step = flat(axes)
+    kernels.transpose_rows(cells, step * np.arange(len(axes), dtype=np.intp), axes.shape[1], target)
 
 
 def sweep_compiled(values: Sliceable, standardiser: Standardiser, request: SweepRequest) -> Totals:

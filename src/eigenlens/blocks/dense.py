@@ -1,5 +1,6 @@
 """Dense rows in host memory."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import (
     FLOAT32,
+    FLOAT64,
+    INT16,
+    UINT8,
     Block,
     Sliceable,
     SweepRequest,
@@ -24,6 +28,10 @@ from eigenlens.blocks.teams import axes_team, products_by_axes, scatter_by_panel
 STRIPE_COLUMNS = 2048
 FEW_ROWS = 8  # for which preparing the axes would take longer than using them
 AXES_AT_ONCE = 16  # fewer leave the kernels' vectors part empty
+CACHED_AXES_BYTES = 2**23  # more axes than fit in this are taken in groups
+NARROWEST_IN_FLOAT32 = 64  # the kernels take the columns beyond a whole number of vectors one by one
+# What serves for an integer precision where its kernels cannot.
+IN_FLOATS: dict[np.dtype, np.dtype] = {INT16: FLOAT32, UINT8: FLOAT64}
 
 
 class DenseBlock(Block):
@@ -66,10 +74,13 @@ class DenseBlock(Block):
         return self._sweep_alone(standardiser, request)
 
     def _sweep_alone(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
-        m, p = self.shape
-        is_long = p >= 8 * STRIPE_COLUMNS and m >= 32
+        (m, p), k = self.shape, 0 if request.axes is None else len(request.axes)
+        groups = math.ceil(k * p * request.precision.itemsize / CACHED_AXES_BYTES)
+        is_long = p >= (2 if groups > 1 else 8) * STRIPE_COLUMNS and m >= 32
         if is_long and request.is_per_row and isinstance(self.values, np.ndarray) and not standardiser.by_row:
             return self._sweep_stripes(self.values, standardiser, request)
+        if self.compiled and not request.sums and (groups := min(groups, k // (4 * AXES_AT_ONCE))) > 1:
+            return products_by_axes(self, standardiser, request, groups)
         return sweep_dense(self, standardiser, request, self.compiled)
 
     def _sweep_stripes(self, values: Array, standardiser: Standardiser, request: SweepRequest) -> Totals:
@@ -79,7 +90,7 @@ class DenseBlock(Block):
         sums = {name: np.zeros(out.shape) for name, out in results.items()}
         for columns in row_ranges(self.shape[1], STRIPE_COLUMNS):
             own = request._replace(axes=None if request.axes is None else request.axes[:, columns], **parts)
-            sweep_dense(DenseBlock(values[:, columns]), standardiser.for_features(columns), own, self.compiled)
+            DenseBlock(values[:, columns], compiled=self.compiled).sweep(standardiser.for_features(columns), own)
             for name, part in parts.items():
                 sums[name] += part
         for name, out in results.items():
@@ -97,7 +108,11 @@ class DenseBlock(Block):
         return reach
 
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> Block:
-        return StagedBlock(self, standardiser, precision) if self.compiled else self
+        return (
+            StagedBlock(self, standardiser, precision)
+            if self.compiled
+            else PlainStagedBlock(self, standardiser, precision)
+        )
 
 
 class StagedBlock(DenseBlock):
@@ -116,15 +131,39 @@ class StagedBlock(DenseBlock):
         return sweep_staged(self.padded, *self.shape, request)
 
 
+class PlainStagedBlock(DenseBlock):
+    """A standardised copy for NumPy's products. Its sweeps ignore the standardiser they are given."""
+
+    def __init__(self, block: DenseBlock, standardiser: Standardiser, precision: np.dtype) -> None:
+        self.cells = np.empty(block.shape, precision)
+        for rows, tile in block.tiles(standardiser, cached_rows(block.shape[1])):
+            self.cells[rows] = tile
+        super().__init__(self.cells, block.first_row)
+
+    def _sweep_alone(self, standardiser: Standardiser, request: SweepRequest) -> Totals:
+        assert request.axes is not None
+        totals, axes = Totals(), request.axes.T.astype(self.cells.dtype, order="C")
+        for rows in row_ranges(self.shape[0], max(4 * cached_rows(self.shape[1]), 64)):
+            scores = _tile_scores(self.cells[rows], axes, None if request.scores is None else request.scores[rows])
+            if request.back:
+                totals.back = carried(totals.back, scores.T @ self.cells[rows])
+        return totals
+
+
 def sweep_dense(block: Block, standardiser: Standardiser, request: SweepRequest, compiled: bool) -> Totals:
     """Sweep any block by reading a few dense rows at a time."""
     team = scatter_team(block, request)
+    if compiled and block.shape[1] >= NARROWEST_IN_FLOAT32 and _is_all_float32(block, standardiser, request):
+        standardiser = standardiser.rounded(FLOAT32)
+    if compiled and request.precision in IN_FLOATS and (totals := _in_integers(block, standardiser, request, team)):
+        return totals
+    request = request._replace(precision=IN_FLOATS[request.precision]) if request.precision in IN_FLOATS else request
     if compiled:
         from eigenlens.blocks.compiled import scatter_by_grids, sweep_compiled
 
         if team > 1:
             return scatter_by_grids(block, standardiser, request.precision, team)
-        return sweep_compiled(block.values if isinstance(block, DenseBlock) else block, standardiser, request)
+        return sweep_compiled(_values_of(block), standardiser, request)
     if team > 1:
         return scatter_by_panels(block, standardiser, request.precision, team)
     if request.norms is None and block.shape[0] > FEW_ROWS:
@@ -134,6 +173,24 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: SweepRequest,
             _project(block, standardiser, request.axes, request.scores)
             return Totals()
     return _sweep_tiles(block, standardiser, request)
+
+
+def _values_of(block: Block) -> Sliceable:
+    return block.values if isinstance(block, DenseBlock) else block
+
+
+def _in_integers(block: Block, standardiser: Standardiser, request: SweepRequest, team: int) -> Totals | None:
+    """The sums and Z'Z. None where floats must serve, or are quicker."""
+    from eigenlens.blocks.integers.scatter import exact_scatter, rounded_scatter
+
+    if request.precision == INT16:
+        return rounded_scatter(_values_of(block), standardiser) if team == 1 else None
+    return exact_scatter(_values_of(block), standardiser.origin, team) if standardiser.shifts_by_bytes else None
+
+
+def _is_all_float32(block: Block, standardiser: Standardiser, request: SweepRequest) -> bool:
+    is_asked = request.precision in (FLOAT32, INT16) and request.norms is None and standardiser.fits_float32
+    return is_asked and block.read(slice(0, 1)).dtype == FLOAT32
 
 
 def _may_round_to_float32(block: Block, standardiser: Standardiser, request: SweepRequest) -> bool:

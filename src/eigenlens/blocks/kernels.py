@@ -3,7 +3,7 @@
 from eigenlens.arrays import Array
 from eigenlens.blocks import simd
 from eigenlens.blocks.jit import inlined, inner_kernel, kernel
-from eigenlens.blocks.simd import DOUBLES, GRID_ROWS, SPARSE_LANES, VECTOR_BYTES
+from eigenlens.blocks.simd import GRID_ROWS, SPARSE_LANES, VECTOR_BYTES
 from eigenlens.blocks.slabs import Slab
 
 STRIP_ROWS = 8
@@ -11,6 +11,7 @@ STRIP_ROWS = 8
 SUM_COLUMNS = 256
 # A larger tile, fetched early, would push the one in use out of the cache.
 PREFETCH_BYTES = 2**21
+TRANSPOSED_AT_ONCE = 64  # rows of the result, which stay in cache
 
 
 @inner_kernel
@@ -73,37 +74,45 @@ def sweep_staged(
 @inner_kernel
 def _columns_to_rows(source: Array, starts: Array, first_row: int, rows: int, target: Array) -> None:
     """Copy some rows of the columns that begin `starts` cells from `source` into a C-ordered array."""
-    p = len(starts)
+    p, stride = len(starts), target.shape[1]
     if p < 8 or rows < 8:
         for j in range(p):
             for i in range(rows):
-                simd.copy_run(source, starts[j] + first_row + i, target, i * p + j, 1)
+                simd.copy_run(source, starts[j] + first_row + i, target, i * stride + j, 1)
         return
     for first in range(0, p, 8):
         j = min(first, p - 8)  # the last squares overlap their neighbours
         for top in range(0, rows, 8):
             i = min(top, rows - 8)
-            simd.transpose_square(source, starts, j, first_row + i, target, i * p + j, p, rows)
+            simd.transpose_square(source, starts, j, first_row + i, target, i * stride + j, stride, rows)
+
+
+@kernel
+def transpose_rows(source: Array, starts: Array, length: int, target: Array) -> None:
+    """Make a column of `target` of each run that begins `starts` cells from `source`."""
+    for first in range(0, length, TRANSPOSED_AT_ONCE):
+        _columns_to_rows(source, starts, first, min(TRANSPOSED_AT_ONCE, length - first), target[first:])
 
 
 @inlined
-def _load_tile(slab: Slab, start: int, rows: int, tile: Array, tile_start: int, sums: Array) -> None:
+def load_tile(slab: Slab, start: int, rows: int, tile: Array, tile_start: int, sums: Array) -> None:
     """Standardise the slab's next rows into `tile`."""
     raw, step, count, p, terms, by_row, columns, starts, buffer = slab
     within = start % len(buffer) if len(starts) else start
     if len(starts) and not within:
         _columns_to_rows(columns, starts, start, min(len(buffer), count - start), buffer)
-    stride, apart, whole = tile.shape[1], terms.shape[1], p - p % DOUBLES
+    stride, apart, lanes = tile.shape[1], terms.shape[1], VECTOR_BYTES // terms.itemsize
+    whole = p - p % lanes
     for i in range(0, rows, STRIP_ROWS):
         height, row = min(STRIP_ROWS, rows - i), start + i
         at, to = (within + i) * step, (tile_start + i) * stride
         if by_row:
-            for j in range(0, whole, DOUBLES):
+            for j in range(0, whole, lanes):
                 simd.standardise_vector_by_row(raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height)
             for j in range(whole, p):
                 simd.standardise_scalar_by_row(raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height)
         else:
-            for j in range(0, whole, DOUBLES):
+            for j in range(0, whole, lanes):
                 simd.standardise_vector(raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height)
             for j in range(whole, p):
                 simd.standardise_scalar(raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height)
@@ -113,7 +122,7 @@ def _load_tile(slab: Slab, start: int, rows: int, tile: Array, tile_start: int, 
 def stage_slab(slab: Slab, tiles: Array, sums: Array) -> None:
     count = slab[2]
     for start in range(0, count, STRIP_ROWS):
-        _load_tile(slab, start, min(STRIP_ROWS, count - start), tiles, start, sums)
+        load_tile(slab, start, min(STRIP_ROWS, count - start), tiles, start, sums)
 
 
 @kernel
@@ -126,7 +135,7 @@ def sweep_slab(
     prefetches = step == p and not len(slab[7]) and height * p * raw.itemsize <= PREFETCH_BYTES
     for start in range(0, count, height):
         rows = min(height, count - start)
-        _load_tile(slab, start, rows, tile, 0, sums)
+        load_tile(slab, start, rows, tile, 0, sums)
         fetch[0] = (start + rows) * step
         fetch[1] = fetch[0] + height * p * prefetches
         _multiply_tile(tile, 0 * p, rows, p, raw, fetch, scatter, axes, k, part, back, scores, first + start)

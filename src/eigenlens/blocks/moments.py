@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, Block, SweepRequest, Totals
+from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64, INT16, UINT8, Block, SweepRequest, Totals
 from eigenlens.blocks.scatter import add_outer, set_diagonal
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 
 # Spreads within this factor of 1 can be squared and summed, twice over in float64. Device blocks scale each
 # column into float16's range themselves.
-SAFE_SPREAD = {FLOAT16: 1e12, FLOAT32: 1e12, FLOAT64: 1e40}
+SAFE_SPREAD = {FLOAT16: 1e12, FLOAT32: 1e12, INT16: 1e12, FLOAT64: 1e40, UINT8: 1e40}
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,18 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-import numba
-from llvmlite import binding, ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+from eigenlens.imports import collector_paused
+
+with collector_paused():
+    import numba
+    from llvmlite import binding, ir
+    from numba.core import cgutils
+    from numba.extending import intrinsic
 
 _FEATURES = numba.config.CPU_FEATURES
-_AVX512 = "+avx512f" in (binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES)
+_FEATURES = (binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES).split(",")
+_AVX512 = "+avx512f" in _FEATURES
+HAS_INTEGER_DOTS = ("+avx512vnni" if _AVX512 else "+avxvnni") in _FEATURES
 
 VECTOR_BYTES = 64 if _AVX512 else 32
 # Rows of the grid of sums. With two vectors a row, it takes half of the registers.
@@ -25,7 +30,7 @@ SPARSE_LANES = 8
 _FUSED = ["contract"]
 
 
-class _Emitter:
+class Emitter:
     """Writes vector instructions for one call of an intrinsic."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -57,6 +62,8 @@ class _Emitter:
     def convert(self, value: Any, element: Any) -> Any:
         if value.type.element == element:
             return value
+        if isinstance(value.type.element, ir.IntType):  # a table of bytes
+            return self.builder.uitofp(value, ir.VectorType(element, value.type.count))
         resize = self.builder.fpext if element == ir.DoubleType() else self.builder.fptrunc
         return resize(value, ir.VectorType(element, value.type.count))
 
@@ -84,7 +91,7 @@ class _Emitter:
         self.builder.store(self.builder.fadd(self.builder.load(total), value, flags=_FUSED), total)
 
 
-def _signature(*kinds: Any) -> Any:
+def signature_of(*kinds: Any) -> Any:
     return numba.void(*(kind if isinstance(kind, numba.types.Array) else numba.intp for kind in kinds))
 
 
@@ -95,7 +102,7 @@ def _grid_product(vectors: int) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = Emitter(context, builder, signature, arguments)
         c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth, upcoming, ahead, pace = emit.arguments
         c, a, b = emit.at(c, c_start), emit.at(a, a_start), emit.at(b, b_start)
         lanes = VECTOR_BYTES * 8 // signature.args[0].dtype.bitwidth
@@ -117,43 +124,47 @@ def _grid_product(vectors: int) -> Any:
         b: Any, b_start: Any, b_step: Any, depth: Any, upcoming: Any, ahead: Any, pace: Any,
     ) -> Any:  # fmt: skip
         kinds = c, c_start, c_row, a, a_start, a_row, a_step, b, b_start, b_step, depth, upcoming, ahead, pace
-        return _signature(*kinds), generate
+        return signature_of(*kinds), generate
 
     return intrinsic(grid_product)
 
 
-def _standardise_strip(lanes: int, by_row: bool) -> Any:
-    """Standardise `lanes` columns of a few rows into a tile, and add up their values and squares in float64.
+def _standardise_strip(*, whole_vector: bool, by_row: bool) -> Any:
+    """Standardise a vector of columns of a few rows into a tile, or one column, and add up values and squares.
 
-    `terms` holds the origin, offset and factor, and `sums` the two sums, each as rows `stride` apart.
+    `terms` holds the origin, offset and factor, and `sums` the two float64 sums, each as rows `stride` apart.
+    The arithmetic is in the type of `terms`.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = Emitter(context, builder, signature, arguments)
         raw, raw_start, raw_row, tile, tile_start, tile_row, terms, feature, stride, sums, rows = emit.arguments
         raw, tile, terms = emit.at(raw, raw_start), emit.at(tile, tile_start), emit.at(terms, feature)
         parts = [emit.at(terms, part, stride) for part in range(3)]
-        totals = [emit.running_sum(ir.DoubleType(), lanes) for _ in range(2)]
+        element = terms.type.pointee
+        lanes = VECTOR_BYTES * 8 // signature.args[6].dtype.bitwidth if whole_vector else 1
+        totals = [emit.running_sum(element, lanes) for _ in range(2)]
         if not by_row:
             origin, offset, factor = (emit.load(part, lanes) for part in parts)
         with cgutils.for_range(builder, rows) as row:
             if by_row:
                 origin, offset, factor = (emit.repeat(emit.at(part, row.index), lanes) for part in parts)
-            values = emit.convert(emit.load(emit.at(raw, row.index, raw_row), lanes), ir.DoubleType())
+            values = emit.convert(emit.load(emit.at(raw, row.index, raw_row), lanes), element)
             values = builder.fmul(builder.fsub(builder.fsub(values, origin), offset), factor)
             emit.store(values, emit.at(tile, row.index, tile_row))
             emit.accumulate(totals[0], values)
             emit.accumulate(totals[1], emit.times(values, values))
         if not by_row:
             for part, total in enumerate(totals):
-                emit.add_to(emit.at(emit.at(sums, feature), part, stride), builder.load(total))
+                widened = emit.convert(builder.load(total), ir.DoubleType())
+                emit.add_to(emit.at(emit.at(sums, feature), part, stride), widened)
 
     def standardise_strip(
         _: Any, raw: Any, raw_start: Any, raw_row: Any, tile: Any, tile_start: Any, tile_row: Any,
         terms: Any, feature: Any, stride: Any, sums: Any, rows: Any,
     ) -> Any:  # fmt: skip
         kinds = raw, raw_start, raw_row, tile, tile_start, tile_row, terms, feature, stride, sums, rows
-        return _signature(*kinds), generate
+        return signature_of(*kinds), generate
 
     return intrinsic(standardise_strip)
 
@@ -163,7 +174,7 @@ def squared_length(_: Any, tile: Any, start: Any, stop: Any, norms: Any, row: An
     """norms[row] = the sum of squares of tile[start:stop], read in whole vectors."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = Emitter(context, builder, signature, arguments)
         tile, start, stop, norms, row = emit.arguments
         total = emit.running_sum(ir.DoubleType(), DOUBLES)
         with cgutils.for_range_slice(builder, start, stop, cgutils.intp_t(DOUBLES)) as (position, _):
@@ -172,7 +183,7 @@ def squared_length(_: Any, tile: Any, start: Any, stop: Any, norms: Any, row: An
         lanes = [builder.extract_element(builder.load(total), cgutils.int32_t(lane)) for lane in range(DOUBLES)]
         builder.store(reduce(builder.fadd, lanes), emit.at(norms, row))
 
-    return _signature(tile, start, stop, norms, row), generate
+    return signature_of(tile, start, stop, norms, row), generate
 
 
 @intrinsic
@@ -180,13 +191,13 @@ def copy_run(_: Any, source: Any, source_start: Any, target: Any, target_start: 
     """Copy `count` elements, in vectors as far as they go."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = Emitter(context, builder, signature, arguments)
         source, source_start, target, target_start, count = emit.arguments
         source, target = emit.at(source, source_start), emit.at(target, target_start)
         for position, lanes in emit.in_steps(cgutils.intp_t(0), count, 4):
             emit.store(emit.load(emit.at(source, position), lanes), emit.at(target, position))
 
-    return _signature(source, source_start, target, target_start, count), generate
+    return signature_of(source, source_start, target, target_start, count), generate
 
 
 @intrinsic
@@ -199,7 +210,7 @@ def transpose_square(
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = Emitter(context, builder, signature, arguments)
         source, starts, first, row, target, at, stride, ahead = emit.arguments
         source, starts = emit.at(source, row), emit.at(starts, first)
         places = [emit.at(source, builder.load(emit.at(starts, j))) for j in range(8)]
@@ -213,21 +224,23 @@ def transpose_square(
         for i, turned in enumerate(runs):
             emit.store(turned, emit.at(emit.at(target, at), i, stride))
 
-    return _signature(source, starts, first, row, target, at, stride, ahead), generate
+    return signature_of(source, starts, first, row, target, at, stride, ahead), generate
 
 
 @intrinsic
 def clear(_: Any, target: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target, count = _Emitter(context, builder, signature, arguments).arguments
+        target, count = Emitter(context, builder, signature, arguments).arguments
         cgutils.memset(builder, target, builder.mul(count, cgutils.intp_t(signature.args[0].dtype.bitwidth // 8)), 0)
 
-    return _signature(target, count), generate
+    return signature_of(target, count), generate
 
 
 wide_grid, narrow_grid = _grid_product(2), _grid_product(1)
-standardise_vector, standardise_scalar = _standardise_strip(DOUBLES, False), _standardise_strip(1, False)
-standardise_vector_by_row, standardise_scalar_by_row = _standardise_strip(DOUBLES, True), _standardise_strip(1, True)
+standardise_vector = _standardise_strip(whole_vector=True, by_row=False)
+standardise_scalar = _standardise_strip(whole_vector=False, by_row=False)
+standardise_vector_by_row = _standardise_strip(whole_vector=True, by_row=True)
+standardise_scalar_by_row = _standardise_strip(whole_vector=False, by_row=True)
 
 
 def _sparse_row(gathers: bool) -> Any:
@@ -237,7 +250,7 @@ def _sparse_row(gathers: bool) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = Emitter(context, builder, signature, arguments)
         data, indices, start, stop, panel, scores, row = emit.arguments
         element, score = panel.type.pointee, emit.at(scores, row, SPARSE_LANES)
 
@@ -261,7 +274,7 @@ def _sparse_row(gathers: bool) -> Any:
             emit.add_to(score, builder.fadd(builder.fadd(a, b), builder.fadd(c, d)))
 
     def sparse_row(_: Any, data: Any, indices: Any, start: Any, stop: Any, panel: Any, scores: Any, row: Any) -> Any:
-        return _signature(data, indices, start, stop, panel, scores, row), generate
+        return signature_of(data, indices, start, stop, panel, scores, row), generate
 
     return intrinsic(sparse_row)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Sliceable, row_ranges
+from eigenlens.blocks.base import FLOAT32, FLOAT64, UINT8, Sliceable, row_ranges
 from eigenlens.blocks.columns import SeparateColumns
 from eigenlens.blocks.standardiser import Standardiser, exact_difference, needs_care
 
@@ -45,10 +45,12 @@ def slabs(
 ) -> Iterator[tuple[slice, Slab]]:
     """Ranges of rows, each for one call of a kernel. They are read where they lie if their type and order allow."""
     (m, p), sample = values.shape, values[0:2]
-    dtype = FLOAT32 if sample.dtype == FLOAT32 else FLOAT64
+    is_array = isinstance(values, np.ndarray)
+    is_read_as_is = sample.dtype == FLOAT32 or (is_array and lies_in_rows(sample, UINT8))
+    dtype = sample.dtype if is_read_as_is else FLOAT64
     # The kernels would round long integers before shifting them, so those are shifted here.
-    shifts, is_array = needs_care(sample, standardiser.origin), isinstance(values, np.ndarray)
-    in_rows = is_array and not shifts and _lies_in_rows(sample, dtype)
+    shifts = needs_care(sample, standardiser.origin)
+    in_rows = is_array and not shifts and lies_in_rows(sample, dtype)
     in_columns = None if in_rows or shifts else _columns(values, dtype)
 
     def whole_tiles(rows: int) -> int:
@@ -84,22 +86,22 @@ def _shifted(raw: Array, standardiser: Standardiser) -> Array:
 def _laid_out(raw: Array, turned: Array) -> tuple[Array, int, Array, Array]:
     """A slab's cells, step, memory and starts for some rows, which are converted to the type of `turned` if need be."""
     dtype = turned.dtype
-    if not (_lies_in_rows(raw, dtype) or _lies_in_rows(raw.T, dtype)):
+    if not (lies_in_rows(raw, dtype) or lies_in_rows(raw.T, dtype)):
         raw = raw.astype(dtype)  # which lies one way or the other
-    if not _lies_in_rows(raw, dtype) and (columns := _columns(raw, dtype)):
+    if not lies_in_rows(raw, dtype) and (columns := _columns(raw, dtype)):
         return *flat(turned), *columns
     cells, step = flat(raw)
     return cells, step, cells, NO_STARTS
 
 
-def _lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
+def lies_in_rows(raw: Array, dtype: np.dtype) -> bool:
     down, across = raw.strides
     return raw.dtype == dtype and raw.flags.aligned and across == dtype.itemsize and down >= 0 and down % across == 0
 
 
 def _columns(values: Sliceable, dtype: np.dtype) -> tuple[Array, Array] | None:
     """The memory of the first column, and how many cells from it each one starts, if all are runs of this type."""
-    if isinstance(values, np.ndarray) and _lies_in_rows(values.T, dtype):
+    if isinstance(values, np.ndarray) and lies_in_rows(values.T, dtype):
         cells, step = flat(values.T)
         return cells, step * np.arange(values.shape[1], dtype=np.intp)
     if isinstance(values, SeparateColumns) and values.dtype == dtype and values.starts is not None:

@@ -36,6 +36,12 @@ class Standardiser(NamedTuple):
     def scales(self) -> bool:
         return bool(np.count_nonzero(self.factor != 1))
 
+    @property
+    def shifts_by_bytes(self) -> bool:
+        """Whether all that it does is to take a whole number from 0 to 255 off each column."""
+        is_shift = not (self.by_row or self.scales or self.offset.any())
+        return is_shift and bool(np.isin(self.origin, np.arange(256)).all())
+
     def rounded(self, dtype: np.dtype) -> "Standardiser":
         """The same map in a shorter type, with the mean split anew so that its first part is exact there."""
         origin = self.mean.astype(dtype)

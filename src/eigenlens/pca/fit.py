@@ -12,6 +12,7 @@ from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.scatter import Scatter
 from eigenlens.errors import InputError
+from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.solvers import planner
 from eigenlens.solvers.centred_copy import COPIED_CELLS, CentredCopy
@@ -74,14 +75,20 @@ def decompose(
     if may_copy and (fitted := _fit_centred_copy(source, wanted, scale, tolerance, keep_scores=keep_scores)):
         return fitted
 
-    planned, reason = planner.plan_attempts(Problem.of(source, wanted, tolerance, solver))
-    attempts = attempts or planned
+    problem = Problem.of(source, wanted, tolerance, solver)
+    planned, reason = planner.plan_attempts(problem)
+    may_sample, attempts = center and scale == "none" and attempts is None, attempts or planned
     with single_threaded_blas, source.naming_bad_cells():
+        search = planner.search_from_sample(source, problem) if may_sample else None
+        moments = search.first_pass(source) if search else moments
         scaling, scatter = _first_pass(source, moments, attempts[0], scale, center=center)
         del moments  # it may hold a scatter matrix that is of no more use
         goal = goal_for(wanted, scaling, tolerance, source.dtype, center=center)
         operand, on_host = Operand(source, scaling.working), keep_scores and source.device is None
-        pairs, plan = try_routes(operand, goal, attempts, reason, keep_scores=on_host, scatter=scatter)
+        if search and (pairs := search.solve(operand, goal, on_host)):
+            plan = Plan("sampled", source.dtype.name, Finding("route_sampled", {"n": n}))
+        else:
+            pairs, plan = try_routes(operand, goal, attempts, reason, keep_scores=on_host, scatter=scatter)
         model, scores = assembled(pairs, scaling, goal, plan, source.dtype)
         if keep_scores:
             scores = source.scores(model.standardiser, model.axes) if scores is None else source.like_scores(scores)

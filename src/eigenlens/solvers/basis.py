@@ -1,6 +1,7 @@
 """Orthonormal rows: growing a Krylov basis, and tidying or completing a set of axes."""
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from eigenlens.arrays import Array
 from eigenlens.sources.capacity import affordable_lanes
@@ -63,4 +64,4 @@ def tidying_matrix(rows: Array) -> Array:
     """The triangular matrix that makes nearly orthogonal rows orthonormal, correcting each by the earlier ones."""
     products = matmul(rows, rows.T).astype(np.float64, copy=False)
     norms = np.sqrt(products.diagonal())
-    return np.linalg.inv(np.linalg.cholesky(products / norms / norms[:, None])) / norms
+    return dtrtri(np.linalg.cholesky(products / norms / norms[:, None]).T)[0].T / norms

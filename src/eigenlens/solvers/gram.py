@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from eigenlens.blocks.base import FLOAT64
+from eigenlens.arrays import Array
+from eigenlens.blocks.base import FLOAT64, row_ranges
 from eigenlens.solvers.basis import tidying_matrix
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.ritz import mix_columns
 from eigenlens.solvers.spectrum import EPS, Eigenpairs
+from eigenlens.threads import matmul
+
+COLUMNS_AT_ONCE = 4096  # which keeps the copies small
 
 
 def swap_sides(transposed: Operand, pairs: Eigenpairs) -> Eigenpairs:
@@ -22,6 +26,15 @@ def swap_sides(transposed: Operand, pairs: Eigenpairs) -> Eigenpairs:
     real = int(np.logical_and.accumulate(values > errors).sum())  # the others are null, and their axes noise
     axes[:real] /= singular[:real, None].astype(dtype)
     # Dividing by a small sigma magnifies what an axis holds of the larger ones. Checked vectors hold none.
-    if images is None and real and errors[real - 1] > max(1e-11, EPS[dtype]) * values[real - 1]:
-        mix_columns(axes[:real].T, tidying_matrix(axes[:real]))
+    clean = int(np.logical_and.accumulate(errors <= max(1e-11, EPS[dtype]) * values).sum())
+    if images is None and clean < real:
+        _tidy(axes[clean:real], axes[:clean])
     return Eigenpairs(values, axes, errors, (left.T * singular).astype(dtype, order="C"), rest)
+
+
+def _tidy(axes: Array, earlier: Array) -> None:
+    """Make nearly orthonormal rows so, and orthogonal to the earlier ones, in place."""
+    overlaps = matmul(axes, earlier.T)
+    for columns in row_ranges(axes.shape[1], COLUMNS_AT_ONCE):
+        axes[:, columns] -= matmul(overlaps, earlier[:, columns])
+    mix_columns(axes.T, tidying_matrix(axes))

@@ -12,7 +12,7 @@ from eigenlens.solvers.basis import remove_span
 from eigenlens.solvers.lanczos.iteration import Operator, Search, lanczos, refine
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.planner import Attempt
-from eigenlens.solvers.ritz import checked, rayleigh_ritz
+from eigenlens.solvers.ritz import checked, rayleigh_ritz, tidied
 from eigenlens.solvers.spectrum import EPS, Eigenpairs, Goal
 
 # Measured: a search on pure noise ends within this many times the cost of the direct route that it was chosen over,
@@ -25,7 +25,8 @@ def krylov(
     operand: Operand, goal: Goal, attempt: Attempt, keep_scores: bool, start: Array | None = None
 ) -> Eigenpairs | None:
     """None if the attempt's budget runs out. `start` holds nearly converged vectors from a rougher attempt."""
-    search = Search(goal.count, goal.tolerance / 4, attempt.budget, patience=PATIENCE, total=goal.total)
+    fewest = min(goal.wanted, goal.rank) if isinstance(goal.wanted, int) else 0
+    search = Search(goal.count, goal.tolerance / 4, attempt.budget, patience=PATIENCE, total=goal.total, fewest=fewest)
     # The operator may hold a copy of the table, so it lives no longer than its search.
     if start is not None and 8 * len(start) <= operand.source.width:
         ritz = refine(_operator(operand, attempt), search, start)
@@ -55,7 +56,9 @@ def _uncover_the_rest(
     while goal.count(found.values) is None:
         apply = deflated(operator.apply, found.vectors)
         unfound = goal.total * (1 + TOTAL_ROUNDING) - found.values.sum()
-        for_the_rest = replace(search, count=partial(_remaining, goal, found.values), floor=floor, total=unfound)
+        for_the_rest = replace(
+            search, count=partial(_remaining, goal, found.values), floor=floor, total=unfound, fewest=0
+        )
         ritz = lanczos(operator._replace(apply=apply), for_the_rest, width)
         if ritz is None:
             return None
@@ -64,7 +67,8 @@ def _uncover_the_rest(
             more = Eigenpairs(nulls, np.zeros((len(nulls), operator.size)), nulls)
         else:
             remove_span(ritz.vectors, found.vectors)
-            more = rayleigh_ritz(apply, ritz.vectors)
+            vectors = tidied(ritz.vectors)
+            more = rayleigh_ritz(vectors, apply(vectors))
             # An inexact locked vector leaves a little of its variance behind, and tilts the later ones.
             angles = found.errors / found.values
             leaked = (angles * found.errors).max() + 50 * EPS[FLOAT64] * np.sqrt(found.values[0] * more.values)

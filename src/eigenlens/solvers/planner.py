@@ -1,19 +1,22 @@
-"""Which routes to try, in order: a pure function of shape, k, type and memory.
+"""Which routes to try, in order: from the shape, k, type and memory, and for a tall table a sample's spectrum.
 
 Costs are in float64 operations of a well-fed matrix product, with weights measured on the compiled kernels.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.blocks.base import FLOAT16, FLOAT32, FLOAT64
+from eigenlens.blocks.base import EXACT_PRECISIONS, FLOAT16, FLOAT32, FLOAT64, INT16, UINT8
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.solvers.lanczos.iteration import expected_cost, expected_vectors
+from eigenlens.solvers.rough.matrix import INT16_ROUNDING, PROBES, repays_probes
+from eigenlens.solvers.rough.sampled import SampledSearch, Sketch
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
 from eigenlens.sources.base import Source
-from eigenlens.sources.memory import repays_compiling
+from eigenlens.sources.memory import DenseSource, has_integer_dots, repays_compiling
 
 SMALL_CELLS = 500_000  # up to here, results are to machine precision
 TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest route
@@ -22,6 +25,10 @@ WIDEST_IN_ONE_PASS = 5_000  # beyond it, a streamed covariance costs more than t
 WIDEST_ON_TENSOR_CORES = 16_384
 SCATTER_COPIES = 6  # float64 matrices that forming and solving one can hold at once
 MOST_FOR_A_FRACTION = 200  # components that a search for a fraction is planned for
+NARROWEST_IN_INTEGERS = 96  # under which laying out the rows takes longer than the products save
+SCATTER_SPEEDS = {FLOAT64: 1, FLOAT32: 2, FLOAT16: 2, INT16: 3.7, UINT8: 7}  # measured
+SAMPLING_STEP, FEWEST_SAMPLED = 16, 3000  # every so many rows are sampled, if that gives so many
+MOST_FROM_A_SAMPLE = 12  # components
 
 
 class Problem(NamedTuple):
@@ -37,13 +44,13 @@ class Problem(NamedTuple):
     resident: bool = True
     solver: str = "auto"
     rough: np.dtype | None = None  # on a device, the precision of its quickest products
+    integers: np.dtype | None = None  # on the host, the shortest integers in which its scatter can be formed
 
     @classmethod
     def of(cls, source: Source, wanted: int | float, tolerance: float, solver: str) -> "Problem":
         (n, p), rough = source.shape, source.device.rough_precision if source.device else None
-        return cls(
-            n, p, wanted, source.dtype, tolerance, source.workspace, source.entries, source.resident, solver, rough
-        )
+        stored, integers = (source.entries, source.resident), _integers_for(source)
+        return cls(n, p, wanted, source.dtype, tolerance, source.workspace, *stored, solver, rough, integers)
 
     @property
     def is_wide(self) -> bool:
@@ -71,7 +78,7 @@ class Problem(NamedTuple):
 class Plan(NamedTuple):
     """The route that gave a result, and why it was taken."""
 
-    route: str  # "covariance", "gram", "svd" or "krylov"
+    route: str  # "covariance", "gram", "svd", "krylov" or "sampled"
     precision: str  # of its products
     reason: Finding
 
@@ -120,10 +127,29 @@ def plan_attempts(problem: Problem) -> tuple[list[Attempt], Finding]:
         is_sparse = problem.resident and problem.entries is not None
         return searches + exact, Finding("route_sparse" if is_sparse else "route_few", shape)
     precision = _scatter_precision(problem)
-    direct = exact if precision == FLOAT64 else [exact[0]._replace(precision=precision), *exact]
+    first = exact[0]._replace(precision=precision)
+    direct = [first, *exact[1:]] if precision in EXACT_PRECISIONS else [first, *exact]
     if precision == FLOAT16:
         return direct, Finding("route_tensor_cores")
     return direct, Finding("route_wide" if problem.is_wide else "route_tall", shape)
+
+
+def search_from_sample(source: Source, problem: Problem) -> SampledSearch | None:
+    """For a centred, unscaled fit: a search from a sample of the rows, if the sample's spectrum says that it pays."""
+    k, (n, p) = problem.wanted, source.shape
+    is_tall = n >= SAMPLING_STEP * max(FEWEST_SAMPLED, 4 * p) and streams_in_one_pass(p, problem.memory)
+    if not (is_tall and isinstance(k, int) and 1 <= k <= MOST_FROM_A_SAMPLE and problem.solver not in ASKED_SOLVERS):
+        return None
+    width = 16 if k <= 4 else 32  # vectors in a pass, which fill the kernels' registers
+    pass_cost = 0.7 * problem.dtype.itemsize * width * n * p
+    # The direct route makes one such pass too.
+    affordable = 1 + 0.8 * _direct_cost(problem) / pass_cost
+    if affordable < 4 or not _may_use_float32(problem) or (sample := source.every(SAMPLING_STEP)) is None:
+        return None
+    if (sketch := Sketch.of(sample, n, width, problem.integers or FLOAT32)) is None:
+        return None
+    passes = sketch.expected_passes(k, problem.tolerance)
+    return SampledSearch(sketch, passes) if passes <= affordable else None
 
 
 def _require_room_for_search(problem: Problem) -> None:
@@ -161,12 +187,40 @@ def _suits_device(problem: Problem) -> bool:
     return problem.order <= max(widest, WIDEST_IN_ONE_PASS)
 
 
+def _integers_for(source: Source) -> np.dtype | None:
+    n, p = source.shape
+    if not isinstance(source, DenseSource) or min(n, p) < NARROWEST_IN_INTEGERS:
+        return None
+    if not (repays_compiling(n, p) and has_integer_dots()):
+        return None
+    return UINT8 if n >= p and source.looks_like_bytes() else INT16
+
+
 def _scatter_precision(problem: Problem) -> np.dtype:
-    """Float32 halves the scatter's cost, but its result must be checked in a second pass."""
-    repays_check = problem.order >= (4 * problem.likely_count + 64) * problem.dtype.itemsize // 4
-    if repays_check and problem.entries is None and _may_use_float32(problem):
-        return FLOAT32 if problem.rough is None else problem.rough
-    return FLOAT64
+    """Bytes are exact. Any other short type saves on the scatter, but its result must be checked in a second pass."""
+    if problem.integers == UINT8:
+        return UINT8
+    k, order, length = problem.likely_count, problem.order, max(problem.n, problem.p)
+    # The last components of a table that is nearly square are too small for a rough matrix.
+    is_probed = problem.rough is None and repays_probes(k, problem.dtype, is_wide=problem.is_wide)
+    checked = PROBES if is_probed and (length >= 16 * order or 4 * k <= order) else k
+    pass_cost = (
+        64 if problem.rough is not None or repays_compiling(problem.n, problem.p) else 400
+    )  # in columns of the scatter
+    repays_check = order >= (4 * checked + pass_cost) * problem.dtype.itemsize // 4
+    if not (repays_check and problem.entries is None and _may_use_float32(problem)):
+        return FLOAT64
+    if problem.rough is not None:
+        return problem.rough
+    return INT16 if problem.integers is not None and _repays_int16(problem) else FLOAT32
+
+
+def _repays_int16(problem: Problem) -> bool:
+    """Its errors average out over the long side. Where they are likely to be too large, it takes one more pass."""
+    k, order = problem.likely_count, problem.order
+    # Of the smallest component wanted, if the eigenvalues fall as 1 / rank.
+    likely_error = 5 * INT16_ROUNDING * math.sqrt(math.log(order) * max(k, 1) / max(problem.n, problem.p))
+    return likely_error <= problem.tolerance or order >= 16 * max(k, 32)
 
 
 def _may_use_float32(problem: Problem) -> bool:
@@ -183,7 +237,7 @@ def _may_use_float32(problem: Problem) -> bool:
 def _direct_cost(problem: Problem) -> float:
     """The cost of forming the scatter matrix and finding its leading eigenpairs."""
     order = problem.order
-    scatter = problem.n * problem.p * order / (1 if _scatter_precision(problem) == FLOAT64 else 2)
+    scatter = problem.n * problem.p * order / SCATTER_SPEEDS[_scatter_precision(problem)]
     if problem.entries is not None:
         scatter = min(scatter, 500 * problem.entries**2 * order / (problem.n * problem.p))
     return scatter + order**2 * (1000 + min(6 * order, 4 * expected_vectors(problem.k, 16)))

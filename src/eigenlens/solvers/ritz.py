@@ -1,7 +1,5 @@
 """Checking approximate eigenvectors against the data, in one pass that also improves them."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from eigenlens.arrays import Array
@@ -16,20 +14,25 @@ def checked(operand: Operand, vectors: Array, keep_scores: bool, found_in: np.dt
     """The best pairs in the span of `vectors`, with errors from residuals measured on the data."""
     source, precision = operand.source, FLOAT64 if found_in == FLOAT64 else operand.source.checking_precision
     scores = np.empty((source.shape[0], len(vectors)), source.dtype) if keep_scores and source.resident else None
-    pairs = rayleigh_ritz(lambda block: operand.times(block, precision, scores), vectors, precision, scores)
+    vectors = tidied(vectors)
+    pairs = rayleigh_ritz(vectors, operand.times(vectors, precision, scores), precision, scores)
     # Going from one side's vectors to the other's can widen an angle by the root of 2.
     return pairs._replace(errors=pairs.errors * 2**0.5) if operand.standardiser.by_row else pairs
 
 
-def rayleigh_ritz(
-    apply: Callable[[Array], Array], vectors: Array, precision: np.dtype = FLOAT64, scores: Array | None = None
-) -> Eigenpairs:
-    """`apply` works in this precision. The `scores` that it fills, if any, are turned with the vectors."""
+def tidied(vectors: Array) -> Array:
+    """Nearly orthonormal rows made so, in float64."""
     vectors = vectors.astype(FLOAT64, order="C", copy=False)
-    vectors = matmul(tidying_matrix(vectors), vectors)
-    residuals = apply(vectors)
-    projection = matmul(residuals, vectors.T)
-    residuals -= matmul(projection, vectors)
+    return matmul(tidying_matrix(vectors), vectors)
+
+
+def rayleigh_ritz(
+    vectors: Array, products: Array, precision: np.dtype = FLOAT64, scores: Array | None = None
+) -> Eigenpairs:
+    """From orthonormal rows and their products with Z'Z, in this precision. Any `scores` are turned with them."""
+    projection = matmul(products, vectors.T)
+    residuals = matmul(projection, vectors)
+    np.subtract(products, residuals, out=residuals)
     values, rotation = np.linalg.eigh((projection + projection.T) / 2)
     values, rotation = np.maximum(values[::-1], 0), np.ascontiguousarray(rotation.T[::-1])
     if scores is not None:

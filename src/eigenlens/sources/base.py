@@ -104,6 +104,14 @@ class Source(ABC):
         """The same table with its columns as rows. Only a resident source is asked."""
         raise NotImplementedError
 
+    def every(self, step: int) -> "Source | None":
+        """Every `step`-th row, if the source can pick them without a pass and is dense and on the host."""
+        return None
+
+    def looks_like_bytes(self) -> bool:
+        """Whether a few of its rows hold only whole numbers from 0 to 255, in a source that has `every`."""
+        return False
+
     def repays_staging(self, precision: np.dtype) -> bool:
         """A dense table is copied in float32 only. A sparse one has little to copy."""
         return precision == FLOAT32 or self.entries is not None

@@ -3,29 +3,33 @@
 from collections.abc import Callable
 from functools import cached_property, reduce
 from itertools import pairwise
+from operator import iadd
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block, result_dtype
+from eigenlens.blocks.base import FLOAT64, Block, SweepRequest, as_bytes, result_dtype
 from eigenlens.blocks.columns import SeparateColumns
 from eigenlens.blocks.dense import AXES_AT_ONCE, STRIPE_COLUMNS, DenseBlock
 from eigenlens.blocks.footprint import product_bytes, scores_bytes
 from eigenlens.blocks.moments import Moments
-from eigenlens.blocks.standardiser import Standardiser
+from eigenlens.blocks.standardiser import Standardiser, subtract_row
 from eigenlens.errors import BadCellError
 from eigenlens.sources.base import Source, T, block_scores
 from eigenlens.sources.capacity import FEWEST_LANES, affordable_lanes, memory_budget, require_room_for_result
-from eigenlens.threads import even_ranges, in_parallel, thread_count
+from eigenlens.threads import even_ranges, in_parallel, single_threaded_blas, thread_count
 
 if TYPE_CHECKING:
     from scipy.sparse import sparray
+
+    from eigenlens.blocks.sparse import SparseBlock
 
 CELLS_A_THREAD = 150_000
 ENTRIES_A_THREAD = 50_000
 ENTRY_BYTES = 16  # a stored value of a sparse table, its column, and its copy for a search
 SPARSE_SEARCH_WIDTH = 8
+BYTE_SAMPLE = 32  # rows
 # From where the compiled kernels are used: cells, products in the covariance, and stored sparse values for a few
 # passes and for the many of a search.
 _compile_from = [2e6, 1e9, 5e5, 5e4]
@@ -37,8 +41,15 @@ def repays_compiling(n: int, p: int, entries: int | None = None) -> bool:
     return entries >= stored if entries is not None else n * p >= cells or n * p * min(n, p) >= products
 
 
+def has_integer_dots() -> bool:
+    """Whether the compiled kernels can use this processor's integer dot products. Asking loads Numba."""
+    from eigenlens.blocks.simd import HAS_INTEGER_DOTS
+
+    return HAS_INTEGER_DOTS
+
+
 def expect_one_fit() -> None:
-    """For a process that ends after one analysis, which alone must repay the half second of loading Numba."""
+    """For a process that ends after one analysis, which alone must repay the loading of Numba."""
     _compile_from[:] = 1e8, 3e10, 4e6, 4e6
 
 
@@ -78,6 +89,16 @@ class MemorySource(Source):
             len(axes),
         )
         return scores, norms
+
+    def _added_up(
+        self, share_of: Callable[[slice], Array], ranges: list[slice], standardiser: Standardiser, axes: Array
+    ) -> Array:
+        """The scores, from the share that each range of columns has in them."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores = reduce(iadd, in_parallel(share_of, ranges))
+            is_finite = len(axes) and np.isfinite(scores[:, 0].sum())
+        # The way by rows names a bad cell.
+        return scores if is_finite else MemorySource.scores(self, standardiser, axes)
 
     def _empty_scores(self, k: int, dtype: np.dtype) -> Array:
         require_room_for_result(self.shape[0], k, dtype.itemsize)
@@ -140,28 +161,81 @@ class DenseSource(MemorySource):
 
         return Moments.side_by_side(in_parallel(of, even_ranges(p, p // (2 * STRIPE_COLUMNS))))
 
+    def scores(self, standardiser: Standardiser, axes: Array) -> Array:
+        """The threads share out a wide table's columns, so that each lays out only its own part of the axes."""
+        (n, p), values, threads = self.shape, self.values, len(self.blocks)
+        if threads == 1 or p < max(2 * n, 4 * len(axes) * threads) or not isinstance(values, np.ndarray):
+            return super().scores(standardiser, axes)
+        dtype = np.promote_types(self.dtype, axes.dtype)
+
+        def of(columns: slice) -> Array:
+            request = SweepRequest(dtype, axes=axes[:, columns], scores=self._empty_scores(len(axes), dtype))
+            DenseBlock(values[:, columns], 0, repays_compiling(n, p)).sweep(standardiser.for_features(columns), request)
+            return request.scores
+
+        return self._added_up(of, even_ranges(p, threads), standardiser, axes)
+
     def transposed(self) -> Source:
         return DenseSource(self.values[:].T)
+
+    def every(self, step: int) -> Source:
+        return DenseSource(self.values[::step])
+
+    def looks_like_bytes(self) -> bool:
+        n = self.shape[0]
+        return as_bytes(self.values[np.arange(BYTE_SAMPLE) * n // BYTE_SAMPLE]) is not None
 
 
 class SparseSource(MemorySource):
     def __init__(self, matrix: "sparray") -> None:
+        self._given, self.shape, self.dtype = matrix, matrix.shape, result_dtype(matrix.dtype)
+        self._table_bytes = ENTRY_BYTES * matrix.nnz
+
+    @cached_property
+    def whole(self) -> "SparseBlock":
         from eigenlens.blocks.sparse import SparseBlock
 
-        whole = self.whole = SparseBlock.of(matrix)
-        self.shape, self.dtype, self.entries = whole.shape, result_dtype(matrix.dtype), len(whole.data)
-        self._table_bytes = ENTRY_BYTES * self.entries
-        self.blocks = self._cut(self._threads(self.entries // ENTRIES_A_THREAD))
+        return SparseBlock.of(self._given)
+
+    @cached_property
+    def entries(self) -> int:  # type: ignore[override]
+        return len(self.whole.data)
+
+    @cached_property
+    def blocks(self) -> list[Block]:  # type: ignore[override]
+        return self._cut(self._threads(self.entries // ENTRIES_A_THREAD))
+
+    def scores(self, standardiser: Standardiser, axes: Array) -> Array:
+        """A table stored by column is multiplied as it lies, since turning it takes longer than one product."""
+        matrix, dtype = self._given, np.promote_types(self.dtype, axes.dtype)
+        if matrix.format != "csc" or matrix.dtype != dtype or "whole" in vars(self):
+            return super().scores(standardiser, axes)
+        from eigenlens.blocks.sparse import SparseBlock
+
+        n = self.shape[0]
+        # A column without a zero may have a mean so large that taking it off the scores would cancel their digits.
+        if np.diff(matrix.indptr).max() >= n:
+            return super().scores(standardiser, axes)
+        require_room_for_result(n, len(axes), dtype.itemsize)
+        by_column = SparseBlock(matrix.data, matrix.indices, matrix.indptr, n)
+        weights = np.multiply(axes.T, standardiser.factor[:, None], order="C")
+
+        def of(columns: slice) -> Array:
+            share = by_column.part(columns).transpose @ weights[columns].astype(dtype, copy=False)
+            return share if columns.start else subtract_row(share, centre, share)
+
+        with single_threaded_blas:
+            centre = (standardiser.mean @ weights).astype(dtype)
+        # Each thread holds a whole set of scores.
+        threads = self._threads(matrix.nnz // max(ENTRIES_A_THREAD, n * len(axes) // 4))
+        return self._added_up(of, _even_in_entries(matrix.indptr, threads), standardiser, axes)
 
     def _in_runs(self, count: int) -> list[list[Block]]:
         return [[block] for block in self._cut(count)]
 
     def _cut(self, count: int) -> list[Block]:
-        """Into blocks with about as many stored values each."""
-        whole, compiled = self.whole, repays_compiling(*self.shape, self.entries)
-        shares = even_ranges(len(whole.data), count)
-        starts = sorted({0, *(int(np.searchsorted(whole.indptr[:-2], share.start)) for share in shares)})
-        return [whole.part(slice(*ends), compiled) for ends in pairwise([*starts, self.shape[0]])]
+        compiled = repays_compiling(*self.shape, self.entries)
+        return [self.whole.part(rows, compiled) for rows in _even_in_entries(self.whole.indptr, count)]
 
     def _blocks_to_stage(self) -> list[Block]:
         compiled = len(self.whole.data) >= _compile_from[-1]
@@ -172,3 +246,11 @@ class SparseSource(MemorySource):
         source = SparseSource(self.whole.matrix.T)
         source.dtype = self.dtype
         return source
+
+
+def _even_in_entries(indptr: Array, count: int) -> list[slice]:
+    """At most so many ranges of a compressed matrix's rows or columns, with about as many stored values each."""
+    starts = sorted(
+        {0, *(int(np.searchsorted(indptr[:-2], share.start)) for share in even_ranges(int(indptr[-1]), count))}
+    )
+    return [slice(*ends) for ends in pairwise([*starts, len(indptr) - 1])]

@@ -48,6 +48,7 @@ class Search:
     left_out: float | None = None  # for a fraction, the sum of the eigenvalues that are not wanted
     patience: float = 1.0  # how many times its budget a search may spend, unless it was forecast to exceed it
     total: float = np.inf  # at least the sum of all eigenvalues. Without it, a table of low rank is searched twice
+    fewest: int = 0  # pairs that are sure to be wanted. No check is made until the basis could hold them
     # Shared with the copies that `replace` makes, since what one start missed, the same start misses again.
     streams: Iterator[np.random.Generator] = field(default_factory=random_streams)
 
@@ -112,7 +113,7 @@ Stopping = Callable[[Basis, RitzEstimates, int | None, Search], Ritz | None]
 def _converge(basis: Basis, search: Search, stopping: Stopping) -> Ritz | None:
     """Grow the basis until `stopping` has an answer."""
     basis.reserve(_room_for(basis, basis.width))
-    schedule = CheckSchedule(basis)
+    schedule = CheckSchedule(basis, earliest_check=search.fewest / basis.width)
     while schedule.spent <= search.patience * search.budget:
         basis.grow()
         schedule.note_step()

@@ -1,0 +1,1 @@
+"""Z'Z by integer dot products, which some processors do two or four times as fast as float32."""
