@@ -1,4 +1,4 @@
-"""Fit and get the scores, on nine kinds of table, beside the fastest peer that keeps the accuracy promise.
+"""Fit and get the scores, on twelve kinds of table, beside the fastest peer that keeps the accuracy promise.
 
 python benchmarks/bench_engine.py [WORKLOAD ...]
 """
@@ -11,21 +11,24 @@ from typing import Any
 import numpy as np
 import scipy.sparse.linalg
 from harness import SUBJECT, in_fresh_process, power_law, report, seconds
-from workloads import is_accurate, log_counts, residual
+from workloads import is_accurate, log_counts, pixels, residual
 
 DIRECT = ("sklearn", "intelex")
 ITERATIVE = ("sklearn", "sklearn arpack", "propack")
 # name: (table, n_components, peers, target lead)
 WORKLOADS = {
-    "tiny": (partial(power_law, 150, 4), 2, DIRECT, 3),
-    "narrow": (partial(power_law, 2_000_000, 32), 5, DIRECT, 2.5),
-    "standardised": (lambda: power_law(500_000, 100) * np.logspace(-2, 3, 100), 10, DIRECT, 5),
-    "tall": (partial(power_law, 100_000, 768), 20, DIRECT, 2),
-    "embeddings": (partial(power_law, 200_000, 768, np.float32), 64, DIRECT, 1.3),
-    "square": (partial(power_law, 10_000, 4_000), 50, ITERATIVE, 3),
-    "fraction": (partial(power_law, 6_000, 2_000), 0.75, (*DIRECT, "sklearn covariance_eigh"), 2),
-    "wide": (partial(power_law, 500, 100_000), 20, ITERATIVE, 4),
-    "sparse": (partial(log_counts, 20_000, 12_000), 50, ("sklearn", "propack"), 6),
+    "tiny": (partial(power_law, 150, 4), 2, DIRECT, 4),
+    "narrow": (partial(power_law, 2_000_000, 32), 5, DIRECT, 4),
+    "standardised": (lambda: power_law(500_000, 100) * np.logspace(-2, 3, 100), 10, DIRECT, 8),
+    "tall": (partial(power_law, 100_000, 768), 20, DIRECT, 3),
+    "embeddings": (partial(power_law, 200_000, 768, np.float32), 64, DIRECT, 3),
+    "square": (partial(power_law, 10_000, 4_000), 50, ITERATIVE, 6),
+    "fraction": (partial(power_law, 6_000, 2_000), 0.75, (*DIRECT, "sklearn covariance_eigh"), 3),
+    "wide": (partial(power_law, 500, 100_000), 20, ITERATIVE, 10),
+    "sparse": (partial(log_counts, 20_000, 12_000), 50, ("sklearn", "propack"), 8),
+    "pixels": (partial(pixels, 70_000, 784), 50, DIRECT, 6),
+    "plot": (partial(power_law, 200_000, 768, np.float32), 2, (*DIRECT, "sklearn randomized", "propack"), 3),
+    "all": (partial(power_law, 2_400, 2_000), 2_000, (*DIRECT, "sklearn covariance_eigh"), 1.1),
 }
 
 

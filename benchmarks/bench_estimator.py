@@ -1,6 +1,6 @@
-"""Every method of `PCA` beside scikit-learn's default, over sizes, storages, spectra and random shapes.
+"""Every method of `PCA` beside scikit-learn's default, over sizes, storages and spectra.
 
-python benchmarks/bench_estimator.py [--seed N] [GROUP ...]
+python benchmarks/bench_estimator.py [GROUP ...]
 """
 
 import argparse
@@ -59,7 +59,7 @@ def compare_fits(case: str, table: Any, k: float | None) -> float:
     return compare(case, {name: lambda kind=kind: kind(k).fit_transform(table) for name, kind in CLASSES.items()}, note)
 
 
-def methods(_: np.random.Generator) -> Iterator[float]:
+def methods() -> Iterator[float]:
     for size, shape in SIZES.items():
         table = power_law(*shape)
         for k in 8, None:
@@ -70,7 +70,7 @@ def methods(_: np.random.Generator) -> Iterator[float]:
                 yield compare(f"{method} {data.shape[0]}x{shape[1]} k={k}", runs)
 
 
-def storages(_: np.random.Generator) -> Iterator[float]:
+def storages() -> Iterator[float]:
     for shape in SIZES.values():
         table = power_law(*shape)
         for name, store in STORAGES.items():
@@ -80,22 +80,13 @@ def storages(_: np.random.Generator) -> Iterator[float]:
             yield compare_fits(f"{layout} {dtype.__name__}", log_counts(n, p, dtype, 0.03).asformat(layout), 15)
 
 
-def spectra(_: np.random.Generator) -> Iterator[float]:
+def spectra() -> Iterator[float]:
     for shape in (30_000, 500), (4_000, 3_000), (400, 20_000):
         for name, decay in ("flat", 0), ("steep", 3):
             yield compare_fits(name, power_law(*shape, decay=decay), 12)
 
 
-def shapes(rng: np.random.Generator) -> Iterator[float]:
-    for _ in range(24):
-        cells, ratio = 10 ** rng.uniform(3.5, 7.3), 10 ** rng.uniform(-2, 3.5)
-        n, p = max(int((cells * ratio) ** 0.5), 8), max(int((cells / ratio) ** 0.5), 4)
-        k = [2, min(n, p, 90) // 3, 0.7, None][rng.integers(4 if min(n, p) < 1500 else 3)]
-        dtype = [np.float64, np.float64, np.float32][rng.integers(3)]
-        yield compare_fits(dtype.__name__, power_law(n, p, dtype, rng.uniform(0.5, 1.5), rng.integers(1000)), k)
-
-
-def processes(_: np.random.Generator) -> Iterator[float]:
+def processes() -> Iterator[float]:
     for n, p in (1_000, 20), (100_000, 100), (100_000, 768):
         script = (
             f"import numpy; from {{}} import PCA; PCA(8).fit_transform(numpy.random.default_rng(0).random(({n}, {p})))"
@@ -115,12 +106,11 @@ def processes(_: np.random.Generator) -> Iterator[float]:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (methods, storages, spectra, shapes, processes)}
+    groups = {group.__name__: group for group in (methods, storages, spectra, processes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=", ".join(groups))
-    parser.add_argument("--seed", type=int, default=0, help="draws other shapes")
     options = parser.parse_args()
-    leads = [lead for name in options.groups or groups for lead in groups[name](np.random.default_rng(options.seed))]
+    leads = [lead for name in options.groups or groups for lead in groups[name]()]
     mean, slower = statistics.geometric_mean(leads), sum(lead < 1 for lead in leads)
     print(f"{len(leads)} cases: geometric mean {mean:.2f}x, worst {min(leads):.2f}x, {slower} slower")
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from harness import power_law
 
 
 def log_counts(n: int, p: int, dtype: Any = np.float32, fill: float = 0.05, seed: int = 0) -> Any:
@@ -18,6 +19,12 @@ def log_counts(n: int, p: int, dtype: Any = np.float32, fill: float = 0.05, seed
         members = rows % 25 == group
         columns[members] = np.searchsorted(shares[:-1], rng.random(members.sum()))
     return scipy.sparse.csr_matrix((np.ones(len(rows), dtype), (rows, columns)), (n, p)).log1p()
+
+
+def pixels(n: int, p: int) -> np.ndarray:
+    """Bytes that use their whole range."""
+    table = power_law(n, p, np.float32)
+    return np.rint(table * (80 / table.std()) + 100).clip(0, 255).astype(np.uint8)
 
 
 def residual(table: Any, values: Any, axes: Any, scale: bool = False) -> float:
