@@ -28,6 +28,7 @@ from eigenlens.blocks.teams import axes_team, products_by_axes, scatter_by_panel
 STRIPE_COLUMNS = 2048
 FEW_ROWS = 8  # for which preparing the axes would take longer than using them
 AXES_AT_ONCE = 16  # fewer leave the kernels' vectors part empty
+MANY_AXES = 192
 CACHED_AXES_BYTES = 2**23  # more axes than fit in this are taken in groups
 NARROWEST_IN_FLOAT32 = 64  # the kernels take the columns beyond a whole number of vectors one by one
 # What serves for an integer precision where its kernels cannot.
@@ -245,11 +246,16 @@ def _project(block: Block, standardiser: Standardiser, axes: Array, scores: Arra
     """ZV, with as little as possible done to each cell: the rest is done to the axes and the scores."""
     (m, p), (origin, offset, factor, _) = block.shape, standardiser
     dtype = origin.dtype
-    weights = np.multiply(axes.T, factor[:, None], dtype=dtype, order="C")
-    shifts = m * p < 2**15 or not _is_near_zero(block.read(np.arange(3) * (m // 3)), origin, weights)
+    # With many axes, any pass over them costs more than one over the cells.
+    are_many = len(axes) >= MANY_AXES and m >= MANY_AXES // 2
+    if are_many and not standardiser.scales:
+        weights = axes.T.astype(dtype, copy=False)
+    else:
+        weights = np.multiply(axes.T, factor[:, None], dtype=dtype, order="C")
+    shifts = are_many or m * p < 2**15 or not _is_near_zero(block.read(np.arange(3) * (m // 3)), origin, weights)
     rest = (offset if shifts else origin + offset) @ weights
     target = scores if scores.dtype == dtype else np.empty(scores.shape, dtype)
-    for rows in row_ranges(m, max(cached_rows(p) * 16 // dtype.itemsize, 64)):
+    for rows in row_ranges(m, max(cached_rows(p) * 16 // dtype.itemsize, 4 * MANY_AXES if are_many else 64)):
         raw = block.read(rows)
         np.matmul(exact_difference(raw, origin) if shifts else raw, weights, out=target[rows])
     if np.count_nonzero(rest) or target is not scores:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, cached_rows
+from eigenlens.blocks.base import FLOAT64
 from eigenlens.solvers.basis import random_extension
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, Eigenpairs, Goal
@@ -37,7 +37,7 @@ def settled(pairs: Eigenpairs, scaling: Scaling, goal: Goal, dtype: np.dtype) ->
 
 def orient(axes: Array) -> Array:
     """Make each row's largest entry positive, in place, and return the signs used. A tie goes to the first."""
-    height = cached_rows(axes.shape[1]) // 8
+    height = max(1, 2**15 // axes.shape[1])
     if len(axes) > height:
         return np.concatenate([orient(axes[start : start + height]) for start in range(0, len(axes), height)])
     sizes, rows = abs(axes), np.arange(len(axes))
