@@ -74,6 +74,9 @@ class Table:
     row_facts: Table | None = None
     column_facts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     display_names: Mapping[str, str] | None = None
+    # What a statistics package stores: the words for a numeric column's codes, and which columns it calls categories.
+    value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+    categories: frozenset[str] = frozenset()
     owns_numbers: bool = True
     paths: tuple[Path, ...] = ()
     sha256: str | None = None

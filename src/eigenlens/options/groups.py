@@ -21,6 +21,7 @@ class FileOptions(OptionGroup):
     delimiter: str | None = option(None, "The character between cells.")
     decimal: str | None = option(None, "The decimal mark: a point or a comma.")
     encoding: str | None = option(None, "The text encoding, such as gb18030.")
+    cube: bool | None = option(None, "Whether a 3-D array is a cube of spectra, in which each pixel is a sample.")
 
 
 @dataclass(frozen=True, kw_only=True)
