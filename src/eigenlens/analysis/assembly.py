@@ -39,6 +39,7 @@ def data_part(prepared: Prepared, findings: Iterable[Finding]) -> DataPart:
         display_names=tuple(sample.display_names) if sample.display_names else None,
         labels=tuple(sample.labels),
         id_column=schema.id_name,
+        key=schema.key,
         ignored=tuple(name for name, role in schema.roles.items() if role == "ignored"),
         samples_in=schema.samples_in,
         missing_cells=prepared.missing_cells,

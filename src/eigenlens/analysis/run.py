@@ -2,6 +2,7 @@
 
 from eigenlens.analysis.method import Outcome, method_named
 from eigenlens.data.interpretation import Needs
+from eigenlens.data.not_samples import of_samples
 from eigenlens.data.opening import open_rows
 from eigenlens.data.streaming.workers import workers_at
 from eigenlens.errors import InputError
@@ -19,7 +20,7 @@ def run(data: object, options: Options, progress: Progress = silent) -> Outcome:
     needs = Needs(labels=design, annotation=options.annotate, all_rows_for=method.needs_all_rows(options))
     with workers_at(options.scheduler) as workers:
         # No name holds the rows as read, so that their memory is freed when preparation replaces them.
-        prepared = prepare(open_rows(data, options, needs, progress, workers), options)
+        prepared = prepare(of_samples(open_rows(data, options, needs, progress, workers), options), options)
         if needs.all_rows_for:
             prepared = prepared.held(needs.all_rows_for)
         progress("step_fitting")

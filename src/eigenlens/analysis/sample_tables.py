@@ -1,6 +1,6 @@
 """The tables that have a line for each sample. They are made a batch at a time, and only when they are wanted."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -10,7 +10,8 @@ from eigenlens.analysis.measuring import Measured, Scored
 from eigenlens.analysis.parts.outliers import OutlierPart, in_words
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64, row_ranges
-from eigenlens.data.batch import Batch
+from eigenlens.data.batch import Batch, Schema
+from eigenlens.data.infer.keys import key_columns
 from eigenlens.data.rows import Rows, is_in_hand
 from eigenlens.findings import Language
 from eigenlens.io.turned_copy import TurnedCopy
@@ -27,19 +28,27 @@ def table_of_batches(rows: Rows, columns_of: Callable[[Batch], Columns], *, deta
 
     def blocks() -> Iterator[Columns]:
         for batch in [rows.sample] if is_in_hand(rows) else rows.batches("step_writing"):
-            yield named_rows(batch.schema.id_name or "id", list(batch.sample_ids), columns_of(batch))
+            yield _of_samples(rows.sample.schema, list(batch.sample_ids), columns_of(batch))
 
-    return LazyTable(blocks, by_sample=True, detail=detail)
+    return LazyTable(blocks, by_sample=True, detail=detail, key_width=len(rows.sample.schema.key) or 1)
 
 
 def table_of_scored(measured: Measured, columns_of: Callable[[Scored], Columns], *, detail: bool = False) -> LazyTable:
     """From what was measured, with no further pass."""
-    header, scored = measured.in_hand.schema.id_name or "id", measured.blocks
+    schema, scored = measured.in_hand.schema, measured.blocks
 
     def blocks() -> Iterator[Columns]:
-        return (named_rows(header, block.ids, columns_of(block)) for block in scored)
+        return (_of_samples(schema, block.ids, columns_of(block)) for block in scored)
 
-    return LazyTable(blocks, by_sample=True, detail=detail)
+    return LazyTable(blocks, by_sample=True, detail=detail, key_width=len(schema.key) or 1)
+
+
+def _of_samples(schema: Schema, ids: Sequence[str], columns: Columns) -> Columns:
+    """`columns` after the samples' id, or after each column of their key."""
+    naming = key_columns(schema.key, ids) if schema.key else {schema.id_name or "id": ids}
+    for name in reversed(naming):
+        columns = named_rows(name, naming[name], columns)
+    return columns
 
 
 def labels_table(rows: Rows) -> LazyTable:

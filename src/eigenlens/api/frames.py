@@ -22,7 +22,7 @@ def library_for(data: object) -> str:
 
 
 def as_frame(table: LazyTable, library: str, index: object = None) -> object:
-    """The table as a frame. In pandas the first column becomes the index, or gives way to `index`."""
+    """The table as a frame. In pandas the columns that name the rows become the index, or give way to `index`."""
     if library == "pandas":
         pandas = importlib.import_module("pandas")
         frames = [
@@ -31,7 +31,7 @@ def as_frame(table: LazyTable, library: str, index: object = None) -> object:
             )
             for block in table.blocks()
         ]
-        frame = pandas.concat(frames).set_index(frames[0].columns[0])
+        frame = pandas.concat(frames).set_index(list(frames[0].columns[: table.key_width]))
         if index is not None:
             frame.index = index
         return frame

@@ -85,10 +85,10 @@ def scan(
     """
     options = FileOptions(sheet=layer, delimiter=delimiter, decimal=decimal, encoding=encoding, header=header)
     files, budget = open_files(find_files(path), options), byte_count(memory, "memory")
-    ignored = {_find_in_any(files, name) for name in _as_list(ignore)}
+    ignored = {name for text in _as_list(ignore) for name in _find_in_any(files, text)}
     if columns is None:
         return _scan_of_measurements(files, ignored, budget)
-    named = [files[0].blank.find(name, "columns") for name in _as_list(columns)]
+    named = [name for text in _as_list(columns) for name in files[0].blank.find_all(text, "columns")]
     return Scan(files, [name for name in named if name not in ignored], budget)
 
 
@@ -96,8 +96,8 @@ def _as_list(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _find_in_any(files: list[Reader], ignored: str) -> str:
-    return next((file for file in files if ignored in file.blank.names), files[0]).blank.find(ignored, "ignore")
+def _find_in_any(files: list[Reader], ignored: str) -> list[str]:
+    return next((file for file in files if ignored in file.blank.names), files[0]).blank.find_all(ignored, "ignore")
 
 
 def _scan_of_measurements(files: list[Reader], ignored: set[str], budget: int | None) -> Scan:

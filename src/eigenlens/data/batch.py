@@ -9,6 +9,7 @@ from typing import Self, overload
 import numpy as np
 
 from eigenlens.arrays import Array, Matrix
+from eigenlens.data.infer.guess import Doubt
 from eigenlens.data.infer.roles import Role
 from eigenlens.errors import InputError
 from eigenlens.io.table import Hint, SamplesIn
@@ -29,7 +30,11 @@ class Schema:
     samples_in: SamplesIn = "rows"
     roles: Mapping[str, Role] = field(default_factory=dict)  # of the table's columns
     id_name: str | None = None  # None where the samples are merely numbered, or are columns
+    key: tuple[str, ...] = ()  # the columns that each sample's id was joined from, if it is no single one's
     feature_id_name: str | None = None
+    is_matrix: bool = True  # every cell is a measurement, by the format
+    doubts: tuple[Doubt, ...] = ()
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by feature: what stood for a missing cell
     hint: Hint | None = None  # the kind of data
     room: int | None = None  # bytes that a batch of a stream may take when it is made dense
 

@@ -1,7 +1,7 @@
-"""Cells that hold no plain reading: detection limits, text among numbers, infinities and codes such as -999."""
+"""Cells that hold no plain reading: detection limits, text among numbers and infinities."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,6 @@ from eigenlens.io.cells import limit_reading
 from eigenlens.io.table import LISTED_NAMES, OddCell, Table, about
 
 LARGEST = np.float64(1e140)  # variances are squares, and must themselves fit in a float
-MISSING_CODES = (-999, -9999)
-# A code stands for a missing cell only in a column whose other values are all above this.
-LOWEST_BESIDE_A_CODE = -100
 _REPORTED_COLUMNS = _REPORTED_TEXTS = 5
 _LONGEST_TEXT = 40
 _CHECKED_CELLS = 2**17
@@ -90,30 +87,6 @@ class Cells:
         if self._infinite:
             findings.append(Finding("cells_infinite", {"count": self._infinite, **self._first_infinite}, "problem"))
         return findings
-
-
-def find_codes(values: Array, names: Sequence[str], exempt: Collection[str]) -> dict[str, int]:
-    """The features in which a code stands for a missing cell, with that code. Each one's three lowest values tell."""
-    lowest, codes = np.fmin.reduce(values, axis=0), {}
-    for column in np.flatnonzero(np.isin(lowest, MISSING_CODES)).tolist():
-        others = values[~np.isin(values[:, column], MISSING_CODES), column]
-        if names[column] not in exempt and len(others) and not (others < LOWEST_BESIDE_A_CODE).any():
-            codes[names[column]] = int(lowest[column])
-    return codes
-
-
-def without_codes(batch: Batch, codes: Mapping[str, int]) -> Batch:
-    if not codes:
-        return batch
-    values = batch.values if batch.owns_values else batch.values.copy()
-    for column, name in enumerate(batch.feature_names):
-        if name in codes:
-            values[np.isin(values[:, column], MISSING_CODES), column] = np.nan
-    return batch.with_values(values)
-
-
-def on_codes(codes: Mapping[str, int]) -> list[Finding]:
-    return [Finding("cells_coded", about(list(codes), code=next(iter(codes.values()))), "problem")] if codes else []
 
 
 def _has_infinity(values: Array) -> bool:

@@ -1,5 +1,6 @@
 """Passes that look at every sample: for those that are named, for missing cells, and for extremes."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Generic, TypeVar
@@ -7,10 +8,11 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.data.batch import items_at
+from eigenlens.data.batch import Batch, RowNumbers, items_at
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Level
+from eigenlens.io.cells import clean_text
 from eigenlens.io.table import LISTED_NAMES, about
 
 Portion = TypeVar("Portion")
@@ -54,9 +56,10 @@ def find_named(rows: Rows, given: Sequence[str], option: str, code: str, but_for
         return named
     places: list[int] = []
     ids: list[str] = []
-    may_be_meant = _test_for(given)
+    given = list(map(clean_text, given)) if rows.sample.schema.key else given
+    may_be_meant, by_number = _test_for(given), _are_row_numbers(given, rows)
     for batch in rows.batches():
-        for place, name in zip(batch.places.tolist(), batch.sample_ids, strict=True):
+        for place, name in zip(batch.places.tolist(), _names_of(batch, by_number), strict=True):
             if place < _SUGGESTED_IDS or may_be_meant(name):
                 places.append(place)
                 ids.append(name)
@@ -74,6 +77,24 @@ def find_named(rows: Rows, given: Sequence[str], option: str, code: str, but_for
     return named
 
 
+def _are_row_numbers(given: Sequence[str], rows: Rows) -> bool:
+    """Samples whose key was only guessed still answer to their numbers, unless those could be years or dates."""
+    if not rows.sample.schema.key or rows.sample.schema.id_name:
+        return False
+    numbers = [end for item in given for part in _parts(item) for end in part.split("-")]
+    return (
+        all(number.isdecimal() for number in numbers)
+        and set(numbers).isdisjoint(rows.sample.sample_ids)
+        and (max(map(int, numbers), default=0) <= rows.count)
+    )
+
+
+def _names_of(batch: Batch, by_number: bool) -> Iterable[str]:
+    if by_number:
+        return RowNumbers(batch.places)
+    return map(clean_text, batch.sample_ids) if batch.schema.key else batch.sample_ids  # as typed, with single spaces
+
+
 def _spelt_out(given: Sequence[str], known: set[str]) -> Iterable[str]:
     """Each id that is meant. One that is known stands for itself, whatever commas or hyphens it holds."""
     for item in given:
@@ -82,7 +103,7 @@ def _spelt_out(given: Sequence[str], known: set[str]) -> Iterable[str]:
 
 
 def _parts(item: str) -> list[str]:
-    return list(filter(None, map(str.strip, item.split(","))))
+    return list(filter(None, map(str.strip, re.split("[,，、]", item))))
 
 
 def _range(part: str) -> range:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens.data.batch import Batch, RowNumbers
-from eigenlens.data.cells import Cells, find_codes, on_codes, without_codes
+from eigenlens.data.cells import Cells
 from eigenlens.data.interpretation import NO_NEEDS, Interpretation, Joined, Needs, interpret
+from eigenlens.data.long_table import find_pivot, pivoted
 from eigenlens.data.rows import HeldRows
 from eigenlens.data.sample_sheet import read_sheet
 from eigenlens.data.samples_in_columns import SamplesInColumns
@@ -29,7 +30,7 @@ def read_rows(data: object, options: Reading, needs: Needs = NO_NEEDS, progress:
     rows = rows_of_table(read_table(data, options, partial(progress, "step_reading")), options, needs)
     progress("step_preparing")
     schema = rows.sample.schema
-    if schema.id_name is not None or (index := own_index(data, None, schema.samples_in)) is None:
+    if schema.id_name is not None or schema.key or (index := own_index(data, None, schema.samples_in)) is None:
         return rows
     # Rows go by the numbers that the caller sees, not by a count from 1.
     is_from_zero = index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
@@ -39,6 +40,10 @@ def read_rows(data: object, options: Reading, needs: Needs = NO_NEEDS, progress:
 
 def rows_of_table(table: Table, options: Reading, needs: Needs) -> HeldRows:
     """The table is used up: its array may become the rows'."""
+    is_as_fitted = needs.features is not None and set(needs.features) <= set(table.names)
+    if (options.pivot or not is_as_fitted) and (pivot := find_pivot(table, options, table.n_rows)):
+        table = pivoted(table, pivot)
+        options = replace(options, samples_in="rows", id=options.id or pivot.samples)
     sheet = None if options.samples is None else read_sheet(options.samples, table)
     understood, joined = interpret(table, table.n_rows, options, sheet, needs), Joined()
     if match := understood.match:
@@ -53,15 +58,15 @@ def own_index(data: object, id_name: str | None, samples_in: str) -> "pandas.Ind
     """A pandas frame's index, unless its samples are named by something else."""
     if not (hasattr(data, "iloc") and hasattr(data, "columns") and hasattr(data, "index")) or samples_in != "rows":
         return None
-    return None if id_name in set(map(str, data.columns)) else data.index
+    columns = set(map(str, data.columns))
+    return None if id_name and (id_name in columns or columns.issuperset(id_name.split(","))) else data.index
 
 
 def _from_rows(understood: Interpretation) -> tuple[Batch, list[Finding]]:
-    cells, codes = Cells(), {}
+    cells = Cells()
     batch, findings = SamplesInRows(understood).sample(np.arange(understood.table.n_rows), cells, renames_repeats=True)
-    if not understood.table.is_matrix:
-        codes = find_codes(batch.values, batch.feature_names, understood.given.named("measurement"))
-    return without_codes(batch, codes), [*findings, *cells.findings, *on_codes(codes)]
+    codes = understood.codes(batch.values, batch.feature_names)
+    return codes.blanked(batch), [*findings, *cells.findings, *codes.findings]
 
 
 def _from_columns(understood: Interpretation) -> tuple[Batch, list[Finding]]:

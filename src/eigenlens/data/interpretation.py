@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from eigenlens.arrays import Array
 from eigenlens.data.annotation import annotated
 from eigenlens.data.batch import Batch, Schema
+from eigenlens.data.codes import Codes, blanked_table, low_codes, named_codes, rating_codes
 from eigenlens.data.infer.known_features import locate_features
 from eigenlens.data.infer.orientation import find_orientation
 from eigenlens.data.infer.overrides import Overrides, resolve_overrides
-from eigenlens.data.infer.roles import Role, Roles, assign_roles, feature_roles
+from eigenlens.data.infer.roles import Role, Roles, add_row_roles, assign_roles, feature_roles
 from eigenlens.data.infer.table_kind import kind_of_data
 from eigenlens.data.labels import spelling_findings
 from eigenlens.data.sample_sheet import Match, joined_labels, match_sheet
@@ -28,6 +30,7 @@ class Needs(NamedTuple):
 
     features: Sequence[str] | None = None  # a saved model's, to be found by name
     labels: Sequence[str] = ()  # a step's, which says so itself if they are absent
+    codes: Mapping[str, tuple[float, ...]] = {}  # what stood for a missing cell of each of those features
     annotation: object = None  # a table of names to show for the features
     all_rows_for: str | None = None  # the option that needs every row in memory, if one does
 
@@ -67,14 +70,36 @@ class Interpretation:
             format=table.format,
             samples_in=_OTHER_WAY[self.samples_in] if table.is_transposed else self.samples_in,
             roles=self.roles.of,
-            id_name=self.roles.id if in_rows else None,
+            id_name=(self.roles.id or ",".join(self.given.named("id")) or None) if in_rows else None,
+            key=self.roles.key,
             feature_id_name=None if in_rows else self.roles.id,
+            is_matrix=table.is_matrix,
+            doubts=tuple(self.roles.doubts),
         )
+
+    def blanked(self, table: Table) -> Table:
+        """Any rows of the table, with gaps for the codes that --missing names. An id is never one."""
+        return blanked_table(table, self.given.missing, but={self.roles.id, *self.roles.key})
+
+    def codes(self, values: Array, features: Sequence[str], extremes: Array | None = None) -> Codes:
+        """Where the `values` are only some of the samples', `extremes` has the three lowest and the highest of all."""
+        codes = Codes(self.needs.codes).plus(named_codes(self.given.missing, features))
+        if self.table.is_matrix:
+            return codes
+        exempt = {
+            *self.given.named("measurement"),
+            *(name for name, role in self.given.rows.items() if role == "measurement"),
+        }
+        # A model knows its own, and a few new rows would show no scale.
+        if self.needs.features is None and not self.given.missing:
+            codes = codes.plus(rating_codes(values, features, exempt, extremes))
+        exempt |= {name for name, own in codes.of.items() if -999 in own}
+        return codes.plus(low_codes(values if extremes is None else extremes, features, exempt))
 
     def join_sheet(self, ids: Sequence[str], source: str) -> Joined:
         """`ids` are every sample's, as they are written."""
         assert self.sheet is not None and self.match is not None
-        return Joined(*joined_labels(self.sheet, self.match.key, ids, source))
+        return Joined(*joined_labels(self.sheet, self.match, ids, source))
 
     def describe(self, sample: Batch, joined: Joined) -> tuple[Batch, list[Finding]]:
         """The sample with all its labels, names to show and kind of data. A sheet's label replaces the table's."""
@@ -107,18 +132,20 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
     if needs.features is not None:
         table, samples_in, roles, columns = locate_features(table, n_rows, needs.features, chosen, samples_in)
     if sheet is not None:
-        match = match_sheet(sheet, table, next(iter(given.named("id")), None), samples_in or table.samples_in)
-        if match.data_column:
+        ids = given.named("id")
+        match = match_sheet(sheet, table, ids[0] if len(ids) == 1 else None, samples_in or table.samples_in)
+        if match.data_column and len(ids) < 2:
             chosen[match.data_column] = "id"
     samples_in, on_orientation = _orientation(table, chosen, samples_in, match)
     table = table.noting(*on_orientation)
 
     if samples_in == "rows":
         given.require_no_rows(table)
-        roles = roles or assign_roles(table, chosen)
+        roles = roles or assign_roles(table, chosen, n_rows)
     elif roles is None:
-        roles = feature_roles(table, chosen, set(sheet.texts_of(match.key).tolist()) if sheet and match else set())
-    return Interpretation(
+        roles = feature_roles(table, chosen, match.samples_among(sheet, table) if sheet and match else set())
+        add_row_roles(roles, table, given.rows, n_rows)
+    understood = Interpretation(
         table=table,
         samples_in=samples_in,
         roles=roles,
@@ -128,6 +155,7 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
         sheet=sheet,
         match=match,
     )
+    return replace(understood, table=understood.blanked(table))
 
 
 def _orientation(

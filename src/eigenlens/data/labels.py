@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.findings import Finding
-from eigenlens.io.cells import MISSING_TEXT, clean_text, holds_numbers
+from eigenlens.io.cells import MISSING_TEXT, clean_text, holds_numbers, number_text
 from eigenlens.io.table import Table, about, numbers_in, text_array
 from eigenlens.stats.labels import Label
 
@@ -23,11 +23,21 @@ def column_label(table: Table, name: str, *, is_category: bool | None = None) ->
     if name in table.texts:
         return category_label(name, table.texts[name])
     values = table.numbers_of(name)
-    if is_category is None or (is_category and len(np.unique(values)) > _MOST_NUMERIC_LEVELS):
+    if name in table.value_labels and name in table.categories:
+        is_category = True
+    elif is_category is None or (is_category and len(np.unique(values)) > _MOST_NUMERIC_LEVELS):
         is_category = _are_codes(name, values)
     if is_category:
-        return category_label(name, table.texts_of(name), order=values)
+        return category_label(name, in_words(table, name), order=values)
     return Label.quantity(name, np.where(np.isfinite(values), values, np.nan))
+
+
+def in_words(table: Table, name: str) -> Array:
+    """A column as text, with the words that its file has for its codes."""
+    cells = table.texts_of(name)
+    if not (words := {number_text(code): word for code, word in table.value_labels.get(name, {}).items()}):
+        return cells
+    return text_array(words.get(cell, cell) for cell in cells)
 
 
 def cells_label(name: str, cells: list[str], decimal: str) -> Label:

@@ -13,6 +13,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.labels import column_label
+from eigenlens.data.spellings import NO_TRIMMING, Trimming, find_trimming
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.reading import read_table
@@ -30,6 +31,13 @@ class Match:
     key: str
     samples_in: SamplesIn
     data_column: str | None
+    of_sheet: Trimming = NO_TRIMMING
+    of_data: Trimming = NO_TRIMMING
+
+    def samples_among(self, sheet: Table, data: Table) -> set[str]:
+        """The data's columns that the sheet lists."""
+        listed_ids = set(map(self.of_sheet.of, sheet.texts_of(self.key).tolist()))
+        return {name for name in data.slots if self.of_data.of(name) in listed_ids}
 
 
 def read_sheet(samples: object, data: Table) -> Table:
@@ -62,6 +70,8 @@ def match_sheet(sheet: Table, data: Table, id_column: str | None, samples_in: Sa
         for key, place in product(likely_keys, likely_places)
     }
     if not any(shared.values()):
+        if match := _match_trimmed(sheet, likely_keys, likely_places):
+            return match
         raise _nothing_matches(sheet, data, keys, places)
     # Between equal counts, names are surer than numbers, which can match by chance.
     key, place = max(shared, key=lambda pair: (shared[pair], pair[0] in sheet.texts))
@@ -79,6 +89,21 @@ class _Ids(NamedTuple):
     def shared_with(self, other: "_Ids") -> float:
         """Ids that agree only without their leading zeros count half, so that a row counter cannot outvote real ids."""
         return max(len(self.written & other.written), len(self.unpadded & other.unpadded) / 2)
+
+
+def _match_trimmed(sheet: Table, keys: dict[str, _Ids], places: dict[str | None, _Ids]) -> Match | None:
+    """Where one file's ids hold the other's, with the same text around each."""
+    found = []
+    for key, place in product(keys, places):
+        if key in sheet.slots and not said.is_named(key, said.SAMPLE_ID):
+            continue  # 1, 2, 3 may only count the sheet's rows
+        match = Match(key, "rows" if place else "columns", place)
+        trimming, joined = find_trimming(places[place].written, keys[key].written)
+        found.append((joined, replace(match, of_data=trimming)))
+        trimming, joined = find_trimming(keys[key].written, places[place].written)
+        found.append((joined * (not all(map(str.isdecimal, places[place].written))), replace(match, of_sheet=trimming)))
+    joined, best = max(found, key=lambda pair: pair[0], default=(0, None))
+    return best if joined else None
 
 
 def _places_of_ids(data: Table, id_column: str | None, samples_in: SamplesIn | None) -> dict[str | None, set[str]]:
@@ -121,6 +146,12 @@ def _respellings(listed_ids: Iterable[str], ids: Iterable[str]) -> dict[str, str
     return {name: in_data[number] for number, name in in_sheet.items() if in_data.get(number, name) != name}
 
 
+def _untrimmed(match: Match, listed_ids: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
+    """The data's spelling of the sheet's ids."""
+    in_data = {match.of_data.of(name): name for name in ids}
+    return {name: in_data[short] for name in listed_ids if (short := match.of_sheet.of(name)) in in_data}
+
+
 def _possible_ids(table: Table) -> list[str]:
     """The columns of text, and those of whole numbers that come first or are named like ids."""
     first = [] if table.is_matrix else table.names[:1]
@@ -149,10 +180,13 @@ def _nothing_matches(
     )
 
 
-def joined_labels(sheet: Table, key: str, ids: Sequence[str], source: str) -> tuple[dict[str, Label], list[Finding]]:
+def joined_labels(
+    sheet: Table, match: Match, ids: Sequence[str], source: str
+) -> tuple[dict[str, Label], list[Finding]]:
     """The sheet's other columns in the order of `ids`. A sample that it does not list has missing labels."""
+    key, is_trimmed = match.key, (match.of_sheet, match.of_data) != (NO_TRIMMING, NO_TRIMMING)
     listed_ids = _unique_ids(sheet, key)
-    respelt = _respellings(listed_ids, ids)
+    respelt = _untrimmed(match, listed_ids, ids) if is_trimmed else _respellings(listed_ids, ids)
     row_of = {respelt.get(name, name): row for row, name in enumerate(listed_ids) if name}
     unused, unlisted = _unmatched(sheet, row_of, ids, source)
 
@@ -160,7 +194,7 @@ def joined_labels(sheet: Table, key: str, ids: Sequence[str], source: str) -> tu
     labels = {name: _reordered(column_label(sheet, name), rows) for name in sheet.names if name != key}
     labels = {name: label for name, label in labels.items() if not np.isnan(label.values).all()}
     findings = [Finding("sheet_joined", about(list(labels), key=key, samples=len(ids) - len(unlisted)))]
-    findings += _on_mismatches(respelt, unlisted, unused)
+    findings += _on_mismatches(respelt, unlisted, unused, "sheet_trimmed" if is_trimmed else "sheet_zeros")
     if codes := [name for name, label in labels.items() if name in sheet.slots and label.is_category]:
         findings.append(Finding("sheet_codes", about(codes)))
     return labels, findings
@@ -186,10 +220,12 @@ def _unmatched(sheet: Table, in_sheet: Collection[str], ids: Sequence[str], sour
     return unused, unlisted
 
 
-def _on_mismatches(respelt: dict[str, str], unlisted: list[str], unused: list[str]) -> Iterator[Finding]:
+def _on_mismatches(
+    respelt: dict[str, str], unlisted: list[str], unused: list[str], on_respelt: str
+) -> Iterator[Finding]:
     if respelt:
         written, meant = next(iter(respelt.items()))
-        yield Finding("sheet_zeros", {"written": written, "meant": meant})
+        yield Finding(on_respelt, {"written": written, "meant": meant})
     if unlisted:
         yield Finding("sheet_unlisted", about(unlisted), "problem")
     if unused:

@@ -8,16 +8,18 @@ import numpy as np
 
 from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch, items_at
-from eigenlens.data.cells import Cells, find_codes, on_codes, without_codes
+from eigenlens.data.cells import Cells
+from eigenlens.data.codes import Codes
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.known_features import require_features, row_names
 from eigenlens.data.infer.roles import Role
+from eigenlens.data.infer.row_roles import TOP_ROWS, is_words
 from eigenlens.data.infer.table_kind import is_group_row
 from eigenlens.data.interpretation import Interpretation
 from eigenlens.data.labels import cells_label
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.cells import is_no_reading, number_text
+from eigenlens.io.cells import number_text
 from eigenlens.io.table import Table, about, listed, made_unique
 from eigenlens.stats.labels import Label
 
@@ -26,7 +28,7 @@ _UNASSIGNED = re.compile(
     r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
-_END_ROWS = 5  # only so many at either end are taken for anything but features, unless the user names them
+_END_ROWS = 5  # with the first TOP_ROWS, only these are taken for anything but features, unless the user names them
 
 
 class SamplesInColumns:
@@ -44,7 +46,7 @@ class SamplesInColumns:
         self._unassigned: list[str] = []
         self._left_out: set[str] = set()
         self._cells = Cells()
-        self._codes: dict[str, int] = {}
+        self._codes = Codes()
 
     def blocks(self, tables: Iterable[Table], n_rows: int) -> Iterator[Batch]:
         """Every sample's values of each table's features. The tables have `n_rows` rows in all, and are used up."""
@@ -83,10 +85,10 @@ class SamplesInColumns:
             feature_names=names,
             display_names=shown or None,
             labels={name: label.take(places) for name, label in self.labels().items()},
-            schema=self._understood.schema,
+            schema=replace(self._understood.schema, codes=self._codes.of),
             owns_values=owns_values,
         )
-        return batch, [*findings, *self._cells.findings, *on_codes(self._codes)]
+        return batch, [*findings, *self._cells.findings, *{each.code: each for each in self._codes.findings}.values()]
 
     def wanted_features(self, sample: Batch) -> Array:
         """The positions of a saved model's features, or else of all."""
@@ -101,13 +103,14 @@ class SamplesInColumns:
 
     def _only_features(self, table: Table, start: int, n_rows: int) -> Table:
         """Without the rows that label the samples, count unassigned reads or are to be ignored."""
-        if self._id_name is None or self._id_name not in table.texts or table.is_matrix:
+        if self._id_name is None or table.is_matrix:
             return table
-        ids, chosen = table.texts[self._id_name].tolist(), self._understood.given.rows
+        guessed: dict[str, Role] = dict.fromkeys(self._understood.roles.label_rows, "label")
+        ids, chosen = table.texts_of(self._id_name).tolist(), guessed | self._understood.given.rows
         free = [row for row in _end_rows(start, len(ids), n_rows) if ids[row] not in chosen]
         unassigned = [row for row in free if _UNASSIGNED.fullmatch(ids[row])]
-        labelling = [row for row in free if is_group_row(table, ids[row], row) or _is_words(table, row)]
-        labelling += _rows_named(ids, chosen, "label")
+        labelling = [row for row in free if is_group_row(table, ids[row], row) or is_words(table, row)]
+        labelling = sorted(labelling + _rows_named(ids, chosen, "label"))
         for row in labelling:
             self._facts[ids[row]] = _cells_of(table, row)
         self._unassigned += [ids[row] for row in unassigned]
@@ -130,27 +133,19 @@ class SamplesInColumns:
             owns_values=owned,
         )
         block = self._cells.without_infinities(block)
-        if table.is_matrix:
-            return block
-        codes = find_codes(block.values, block.feature_names, self._understood.given.named("measurement"))
-        self._codes |= codes
-        return without_codes(block, codes)
+        codes = self._understood.codes(block.values, block.feature_names)
+        self._codes = self._codes.plus(codes)
+        return codes.blanked(block)
 
 
 def _end_rows(start: int, count: int, n_rows: int) -> list[int]:
     """Those at either end of a table of `n_rows`, among the `count` from `start` and numbered from there."""
-    ends = sorted({*range(_END_ROWS), *range(n_rows - _END_ROWS, n_rows)})
+    ends = sorted({*range(TOP_ROWS), *range(n_rows - _END_ROWS, n_rows)})
     return [row - start for row in ends if start <= row < start + count]
 
 
 def _rows_named(ids: list[str], chosen: dict[str, Role], role: Role) -> list[int]:
     return [row for row, name in enumerate(ids) if chosen.get(name) == role] if chosen else []
-
-
-def _is_words(table: Table, row: int) -> bool:
-    if not np.isnan(table.numbers[row]).all():
-        return False
-    return 2 * sum(cell.row == row and not is_no_reading(cell.text) for cell in table.odd_cells) > len(table.slots)
 
 
 def _cells_of(table: Table, row: int) -> dict[str, str]:

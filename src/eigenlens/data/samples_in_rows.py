@@ -8,8 +8,9 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, RowNumbers, items_at
 from eigenlens.data.cells import Cells
+from eigenlens.data.infer.keys import joined_key
 from eigenlens.data.interpretation import Interpretation
-from eigenlens.data.labels import category_label, column_label
+from eigenlens.data.labels import category_label, column_label, in_words
 from eigenlens.findings import Finding
 from eigenlens.io.table import Table, about, made_unique, numbers_in
 from eigenlens.stats.labels import Label
@@ -25,12 +26,15 @@ class SamplesInRows:
     def sample(self, places: Array, cells: Cells, *, renames_repeats: bool) -> tuple[Batch, list[Finding]]:
         """The rows in hand. This may use up their table's numbers."""
         table, roles, findings = self.understood.table, self.understood.roles, self.understood.findings
-        kinds = dict.fromkeys(roles.categories, True) | dict.fromkeys(roles.quantities, False)
-        labels = {name: column_label(table, name, is_category=kinds.get(name)) for name in roles.named("label")}
+        labels = {
+            name: column_label(table, name, is_category=roles.is_category.get(name)) for name in roles.named("label")
+        }
         batch = self.batch(table, places, cells)
 
         ids = batch.sample_ids
         unique, repeated = (ids, []) if roles.id is None else made_unique(list(ids))
+        if roles.key and self._schema.id_name:  # the user's, whose columns must stay as they are
+            repeated, renames_repeats = made_unique(list(ids))[1], False
         if repeated:
             code = "role_repeated_ids" if renames_repeats else "streamed_repeated_ids"
             findings.append(Finding(code, about(repeated), "problem"))
@@ -39,7 +43,7 @@ class SamplesInRows:
             if replaced := [name for name in facts.names if name in labels]:
                 findings.append(Finding("sheet_replaces", about(replaced)))
             labels |= {name: column_label(facts, name) for name in facts.names}
-        shown = table.display_names and [table.display_names[name] for name in self.understood.columns]
+        shown = table.display_names and [table.display_names.get(name, name) for name in self.understood.columns]
         ids = unique if renames_repeats else ids
         return replace(batch, sample_ids=ids, labels=labels, display_names=shown or None), findings
 
@@ -58,6 +62,8 @@ class SamplesInRows:
 
     def _ids(self, table: Table, places: Array) -> Sequence[str]:
         numbers = RowNumbers(places)
+        if self._schema.key:
+            return joined_key(table, self._schema.key)
         if self._schema.id_name is None:
             return numbers
         written = table.texts_of(self._schema.id_name).tolist()
@@ -68,7 +74,7 @@ def label_like(like: Label, table: Table) -> Label:
     """A label of the rows in hand, in other rows of their table. It is of the same kind, whatever those hold."""
     name, table = like.name, _home_of(like.name, table)
     if like.is_category:
-        return category_label(name, table.texts_of(name))
+        return category_label(name, in_words(table, name))
     return column_label(table, name, is_category=False)
 
 

@@ -17,6 +17,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding, phrase
 from eigenlens.io.cells import clean_text, is_missing, number_text, parse_number
 from eigenlens.io.limits import check_columns, check_memory
+from eigenlens.io.names import between, range_ends, split_names
 from eigenlens.stats.tables import stacked
 
 SamplesIn = Literal["rows", "columns"]
@@ -110,6 +111,24 @@ class Table:
         close = get_close_matches(name, self.names[:10_000], 1)
         way_out = f"Did you mean {close[0]}?" if close else f"Its columns are {listed(self.names)}."
         raise InputError(f"{self.source} has no column {name}{f', which {option} names' if option else ''}. {way_out}")
+
+    def find_range(self, text: str, option: str = "") -> list[str] | None:
+        """The columns of a range such as q1:q20. None if the text is no range."""
+        ends = range_ends(text)
+        for first, last in ends:
+            try:
+                return between(self.names, self.find(first, option), self.find(last, option))
+            except InputError:
+                if len(ends) == 1 and (first in self.names or last in self.names):
+                    raise
+        return None
+
+    def find_all(self, typed: str, option: str = "") -> list[str]:
+        """The columns that a user means by names, numbers and ranges between commas."""
+        found = []
+        for part in split_names(str(typed), self.names.__contains__):
+            found += [part] if part in self.names else self.find_range(part, option) or [self.find(part, option)]
+        return found
 
     def numbers_of(self, name: str) -> Array:
         """A column of either kind as floats, with NaN where a cell is not a number."""

@@ -11,7 +11,16 @@ from eigenlens.options.declaration import OptionGroup, flag, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class FileOptions(OptionGroup):
+class Totals(OptionGroup):
+    """Reading finds such rows by their names at a file's end, and preparation by their sums."""
+
+    title = "Reading the table"
+
+    keep_totals: bool = option(False, "Analyse rows that add up or average the others, which are otherwise left out.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(Totals):
     """Overrides for what is otherwise worked out from a file."""
 
     title = "Reading the file"
@@ -30,14 +39,18 @@ class Reading(FileOptions):
 
     title = "Reading the table"
 
-    id: str | None = option(None, "The column that names the rows.")
-    label: Sequence[str] = option((), "Columns that describe the samples and stay out of the fit.")
+    id: Sequence[str] = option((), "The column that names the rows, or several that do so together.")
+    label: Sequence[str] = option((), "Columns that describe the samples and stay out of the fit: a,b or a range a:z.")
     ignore: Sequence[str] = option((), "Columns to leave out.")
     measure: Sequence[str] = option((), "Columns to fit although they look like labels.")
     samples_in: Literal["rows", "columns"] | None = option(
         None, "Whether each sample is a row or a column of the table."
     )
     samples: object = option(None, "A sample sheet, joined by id.", kind=Path)
+    pivot: Sequence[str] = option((), "Make a long table wide, by its columns SAMPLE,FEATURE,VALUE.")
+    missing: Sequence[str] = option(
+        (), "Codes that stand for a missing cell, such as 99, or q1:q20=9 for some columns."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +81,7 @@ def _scale_name(scale: object) -> object:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Preparing(Correcting):
+class Preparing(Correcting, Totals):
     """What is done to the table between reading and fitting."""
 
     title = "Preparation"
@@ -83,6 +96,7 @@ class Preparing(Correcting):
     )
     normalize: bool | None = option(None, "Scale each sample to the same total. By default only sequencing data is.")
     top_variable: int | None = option(None, "Keep only this many features, those that vary most.")
+    complete_rows: bool = option(False, "Leave out every sample that has a missing cell, rather than estimate it.")
     exclude_rows: Sequence[str] = option((), "Ids of samples to leave out; row numbers from 1 where there are no ids.")
     supplementary_rows: Sequence[str] = option(
         (), "Ids of samples to leave out of the fit and place on its components afterwards."

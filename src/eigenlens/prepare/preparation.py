@@ -1,6 +1,7 @@
 """What is done to the values before the fit, frozen so that new samples get the same."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from itertools import dropwhile
 
 from eigenlens.arrays import Array
@@ -15,6 +16,7 @@ class Preparation:
     columns: tuple[str, ...]  # every measurement of the training table
     read: Array | None = None  # the positions of those that new data must have; None for all
     steps: tuple[Step, ...] = ()
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by feature: what stands for a missing cell
 
     @property
     def features(self) -> tuple[str, ...]:

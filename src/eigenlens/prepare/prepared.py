@@ -17,10 +17,12 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.options import Preparing
 from eigenlens.prepare.cell_checks import require_size
+from eigenlens.prepare.doubts import weighed
 from eigenlens.prepare.preparation import Preparation
 from eigenlens.prepare.scaling import choose_scale
 from eigenlens.prepare.step import Step
 from eigenlens.prepare.steps.most_variable import MostVariable
+from eigenlens.prepare.total_rows import total_rows
 from eigenlens.prepare.treatment import choose_treatment
 from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.labels import Label
@@ -41,7 +43,9 @@ class Prepared:
 
     @classmethod
     def as_read(cls, rows: Rows) -> Self:
-        return cls(rows=rows, preparation=Preparation(columns=tuple(rows.sample.feature_names)))
+        return cls(
+            rows=rows, preparation=Preparation(columns=tuple(rows.sample.feature_names), codes=rows.sample.schema.codes)
+        )
 
     def noting(self, *findings: Finding) -> Self:
         return replace(self, findings=(*self.findings, *findings))
@@ -83,7 +87,8 @@ def prepare(rows: Rows, options: Preparing) -> Prepared:
     """Choose and carry out every step. Values that the rows hold and own may be changed in place."""
     work = Prepared.as_read(rows)
     del rows  # each step's input is freed once the next has its own copy
-    work = _without_empty(_without_named(work, options))
+    work = _without_empty(_without_totals(_without_named(work, options), options))
+    work = _only_complete(work) if options.complete_rows else work
     treatment, findings = choose_treatment(work.rows.sample, options)
     work = work.noting(*findings)
     for home in catalogue.STEPS.values():
@@ -93,6 +98,9 @@ def prepare(rows: Rows, options: Preparing) -> Prepared:
     require_size(work.rows.sample, is_training=True)
     work = _with_every_feature_in_hand(_without_newly_empty(work))
     scale, reason = choose_scale(work.rows.sample, options.scale, logged=treatment.log)
+    work = work.noting(*weighed(work.rows.sample, options.scale, logged=treatment.log))
+    if len(names := work.rows.sample.feature_names) == 1:
+        work = work.noting(Finding("one_feature", {"name": names[0]}, "problem"))
     if aside := work.supplementary:
         read = work.preparation.read
         new = prepare_new(aside if read is None else aside.with_features(read), work.preparation)
@@ -133,6 +141,25 @@ def _without_named(work: Prepared, options: Preparing) -> Prepared:
     if len(aside.places):
         work = replace(work, supplementary=work.rows.only(aside.places))
     return _enough(work.without(excluded).without(aside))
+
+
+def _without_totals(work: Prepared, options: Preparing) -> Prepared:
+    for totals in () if options.keep_totals else total_rows(work.rows):
+        work = work.without(totals)
+    return work
+
+
+def _only_complete(work: Prepared) -> Prepared:
+    incomplete = LeftOut("rows_incomplete", "note")
+    for batch in work.rows.batches() if work.with_gaps else ():
+        if (missing := batch.missing_cells()) is not None:
+            incomplete.add(batch.places, batch.sample_ids, np.any(missing, axis=1))
+    if (left := work.rows.count - len(incomplete.places)) < 2:
+        raise InputError(
+            f"{work.rows.sample.schema.source} has {'only one' if left else 'no'} sample without a missing cell. "
+            "Drop --complete-rows, or --ignore the columns that have most of the gaps."
+        )
+    return replace(work.without(incomplete), with_gaps=frozenset())
 
 
 def _without_empty(work: Prepared) -> Prepared:

@@ -1,6 +1,5 @@
 """Whether a table's features share a unit, judged from their names and values."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -25,11 +24,9 @@ APART_FROM_MANY = 5
 MANY_FEATURES = 20
 # Pixels and ratings differ in spread, but a typical one spans this much of what all of them do.
 MOST_OF_THE_RANGE = 0.75
+# Covers and counts of species: most cells are zero, and the others are recorded alike.
+FEWEST_SPECIES, FEWEST_ABSENCES = 8, 0.3
 
-_BRACKETED = re.compile(r"[(\[（【]\s*([^()\[\]（）【】]{1,12}?)\s*[)\]）】]\s*$")
-_SUFFIX = re.compile(r"[_.\s]([^_.\s]+)$")
-# Bare, these mostly mean minimum, left, male or a colour channel.
-_UNITS_ONLY_IN_BRACKETS = ("min", "l", "L", "M", "G", "S", "s")
 # Kinds of data whose features share a unit, and the finding that says so.
 _ONE_UNIT = {
     "counts": "scale_none_expression",
@@ -55,19 +52,11 @@ def choose_scale(rows: Batch, asked: Scale | Literal["auto"], *, logged: bool) -
 
 def _from_units(names: Sequence[str]) -> tuple[Scale, Finding] | None:
     """None unless the names give two units, or all give the same."""
-    units = [_unit(name) for name in names]
+    units = said.units_in(names)
     distinct = list(dict.fromkeys(filter(None, units)))
     if len(distinct) > 1:
         return "unit", Finding("scale_unit_names", {"units": distinct})
     return ("none", Finding("scale_none_names", {"unit": distinct[0]})) if all(units) else None
-
-
-def _unit(name: str) -> str | None:
-    # Brackets also hold remarks such as (mean) or (left), so they too must hold a known unit.
-    found = _BRACKETED.search(name) or _SUFFIX.search(name)
-    if not found or not said.UNIT.fullmatch(found[1]):
-        return None
-    return None if found.re is _SUFFIX and found[1] in _UNITS_ONLY_IN_BRACKETS else found[1].lower()
 
 
 def _from_values(values: Array, names: Sequence[str]) -> tuple[Scale, Finding]:
@@ -90,6 +79,8 @@ def _from_values(values: Array, names: Sequence[str]) -> tuple[Scale, Finding]:
         return "none", Finding("scale_none_range", {"low": float(low.min()), "high": float(high.max())})
     if len(varying) >= MANY_FEATURES and _trace_a_curve(centred, norms, spreads):
         return "none", Finding("scale_none_spectrum")
+    if _are_abundances(sample[:, varying]):
+        return "none", Finding("scale_none_abundances", {"zeros": float(np.mean(sample == 0))})
     widest, narrowest = spreads.argmax(), spreads.argmin()
     params = {
         "widest": names[varying[widest]],
@@ -108,6 +99,19 @@ def _are_unlike(spreads: Array, *, means: Array) -> bool:
         or spreads.max() >= APART_FROM_MANY * np.sort(spreads)[-1 - len(spreads) // MANY_FEATURES]
         or min(_ratio(spreads), _ratio(np.hypot(means, spreads))) >= UNLIKE_SPREADS_AND_SIZES
     )
+
+
+def _are_abundances(cells: Array) -> bool:
+    """Whether nearly every feature is often absent, and all are counts or percentages that are rounded alike."""
+    is_zero, highest = cells == 0, np.fmax.reduce(cells)
+    if cells.shape[1] < FEWEST_SPECIES or is_zero.mean() < FEWEST_ABSENCES or np.fmin.reduce(cells, None) < 0:
+        return False
+    if is_zero.any(axis=0).mean() < 0.85 or (highest == 1).mean() > 1 / 3:  # the latter are dummies or shares
+        return False
+    is_whole = ~(cells % 1 > 0).any(axis=0)
+    # The largest must be as often absent as a species is, unlike a sum of money beside small counts.
+    is_largest_absent = is_zero[:, highest.argmax()].any() or highest.max() <= 100
+    return bool(is_largest_absent and (is_whole.all() or (highest.max() <= 100 and is_whole.mean() < 0.5)))
 
 
 def _trace_a_curve(centred: Array, norms: Array, spreads: Array) -> bool:

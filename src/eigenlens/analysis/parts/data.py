@@ -20,6 +20,7 @@ class DataPart(AnalysisPart):
     display_names: tuple[str, ...] | None = None  # of the features, from an annotation table
     labels: tuple[str, ...] = ()
     id_column: str | None = None
+    key: tuple[str, ...] = ()  # the columns that name the samples together, where no single one does
     ignored: tuple[str, ...] = ()
     samples_in: Literal["rows", "columns"] = "rows"
     missing_cells: int = 0
@@ -38,6 +39,7 @@ class DataPart(AnalysisPart):
             "features": self.features,
             "labels": self.labels,
             "id": self.id_column,
+            "key": self.key,
             "ignored": self.ignored,
             "samples_in": self.samples_in,
             "missing_cells": self.missing_cells,
@@ -48,7 +50,7 @@ class DataPart(AnalysisPart):
         facts = {
             "samples": view(f"report_samples_in_{self.samples_in}", count=self.n_samples),
             "features": view("report_counted", count=len(self.features), names=self.features),
-            "id": self.id_column,
+            "id": view("report_listed", names=self.key) if self.key else self.id_column,
             "labels": self.labels and view("report_listed", names=self.labels),
             "ignored": self.ignored and view("report_listed", names=self.ignored),
             "missing": f"{self.missing_cells:,}",

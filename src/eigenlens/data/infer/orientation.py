@@ -4,6 +4,7 @@ Each piece of evidence is a function of the table's `Clues` that gives an `Orien
 say. `EVIDENCE` lists them from the surest down, and the first that speaks decides.
 """
 
+import re
 import string
 from collections import Counter
 from collections.abc import Callable
@@ -16,6 +17,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.roles import Role, feature_id_column
+from eigenlens.data.infer.row_roles import is_words
 from eigenlens.data.infer.table_kind import FEWEST_UNNAMED_GENES, is_group_row, look_like_reads
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -27,6 +29,7 @@ _SAMPLED_ROWS = 2_000
 _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
 _HIGHEST_RATING, _HIGHEST_MARK = 10, 150
+_FEWEST_CODED_SAMPLES = 8
 _LONGEST_SPECTRUM = 100_000
 
 
@@ -53,7 +56,8 @@ class Clues:
     @cached_property
     def ids(self) -> list[str]:
         """A sample of that column's cells, if they are text."""
-        cells = self.table.texts.get(self.id_name)
+        is_partly_text = any(cell.column == self.id_name for cell in self.table.odd_cells[:_SAMPLED_ROWS])
+        cells = self.table.texts_of(self.id_name) if is_partly_text else self.table.texts.get(self.id_name)
         return [] if cells is None else cells[:: len(cells) // _SAMPLED_ROWS + 1].tolist()
 
     @cached_property
@@ -78,6 +82,17 @@ class Clues:
         slots = [table.slots[name] for name in columns[:: len(columns) // _SAMPLED_COLUMNS + 1]]
         cells = table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
         return cells[np.isfinite(cells).all(axis=1)]
+
+    @cached_property
+    def rows_set_the_size(self) -> bool:
+        """Whether a cell's order of magnitude follows from its row, and hardly from its column."""
+        cells = abs(self.cells[(self.cells != 0).all(axis=1)])
+        if len(cells) < 3 or cells.shape[1] < 3:
+            return False
+        sizes = np.log10(cells)
+        by_row = np.median(sizes, axis=1)
+        within = sizes - by_row[:, None]
+        return bool(by_row.std() > 0.5 and within.std() < by_row.std() / 3)
 
     @cached_property
     def columns_are_alike(self) -> bool:
@@ -106,6 +121,16 @@ def has_one_column(clues: Clues) -> Orientation | None:
     return Orientation("rows") if len(clues.columns) < 2 else None
 
 
+def has_row_of_directions(clues: Clues) -> Orientation | None:
+    """A row of + and - says whether more of each indicator is better."""
+    for cells in clues.table.column_facts.values():
+        signs = [cell.strip() for name in clues.columns if (cell := cells.get(name, "")).strip()]
+        is_named = any(GROUP_NAME.fullmatch(name) for name in clues.table.column_facts)
+        if signs and all(map(said.DIRECTION.fullmatch, signs)) and not is_named:
+            return _IN_ROWS
+    return None
+
+
 def has_group_row(clues: Clues) -> Orientation | None:
     """A row such as Group or Batch, above the numbers or first among them, describes samples in columns."""
     groups = [name for name in clues.table.column_facts if GROUP_NAME.fullmatch(name)]
@@ -113,12 +138,34 @@ def has_group_row(clues: Clues) -> Orientation | None:
     return _in_columns("orientation_group_row", name=groups[0]) if groups else None
 
 
+def codes_run_along_the_top(clues: Clues) -> Orientation | None:
+    """The first rows hold words or a few whole numbers, above rows of decimals: cells are alike along the rows."""
+    table, columns = clues.table, clues.columns
+    if not clues.ids or len(columns) < _FEWEST_CODED_SAMPLES or table.n_rows < 4:
+        return None
+    top = table.numbers[0, table.index_of(columns)]
+    is_coded = not (top % 1 != 0).any() and 2 <= len(np.unique(top)) <= min(len(columns) / 4, _HIGHEST_RATING)
+    are_decimals = len(clues.cells) and ((clues.cells % 1 > 0).mean(axis=1) > 0.5).mean() > 0.6
+    if is_words(table, 0) or (is_coded and are_decimals):
+        return _in_columns("orientation_group_row", name=table.texts_of(clues.id_name)[0])
+    return None
+
+
+def rows_have_units(clues: Clues) -> Orientation | None:
+    """The rows' names end in units, such as (mm) and (%), and the columns' do not."""
+    units = list(filter(None, said.units_in(clues.ids)))
+    if len(set(units)) < 2 or 2 * len(units) < len(clues.ids) or clues.ids_repeat or any(said.units_in(clues.columns)):
+        return None
+    return _in_columns("orientation_units", units=list(dict.fromkeys(units))) if clues.rows_set_the_size else None
+
+
 def spectra_run_down(clues: Clues) -> Orientation | None:
     """The first column runs like wavelengths, and each of the others is a smooth curve over it, all of one shape."""
     table, first = clues.table, clues.table.names[0]
     if first in clues.columns or not said.SMALLEST_SERIES <= table.n_rows <= _LONGEST_SPECTRUM:
         return None
-    if said.is_named(first, said.DATE, said.TIME) or not said.are_wavelengths(table.texts_of(first).tolist()):
+    places = [cell for cell in table.texts_of(first).tolist() if cell[:1].isdecimal() or cell[-1:].isdecimal()]
+    if said.is_named(first, said.DATE, said.TIME, said.YEAR) or not said.are_wavelengths(places):
         return None
     cells = clues.cells / 4  # so that no difference overflows
     are_spectra = _share_a_scale(cells) and _rise_and_fall_together(cells) and _are_smooth(cells)
@@ -194,12 +241,26 @@ def values_settle_the_corner(clues: Clues) -> Orientation | None:
     return _in_columns("orientation_header", name=clues.id_name) if is_settled else None
 
 
+def columns_are_numbered_and_alike(clues: Clues) -> Orientation | None:
+    """Such as root1 to root8, of one scale, beside rows that differ widely. Repeated measures look the same."""
+    columns, stems = clues.columns, _stems(clues.columns)
+    if not clues.ids or _are_years(columns) or all(map(said.GENERIC_FEATURE.fullmatch, columns)):
+        return None
+    are_numbered = len(stems) <= len(columns) / 3 and "" not in stems and len(_stems(clues.ids)) > len(clues.ids) / 2
+    if not (are_numbered and clues.rows_set_the_size):
+        return None
+    return Orientation("columns", Finding("orientation_unsure", {"examples": columns[:2]}, "problem"))
+
+
 EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     format_says,
     is_bare_matrix,
     has_one_column,
+    has_row_of_directions,
     has_group_row,
+    codes_run_along_the_top,
     spectra_run_down,
+    rows_have_units,
     rows_are_named_like_features,
     columns_are_named_like_features,
     rows_are_named_like_samples,
@@ -212,6 +273,7 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     row_names_repeat,
     columns_are_named_like_samples,
     values_settle_the_corner,
+    columns_are_numbered_and_alike,
 )
 
 
@@ -237,13 +299,16 @@ def _in_columns(code: str, **params: object) -> Orientation:
 
 def _columns_may_be_samples(clues: Clues) -> bool:
     columns = clues.columns
-    are_years = all(name.isdecimal() and 1800 <= float(name) <= 2100 for name in columns)
-    if not clues.columns_are_alike or are_years or all(map(said.GENERIC_FEATURE.fullmatch, columns)):
+    if not clues.columns_are_alike or _are_years(columns) or all(map(said.GENERIC_FEATURE.fullmatch, columns)):
         return False
     if _rise_and_fall_together(clues.cells):
         return clues.is_long or (_are_replicates(columns) and len(_stems(clues.ids)) > len(clues.ids) / 2)
     is_hinted = said.is_named(clues.id_name, said.EITHER_HEADER) or all(map(said.SHORT_SAMPLE.fullmatch, columns))
     return clues.is_long and is_hinted
+
+
+def _are_years(columns: list[str]) -> bool:
+    return all(re.fullmatch(r"\D{0,3}(1[89]|20)\d\d(年| \[YR\d+\])?", name) for name in columns)
 
 
 def _are_marks(cells: Array, columns: list[str]) -> bool:

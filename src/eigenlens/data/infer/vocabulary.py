@@ -27,6 +27,18 @@ TIME = _pattern("headings", "time")
 RANK = _pattern("headings", "rank")
 TOTAL = _pattern("headings", "total")
 QUANTITY = _pattern("headings", "quantity")
+KIND = _pattern("headings", "kind")
+NUMBERING = _pattern("headings", "numbering")
+OUTCOME = _pattern("headings", "outcome")
+RESPONSE = _pattern("headings", "response")
+SAMPLING_WEIGHT = _pattern("headings", "sampling_weight")
+WEIGHT = _pattern("headings", "weight")
+EASTING = _pattern("headings", "easting")
+NORTHING = _pattern("headings", "northing")
+BACKGROUND = _pattern("headings", "background")
+MEASURED = _pattern("headings", "measured")
+VALUE = _pattern("headings", "value")
+COUNT = _pattern("headings", "count")
 GENE_HEADER = _pattern("headings", "gene")
 FEATURE_HEADER = _pattern("headings", "feature")
 EITHER_HEADER = _pattern("headings", "feature_or_sample")
@@ -42,13 +54,23 @@ GENERIC_FEATURE = _pattern("members", "generic_feature")
 PIXEL = _pattern("members", "pixel")
 SAMPLE = _pattern("members", "sample")
 SHORT_SAMPLE = _pattern("members", "short_sample")
+SUMMARY_ROW = _pattern("members", "summary_row")
+WHOLE_ROW = _pattern("members", "whole_row")
+DIRECTION = _pattern("members", "direction")
 UNIT = _pattern("members", "unit")
+
+WRITTEN_DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}")
 
 SMALLEST_SERIES = 20
 _SAMPLED_NAMES = 1000
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SEPARATORS = re.compile(r"[\W_]+")
 _NUMBERED = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?)(\D*(?:-1)?\)?)")
+_BRACKETED = re.compile(r"[(\[（【]\s*(?:单位[:：])?([^()\[\]（）【】]{1,12}?)\s*[)\]）】]\s*$")
+_SUFFIX = re.compile(r"(?:[_.\s]|(?<=[一-鿿])/)([^_.\s]+)$")
+_CODED = re.compile(r"[A-Za-z]{2,4}[_. ][A-Za-z]{2,4}")
+# Bare, these mostly mean minimum, left, male or a colour channel.
+_UNITS_ONLY_IN_BRACKETS = ("min", "l", "L", "M", "G", "S", "s")
 _SPECTRAL_AFFIX = re.compile(r"(x|w|wl|wn|nm|um|µm|cm|ppm|nir|ir|abs|band|mz|wave ?(length|number)|r|a|1| )*")
 
 
@@ -61,6 +83,30 @@ def is_named(name: str, *headings: re.Pattern[str]) -> bool:
     """Whether a column's name is one of these headings."""
     spelled = words(name)
     return any(heading.fullmatch(spelled) for heading in headings)
+
+
+def stem(name: str) -> str:
+    """What the names of a set share: Q1 and Q2 give "q", and soil_sand and soil_clay give "soil"."""
+    return re.split(r"[ \d]", words(name), maxsplit=1)[0]
+
+
+def units_in(names: Sequence[str]) -> list[str | None]:
+    """The unit that each name ends in, if any."""
+    endings = [_BRACKETED.search(name) or _SUFFIX.search(name) for name in names]
+    units = [_unit(ending) if ending else None for ending in endings]
+    # Among codes such as Ab_ha, Ko_pa and Mu_ve, a few end like units by chance.
+    coded = [at for at, name in enumerate(names) if _CODED.fullmatch(name)]
+    if 2 * sum(units[at] is not None for at in coded) < len(coded):
+        for at in coded:
+            units[at] = None
+    return units
+
+
+def _unit(ending: re.Match[str]) -> str | None:
+    # Brackets also hold remarks such as (mean) or (left), so they too must hold a known unit.
+    if not UNIT.fullmatch(ending[1]) or (ending.re is _SUFFIX and ending[1] in _UNITS_ONLY_IN_BRACKETS):
+        return None
+    return ending[1].lower().replace("％", "%")
 
 
 def _sampled(names: Sequence[str]) -> Sequence[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from eigenlens.data.held import rows_of_table
 from eigenlens.data.interpretation import Needs, interpret
+from eigenlens.data.long_table import find_pivot
 from eigenlens.data.rows import Rows
 from eigenlens.data.sample_sheet import listed_rows_finder, read_sheet
 from eigenlens.data.streaming.column_feed import stream_columns
@@ -15,6 +16,7 @@ from eigenlens.data.streaming.row_feed import stream_rows
 from eigenlens.data.streaming.survey import Survey
 from eigenlens.errors import InputError
 from eigenlens.io.cells import clean_text
+from eigenlens.io.names import range_ends, split_names
 from eigenlens.io.opening import find_files, open_file, open_files
 from eigenlens.io.retyping import retyped
 from eigenlens.io.scan import Scan
@@ -51,9 +53,7 @@ def files_to_stream(
 def rows_of_files(files: Files, data: object, options: Options, needs: Needs) -> Rows:
     """Streamed, unless the run needs them all at once and they fit."""
     if needs.all_rows_for and files.fit_in_memory and not files.workers:
-        table = files.stamped(concatenate(table for _, table in files.tables("step_reading")))
-        table = retyped(replace(table, source=files.name))
-        return rows_of_table(table, _within_scan(data, table, options, needs), needs)
+        return _held(files, data, options, needs)
     # The most variable features alone may still fit.
     if needs.all_rows_for and (files.workers or options.top_variable is None):
         raise files.refusal(needs.all_rows_for)
@@ -63,19 +63,30 @@ def rows_of_files(files: Files, data: object, options: Options, needs: Needs) ->
     if sheet is not None:
         survey.include_some(listed_rows_finder(sheet))  # it is matched on the sample
     table = retyped(survey.sample.table)
+    if (options.pivot or needs.features is None) and (pivot := find_pivot(table, options, survey.n_rows)):
+        if not files.fit_in_memory or files.workers:
+            raise files.refusal(f"making its long table wide ({pivot.option})")
+        return _held(files, data, options, needs)
     understood = interpret(table, survey.n_rows, _within_scan(data, table, options, needs), sheet, needs)
     return (stream_rows if understood.samples_in == "rows" else stream_columns)(files, survey, understood)
+
+
+def _held(files: Files, data: object, options: Options, needs: Needs) -> Rows:
+    table = files.stamped(concatenate(table for _, table in files.tables("step_reading")))
+    table = retyped(replace(table, source=files.name))
+    return rows_of_table(table, _within_scan(data, table, options, needs), needs)
 
 
 def _within_scan(data: object, table: Table, options: Options, needs: Needs) -> Options:
     """Ignoring the columns of numbers that a scan leaves out, unless the run names them."""
     if not isinstance(data, Scan):
         return options
-    named = {*options.label, *needs.labels, *(needs.features or ()), options.id}
+    named = {*options.label, *needs.labels, *(needs.features or ()), *options.id}
     wanted = {*data.picked, *data.ids, *data.files[0].row_names, *named}
     return replace(options, ignore=(*options.ignore, *(name for name in table.slots if name not in wanted)))
 
 
 def _names_given(options: Options, needs: Needs) -> set[str]:
     given = (*options.label, *options.ignore, *options.measure, *needs.labels)
-    return {clean_text(part) for name in given for part in (name, *name.split(","))}
+    parts = {part for text in given for part in (clean_text(text), *split_names(text))}
+    return parts | {end for part in parts for ends in range_ends(part) for end in ends}

@@ -8,12 +8,13 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, LazyLabels, items_at
-from eigenlens.data.cells import Cells, find_codes, on_codes, without_codes
+from eigenlens.data.cells import Cells
+from eigenlens.data.codes import Codes
 from eigenlens.data.interpretation import Interpretation, Joined
 from eigenlens.data.samples_in_rows import SamplesInRows, label_like, whole_label
 from eigenlens.data.streaming.files import Files
 from eigenlens.data.streaming.rows import Feed, StreamedRows
-from eigenlens.data.streaming.survey import SAMPLE_BYTES, Excerpt, Survey, with_lows
+from eigenlens.data.streaming.survey import SAMPLE_BYTES, Excerpt, Survey, with_extremes
 from eigenlens.findings import Finding
 from eigenlens.io.pieces import gathered
 from eigenlens.io.scan import Scan
@@ -28,7 +29,8 @@ def stream_rows(files: Files, survey: Survey, understood: Interpretation) -> Str
         joined = understood.join_sheet(ids, files.name)
     feed = _RowFeed(files, survey, understood)
     sample, on_table = feed.reader.sample(survey.sample.places, Cells(), renames_repeats=False)
-    sample, on_labels = understood.describe(without_codes(sample, feed.codes), joined)
+    feed.find_codes(sample.values)
+    sample, on_labels = understood.describe(feed.codes.blanked(sample), joined)
     feed.on_table, feed.on_labels = on_table, on_labels
     feed.sample_labels, feed.whole_labels = sample.labels, dict(joined.labels)
     sample = replace(sample, schema=replace(sample.schema, source=files.name, room=max(files.budget, SAMPLE_BYTES)))
@@ -44,25 +46,28 @@ class _RowFeed(Feed):
     def __init__(self, files: Files, survey: Survey, understood: Interpretation) -> None:
         self.reader, self._columns = SamplesInRows(understood), understood.columns
         self.files, self.count, self.names = files, survey.n_rows, self.reader.features
-        self._excerpts = survey.retyped_tables(self._columns)
+        self._excerpts = survey.retyped_tables(self._columns, understood.blanked)
         self._on_cells: list[Finding] | None = None
         stored = survey.sample.table.slots
         slots = [stored[name] for name in self._columns if name in stored]
         has_text = len(slots) < len(self._columns)
-        self.codes: dict[str, int] = {}
-        if not understood.table.is_matrix:
-            lows = self._lows_of_a_pass() if has_text else survey.lows[:, slots]
-            self.codes = find_codes(lows, self.names, understood.given.named("measurement"))
-        self.may_have_gaps = has_text or bool(self.codes) or bool(survey.has_gaps[slots].any())
+        self._extremes = None if has_text else survey.extremes[:, slots]
+        self.codes = Codes()
+        self.may_have_gaps = has_text or bool(understood.given.missing) or bool(survey.has_gaps[slots].any())
+
+    def find_codes(self, in_hand: Array) -> None:
+        extremes = self._extremes_of_a_pass() if self._extremes is None else self._extremes
+        self.codes = self.reader.understood.codes(in_hand, self.names, extremes)
+        self.may_have_gaps |= bool(self.codes.of)
 
     @property
     def findings(self) -> list[Finding]:
-        return [*self.on_table, *(self._on_cells or ()), *on_codes(self.codes), *self.on_labels]
+        return [*self.on_table, *(self._on_cells or ()), *self.codes.findings, *self.on_labels]
 
     def batches(self, features: Array, activity: str) -> Iterator[Batch]:
         cells = Cells() if self.may_have_gaps else None
         for excerpt in self._excerpts(activity):
-            batch = without_codes(self.reader.batch(excerpt.table, excerpt.places, cells, features), self.codes)
+            batch = self.codes.blanked(self.reader.batch(excerpt.table, excerpt.places, cells, features))
             yield replace(batch, labels=LazyLabels(list(self.sample_labels), partial(self._label, excerpt)))
         if cells and self._on_cells is None:
             self._on_cells = cells.findings
@@ -88,10 +93,10 @@ class _RowFeed(Feed):
             return self.whole_labels[name].take(excerpt.places)
         return label_like(self.sample_labels[name], excerpt.table)
 
-    def _lows_of_a_pass(self) -> Array:
-        """`Survey.lows`, where some of the numbers are stored as text."""
-        lows = np.full((1, len(self.names)), np.inf)
+    def _extremes_of_a_pass(self) -> Array:
+        """`Survey.extremes`, where some of the numbers are stored as text."""
+        extremes = np.full((1, len(self.names)), np.nan)
         for places, table in self._excerpts("step_surveying"):
             values = self.reader.batch(table, places, Cells()).values
-            lows = with_lows(lows, values, np.fmin.reduce(values))
-        return lows
+            extremes = with_extremes(extremes, values, np.fmin.reduce(values), np.fmax.reduce(values))
+        return extremes

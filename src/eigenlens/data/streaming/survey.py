@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.data.cells import LARGEST, LOWEST_BESIDE_A_CODE
+from eigenlens.data.cells import LARGEST
 from eigenlens.data.census import Keeper
+from eigenlens.data.codes import LOW_CODES
 from eigenlens.data.streaming.files import Files
 from eigenlens.findings import Finding
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
@@ -20,7 +21,7 @@ SAMPLE_BYTES, MOST_SAMPLED = 2**26, 50_000
 # Whatever the budget, the sample has the cells that the choice of scaling looks at in memory, within these rows.
 FEWEST_SAMPLED, ENOUGH_SAMPLED = 200, 20_000
 FEWEST_VERY_WIDE = 30  # rows so long that the usual fewest would take over a quarter of the budget
-FIRST_ROWS = 10  # a column that counts the rows is told by its first values
+FIRST_ROWS = 10  # they tell a column that counts the rows, and rows that describe the columns
 # The keys of the rows that the sample takes first. The others' are from 0 to 1.
 ALWAYS, OF_A_FEATURE = -2.0, -1.0
 
@@ -53,7 +54,7 @@ class Survey:
         width, self._files = len(files.parts[0].blank.slots), files
         self.n_rows = 0
         self.has_gaps = np.zeros(width, bool)  # for each numeric column
-        self.lows = np.full((1, width), np.inf)  # its three lowest distinct values, where they could be codes
+        self.extremes = np.full((1, width), np.nan)  # its highest value, and its three lowest where they may be codes
         self._is_unseen = np.ones(width, bool)
         row_bytes = files.stored_bytes(cell_bytes=8) / files.about_rows
         keeper = Keeper(sample_size(row_bytes, files.budget), Excerpt.take, Excerpt.join)
@@ -78,10 +79,12 @@ class Survey:
                 self.sample = both.take(np.argsort(both.places))
                 return
 
-    def retyped_tables(self, measured: Collection[str]) -> Callable[[str], Iterator[Excerpt]]:
+    def retyped_tables(
+        self, measured: Collection[str], blanked: Callable[[Table], Table]
+    ) -> Callable[[str], Iterator[Excerpt]]:
         """A pass over the files, with numbers in the `measured` columns and wherever the sample's text spells them."""
         spellings = {name: Spelling() for name in measured if name in self.sample.table.texts}
-        return partial(_retyped, self._files, spellings | find_spellings(self.sample.table))
+        return partial(_retyped, self._files, spellings | find_spellings(self.sample.table), blanked)
 
     def _telling_rows(self, table: Table) -> list[int]:
         """Those with a column's first value, or with one too large to analyse. The columns' extremes are noted."""
@@ -91,10 +94,12 @@ class Survey:
             self.has_gaps |= not np.isfinite(largest)
             return np.flatnonzero(abs(values).max(axis=1).toarray() > LARGEST).tolist() if largest > LARGEST else []
         lowest, rows = np.fmin.reduce(values), []
-        sizes = np.maximum(values.max(axis=0), -lowest)  # NaN where a cell is missing
+        highest = values.max(axis=0)  # NaN where a cell is missing
+        sizes = np.maximum(highest, -lowest)
         self.has_gaps |= ~np.isfinite(sizes)
         if not table.is_matrix:
-            self.lows = with_lows(self.lows, values, lowest)
+            highest = np.fmax.reduce(values) if np.isnan(highest).any() else highest
+            self.extremes = with_extremes(self.extremes, values, lowest, highest)
         if not (sizes <= LARGEST).all():
             rows += np.flatnonzero(((abs(values) > LARGEST) & np.isfinite(values)).any(axis=1)).tolist()
         if (is_new := self._is_unseen & ~np.isnan(lowest)).any():
@@ -107,10 +112,12 @@ def _rows_with(names: Collection[str], table: Table) -> list[int]:
     return [row for cells in table.texts.values() for row, cell in enumerate(cells) if cell in names] if names else []
 
 
-def _retyped(files: Files, spellings: dict[str, Spelling], activity: str) -> Iterator[Excerpt]:
+def _retyped(
+    files: Files, spellings: dict[str, Spelling], blanked: Callable[[Table], Table], activity: str
+) -> Iterator[Excerpt]:
     for start, table in files.tables(activity):
         # Its labels are read after its measurements are taken, so taking those must leave it as it is.
-        yield Excerpt.of(start, replace(as_numbers(table, spellings), owns_numbers=False))
+        yield Excerpt.of(start, replace(blanked(as_numbers(table, spellings)), owns_numbers=False))
 
 
 def sample_size(row_bytes: float, budget: int) -> int:
@@ -122,10 +129,11 @@ def sample_size(row_bytes: float, budget: int) -> int:
     return int(min(max(affordable, fewest), most))
 
 
-def with_lows(lows: Array, values: Array, lowest: Array) -> Array:
-    """`Survey.lows` after more rows, whose columns reach down to `lowest`."""
-    may_be_codes = ((lowest < LOWEST_BESIDE_A_CODE) & (lowest == np.round(lowest))).any()
-    return _three_lowest(np.vstack([lows, _three_lowest(values) if may_be_codes else lowest]))
+def with_extremes(extremes: Array, values: Array, lowest: Array, highest: Array) -> Array:
+    """`Survey.extremes` after more rows, whose columns reach from `lowest` to `highest`."""
+    may_be_codes = np.isin(lowest, np.array(LOW_CODES, lowest.dtype)).any()
+    lows = _three_lowest(np.vstack([extremes, _three_lowest(values) if may_be_codes else lowest]))
+    return np.vstack([np.where(np.isinf(lows), np.nan, lows), np.fmax(extremes[-1], highest)]).astype(values.dtype)
 
 
 def _three_lowest(values: Array) -> Array:

@@ -20,6 +20,7 @@ class LazyTable:
     _: KW_ONLY
     by_sample: bool = False  # it has a line for each sample analysed, and so can take the index of the caller's frame
     detail: bool = False  # it is written only with --all-tables
+    key_width: int = 1  # how many of its first columns name the rows
 
     @classmethod
     def of(cls, columns: Columns, *, detail: bool = False) -> Self:
@@ -29,7 +30,7 @@ class LazyTable:
     def __reduce__(self) -> tuple[object, ...]:
         """Pickled as its columns, since their function seldom can be. A detail may be as large as a streamed file."""
         made = _refuse_pickled_detail if self.detail else partial(iter, list(self.blocks()))
-        return partial(LazyTable, made, by_sample=self.by_sample, detail=self.detail), ()
+        return partial(LazyTable, made, by_sample=self.by_sample, detail=self.detail, key_width=self.key_width), ()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

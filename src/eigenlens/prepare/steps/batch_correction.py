@@ -10,6 +10,7 @@ from eigenlens.data.batch import Batch, with_labels
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
 from eigenlens.io.cells import number_text
+from eigenlens.io.names import split_names
 from eigenlens.io.table import numbers_in
 from eigenlens.options import Preparing
 from eigenlens.prepare.cell_checks import require_size
@@ -34,7 +35,7 @@ class BatchCorrection(Step):
             return None
         sample = rows.sample
         require_size(sample, is_training=True)
-        given = [part for name in options.keep for part in ([name] if name in sample.labels else name.split(","))]
+        given = [part for name in options.keep for part in split_names(name, sample.labels.__contains__)]
         batch_name, *kept = (_label_name(sample, name.strip()) for name in (options.batch, *given))
         labels = rows.labels([batch_name, *kept])
 

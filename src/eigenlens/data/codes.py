@@ -1,0 +1,117 @@
+"""Numbers that stand for a missing cell: those that the user names, and those that lie far beyond all the others."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.data.batch import Batch
+from eigenlens.data.infer.evidence.of_sets import HIGHEST_RATING
+from eigenlens.data.infer.overrides import NamedCode
+from eigenlens.findings import Finding
+from eigenlens.io.cells import clean_text, number_text, parse_number
+from eigenlens.io.table import Table, about, text_array
+
+# Such a code stands for a missing cell in a column whose other values are all above a tenth of it.
+LOW_CODES = (-99, -999, -9999, -99.9, -999.9, -99.99, -999.25)
+_LOWEST_BESIDE_A_CODE = -100
+CODES_BEYOND_RATINGS = (66, 77, 88, 97, 98, 99, 997, 998, 999, 9999, -66, -77, -88, -97, -98, -99, -999, -9999)
+# Each with the nearest rating that still leaves a gap before it.
+_HIGH_NEAR_CODES, _LOW_NEAR_CODES = {8: 5, 9: 7}, {-1: 1, -7: -3, -8: -3, -9: -3}
+_FEWEST_ITEMS, _MOST_ITEMS, _FEWEST_ANSWERS, _FIRST_ROWS = 3, 2_000, 10, 50
+
+
+class Codes(NamedTuple):
+    of: Mapping[str, tuple[float, ...]] = {}  # by feature
+    findings: tuple[Finding, ...] = ()
+
+    def plus(self, other: "Codes") -> "Codes":
+        joined = {name: tuple(dict.fromkeys((*self.of.get(name, ()), *own))) for name, own in other.of.items()}
+        return Codes({**self.of, **joined}, (*self.findings, *other.findings))
+
+    def blanked(self, batch: Batch) -> Batch:
+        if not self.of or batch.is_sparse:
+            return batch
+        values = batch.values if batch.owns_values else batch.values.copy()
+        for column, name in enumerate(batch.feature_names):
+            if name in self.of:
+                values[np.isin(values[:, column], np.array(self.of[name], values.dtype)), column] = np.nan
+        return replace(batch.with_values(values), schema=replace(batch.schema, codes=self.of))
+
+
+def low_codes(values: Array, names: Sequence[str], exempt: Collection[str]) -> Codes:
+    """Such as -999. Each feature's three lowest values tell, so `values` need hold no more."""
+    lowest, codes, found = np.fmin.reduce(values, axis=0), np.array(LOW_CODES, values.dtype), {}
+    for column in np.flatnonzero(np.isin(lowest, codes)).tolist():
+        others = values[~np.isin(values[:, column], codes), column]
+        floor = max(values[np.isin(values[:, column], codes), column].max() / 10, _LOWEST_BESIDE_A_CODE)
+        if names[column] not in exempt and np.isfinite(others).any() and not (others < floor).any():
+            found[names[column]] = LOW_CODES[int(abs(codes - lowest[column]).argmin())]
+    if not found:
+        return Codes()
+    finding = Finding("cells_coded", about(list(found), code=next(iter(found.values()))), "problem")
+    return Codes(dict.fromkeys(found, LOW_CODES), (finding,))
+
+
+def rating_codes(values: Array, names: Sequence[str], exempt: Collection[str], extremes: Array | None = None) -> Codes:
+    """Such as 99 in a questionnaire. Where `values` are only a sample, `extremes` has each feature's highs and lows."""
+    first = values[:_FIRST_ROWS]
+    if len(values) < _FEWEST_ANSWERS or not _FEWEST_ITEMS <= len(names) <= _MOST_ITEMS:
+        return Codes()
+    is_rating = (abs(first) <= HIGHEST_RATING) & (first == np.rint(first))
+    items, counts = {}, 0
+    for column in np.flatnonzero(2 * is_rating.sum(axis=0) > np.isfinite(first).sum(axis=0)).tolist():
+        cells = values[:, column] if extremes is None else np.append(values[:, column], extremes[:, column])
+        levels = np.unique(cells[np.isfinite(cells)])
+        others = levels[~np.isin(levels, CODES_BEYOND_RATINGS)]
+        if (abs(others) > HIGHEST_RATING).any() or (others % 1).any():
+            counts += 1
+        elif len(others) > 1 and names[column] not in exempt:
+            items[names[column]] = set(levels.tolist())
+    codes = _codes_among(set().union(*items.values()))
+    coded = [name for name, levels in items.items() if not levels.isdisjoint(codes)]
+    # Among counts that are mostly small, one may be 99 by chance.
+    if len(items) < _FEWEST_ITEMS or len(coded) <= counts:
+        return Codes()
+    seen = sorted(set(codes).intersection(set().union(*items.values())))
+    params = about(coded, codes=[number_text(code) for code in seen])
+    return Codes(dict.fromkeys(items, codes), (Finding("cells_beyond_scale", params, "problem"),))
+
+
+def _codes_among(levels: set[float]) -> tuple[float, ...]:
+    """Given every level of every item."""
+    ratings = levels - {*CODES_BEYOND_RATINGS, *_HIGH_NEAR_CODES, *_LOW_NEAR_CODES}
+    if len(ratings) < 3:
+        return CODES_BEYOND_RATINGS
+    highest = 8 if 8 in levels and max(ratings) > _HIGH_NEAR_CODES[8] else max(ratings)
+    high = [code for code, nearest in _HIGH_NEAR_CODES.items() if highest <= nearest]
+    low = [code for code, nearest in _LOW_NEAR_CODES.items() if min(ratings) >= nearest]
+    return (*CODES_BEYOND_RATINGS, *high, *low)
+
+
+def named_codes(given: Sequence[NamedCode], features: Sequence[str]) -> Codes:
+    numbers = [(code, number) for code in given if (number := parse_number(code.text)) is not None]
+    own = {name: tuple(number for code, number in numbers if code.applies_to(name)) for name in features if numbers}
+    findings = [Finding("cells_named_missing", {"codes": [code.text for code in given]})] if given else []
+    return Codes({name: codes for name, codes in own.items() if codes}, tuple(findings))
+
+
+def blanked_table(table: Table, given: Sequence[NamedCode], *, but: Collection[str | None]) -> Table:
+    """With gaps in place of these codes, in labels and measurements alike."""
+    if not given or not isinstance(table.numbers, np.ndarray):
+        return table
+    numbers, texts = table.numbers.copy(), dict(table.texts)
+    integers, odd_cells = {name: cells.copy() for name, cells in table.integers.items()}, table.odd_cells
+    for code in given:
+        names = [name for name in table.names if code.applies_to(name) and name not in but]
+        written, number = clean_text(code.text), parse_number(code.text)
+        odd_cells = [cell for cell in odd_cells if not (cell.text == written and code.applies_to(cell.column))]
+        for name in names:
+            if name in texts:
+                texts[name] = text_array("" if cell == written else cell for cell in texts[name])
+            elif number is not None:
+                for cells in numbers[:, table.slots[name]], integers.get(name, np.empty(0)):
+                    cells[cells == cells.dtype.type(number)] = np.nan
+    return replace(table, numbers=numbers, texts=texts, integers=integers, odd_cells=odd_cells, owns_numbers=True)

@@ -1,0 +1,1 @@
+"""Small, named pieces of evidence that a numeric column is not a measurement."""

@@ -1,0 +1,75 @@
+"""Evidence that a few whole numbers are classes, whatever their column is called."""
+
+import numpy as np
+
+from eigenlens.data.infer import vocabulary as said
+from eigenlens.data.infer.evidence.column import WIDEST_IN_FULL, Columns, NumericColumn
+from eigenlens.data.infer.guess import Guess, clearly, possibly, probably
+
+_MOST, _NEARLY_ALL = 0.6, 0.8
+_FEW_CLASSES = 10
+_ROWS_A_SURE_CLASS = 10
+
+
+def sorted_classes(columns: Columns) -> dict[str, Guess]:
+    """Few levels in long runs. At the table's edge they are classes; elsewhere the table may be sorted by a count."""
+    in_blocks = [column for column in columns.judged if column.has_others and column.is_in_blocks]
+    if 3 * len(in_blocks) > len(columns.left):  # such as dummies, or a design
+        return {}
+    guesses = {}
+    for column in in_blocks:
+        if column.is_named(said.QUANTITY):
+            guesses[column.name] = possibly("blocks")
+        elif column.name in (columns.left[0], columns.left[-1]):
+            is_sure = column.has_no_name or column.counts_classes
+            guesses[column.name] = clearly("blocks") if is_sure else probably("blocks")
+        elif column.counts_classes and _share_unlike(columns, column) >= _NEARLY_ALL:
+            guesses[column.name] = probably("blocks")
+    return guesses
+
+
+def class_at_the_edge(columns: Columns) -> dict[str, Guess]:
+    """The last or first column has a few whole numbers, unlike the rest. A class or a target usually stands there."""
+    if len(columns.left) < 3:
+        return {}
+    table, (first, last) = columns.table, (columns[columns.left[0]], columns[columns.left[-1]])
+    if last.name == table.names[-1] and (guess := _as_a_class(columns, last, columns[columns.left[-2]])):
+        return {last.name: guess}
+    if guess := _as_a_class(columns, first, columns[columns.left[1]]):
+        # Under a name, a first column of few levels is as often an answer or a dummy.
+        return {first.name: guess if first.has_no_name else possibly(guess.reason)}
+    return {}
+
+
+def _as_a_class(columns: Columns, column: NumericColumn, neighbour: NumericColumn) -> Guess | None:
+    if not column.has_few_levels or column.is_named(said.QUANTITY) or _is_one_of_a_set(column, neighbour):
+        return None
+    unlike, levels = _share_unlike(columns, column), len(column.levels)
+    if column.has_no_name:
+        are_decimals = np.mean([not other.is_whole for other in columns.others(column)] or [False]) > _NEARLY_ALL
+        if are_decimals and column.counts_classes and _ROWS_A_SURE_CLASS * levels <= len(column.values):
+            return clearly("unnamed_code")
+        return probably("edge") if unlike >= _MOST or (levels == 2 and unlike > 0) else None
+    if len(columns.left) > WIDEST_IN_FULL and any(other.is_whole for other in columns.others(column)):
+        return None  # a rare gene or word
+    if levels == 2:
+        return probably("edge") if unlike >= 1 - _MOST else None
+    if column.counts_classes and levels <= _FEW_CLASSES and unlike >= _NEARLY_ALL:
+        return probably("edge")
+    return None
+
+
+def _is_one_of_a_set(column: NumericColumn, neighbour: NumericColumn) -> bool:
+    """Dummies and items come several together, under names with one stem, or on one scale of more than two levels."""
+    if not neighbour.has_few_levels:
+        return False
+    if len(column.levels) > 2 and np.array_equal(column.levels, neighbour.levels):
+        return True
+    return not column.has_no_name and said.stem(column.name) == said.stem(neighbour.name)
+
+
+def _share_unlike(columns: Columns, column: NumericColumn) -> float:
+    """The share of the other columns that hold decimals, or reach much further than this one."""
+    reach = np.ptp(column.levels)
+    others = columns.others(column)
+    return sum(not other.is_whole or np.ptp(other.levels) > 2 * reach + 1 for other in others) / max(len(others), 1)

@@ -1,0 +1,66 @@
+"""Evidence that a column adds up others, which the fit would then count twice."""
+
+import numpy as np
+
+from eigenlens.arrays import Array
+from eigenlens.data.infer import vocabulary as said
+from eigenlens.data.infer.evidence.column import WIDEST_IN_FULL, Columns
+from eigenlens.data.infer.guess import Guess, clearly
+
+FEWEST_ROWS, FEWEST_PARTS = 4, 3
+_MOST_OF_THE_COLUMNS = 0.6
+_CHECKED_ROWS = 60
+_ROUNDING = 0.02  # what is left of a total, over the spread of its parts but for the largest
+
+
+def sums_of_others(columns: Columns) -> dict[str, Guess]:
+    """A column, of any name, that is the sum or the mean of most of the others: of all, or of a run beside it."""
+    names = columns.left
+    if len(names) <= FEWEST_PARTS:
+        return {}
+    cells = columns.cells(names, most_rows=_CHECKED_ROWS)
+    cells = np.nan_to_num(cells) / max(np.nanmax(abs(cells), initial=0), np.finfo(float).tiny)
+    if len(cells) < FEWEST_ROWS:
+        return {}
+    running = np.column_stack([np.zeros(len(cells)), cells.cumsum(axis=1)])
+    fewest = max(FEWEST_PARTS, int(_MOST_OF_THE_COLUMNS * (len(names) - 1)))
+    places = range(len(names)) if len(names) <= WIDEST_IN_FULL else (0, len(names) - 1)
+    return {names[at]: clearly("total") for at in places if _adds_up(cells, running, at, fewest)}
+
+
+def named_totals(columns: Columns) -> dict[str, Guess]:
+    """Columns such as Total or Points that follow from the others, with any weights."""
+    if len(columns.left) > WIDEST_IN_FULL / 2:
+        return {}
+    totals = [column for column in columns.judged if column.is_named(said.TOTAL)]
+    parts = columns.cells(name for name in columns.left if columns[name] not in totals) if totals else np.empty(0)
+    return {total.name: clearly("total") for total in totals if _follows_from(total.cells, parts)}
+
+
+def _adds_up(cells: Array, running: Array, at: int, fewest: int) -> bool:
+    total, p = cells[:, [at]], cells.shape[1]
+    starts, stops = np.arange(0, at - fewest + 1), np.arange(at + 1 + fewest, p + 1)
+    sums = np.column_stack(
+        [running[:, [at]] - running[:, starts], running[:, stops] - running[:, [at + 1]], running[:, -1:] - total]
+    )
+    counts = np.concatenate([at - starts, stops - at - 1, [p - 1]])
+    for scaled in total, total * counts:
+        left = abs(sums - scaled).mean(axis=0)
+        best = int(left.argmin())
+        # Two copies of a large column would otherwise pass for a total and its parts.
+        if left[best] < _ROUNDING * sums[:, best].std():
+            parts = np.delete(cells, at, axis=1)
+            return bool(left[best] < 5 * _ROUNDING * (sums[:, [best]] - parts).std(axis=0).min())
+    return False
+
+
+def _follows_from(total: Array, parts: Array) -> bool:
+    """Whether the other columns explain 99% of a column's variance, with rows to spare."""
+    known = np.isfinite(total) & ~np.isnan(parts).any(axis=1)
+    if parts.shape[1] < 2 or known.sum() < parts.shape[1] + 4:
+        return False
+    both = np.column_stack([parts, total])[known]
+    both /= np.maximum(np.abs(both).max(axis=0), np.finfo(float).tiny)
+    both -= both.mean(axis=0)
+    residual = both[:, -1] - both[:, :-1] @ np.linalg.lstsq(both[:, :-1], both[:, -1])[0]
+    return bool(residual @ residual < 0.01 * (both[:, -1] @ both[:, -1]))
