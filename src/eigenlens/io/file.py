@@ -1,6 +1,5 @@
 """The bytes of a file or a pipe: unpacked, counted and hashed as they pass, and watched for changes."""
 
-import gzip
 import hashlib
 import io
 import sys
@@ -8,9 +7,10 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from eigenlens.errors import InputError
+from eigenlens.io.compression import compression_of
 from eigenlens.io.limits import check_expansion, check_memory
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int | None], None]
 
 STANDARD_INPUT = "-"
-HEAD_BYTES = 1024
-_GZIP_MAGIC = b"\x1f\x8b"
+HEAD_BYTES = 2**13
+_SAMPLED_PLACES, _SAMPLED_BYTES = 8, 2**12
 
 
 class _Counted(io.RawIOBase):
@@ -47,12 +47,13 @@ class ByteStream:
     def __init__(self, file: io.BufferedIOBase, source: str, size: int | None, progress: Progress | None) -> None:
         self.source, self.progress, self.is_finished = source, progress, False
         self._counted = _Counted(file, size, progress)
-        self._file: io.BufferedReader | gzip.GzipFile = io.BufferedReader(self._counted)
+        self._file: io.BufferedReader = io.BufferedReader(self._counted, HEAD_BYTES)
         self._unpacked = 0
-        self.is_packed = self._file.peek(2).startswith(_GZIP_MAGIC)
-        if self.is_packed:
-            self._file = gzip.GzipFile(fileobj=self._file)
+        self._compression = compression_of(self._file.peek(HEAD_BYTES))
+        self.is_packed = self._compression is not None
         with self._unpacking():
+            if self._compression:
+                self._file = io.BufferedReader(cast(io.RawIOBase, self._compression.unpacked(self._file)), HEAD_BYTES)
             self.head = self._file.peek(HEAD_BYTES)[:HEAD_BYTES]
 
     @property
@@ -90,9 +91,14 @@ class ByteStream:
     def _unpacking(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            state = "cut short" if isinstance(error, EOFError) else "damaged"
-            raise InputError(f"{self.source} is a gzip file that is {state}. Copy or download it again.") from error
+        except Exception as error:
+            # Each library has its own errors. Those of the system, unlike theirs, carry a number.
+            if not self._compression or isinstance(error, InputError | ImportError) or getattr(error, "errno", None):
+                raise
+            state = "cut short" if isinstance(error, EOFError) or "Truncated" in str(error) else "damaged"
+            raise InputError(
+                f"{self.source} is {self._compression.kind} that is {state}. Copy or download it again."
+            ) from error
 
 
 @contextmanager
@@ -131,17 +137,23 @@ def damage_reported(source: str, kind: str) -> Iterator[None]:
 class File:
     """Made from an open stream. A pipe is read from that stream, once; a file on disk is opened anew each time.
 
-    `source` is its name in messages, and `head` its first bytes, after any gzip is undone.
+    `source` is its name in messages, and `head` its first bytes, after any compression is undone.
     """
 
     def __init__(self, path: Path, stream: ByteStream) -> None:
         self.path, self.is_standard_input = path.absolute(), str(path) == STANDARD_INPUT
         self.source, self.head, self.is_packed = stream.source, stream.head, stream.is_packed
-        self._progress = stream.progress
+        self.progress = stream.progress
         self._pipe = stream if self.is_standard_input or not path.is_file() else None
         self._copy: bytes | None = None
         self._sha256: str | None = None
-        self._version = self._present_version()
+        self._version = _version_of(self.path)
+        self._sampled = None if self.is_pipe else _sampled_checksum(self.path)
+
+    @property
+    def own_path(self) -> Path | None:
+        """None where no path leads to these very bytes."""
+        return None if self.is_standard_input else self.path
 
     @property
     def is_pipe(self) -> bool:
@@ -159,7 +171,7 @@ class File:
     @contextmanager
     def stream(self) -> Iterator[ByteStream]:
         """The unpacked bytes from first to last, of which only those being read are in memory."""
-        opened = nullcontext(self._pipe) if self._pipe else open_bytes(self.path, self._progress, self.source)
+        opened = nullcontext(self._pipe) if self._pipe else open_bytes(self.path, self.progress, self.source)
         with opened as stream:
             yield stream
             if stream.is_finished:
@@ -188,15 +200,44 @@ class File:
         return self._sha256
 
     def require_unchanged(self) -> None:
-        if self._present_version() != self._version:
+        if self._has_changed():
             raise InputError(
                 f"{self.source} has changed since it was opened, so its passes would not agree. "
                 "Wait until it has been written completely, then scan it again."
             )
 
-    def _present_version(self) -> tuple[int, ...] | None:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    def _has_changed(self) -> bool:
+        version = _version_of(self.path)
+        if version == self._version:
+            return False
+        if version is None or self._version is None or version.written != self._version.written:
+            return True
+        # Either its permissions, owner or links changed, or it was rewritten and given its old date, as by cp -p.
+        return _sampled_checksum(self.path) not in (self._sampled, None)
+
+
+class _Version(NamedTuple):
+    written: tuple[int, int, int]  # its size, date and inode
+    status_changed: int
+
+
+def _version_of(path: Path) -> _Version | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return _Version((status.st_size, status.st_mtime_ns, status.st_ino), status.st_ctime_ns)
+
+
+def _sampled_checksum(path: Path) -> int | None:
+    """Of a few stretches from its start to its end. None if it cannot be read, which the next read will report."""
+    checksum = 0
+    try:
+        with path.open("rb", buffering=0) as file:
+            last_start = max(file.seek(0, io.SEEK_END) - _SAMPLED_BYTES, 0)
+            for place in range(_SAMPLED_PLACES):
+                file.seek(last_start * place // (_SAMPLED_PLACES - 1))
+                checksum = zlib.crc32(file.read(_SAMPLED_BYTES), checksum)
+    except OSError:
+        return None
+    return checksum
