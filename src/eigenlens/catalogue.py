@@ -4,10 +4,20 @@
 FORMATS = {
     "parquet": "eigenlens.io.formats.parquet.reader:ParquetReader",
     "npy": "eigenlens.io.formats.npy:NpyReader",
+    "zip": "eigenlens.io.formats.zip:ZipReader",
     "npz": "eigenlens.io.formats.npz:NpzReader",
     "excel": "eigenlens.io.formats.excel.reader:ExcelReader",
     "h5ad": "eigenlens.io.formats.h5ad:H5adReader",
     "matrix market": "eigenlens.io.formats.matrix_market:MatrixMarketReader",
+    "feather": "eigenlens.io.formats.feather:FeatherReader",
+    "spss": "eigenlens.io.formats.labelled.readers:SpssReader",
+    "stata": "eigenlens.io.formats.labelled.readers:StataReader",
+    "sas": "eigenlens.io.formats.labelled.readers:SasReader",
+    "sas transport": "eigenlens.io.formats.labelled.readers:SasTransportReader",
+    "arff": "eigenlens.io.formats.arff.reader:ArffReader",
+    "json": "eigenlens.io.formats.json.reader:JsonReader",
+    "excel xml": "eigenlens.io.formats.markup.excel_xml:ExcelXmlReader",
+    "html": "eigenlens.io.formats.markup.html:HtmlReader",
     "text": "eigenlens.io.formats.text.reader:TextReader",
 }
 

@@ -3,16 +3,20 @@
 import gzip
 import hashlib
 import io
+import json
 import pickle
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 import scipy.io
+from format_samples import as_arff, as_excel_xml, as_html, as_sas7bdat, labelled_file
 from scipy import sparse
 
 from eigenlens import PCA, InputError, analyze, catalogue, compress, project, scan
@@ -30,6 +34,7 @@ NAMES = list("abcde")
 IDS = [f"s{row}" for row in range(len(VALUES))]
 SITES = ["north", "south", "east"] * 50
 COLUMNS = {"id": IDS, "site": SITES, **dict(zip(NAMES, VALUES.T.tolist(), strict=True))}
+ROWS = [list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]
 TOO_LITTLE = "1KB"
 
 
@@ -53,7 +58,7 @@ def write_fvecs(file):
 
 def write_excel(file):
     book = pytest.importorskip("openpyxl").Workbook()
-    for row in [list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]:
+    for row in ROWS:
         book.active.append(row)
     book.save(file)
 
@@ -64,6 +69,11 @@ def write_h5ad(file):
     cells.write_h5ad(file.name)
 
 
+def write_zip(file):
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive, archive.open("table.csv", "w") as member:
+        pa.csv.write_csv(pa.table(COLUMNS), member)
+
+
 WRITERS = {
     "parquet": lambda file: pa.parquet.write_table(pa.table(COLUMNS), file, row_group_size=40),
     "npy": lambda file: np.save(file, VALUES),
@@ -72,9 +82,20 @@ WRITERS = {
     "h5ad": write_h5ad,
     "matrix market": lambda file: scipy.io.mmwrite(file, sparse.coo_array(VALUES)),
     "text": lambda file: pa.csv.write_csv(pa.table(COLUMNS), file),
+    "zip": write_zip,
+    "feather": lambda file: pa.feather.write_feather(pa.table(COLUMNS), file, chunksize=40),
+    "spss": lambda file: file.write(labelled_file("sav", COLUMNS)),
+    "stata": lambda file: file.write(labelled_file("dta", COLUMNS)),
+    "sas": lambda file: file.write(as_sas7bdat(COLUMNS)),
+    "sas transport": lambda file: file.write(labelled_file("xport", COLUMNS)),
+    "arff": lambda file: file.write(as_arff(ROWS).encode()),
+    "json": lambda file: file.write(json.dumps([dict(zip(COLUMNS, row, strict=True)) for row in ROWS[1:]]).encode()),
+    "excel xml": lambda file: file.write(as_excel_xml(data=ROWS).encode()),
+    "html": lambda file: file.write(as_html(ROWS).encode()),
     "new": write_fvecs,
 }
-ONLY_WHOLE = {"npz", "excel", "matrix market"}
+ONLY_WHOLE = {"npz", "excel", "matrix market", "feather", "spss", "stata", "sas", "sas transport", "arff", "json"}
+ONLY_WHOLE |= {"excel xml", "html"}
 EVERY_FORMAT = [*catalogue.FORMATS, "new"]
 STREAMED = [name for name in EVERY_FORMAT if name not in ONLY_WHOLE]
 
@@ -185,7 +206,7 @@ def test_what_cannot_stream_is_held_or_refused(path):
 def test_a_file_cut_short_is_refused_in_the_same_words(name, path):
     whole = path.read_bytes()
     # Text cut at the end of a line is a whole table.
-    path.write_bytes(whole[: whole.rindex(b',"north') if name == "text" else 2 * len(whole) // 3 + 1])
+    path.write_bytes(whole[: whole.rindex(b"north") - 2 if name in ("text", "arff") else 2 * len(whole) // 3 + 1])
     held, streamed, scanned = refusals(path)
     assert held.startswith(str(path)) and "again" in held
     assert streamed == held
@@ -201,10 +222,8 @@ def test_a_file_cut_short_is_refused_in_the_same_words(name, path):
         (lambda file: pa.parquet.write_table(pa.table(COLUMNS)[:0], file), "has no rows"),
         (lambda file: np.save(file, VALUES.astype(object)), "pickled"),
         (lambda file: np.save(file, VALUES[:, 0]), "has shape (150,)"),
-        (lambda file: file.write(b'[{"a": 1, "b": 2},\n' + b'{"a": 3, "b": 5},\n' * 99), "is JSON"),
-        (lambda file: file.write(gzip.compress(b'{"a": 1, "b": 2}\n' * 99)), "is JSON"),
+        (lambda file: file.write(gzip.compress(b"RDX3\nX\n" + bytes(99))), "is R data"),
         (lambda file: file.write(b"%PDF-1.7\n" + b"1 0 obj\n" * 999), "is a PDF"),
-        (lambda file: file.write(b"<!DOCTYPE html>\n" + b"<td>1,2</td>\n" * 99), "is a web page"),
         (lambda file: file.write(bytes(range(32)) * 99), "is a binary file"),
         (lambda file: pytest.importorskip("h5py").File(file.name, "w").close(), "not AnnData"),
     ],
@@ -235,4 +254,5 @@ def test_a_new_sparse_format_stays_sparse(tmp_path, monkeypatch):
 def test_reading_text_imports_no_other_formats_library(path):
     code = "import sys; from eigenlens.io.reading import read_table; read_table(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
-    assert not {"pyarrow", "scipy.io", "pandas", "h5py", "anndata", "python_calamine"}.intersection(modules)
+    libraries = {"pyarrow", "scipy.io", "pandas", "h5py", "anndata", "python_calamine", "pyreadstat"}
+    assert not libraries.intersection(modules)

@@ -9,6 +9,8 @@ MAX_COLUMNS = 2_000_000
 MAX_LINE_BYTES = 128 * 2**20
 MAX_WORKBOOK_CELLS = 50_000_000
 MAX_WORKBOOK_BYTES = 4 * 2**30
+MAX_JSON_BYTES = 2 * 2**30
+MAX_MARKUP_BYTES = 2**30
 # Tables of mostly zeros shrink up to about 200 times; the deflate format itself stops at 1,032.
 MAX_EXPANSION = 500
 ALWAYS_UNPACKED = 16 * 2**20
@@ -28,6 +30,13 @@ def check_memory(size: int, source: str) -> None:
         raise InputError(
             f"{source} needs at least {size / 2**30:,.1f} GiB of memory, and the limit is half of this machine's, "
             f"{memory_budget() / 2**30:,.1f} GiB. Use fewer rows or columns, or read it in blocks with eigenlens.scan."
+        )
+
+
+def check_size(size: int, limit: int, source: str, kind: str) -> None:
+    if size > limit:
+        raise InputError(
+            f"{source} is larger than {limit / 2**30:g} GiB, the limit for {kind}. Save it as CSV or Parquet."
         )
 
 

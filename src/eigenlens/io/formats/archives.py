@@ -1,4 +1,4 @@
-"""What workbooks and .npz files share: both are zip archives."""
+"""What workbooks and .npz files share with other zip archives."""
 
 from eigenlens.errors import InputError
 
@@ -15,4 +15,6 @@ def first_member(head: bytes) -> bytes:
 
 
 def not_a_table(source: str) -> InputError:
-    return InputError(f"{source} is a zip archive, not a table. Unpack it, and name the file to read.")
+    return InputError(
+        f"{source} is a zip archive, but neither a workbook nor an .npz file. Unpack it, or save its table as CSV."
+    )

@@ -100,7 +100,7 @@ class H5adReader(Reader):
 
     @contextmanager
     def _stored_matrix(self) -> Iterator[Dataset | Group]:
-        import_extra("anndata", "h5ad", "Reading an .h5ad file")
+        import_extra("anndata", "h5ad", f"{self.source} is HDF5, of which only .h5ad is read. Reading an .h5ad file")
         with _open_store(self.file) as store:
             if "obs" not in store or "var" not in store:
                 raise InputError(

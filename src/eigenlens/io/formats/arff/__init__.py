@@ -1,0 +1,1 @@
+"""Weka's ARFF: a list of attributes, then dense or sparse rows."""

@@ -1,0 +1,1 @@
+"""Tables in HTML and in XML, which many systems export under the name .xls."""
