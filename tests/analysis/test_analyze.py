@@ -281,7 +281,8 @@ def test_outliers_are_explained_in_the_units_of_the_file(options, times):
 def test_age_does_not_swamp_a_long_questionnaire():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.integers(1, 6, (80, 25))).add_prefix("Q").assign(age=rng.integers(18, 60, 80))
-    assert analyze(frame).summary.data.scale == "unit"
+    assert analyze(frame).summary.data.labels == ("age",)
+    assert analyze(frame, measure="age").summary.data.scale == "unit"
     assert analyze(frame.drop(columns="age")).summary.data.scale == "none"
 
 

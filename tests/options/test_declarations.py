@@ -115,7 +115,7 @@ def test_the_repeated_command_gives_the_same_options(keywords, monkeypatch):
 
 def test_the_other_spellings_of_flags(monkeypatch):
     arguments = ["t.csv", "--n-components", "90%", "--log=false", "--header", "none", "--id", "none"]
-    assert parsed(arguments, monkeypatch).chosen() == {"k": 0.9, "log": False, "id": "none"}
+    assert parsed(arguments, monkeypatch).chosen() == {"k": 0.9, "log": False, "id": ("none",)}
 
 
 def test_a_table_in_memory_is_repeated_in_python():

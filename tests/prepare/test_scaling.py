@@ -65,3 +65,17 @@ def test_the_choice_does_not_depend_on_a_common_unit_or_on_gaps(exponent, case):
     values = noise(40, 4) * [1, 1, 1, case[0]] * 10.0**exponent
     values[::5, 1] = np.nan
     assert chosen(values) == case[1]
+
+
+def test_one_unit_in_chinese_and_codes_that_end_like_units():
+    assert chosen(noise(50, 3) * [1, 40, 900], ["工业（亿元）", "农业(亿元)", "服务业/亿元"]) == "none"
+    assert chosen(noise(50, 2), ["产值（亿元）", "人口（万人）"]) == "unit"
+    assert chosen(noise(50, 5), ["Ab_ha", "Ko_pa", "Mu_ve", "Te_ro", "Su_li"]) == "none"
+
+
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_abundances_are_not_scaled_but_dummies_beside_amounts_are(decimals):
+    random = np.random.default_rng(0)
+    covers = (random.random((40, 15)) * np.geomspace(90, 2, 15) * (random.random((40, 15)) < 0.5)).round(decimals)
+    assert chosen(covers) == "none"
+    assert chosen(np.column_stack([covers > 0, random.integers(1000, 9000, 40)])) == "unit"

@@ -18,6 +18,7 @@ from eigenlens.io.table import LISTED_NAMES, about
 Portion = TypeVar("Portion")
 
 _SUGGESTED_IDS = 10_000
+_COMPARED_COLUMNS = 8
 
 
 class LeftOut:
@@ -131,6 +132,14 @@ class Gaps:
     @property
     def count(self) -> int:
         return int(self.per_feature.sum())
+
+
+def towering_rows(values: Array) -> Array:
+    """Those that hold over a third of the sum in several columns, as a total does."""
+    cells = abs(values[:, :: values.shape[1] // _COMPARED_COLUMNS + 1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_large = cells > np.nansum(cells, axis=0) / 3
+    return np.flatnonzero(4 * np.count_nonzero(is_large, axis=1) >= max(cells.shape[1], 5))
 
 
 def first_with_values(rows: Rows, features: Array) -> Array:

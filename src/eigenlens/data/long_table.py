@@ -57,7 +57,7 @@ def find_pivot(table: Table, options: Reading, n_rows: int) -> Pivot | None:
 
 def _may_be_long(table: Table) -> bool:
     """At most one column has decimals, unless one is called Value. This spares other tables the full question."""
-    with_decimals = int((table.numbers[:200] % 1 > 0).any(axis=0).sum())
+    with_decimals = int((np.floor(table.numbers[:200]) < table.numbers[:200]).any(axis=0).sum())
     return len(table.names) >= 3 and (with_decimals <= 1 or any(said.is_named(n, said.VALUE) for n in table.slots))
 
 

@@ -7,13 +7,12 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import RowNumbers
-from eigenlens.data.census import LeftOut
+from eigenlens.data.census import LeftOut, towering_rows
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.keys import KEY_SEPARATOR
 from eigenlens.data.rows import Rows, is_in_hand
 
 MOST_ROWS = 200_000  # among more, one total is found as an outlier
-MOST_STREAMED_CELLS = 20_000_000  # beyond them, a pass for this would be felt
 MOST_ROWS_WITH_SUBTOTALS, MOST_NAMED_ROWS = 2_000, 20_000
 _COMPARED_COLUMNS, _CANDIDATES = 24, 40
 _FEWEST_PARTS = 3
@@ -23,10 +22,12 @@ _ROUNDED, _ROUGH = 0.002, 0.12  # by which a total may miss the sum. Provinces' 
 def total_rows(rows: Rows) -> list[LeftOut]:
     """Those that surely are totals, and those that probably are."""
     sample, width = rows.sample, len(rows.sample.feature_names)
-    is_affordable = is_in_hand(rows) or rows.count * width <= MOST_STREAMED_CELLS
-    if sample.schema.is_matrix or not (is_affordable and _FEWEST_PARTS < rows.count <= MOST_ROWS):
+    if sample.schema.is_matrix or not _FEWEST_PARTS < rows.count <= MOST_ROWS:
         return []
     columns = np.arange(0, width, width // _COMPARED_COLUMNS + 1)
+    # The sample of a stream has any row that towers over the others, so without one no pass is needed.
+    if not (is_in_hand(rows) or len(towering_rows(sample.values)) or _named_as_summaries(sample.sample_ids).any()):
+        return []
     batches = [sample] if is_in_hand(rows) else rows.batches()
     parts = [(batch.places, batch.sample_ids, batch.values[:, columns]) for batch in batches]
     places, cells = np.concatenate([part[0] for part in parts]), np.concatenate([part[2] for part in parts])

@@ -144,7 +144,7 @@ def codes_run_along_the_top(clues: Clues) -> Orientation | None:
     if not clues.ids or len(columns) < _FEWEST_CODED_SAMPLES or table.n_rows < 4:
         return None
     top = table.numbers[0, table.index_of(columns)]
-    is_coded = not (top % 1 != 0).any() and 2 <= len(np.unique(top)) <= min(len(columns) / 4, _HIGHEST_RATING)
+    is_coded = np.array_equal(top, np.rint(top)) and 2 <= len(np.unique(top)) <= min(len(columns) / 4, _HIGHEST_RATING)
     are_decimals = len(clues.cells) and ((clues.cells % 1 > 0).mean(axis=1) > 0.5).mean() > 0.6
     if is_words(table, 0) or (is_coded and are_decimals):
         return _in_columns("orientation_group_row", name=table.texts_of(clues.id_name)[0])

@@ -119,7 +119,7 @@ def _spelt_out(table: Table, text: str, option: str) -> list[str]:
     """A range of rows or of columns, or else the text itself."""
     for first, last in range_ends(text):
         for names in _row_names(table):
-            if first in names and last in names and not _is_column(table, first):
+            if first in names and last in names and _is_row(table, first) and not _is_column(table, first):
                 return between(names, first, last)
     return table.find_range(text, option) or [text]
 

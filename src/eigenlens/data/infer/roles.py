@@ -101,7 +101,8 @@ def _add_key(roles: Roles, table: Table, guesses: dict[str, Guess], n_rows: int)
 
 
 def _has_levels(table: Table, name: str) -> bool:
-    return not (table.numbers[:SAMPLED_ROWS, table.slots[name]] % 1 > 0).any()
+    cells = table.numbers[:SAMPLED_ROWS, table.slots[name]]
+    return not (np.floor(cells) < cells).any()
 
 
 def _labels_and_prose(table: Table, names: list[str]) -> tuple[list[str], list[str]]:

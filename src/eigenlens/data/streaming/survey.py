@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.cells import LARGEST
-from eigenlens.data.census import Keeper
+from eigenlens.data.census import Keeper, towering_rows
 from eigenlens.data.codes import LOW_CODES
 from eigenlens.data.streaming.files import Files
 from eigenlens.findings import Finding
@@ -87,7 +87,7 @@ class Survey:
         return partial(_retyped, self._files, spellings | find_spellings(self.sample.table), blanked)
 
     def _telling_rows(self, table: Table) -> list[int]:
-        """Those with a column's first value, or with one too large to analyse. The columns' extremes are noted."""
+        """Those with a column's first value or one too large to analyse, and totals. The extremes are noted."""
         values = table.numbers
         if not isinstance(values, np.ndarray):
             largest = abs(values.data).max(initial=0)
@@ -100,6 +100,7 @@ class Survey:
         if not table.is_matrix:
             highest = np.fmax.reduce(values) if np.isnan(highest).any() else highest
             self.extremes = with_extremes(self.extremes, values, lowest, highest)
+            rows += towering_rows(values).tolist() if len(values) > FIRST_ROWS else []
         if not (sizes <= LARGEST).all():
             rows += np.flatnonzero(((abs(values) > LARGEST) & np.isfinite(values)).any(axis=1)).tolist()
         if (is_new := self._is_unseen & ~np.isnan(lowest)).any():

@@ -80,7 +80,8 @@ def even_steps(columns: Columns) -> dict[str, Guess]:
         return {}
     steps = np.diff(first.values)
     is_even = (abs(steps - np.median(steps)) <= 0.02 * np.median(steps)).mean() > 0.9
-    return {first.name: probably("order")} if is_even else {}
+    guess = possibly("order") if first.is_named(said.QUANTITY) else probably("order")
+    return {first.name: guess} if is_even else {}
 
 
 def among_the_labels(columns: Columns) -> dict[str, Guess]:
@@ -120,7 +121,9 @@ def joint_codes(codes: list[Array]) -> Array:
 def are_crossed(codes: list[Array], n_rows: int) -> bool:
     """Whether no two rows share all their levels, though nearly all combinations occur in the table's `n_rows`."""
     sizes = [int(each.max()) + 1 for each in codes]
-    if min(sizes) < 2 or not len(codes[0]) <= np.prod(sizes, dtype=float) <= MOST_CELLS_A_ROW * n_rows:
+    if min(sizes) < 2 or 2 * max(sizes) > len(codes[0]):  # a level that does not repeat meets no other twice
+        return False
+    if not len(codes[0]) <= np.prod(sizes, dtype=float) <= MOST_CELLS_A_ROW * n_rows:
         return False
     return joint_codes(codes).max() + 1 == len(codes[0])
 

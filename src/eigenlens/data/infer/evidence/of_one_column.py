@@ -13,6 +13,7 @@ from eigenlens.data.infer.guess import Guess, clearly, possibly, probably
 from eigenlens.io.table import Table
 
 _MOST_CLASSES_BY_A_LONG_NAME = 12
+_MOST_LETTERED_COLUMNS = 5
 
 
 def declared_category(column: NumericColumn) -> Guess | None:
@@ -105,7 +106,10 @@ def named_outcome(column: NumericColumn) -> Guess | None:
 def named_response(column: NumericColumn) -> Guess | None:
     """A name such as Target over any numbers."""
     is_paired = column.words == "y" and not {"x", "X"}.isdisjoint(column.table.slots)
-    return probably("outcome") if column.has_others and column.is_named(said.RESPONSE) and not is_paired else None
+    if is_paired or not (column.has_others and column.is_named(said.RESPONSE)):
+        return None
+    is_one_of_few = column.words == "y" and len(column.table.slots) <= _MOST_LETTERED_COLUMNS
+    return possibly("outcome") if is_one_of_few else probably("outcome")
 
 
 def named_weight(column: NumericColumn) -> Guess | None:

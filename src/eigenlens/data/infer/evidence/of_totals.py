@@ -10,7 +10,7 @@ from eigenlens.data.infer.guess import Guess, clearly
 FEWEST_ROWS, FEWEST_PARTS = 4, 3
 _MOST_OF_THE_COLUMNS = 0.6
 _CHECKED_ROWS = 60
-_ROUNDING = 0.02  # what is left of a total, over the spread of its parts but for the largest
+_ROUNDING, _MOST_ROWS = 0.03, 0.9  # by so much of itself, a total may miss the sum in so many of the rows
 
 
 def sums_of_others(columns: Columns) -> dict[str, Guess]:
@@ -45,12 +45,14 @@ def _adds_up(cells: Array, running: Array, at: int, fewest: int) -> bool:
     )
     counts = np.concatenate([at - starts, stops - at - 1, [p - 1]])
     for scaled in total, total * counts:
-        left = abs(sums - scaled).mean(axis=0)
-        best = int(left.argmin())
-        # Two copies of a large column would otherwise pass for a total and its parts.
-        if left[best] < _ROUNDING * sums[:, best].std():
-            parts = np.delete(cells, at, axis=1)
-            return bool(left[best] < 5 * _ROUNDING * (sums[:, [best]] - parts).std(axis=0).min())
+        left = abs(sums - scaled)
+        best = int(np.minimum(left / (abs(scaled) + 1e-300), 1).sum(axis=0).argmin())
+        if (left[:, best] <= _ROUNDING * abs(sums[:, best])).mean() < _MOST_ROWS:
+            continue
+        # Alike columns are near their mean too, and two copies of a large column would pass for a total and its parts.
+        without_one = sums[:, [best]] - np.delete(cells, at, axis=1)
+        spreads = np.median(abs(without_one - np.median(without_one, axis=0)), axis=0)
+        return bool(np.median(left[:, best]) < 3 * _ROUNDING * spreads.min())
     return False
 
 
