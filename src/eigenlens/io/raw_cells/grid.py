@@ -17,10 +17,22 @@ _UNIT = re.compile(
     r"|in|ft|lbs?|ha|t|a\.?u\.?|ntu|psu|usd|eur|counts?|units?|厘米|毫米|米|千?克|公斤|岁|秒|元",
     re.IGNORECASE,
 )
-_UNITS_NAME = re.compile(r"[(\[]?(units?|einheit|单位)[)\]]?", re.IGNORECASE)
+# Unlike M, day or A/G, these never name groups of samples.
+_SURE_UNIT = re.compile(
+    r"[(\[（]?(pp[mbt]|(wt\.? ?|vol\.? ?)?[%‰]|°[CF]?|℃|[kmnuµμp]?(g|mol|eq|S)/\w+|[kcmnµμ][mgl][23²³]?"
+    r"|[百千万亿]*(元|美元|人|吨|公顷|千瓦时)(/\w+)?)[)\]）]?"
+)
+_UNITS_NAME = re.compile(r"[(\[（]?(units?|einheit|(计量)?单位)[)\]）]?[:：]?", re.IGNORECASE)
+_DIRECTION = re.compile(
+    r"[(（]?[-+−–＋－±↑↓][)）]?|(正|负|逆|反|适度|适中|中性)向?(指标|型)?|(效益|成本|极大|极小|中间|区间)型(指标)?"
+    r"|pos(itive)?|neg(ative)?|benefit|cost|max|min",
+    re.IGNORECASE,
+)
 # A row that fills this share of the columns in use is part of the table, and no title.
 _WIDE_SHARE = 0.6
 _PROBED_COLUMNS = 30
+# Fewer words in place of numbers are more likely a sample's remarks than a row that describes the columns.
+_FEWEST_DESCRIBED = 3
 
 
 class Row(NamedTuple):
@@ -69,7 +81,7 @@ class CellGrid:
         # The probed columns that are filled in a quarter of the rows.
         self.n_active = sum(4 * (len(body) - column.count(EMPTY)) >= len(body) for column in zip(*body, strict=True))
         self.numeric = _numeric_places(body)
-        self.first_data = next((at for at, row in enumerate(rows) if self._is_full_data(row)), len(rows))
+        self.first_data = next((at for at, row in enumerate(rows) if self.is_full_data(row)), len(rows))
 
     def kinds(self, row: Row) -> str:
         """The kind of its cell in each probed column."""
@@ -93,8 +105,21 @@ class CellGrid:
     def is_wide(self, row: Row) -> bool:
         # R leaves the cell above its row names empty.
         return self.n_filled(row) >= max(min(2, self.n_active), _WIDE_SHARE * self.n_active) or (
-            self.n_active == 2 and self.kinds_among_numbers(row) == TEXT and self.kinds(row)[0] == EMPTY
+            self.n_active == 2 and self.kinds(row)[0] == EMPTY and self._names_the_other_column(row)
         )
+
+    def name_of(self, row: Row) -> str:
+        """Its first word outside the columns of numbers, or else its first cell if that is a word."""
+        numeric = set(self.numeric)
+        places = (place for place, kind in enumerate(self.kinds(row)) if kind == TEXT)
+        place = next((place for place in places if not place or place not in numeric), None)
+        return "" if place is None else clean_text(row.cells[self._probed[place]])
+
+    def is_like_later_rows(self, row: Row) -> bool:
+        """Whether one of its words comes again further down its column, as a group does and a name does not."""
+        later = [other for other in self.rows if other.line > row.line and other.cells != row.cells]
+        words = {(column, cell) for column, cell in enumerate(row.cells[:_PROBED_COLUMNS]) if cell.strip()}
+        return any(not words.isdisjoint(enumerate(other.cells[:_PROBED_COLUMNS])) for other in later)
 
     def is_words(self, row: Row) -> bool:
         kinds = self.kinds_among_numbers(row)
@@ -107,10 +132,10 @@ class CellGrid:
         if not cells or NUMBER in kinds:
             return False
         has_other_text = self.kinds(row).count(TEXT) > kinds.count(TEXT)
-        if has_other_text and not _UNITS_NAME.fullmatch(row.cells[0].strip()):
-            return False
+        if has_other_text:
+            return self._is_surely_units(row)
         # With an id column, a row that leaves it empty is no sample.
-        if self.n_active > len(self.numeric) and not has_other_text and EMPTY in self.kinds(row):
+        if self.n_active > len(self.numeric) and EMPTY in self.kinds(row):
             return True
         return _are_mostly_units(cells) or set(cells) == {"-"}
 
@@ -118,10 +143,33 @@ class CellGrid:
         cells = self.cells_among_numbers(row)
         if len(cells) < 2 or not self.is_words(row):
             return False
-        are_levels = 1 < len(set(cells)) <= len(cells) / 2 and not _are_mostly_units(cells)
-        return are_levels or GROUP_NAME.fullmatch(row.cells[0].strip()) is not None
+        if GROUP_NAME.fullmatch(row.cells[0].strip()):
+            return True
+        if self._is_directions(row):
+            return not _UNITS_NAME.fullmatch(self.name_of(row)) and set(cells) != {"min"}
+        are_levels = 1 < len(set(cells)) <= len(cells) / 2
+        return are_levels and not _are_mostly_units(cells) and not self._is_surely_units(row)
 
-    def _is_full_data(self, row: Row) -> bool:
+    def describes_columns(self, row: Row) -> bool:
+        """A name, and then only words above the numbers, whether or not they form groups."""
+        kinds = self.kinds_among_numbers(row)
+        has_one_name = self.kinds(row).count(TEXT) <= kinds.count(TEXT) + 1
+        return has_one_name and NUMBER not in kinds and kinds.count(TEXT) >= max(_FEWEST_DESCRIBED, len(kinds) / 2)
+
+    def _is_directions(self, row: Row) -> bool:
+        """Whether more or less of each indicator is better."""
+        return all(map(_DIRECTION.fullmatch, self.cells_among_numbers(row)))
+
+    def _is_surely_units(self, row: Row) -> bool:
+        cells = self.cells_among_numbers(row)
+        if _UNITS_NAME.fullmatch(self.name_of(row)):
+            return True
+        return len(cells) > 1 and 2 * sum(_SURE_UNIT.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+    def _names_the_other_column(self, row: Row) -> bool:
+        return self.kinds_among_numbers(row) == TEXT if self.numeric else self.kinds(row).strip() == TEXT
+
+    def is_full_data(self, row: Row) -> bool:
         kinds = self.kinds_among_numbers(row)
         return self.is_wide(row) and len(row.cells) >= self.width and kinds.count(NUMBER) > kinds.count(TEXT)
 

@@ -1,23 +1,26 @@
 """What stands above a table's data: its titles, its header, and rows of units or of groups."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from eigenlens.errors import InputError
-from eigenlens.io.cells import TEXT, parse_number
+from eigenlens.io.cells import EMPTY, TEXT, parse_number
+from eigenlens.io.raw_cells.commented_header import commented_header, outranks_first_row, without_mark
 from eigenlens.io.raw_cells.grid import CellGrid, Row
 from eigenlens.io.raw_cells.numeric_header import numeric_header
+from eigenlens.io.table import made_unique
 
 _PROBED_ROWS = 200
 
 
 class Heading(NamedTuple):
-    """`data` is every row below it, blank ones too."""
+    """`facts` are the rows that describe the columns, by name. `data` is every row below, blank ones too."""
 
     width: int
     preamble: list[Row]
     header: Row | None
     units: list[Row]
-    groups: list[Row]
+    facts: dict[str, Row]
     data: list[Row]
 
 
@@ -29,13 +32,15 @@ def find_heading(rows: list[Row], header_line: int | None, source: str) -> Headi
     header = _row_on_line(filled, header_line, source) if header_line else None
     grid = _grid_from_line(filled, header_line or 0)
     if header_line is None:
-        header = _text_header(grid) or _commented_header(grid, filled) or numeric_header(grid)
+        header = _likeliest_header(grid, filled)
     if header:
         units, groups, start = _beside_header(grid, header)
     else:
         units, groups, start = [], [], _headerless_start(grid, source, is_asked=header_line == 0)
     preamble = _preamble(filled, start, but=[header, *units, *groups])
-    return Heading(grid.width, preamble, header, units, groups, [row for row in rows if row.line >= start])
+    names = made_unique([grid.name_of(row) or f"line {row.line}" for row in groups])[0]
+    facts = dict(zip(names, groups, strict=True))
+    return Heading(grid.width, preamble, header, units, facts, [row for row in rows if row.line >= start])
 
 
 def header_misfit(header: Row, row: Row, source: str) -> InputError:
@@ -67,6 +72,15 @@ def _is_qualtrics(grid: CellGrid) -> bool:
     return len(grid.rows) > 2 and grid.rows[2].cells[0].startswith('{"ImportId"')
 
 
+def _likeliest_header(grid: CellGrid, rows: list[Row]) -> Row | None:
+    worded, commented = _text_header(grid), commented_header(grid, rows)
+    if commented and (worded is None or outranks_first_row(grid, commented)):
+        return without_mark(commented, grid.width)
+    if worded is None and (numbered := numeric_header(grid)):
+        return without_mark(numbered, grid.width)
+    return worded
+
+
 def _text_header(grid: CellGrid) -> Row | None:
     if _is_qualtrics(grid):
         return grid.rows[0]
@@ -78,7 +92,14 @@ def _text_header(grid: CellGrid) -> Row | None:
         return _wordiest(grid, _last_run(worded))
     # With hardly a column of numbers the data is words too, and the header is the fullest of the first rows.
     fitting = [row for row in worded if len(row.cells) >= grid.width - 1] or worded
-    return max(fitting[:5], key=grid.n_filled) if grid.n_active > 2 else fitting[0]
+    return max(fitting[:5], key=lambda row: _n_named(grid, row)) if grid.n_active > 2 else fitting[0]
+
+
+def _n_named(grid: CellGrid, row: Row) -> int:
+    """How many columns it would name. R leaves the cell above its row names empty, or leaves it out."""
+    later = [other for other in grid.rows[:6] if other.line > row.line]
+    lacks_corner = len(row.cells) == grid.width - 1 and bool(later) and grid.is_like_later_rows(later[0])
+    return grid.n_filled(row) + int(lacks_corner or (grid.kinds(row)[0] == EMPTY and row is grid.rows[0]))
 
 
 def _last_run(rows: list[Row]) -> list[Row]:
@@ -99,32 +120,25 @@ def _wordiest(grid: CellGrid, rows: list[Row]) -> Row:
     return max(reversed([rows[0], *later]), key=distinct_words)
 
 
-def _commented_header(grid: CellGrid, rows: list[Row]) -> Row | None:
-    """The last comment, where it has one name for each column, as NumPy and QIIME write it."""
-    above = [row for row in rows if row.line < grid.rows[0].line]
-    if not above or not above[-1].cells[0].lstrip().startswith("#"):
-        return None
-    first, *others = above[-1].cells
-    cells = [first.lstrip().lstrip("#"), *others]
-    if not cells[0].strip() and len(cells) == grid.width + 1:
-        cells = cells[1:]
-    row = Row(above[-1].line, cells)
-    return row if len(cells) == grid.width and row.filled_width >= grid.rows[0].filled_width else None
-
-
 def _beside_header(grid: CellGrid, header: Row) -> tuple[list[Row], list[Row], int]:
     """The rows of units, the rows of group labels, and the line on which the data starts."""
     if _is_qualtrics(grid) and header is grid.rows[0]:
         return [], [], grid.rows[2].line + 1
     groups = [row for row in grid.rows if row.line == header.line - 1 and grid.is_wide(row) and grid.is_groups(row)]
-    units, last_line = [], header.line
-    for row in grid.rows[: grid.first_data]:
-        if row.line <= header.line:
-            continue
+    units: list[Row] = []
+    below = list(
+        takewhile(lambda row: not grid.is_full_data(row), (row for row in grid.rows if row.line > header.line))
+    )
+    # One word all along a row, such as "failed", is a sample's, unless rows of groups stand with it.
+    has_groups = any(map(grid.is_groups, below))
+    last_line = header.line
+    for row in below:
         if grid.is_groups(row):
             groups.append(row)
         elif grid.is_units(row):
             units.append(row)
+        elif grid.describes_columns(row) and (has_groups or len(set(grid.cells_among_numbers(row))) > 1):
+            groups.append(row)
         else:
             break
         last_line = row.line

@@ -166,7 +166,7 @@ def find_layout(
         unnamed=unnamed,
         decimal=types.decimal,
         format="text" if delimiter else "workbook",
-        column_facts=_group_facts(heading.groups, names),
+        column_facts=_column_facts(heading, names),
     )
     layout = Layout(
         blank=omics.recognised(blank, heading.preamble),
@@ -187,8 +187,8 @@ def _typical_rows(heading: Heading, source: str, *, is_whole: bool) -> list[Row]
     return [row for row in body if len(row.cells) == heading.width] or body
 
 
-def _group_facts(groups: list[Row], names: list[str]) -> dict[str, dict[str, str]]:
-    return {clean_text(row.cells[0]) or f"line {row.line}": dict(zip(names, row.cells, strict=False)) for row in groups}
+def _column_facts(heading: Heading, names: list[str]) -> dict[str, dict[str, str]]:
+    return {name: dict(zip(names, map(clean_text, row.cells), strict=False)) for name, row in heading.facts.items()}
 
 
 def _header_cells(heading: Heading, body: list[Row], source: str) -> list[str]:

@@ -50,6 +50,7 @@ class _Candidate:
             or self._counts_the_columns()
             or self._counts_beside_words()
             or self._has_a_named_corner()
+            or self._stands_above_groups()
         )
 
     def _is_an_axis(self) -> bool:
@@ -82,10 +83,17 @@ class _Candidate:
     def _has_a_named_corner(self) -> bool:
         """Its first cell heads the ids below. An empty one could also be a gap in a column of numbers."""
         corner = self.row.cells[0].strip()
+        if corner.startswith("#") and corner[1:2].isalpha():  # as in QIIME's #OTU ID
+            return self.is_whole and not any(other.cells[0].startswith("#") for other in self.below)
         if self.corner_kind == NUMBER or not _CORNER.fullmatch(corner):
             return False
         is_no_gap = bool(corner) or (self.is_whole and self.is_ordered) or 0 not in self.grid.numeric
         return is_no_gap and any(other.cells[0].strip() for other in self.below)
+
+    def _stands_above_groups(self) -> bool:
+        """Rows of groups or units follow a header, not a sample."""
+        grid, row = self.grid, self.below[0]
+        return grid.describes_columns(row) and (grid.is_groups(row) or grid.is_units(row))
 
 
 def _is_ordered(values: list[float]) -> bool:
