@@ -97,3 +97,37 @@ def test_the_header_of_a_table_of_only_text(tmp_path, heading, names):
     body = [",".join([f"s{at}", "ab"[at % 2], "xy"[at // 3]][: len(names)]) for at in range(6)]
     table = read_table(saved(tmp_path, "\n".join([heading, *body])))
     assert (table.names, table.n_rows) == (names, 6)
+
+
+JOINED = [f"{upper} {lower}" for upper in ("GDP", "Tax") for lower in "abc"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        (["region,GDP,,,Tax,,", ",a,b,c,a,b,c"], JOINED),
+        ([",GDP,,,Tax,,", "region,a,b,c,a,b,c"], JOINED),
+        (["region,GDP,GDP,GDP,Tax,Tax,Tax", "region,a,b,c,a,b,c"], JOINED),
+        (["Table 1,,,,,Unit: yuan,", "region,GDP,,,Tax,,", ",a,b,c,a,b,c"], JOINED),
+        (["region,Area,GDP,,,Tax,", ",,a,b,c,d,e"], ["Area", "GDP a", "GDP b", "GDP c", "Tax d", "Tax e"]),
+        (["region,2019,,2020,,2021,", ",a,b,a,b,a,b"], [f"{y} {n}" for y in (2019, 2020, 2021) for n in "ab"]),
+        (["region,a,,b,,c,", ",2019,2020" + ",2019,2020" * 2], [f"{n} {y}" for n in "abc" for y in (2019, 2020)]),
+        (
+            ["region,A,,,,B,", ",x,,y,,x,", ",p,q,p,q,p,q"],
+            ["A x p", "A x q", "A y p", "A y q", "B x p", "B x q"],
+        ),
+    ],
+)
+def test_the_rows_of_a_merged_header_join_their_names(tmp_path, heading, names):
+    rows = [line.split(",") for line in heading]
+    table = read(tmp_path, *rows)
+    assert (table.names, table.column_facts) == (["region", *names], {})
+    lines = table.findings[-1].params
+    assert read(tmp_path, *rows, header=lines["first"]).names == table.names
+    assert read(tmp_path, *rows, header=lines["line"]).names[-1].startswith(rows[-1][-1])
+
+
+@pytest.mark.parametrize("above", [",Size,,,Water,,", "Table 1,,,,,,", "Table 1,Unit: yuan,,,,,", "Table 1,,,May,,,"])
+@pytest.mark.parametrize("corner", ["id", ""])
+def test_names_that_need_no_others_are_not_joined(tmp_path, above, corner):
+    assert read(tmp_path, above.split(","), [corner, *NAMES]).names == ["id", *NAMES]

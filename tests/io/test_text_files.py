@@ -257,7 +257,6 @@ def test_repeated_names_are_all_kept(tmp_path):
         (CLEAN[:-14], "line 9: .* cut short"),
         (CLEAN.replace("Elm", '"Elm'), "line 6: a quote"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2: the row has 4 cells, but line 1 names 2"),
-        (CLEAN + "\nlake,region,salt,iron,zinc\nElm,north,1,2,3\n", "line 11: a second table"),
         ("a,b,c,d\n1,2,3\n4,5,6\n", "line 2: the row has 3 cells"),
         ("a\tb\n1,250\t3\n2,500\t4\n", "column a: 1,250 may be .* --decimal"),
         ("a\tb\n1.250\t3\n980\t4\n", "column a: 1.250 may be .* --decimal"),

@@ -1,5 +1,6 @@
 """What a format has to write, and what it then gets for nothing."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,8 +17,10 @@ from eigenlens.findings import Finding
 from eigenlens.io.cells import NUMBER, cell_kind
 from eigenlens.io.file import File, damage_reported
 from eigenlens.io.pieces import gathered
+from eigenlens.io.raw_cells.later_tables import OTHER_TABLES
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
 from eigenlens.io.table import Table, concatenate, no_rows
+from eigenlens.language import language
 from eigenlens.options import FileOptions
 from eigenlens.sources.stream import PIECE_BYTES, Piece, checked_around
 
@@ -186,6 +189,13 @@ class Reader(ABC):
                 )
             start += table.n_rows
             yield replace(table, owns_numbers=False).take_numbers(names)[0]
+        self._warn_of_unread_rows()
+
+    def _warn_of_unread_rows(self) -> None:
+        """A scan has no findings to show. An analysis has, and takes them from `checked_batches` first."""
+        for finding in self.findings if self._counted_rows is None else ():
+            if finding.code == OTHER_TABLES and finding.level == "problem":
+                warnings.warn(finding.message(language(None)), UserWarning, stacklevel=1)
 
     def _batches_from_first_row(self, size: int) -> Iterator[Table]:
         """The batches, or the error that none has a row. A later one may have only findings, as of footnotes."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.io.raw_cells.later_tables import OTHER_TABLES
 from eigenlens.io.reader import Reader
 from eigenlens.io.table import Table, listed
 from eigenlens.progress import Progress
@@ -81,9 +82,10 @@ class Files:
     def stamped(self, table: Table) -> Table:
         """Rows from a pass, with the files' paths, findings and digest. That of several is the digest of theirs."""
         digests = [part.digest() for part in self.parts]
+        unread = [found for part in self.parts[1:] for found in part.findings if found.code == OTHER_TABLES]
         return replace(
             table,
-            findings=(*self.parts[0].findings, *table.findings),
+            findings=(*self.parts[0].findings, *unread, *table.findings),
             paths=tuple(part.path for part in self.parts),
             sha256=digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest(),
         )

@@ -33,6 +33,7 @@ _WIDE_SHARE = 0.6
 _PROBED_COLUMNS = 30
 # Fewer words in place of numbers are more likely a sample's remarks than a row that describes the columns.
 _FEWEST_DESCRIBED = 3
+_FIRST_YEAR, _LAST_YEAR = 1800, 2100
 
 
 class Row(NamedTuple):
@@ -175,6 +176,10 @@ class CellGrid:
 
     def _kinds_of_cells(self, cells: list[str]) -> str:
         return "".join([cell_kind(cells[column]) if column < len(cells) else EMPTY for column in self._probed])
+
+
+def are_years(values: list[float]) -> bool:
+    return all(_FIRST_YEAR <= value <= _LAST_YEAR and value.is_integer() for value in values)
 
 
 def _numeric_places(rows: list[str]) -> list[int]:

@@ -7,7 +7,9 @@ from eigenlens.errors import InputError
 from eigenlens.io.cells import EMPTY, TEXT, parse_number
 from eigenlens.io.raw_cells.commented_header import commented_header, outranks_first_row, without_mark
 from eigenlens.io.raw_cells.grid import CellGrid, Row
+from eigenlens.io.raw_cells.later_tables import through_first_table
 from eigenlens.io.raw_cells.numeric_header import numeric_header
+from eigenlens.io.raw_cells.stacked_header import stacked_header
 from eigenlens.io.table import made_unique
 
 _PROBED_ROWS = 200
@@ -19,6 +21,7 @@ class Heading(NamedTuple):
     width: int
     preamble: list[Row]
     header: Row | None
+    levels: list[Row]  # the rows that the header was joined from, if it was
     units: list[Row]
     facts: dict[str, Row]
     data: list[Row]
@@ -30,17 +33,21 @@ def find_heading(rows: list[Row], header_line: int | None, source: str) -> Headi
     if not filled:
         raise InputError(f"{source} is empty. Check that it was saved or exported completely.")
     header = _row_on_line(filled, header_line, source) if header_line else None
-    grid = _grid_from_line(filled, header_line or 0)
-    if header_line is None:
+    grid = _grid_from_line(rows, header_line or 0)
+    stacked = None if header_line == 0 else stacked_header(grid, must_start_grid=header is not None)
+    levels = stacked.levels if stacked else []
+    if stacked:
+        header = stacked.joined
+    elif header_line is None:
         header = _likeliest_header(grid, filled)
     if header:
-        units, groups, start = _beside_header(grid, header)
+        units, groups, start = _beside_header(grid, header, levels)
     else:
         units, groups, start = [], [], _headerless_start(grid, source, is_asked=header_line == 0)
-    preamble = _preamble(filled, start, but=[header, *units, *groups])
+    preamble = _preamble(filled, start, but=[header, *levels, *units, *groups])
     names = made_unique([grid.name_of(row) or f"line {row.line}" for row in groups])[0]
     facts = dict(zip(names, groups, strict=True))
-    return Heading(grid.width, preamble, header, units, facts, [row for row in rows if row.line >= start])
+    return Heading(grid.width, preamble, header, levels, units, facts, [row for row in rows if row.line >= start])
 
 
 def header_misfit(header: Row, row: Row, source: str) -> InputError:
@@ -58,7 +65,7 @@ def _row_on_line(rows: list[Row], line: int, source: str) -> Row:
 
 
 def _grid_from_line(rows: list[Row], line: int) -> CellGrid:
-    candidates = [row for row in rows if row.line >= line]
+    candidates = [row for row in through_first_table([row for row in rows if row.line >= line]) if not row.is_blank]
     return CellGrid([row for row in candidates if not row.is_comment][:_PROBED_ROWS] or candidates)
 
 
@@ -120,11 +127,12 @@ def _wordiest(grid: CellGrid, rows: list[Row]) -> Row:
     return max(reversed([rows[0], *later]), key=distinct_words)
 
 
-def _beside_header(grid: CellGrid, header: Row) -> tuple[list[Row], list[Row], int]:
+def _beside_header(grid: CellGrid, header: Row, levels: list[Row]) -> tuple[list[Row], list[Row], int]:
     """The rows of units, the rows of group labels, and the line on which the data starts."""
     if _is_qualtrics(grid) and header is grid.rows[0]:
         return [], [], grid.rows[2].line + 1
-    groups = [row for row in grid.rows if row.line == header.line - 1 and grid.is_wide(row) and grid.is_groups(row)]
+    line_above = (levels[0] if levels else header).line - 1
+    groups = [row for row in grid.rows if row.line == line_above and grid.is_wide(row) and grid.is_groups(row)]
     units: list[Row] = []
     below = list(
         takewhile(lambda row: not grid.is_full_data(row), (row for row in grid.rows if row.line > header.line))

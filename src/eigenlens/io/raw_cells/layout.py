@@ -1,7 +1,7 @@
 """The columns of a table of raw cells, and the conversion of its rows."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -11,12 +11,13 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.cells import TEXT, cell_kind, clean_text, is_missing, parse_number
+from eigenlens.io.cells import clean_text, is_missing, parse_number
 from eigenlens.io.raw_cells import omics
 from eigenlens.io.raw_cells.column_types import DECIMAL_MARKS, ColumnTypes, find_types
 from eigenlens.io.raw_cells.footnotes import split_footer
 from eigenlens.io.raw_cells.grid import Row
 from eigenlens.io.raw_cells.heading import Heading, find_heading, header_misfit
+from eigenlens.io.raw_cells.later_tables import later_tables, on_later_tables
 from eigenlens.io.table import OddCell, Table, about, column_names, no_rows, text_array
 from eigenlens.options import FileOptions
 
@@ -33,6 +34,7 @@ class Layout:
     required_cells: int
     marks: Mapping[str, str]
     findings: tuple[Finding, ...]
+    is_chosen: bool = False  # whether the user named its header's line
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -42,23 +44,39 @@ class Layout:
     def textual(self) -> list[int]:
         return [column for column, name in enumerate(self.blank.names) if name in self.blank.texts]
 
+    def split(self, rows: list[Row]) -> tuple[list[Row], list[Row]]:
+        """The rows of this table, and the rest, if another table starts among them."""
+        return _split_at_next_table(rows, self.header)
+
+    def samples(self, rows: list[Row]) -> list[Row]:
+        """Those of a whole file's rows of data that `convert` makes rows of the table."""
+        own = split_footer(self.split(rows)[0], len(self.blank.names))[0]
+        return [row for row in own if not row.is_blank and not self._is_skipped(row)]
+
+    def on_later_tables(self, rest: Iterable[list[Row]]) -> Finding:
+        """`rest` is what `split` gave second, and then any other stretches of the file's rows."""
+        tables, end_line = [], 0
+        for rows in rest:
+            end_line = end_line or rows[0].line
+            tables += later_tables(rows, self.header)
+        return on_later_tables(tables, self.blank.source, end_line, is_chosen=self.is_chosen)
+
     def convert(self, rows: list[Row], *, is_last: bool) -> Table:
-        """Rows of raw cells as a batch of the table."""
-        rows, findings = split_footer(rows, len(self.blank.names)) if is_last else (rows, [])
+        """Rows of raw cells as a batch of the table. If it ends among them, a finding names the tables after it."""
+        rows, rest = self.split(rows)
+        ends_file = is_last and not rest
+        rows, findings = split_footer(rows, len(self.blank.names)) if is_last or rest else (rows, [])
+        if rest:
+            findings.append(self.on_later_tables([rest]))
         data: list[Row] = []
         skipped = []
-        after_gap = False
         for row in rows:
             if row.is_blank:
-                after_gap = True
                 continue
-            if row.is_comment or (self.header and row.cells == self.header.cells):
+            if self._is_skipped(row):
                 skipped.append(row.line)
             else:
-                if after_gap and data:
-                    self._refuse_second_table(row)
-                data.append(self._fitted(row, ends_file=is_last and row is rows[-1]))
-            after_gap = False
+                data.append(self._fitted(row, ends_file=ends_file and row is rows[-1]))
         if skipped:
             findings.insert(0, Finding("read_lines_skipped", about(skipped)))
         numbers, odd_cells = self._numbers(data)
@@ -66,15 +84,8 @@ class Layout:
         texts = {names[column]: cleaned_texts([row.cells[column] for row in data]) for column in self.textual}
         return replace(self.blank, numbers=numbers, texts=texts, odd_cells=odd_cells, findings=tuple(findings))
 
-    def _refuse_second_table(self, row: Row) -> None:
-        cells = [
-            cell for column in self.numeric[:20] if column < len(row.cells) and (cell := row.cells[column].strip())
-        ]
-        if len(set(cells)) == len(cells) > 1 and set(map(cell_kind, cells)) == {TEXT}:
-            raise InputError(
-                f"{self.blank.source}, line {row.line}: a second table seems to start here ({row.text}). "
-                f"Save each table by itself, or read this one with --header {row.line}."
-            )
+    def _is_skipped(self, row: Row) -> bool:
+        return row.is_comment or (self.header is not None and row.cells == self.header.cells)
 
     def _fitted(self, row: Row, *, ends_file: bool) -> Row:
         width, count = len(self.blank.names), len(row.cells)
@@ -114,6 +125,12 @@ class Layout:
                 ]
             numbers[at] = values
         return numbers, odd_cells
+
+
+def _split_at_next_table(rows: list[Row], header: Row | None) -> tuple[list[Row], list[Row]]:
+    """The rest starts one row early, with the table's last, by which the next table was told from it."""
+    later = next(later_tables(rows, header), None)
+    return (rows[: later.gap], rows[later.gap - 1 :]) if later else (rows, [])
 
 
 def _plain_numbers(cells: list[str], decimal: str) -> list[float] | None:
@@ -174,13 +191,15 @@ def find_layout(
         required_cells=max(row.filled_width for row in [Row(0, header), *body[:_MEASURED_ROWS]]),
         marks=types.other_marks,
         findings=(*_heading_findings(heading, names), *on_names, *_decimal_findings(types)),
+        is_chosen=bool(options.header),
     )
     return layout, heading.data
 
 
 def _typical_rows(heading: Heading, source: str, *, is_whole: bool) -> list[Row]:
     """The rows of data, or those among them that have the usual width."""
-    rows = split_footer(heading.data, heading.width)[0] if is_whole else heading.data
+    rows, rest = _split_at_next_table(heading.data, heading.header)
+    rows = split_footer(rows, heading.width)[0] if is_whole or rest else rows
     body = [row for row in rows if not row.is_blank and not row.is_comment]
     if not body:
         raise no_rows(source, omics.why_empty(heading.preamble))
@@ -217,6 +236,10 @@ def _heading_findings(heading: Heading, names: list[str]) -> Iterator[Finding]:
         yield Finding("read_preamble", {"count": len(above), "text": above[0].text})
     if heading.header is None:
         yield Finding("read_no_header", {"last": names[-1]})
+    elif heading.levels:
+        example = max(names, key=lambda name: " " in name)
+        lines = {"first": heading.levels[0].line, "line": heading.header.line}
+        yield Finding("read_header_joined", {**lines, "name": example})
     elif above or parse_number(names[-1]) is not None:
         yield Finding("read_header", {"line": heading.header.line})
     for row in heading.units:

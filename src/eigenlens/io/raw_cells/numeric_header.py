@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from eigenlens.io.cells import NUMBER, TEXT
-from eigenlens.io.raw_cells.grid import CellGrid, Row
+from eigenlens.io.raw_cells.grid import CellGrid, Row, are_years
 
 _CORNER = re.compile(r"(sample|gene|probe|feature)?[ _.]?(s|id|name)?|wavelength|样本|样品|编号", re.IGNORECASE)
 _ROWS_COMPARED = 20
@@ -12,7 +12,6 @@ _ROWS_COMPARED = 20
 _FEWEST_ORDERED, _FEWEST_COUNTING, _FEWEST_WHOLE = 8, 4, 3
 # Whole numbers are a header above this share of fractions: the first if they are in order, else after a word.
 _FRACTIONS_BELOW_ORDERED, _FRACTIONS_BELOW_WORD = 0.5, 0.8
-_FIRST_YEAR, _LAST_YEAR = 1800, 2100
 
 
 def numeric_header(grid: CellGrid) -> Row | None:
@@ -69,7 +68,7 @@ class _Candidate:
 
     def _is_years(self) -> bool:
         is_enough = len(self.values) >= _FEWEST_WHOLE or self.corner_kind == TEXT
-        are_only_years = _are_years(self.values) and not _are_years(self.values_below)
+        are_only_years = are_years(self.values) and not are_years(self.values_below)
         return is_enough and self.is_whole and self.is_ordered and are_only_years
 
     def _counts_the_columns(self) -> bool:
@@ -98,7 +97,3 @@ class _Candidate:
 
 def _is_ordered(values: list[float]) -> bool:
     return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
-
-
-def _are_years(values: list[float]) -> bool:
-    return all(_FIRST_YEAR <= value <= _LAST_YEAR for value in values)

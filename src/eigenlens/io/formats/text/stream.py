@@ -1,11 +1,13 @@
 """Text in any supported encoding, as blocks of whole records in UTF-8 with \\n line ends."""
 
 import codecs
+import re
 from collections.abc import Iterator
 
 from eigenlens.errors import InputError
 from eigenlens.io.file import ByteStream
 from eigenlens.io.limits import MAX_LINE_BYTES
+from eigenlens.io.raw_cells.later_tables import LONGEST_HEADING
 
 HEAD_BYTES = 2**18
 HEAD_LINES = 12
@@ -13,6 +15,8 @@ HEAD_LINES = 12
 TAIL_BYTES = 2**14
 # With ASCII listed, charset-normalizer settles on UTF-8 as soon as that reads well.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
+_BLANK_LINE = re.compile(rb'\n[ ,;\t|"]*\n')
+_MOST_RETREATS = 8
 
 
 class TextStream:
@@ -26,14 +30,29 @@ class TextStream:
         self._held = b""
         self._after_return = False
 
-    def head(self) -> bytes:
-        """Enough lines to work out the layout, past any long preamble of comments."""
-        head = self._next_block(HEAD_BYTES)
-        if len(head) + len(self._held) < HEAD_BYTES:
-            head += b"" if self.finished else self._next_block(HEAD_BYTES)
+    def head(self, header_line: int) -> tuple[int, bytes]:
+        """The number of a line, and enough lines from it to work out the layout, past any long preamble of comments.
+
+        They start the file, unless the header lies beyond those.
+        """
+        head, line = self._with_enough_lines(b"").removeprefix(codecs.BOM_UTF8), 1
+        while not self.finished and line + (count := head.count(b"\n")) <= header_line:
+            head, line = self._next_block(8 * HEAD_BYTES), line + count
+        if header_line == 1:
+            return line, head
+        from_header = head.split(b"\n", header_line - line)[-1]
+        if line > 1 and line + head.count(b"\n") >= header_line:
+            head, line = from_header, header_line
+        return line, head.removesuffix(from_header) + self._with_enough_lines(from_header)
+
+    def _with_enough_lines(self, head: bytes) -> bytes:
+        if len(head) < HEAD_BYTES // 2 and not self.finished:
+            head += self._next_block(HEAD_BYTES)
+        if len(head) + len(self._held) < HEAD_BYTES and not self.finished:
+            head += self._next_block(HEAD_BYTES)
         while not self.finished and _table_lines(head) < HEAD_LINES and len(head) < MAX_LINE_BYTES:
             head += self._next_block(len(head))
-        return head.removeprefix(codecs.BOM_UTF8)
+        return head
 
     def blocks(self, size: int) -> Iterator[bytes]:
         while not self.finished:
@@ -80,9 +99,32 @@ def _table_lines(text: bytes) -> int:
     return sum(1 for line in text.split(b"\n") if line and not line.startswith((b"#", b"!")))
 
 
+def has_blank_line(text: bytes) -> bool:
+    return _BLANK_LINE.search(text) is not None
+
+
+def _clear_of_blank_lines(text: bytes, end: int) -> int:
+    """That line end or an earlier one, so that one table's footnotes and the next one's heading stay in one block."""
+    cut, reach = end, end + min(end - _lines_back(text, end), TAIL_BYTES)
+    for _ in range(_MOST_RETREATS):
+        if not (blank := _BLANK_LINE.search(text, max(_lines_back(text, cut) - 1, 0), reach)):
+            return cut
+        if not (cut := _lines_back(text, blank.start() + 1)):
+            break
+        reach = cut
+    return end
+
+
+def _lines_back(text: bytes, end: int) -> int:
+    """The start of the line that is a heading's length before this line end."""
+    for _ in range(LONGEST_HEADING + 2):
+        end = text.rfind(b"\n", 0, max(end - 1, 0)) + 1
+    return end
+
+
 def _record_end(text: bytes) -> int:
     """Just past a late line end that is outside quotes, or 0 if there is no line end."""
-    last = end = text.rfind(b"\n", 0, max(len(text) - TAIL_BYTES, 0)) + 1
+    last = end = _clear_of_blank_lines(text, text.rfind(b"\n", 0, max(len(text) - TAIL_BYTES, 0)) + 1)
     quotes = text.count(b'"', 0, end) if b'"' in text else 0
     for _ in range(100):
         if quotes % 2 == 0 and end:
