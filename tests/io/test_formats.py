@@ -259,6 +259,7 @@ def test_a_10x_folder(tmp_path, prefix):
     features = "".join(f"{gene}\tG{at}\t{kind}\n" for at, (gene, kind) in enumerate(zip(GENES, kinds, strict=True)))
     saved(tmp_path, gzip.compress(features.encode()), f"{prefix}features.tsv.gz")
     saved(tmp_path, "\n".join("abcdef"), f"{prefix}barcodes.tsv")
+    saved(tmp_path, b"\0\5\x16\7", f"._{prefix}matrix.mtx")
     dataset = load(tmp_path)
     np.testing.assert_array_equal(dataset.values.toarray(), COUNTS[:, :28])
     assert (dataset.sample_ids, dataset.feature_names, dataset.display_names[1]) == (list("abcdef"), GENES[:28], "G1")

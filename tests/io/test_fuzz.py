@@ -50,6 +50,14 @@ def xlsx():
     return written(book.save)
 
 
+def xls():
+    book = pytest.importorskip("xlwt").Workbook()
+    sheet = book.add_sheet("lakes")
+    for (row, column), cell in np.ndenumerate(np.array(cells(float), object)):
+        sheet.write(row, column, cell)
+    return written(book.save)
+
+
 SEEDS = {
     "csv": lambda: as_text(cells()).encode(),
     "tiny": lambda: b"a,b\n1,2\n3,4\n",
@@ -68,6 +76,9 @@ SEEDS = {
         lambda file: pyarrow.parquet.write_table(pa.table(dict(zip("abc", VALUES.T, strict=True))), file)
     ),
     "xlsx": xlsx,
+    "xls": xls,
+    "two tables": lambda: b"id,A,,B,\n,p,q,p,q\nx,1,2,3,4\ny,2,1,7,3\nz,4,4,1,8\n\nMore\n#id,a,b\nx,1,2\ny,3,5\n",
+    "cube": lambda: written(lambda file: np.save(file, VALUES.reshape(4, 2, 3))),
 }
 
 

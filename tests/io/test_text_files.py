@@ -110,6 +110,8 @@ def test_what_was_skipped_or_guessed_is_said(tmp_path, way, code):
     [
         ("gb18030", ["深度", "面积", "酸碱度"]),
         ("gb18030", ["样本", "b", "c"]),
+        ("gb18030", ["人口密度", "财政收入", "城镇化率"]),
+        ("gb18030", ["人口密度", "財政收入", "城鎮化率"]),
         ("utf-8", ["δ13C", "Preis €", "≤0.1"]),
         ("cp1252", ["Höhe", "Fläche (km²)", "pH"]),
         ("cp1252", ["Fe µg/l", "T °C", "pH"]),
@@ -119,7 +121,9 @@ def test_what_was_skipped_or_guessed_is_said(tmp_path, way, code):
 )
 def test_names_survive_their_encoding(tmp_path, encoding, names):
     text = as_text([HEADER[:2] + names, *cells()[1:]])
-    assert load(saved(tmp_path, text.encode(encoding))).feature_names == names
+    dataset = load(saved(tmp_path, text.encode(encoding)))
+    assert dataset.feature_names == names
+    assert not [found for found in dataset.findings if found.level == "problem"]
 
 
 def test_options_override_each_guess(tmp_path):
@@ -321,3 +325,32 @@ def test_a_number_with_two_readings_follows_its_file(tmp_path, text, first):
 def test_columns_may_differ_in_their_decimal_mark(tmp_path):
     rows = [HEADER, *([*row[:2], row[2].replace(".", ","), *row[3:]] for row in cells()[1:])]
     np.testing.assert_array_equal(load(saved(tmp_path, as_text(rows, delimiter=";"))).values, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp949", ["인구수", "면적", "정류장수"]),
+        ("cp932", ["人口密度", "面積", "降水量"]),
+        ("cp932", ["たんぱく質", "ビタミン", "カルシウム"]),
+        ("cp950", ["人口密度", "面積", "降雨量"]),
+        ("cp1251", ["глубина", "площадь", "кислотность"]),
+    ],
+)
+def test_text_in_another_encoding_is_asked_about(tmp_path, encoding, names):
+    path = saved(tmp_path, as_text([HEADER[:2] + names, *cells()[1:]]).encode(encoding))
+    try:
+        questions = [str(found) for found in load(path).findings if found.level == "problem"]
+    except InputError as error:
+        questions = [str(error)]
+    assert len(questions) == 1 and "--encoding" in questions[0]
+    assert load(path, encoding=encoding).feature_names == names
+
+
+@pytest.mark.parametrize("line", ["a, b; c ", 'a; "b"; c\n'], ids=["one line", "many lines"])
+@pytest.mark.parametrize("n_rows", [8, 40_000])
+def test_a_very_long_quoted_cell(tmp_path, line, n_rows):
+    rows = [[f"s{at}", at / 4, at % 7 / 2, "short"] for at in range(n_rows)]
+    rows[2][3] = rows[-3][3] = line * 40_000
+    dataset = load(saved(tmp_path, [["id", "a", "b", "remark"], *rows]), measure=["a"])
+    assert dataset.values.tolist() == [row[1:3] for row in rows]

@@ -83,7 +83,9 @@ def scan(
     >>> eigenlens.PCA(1).fit(source).mean_.tolist()
     [4.0, 21.0]
     """
-    options = FileOptions(sheet=layer, delimiter=delimiter, decimal=decimal, encoding=encoding, header=header)
+    options = FileOptions(
+        sheet=layer, delimiter=delimiter, decimal=decimal, encoding=encoding, header=header, cube=False
+    )
     files, budget = open_files(find_files(path), options), byte_count(memory, "memory")
     ignored = {name for text in _as_list(ignore) for name in _find_in_any(files, text)}
     if columns is None:

@@ -2,11 +2,13 @@
 
 import glob
 import os
+from pathlib import Path
 
 from eigenlens.data.held import read_rows
 from eigenlens.data.interpretation import Needs
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
+from eigenlens.io.formats.parquet.folders import is_parquet_folder
 from eigenlens.options import Options
 from eigenlens.progress import Progress, silent
 from eigenlens.sources.capacity import byte_count, memory_budget
@@ -41,6 +43,6 @@ def _may_be_streamed(data: object, options: Options, budget: int) -> bool:
     if not os.path.exists(name):
         return glob.has_magic(name) or options.scheduler is not None
     if os.path.isdir(name):
-        return any(glob.iglob(os.path.join(glob.escape(name), "*.parquet")))
+        return is_parquet_folder(Path(name))
     is_asked = options.memory is not None or options.scheduler is not None
     return os.path.isfile(name) and (is_asked or os.path.getsize(name) * SURELY_SMALL >= budget)

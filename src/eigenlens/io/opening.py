@@ -11,6 +11,7 @@ from pathlib import Path
 from eigenlens.catalogue import FORMATS
 from eigenlens.errors import InputError
 from eigenlens.io.file import STANDARD_INPUT, File, Progress, open_bytes
+from eigenlens.io.formats.parquet.folders import live_files, partition_keys
 from eigenlens.io.formats.refused import refusal
 from eigenlens.io.reader import Reader
 from eigenlens.io.table import NoRowsError, no_rows
@@ -34,8 +35,9 @@ def open_file(path: Path, options: FileOptions) -> Reader:
 def open_files(paths: list[Path], options: FileOptions) -> list[Reader]:
     """Readers to stream, of the files that have rows: a tool that writes a table in parts may leave some empty."""
     readers = []
-    for path in paths:
+    for path, keys in zip(paths, partition_keys(paths), strict=True):
         reader = open_file(path, options)
+        reader.folder_keys, reader.has_siblings = keys, len(paths) > 1
         if not reader.can_stream:
             raise InputError(f"{path} cannot be read in pieces. Unpack it, or save it as CSV, Parquet, .npy or .h5ad.")
         try:
@@ -67,18 +69,25 @@ def find_files(given: object) -> list[Path]:
         raise InputError(
             "scan takes the path of a file, a pattern, or a list of paths. Pass arrays to fit as they are."
         )
-    return [path for name in names for path in find_files(name)]
+    return [
+        path for name in [name for name in names if not _is_finder_file(name)] or names for path in find_files(name)
+    ]
+
+
+def _is_finder_file(name: object) -> bool:
+    """macOS keeps a file's attributes in ._NAME on other systems' disks, and pathlib's patterns match it."""
+    return isinstance(name, str | os.PathLike) and Path(name).name.startswith("._")
 
 
 def _files_named(name: str) -> list[Path]:
     if name != STANDARD_INPUT and os.path.isfile(name):
         return [Path(name)]
     if name != STANDARD_INPUT and os.path.isdir(name):
-        found, kind = _parquet_files_in(name), "Parquet file in"
+        found, kind = live_files(_parquet_files_in(name), Path(name)), "Parquet file in"
     elif name == STANDARD_INPUT or os.path.exists(name):
         raise InputError("A pipe can be read only once, and a scan may need several passes. Save the data to a file.")
     else:
-        found, kind = _matches(name), "file that matches" if glob.has_magic(name) else "file"
+        found, kind = live_files(_matches(name)), "file that matches" if glob.has_magic(name) else "file"
     if not found:
         raise InputError(f"There is no {kind} {name}. Check its name and the folder you are in.")
     return found
@@ -96,6 +105,8 @@ def _is_private(name: str) -> bool:
 
 def _matches(pattern: str) -> list[Path]:
     """In the order of their names, with numbers by value: part-2 comes before part-10."""
-    found = [match for match in glob.glob(pattern, recursive=True) if os.path.isfile(match)]
+    found = [
+        match for match in glob.glob(pattern, recursive=True) if os.path.isfile(match) and not _is_finder_file(match)
+    ]
     found.sort(key=lambda match: [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", match))])
     return [Path(match) for match in found]

@@ -53,6 +53,9 @@ class Reader(ABC):
         self.file, self.options = file, options
         self.source, self.path = file.source, file.path
         self._counted_rows: int | None = None
+        # Of one part of a table: what folders such as site=north say of its rows, and whether there are other parts.
+        self.folder_keys: Mapping[str, str] = {}
+        self.has_siblings = False
 
     @classmethod
     @abstractmethod

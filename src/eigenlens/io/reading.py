@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
+from eigenlens.io.convert.cubes import array_table
 from eigenlens.io.convert.frames import frame_table
 from eigenlens.io.convert.matrices import anndata_table, matrix_table
 from eigenlens.io.file import STANDARD_INPUT, Progress
 from eigenlens.io.formats.matrix_market import matrix_in
-from eigenlens.io.opening import opened
+from eigenlens.io.formats.parquet.folders import is_parquet_folder
+from eigenlens.io.opening import find_files, open_files, opened
+from eigenlens.io.parts import read_parts
 from eigenlens.io.retyping import retyped
 from eigenlens.io.table import Table, no_rows
 from eigenlens.options import FileOptions
@@ -28,7 +31,7 @@ def read_table(
     if isinstance(data, str | os.PathLike):
         table = _read_file(Path(os.path.expanduser(data)), options, progress)
     else:
-        table = _object_table(data, name, options.sheet)
+        table = _object_table(data, name, options)
     if not table.n_rows or not table.names:
         raise no_rows(table.source)
     return retyped(table)
@@ -36,6 +39,8 @@ def read_table(
 
 def _read_file(path: Path, options: FileOptions, progress: Progress | None) -> Table:
     if str(path) != STANDARD_INPUT and os.path.isdir(path):
+        if is_parquet_folder(path):
+            return replace(read_parts(open_files(find_files(path), options)), source=str(path))
         path = matrix_in(path)
     with opened(path, options, progress) as reader:
         table = reader.read()
@@ -43,13 +48,13 @@ def _read_file(path: Path, options: FileOptions, progress: Progress | None) -> T
         return replace(table, paths=paths, sha256=table.sha256 or reader.digest())
 
 
-def _object_table(data: Any, name: str, layer: str | None) -> Table:
+def _object_table(data: Any, name: str, options: FileOptions) -> Table:
     """`data` is a frame, an array or AnnData, which messages call `name`."""
     data = host_array(data, name)
     if _is_labelled_matrix(data):
         data = data.to_pandas()
     if hasattr(type(data), "obs_names") and hasattr(type(data), "layers"):
-        return anndata_table(data, name, layer)
+        return anndata_table(data, name, options.sheet)
     if type(data).__module__.startswith("scipy.sparse"):
         return matrix_table(data, name, owned=False)
     if isinstance(data, np.ma.MaskedArray):
@@ -64,7 +69,7 @@ def _object_table(data: Any, name: str, layer: str | None) -> Table:
             f"{name} is a {type(data).__name__} that does not form a matrix of numbers ({error}). "
             "Give a path, a data frame, an array, a sparse matrix or AnnData."
         ) from error
-    return matrix_table(matrix, name, owned=False)
+    return array_table(matrix, name, cube=options.cube, owned=False)
 
 
 def _is_labelled_matrix(data: object) -> bool:

@@ -41,7 +41,7 @@ def find_spellings(table: Table) -> dict[str, Spelling]:
     spellings = {}
     for name, cells in () if table.is_matrix else table.texts.items():
         sample = cells[:: len(cells) // _SAMPLED_CELLS + 1].tolist()
-        if name == table.index_name or (name in table.unnamed and name == table.names[0]):
+        if name in (table.index_name, *table.categories) or (name in table.unnamed and name == table.names[0]):
             continue
         if not table.slots and set(sample) - {""} and set(sample) <= _TRUTH.keys():
             spellings[name] = Spelling(is_truth=True)

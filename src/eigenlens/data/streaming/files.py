@@ -1,14 +1,13 @@
 """The files of one table that is too large to hold, and the means to walk their rows."""
 
-import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.raw_cells.later_tables import OTHER_TABLES
+from eigenlens.io.parts import require_same_columns, stamped
 from eigenlens.io.reader import Reader
-from eigenlens.io.table import Table, listed
+from eigenlens.io.table import Table
 from eigenlens.progress import Progress
 from eigenlens.sources.stream import PIECE_BYTES, Workers
 
@@ -26,15 +25,7 @@ class Files:
     workers: Workers | None = None  # for the passes of a fit
 
     def __post_init__(self) -> None:
-        first = self.parts[0].blank
-        for other in (part.blank for part in self.parts[1:]):
-            if (other.names, other.slots) != (first.names, first.slots):
-                differing = {*other.names} ^ {*first.names} or {*other.slots} ^ {*first.slots}
-                how = f"they differ in {listed(sorted(differing))}" if differing else "their order differs"
-                raise InputError(
-                    f"{other.source} does not have the columns of {first.source}: {how}. "
-                    "Analyse only files with the same columns, of the same types."
-                )
+        require_same_columns(self.parts)
 
     @property
     def about_rows(self) -> int:
@@ -80,15 +71,8 @@ class Files:
                     self.progress(activity, min(start, total), total)
 
     def stamped(self, table: Table) -> Table:
-        """Rows from a pass, with the files' paths, findings and digest. That of several is the digest of theirs."""
-        digests = [part.digest() for part in self.parts]
-        unread = [found for part in self.parts[1:] for found in part.findings if found.code == OTHER_TABLES]
-        return replace(
-            table,
-            findings=(*self.parts[0].findings, *unread, *table.findings),
-            paths=tuple(part.path for part in self.parts),
-            sha256=digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest(),
-        )
+        """Rows from a pass, with the files' paths, findings and digest."""
+        return stamped(table, self.parts)
 
     def refusal(self, purpose: str) -> InputError:
         return InputError(

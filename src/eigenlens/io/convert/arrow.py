@@ -9,6 +9,7 @@ import pyarrow as pa
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.io.cells import LARGEST_EXACT, clean_texts
+from eigenlens.io.convert.arrow_index import RowCounter, index_columns, is_flat, printable, stored_levels, written_name
 from eigenlens.io.table import Table, about, column_names, no_rows, text_array, uneven_vectors
 
 
@@ -34,19 +35,31 @@ def texts_of_array(column: pa.Array) -> Array:
     return texts[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
-def arrow_batches(batches: Iterable[pa.RecordBatch], source: str) -> Iterator[Table]:
-    """A table for each batch that has rows. The first batch settles the columns."""
-    blank = None
+def arrow_batches(batches: Iterable[pa.RecordBatch], source: str, counter: RowCounter | None = None) -> Iterator[Table]:
+    """A table for each batch that has rows. The first batch settles the columns. `counter` numbers their rows."""
+    blank, start = None, 0
     for batch in batches:
         if not batch.num_rows:
             continue
+        index = index_columns(batch, counter, start)
         header, columns, findings = _flat_columns(batch, source)
-        blank = blank or _blank_table(header, columns, source, findings)
+        header, columns = [name for name, _ in index] + header, [column for _, column in index] + columns
+        blank = blank or _with_index(_blank_table(header, columns, source, findings), len(index))
         if len(columns) != len(blank.names):
             raise uneven_vectors(source)
         yield _filled(blank, dict(zip(blank.names, columns, strict=True)), batch.num_rows)
+        start += batch.num_rows
     if blank is None:
         raise no_rows(source)
+
+
+def _with_index(blank: Table, n_columns: int) -> Table:
+    """The first of these columns names the rows, and any others are the levels that it joins."""
+    return (
+        replace(blank, index_name=blank.names[0], categories=frozenset(blank.names[1:n_columns]))
+        if n_columns
+        else blank
+    )
 
 
 def _blank_table(header: list[str], columns: list[pa.Array], source: str, findings: list[Finding]) -> Table:
@@ -68,7 +81,7 @@ def _filled(blank: Table, columns: dict[str, pa.Array], n_rows: int) -> Table:
     return replace(
         blank,
         numbers=numbers_of_batch(pa.RecordBatch.from_arrays(floats, list(stored))) if floats else np.empty((n_rows, 0)),
-        texts={name: texts_of_array(_printable(columns[name])) for name in blank.texts},
+        texts={name: texts_of_array(printable(columns[name])) for name in blank.texts},
         integers={name: numbers_of_array(stored[name]).astype(np.float64) for name in rounded},
     )
 
@@ -83,33 +96,29 @@ def _is_numbers(column: pa.Array) -> bool:
     )
 
 
-def _printable(column: pa.Array) -> pa.Array:
-    if not pa.types.is_timestamp(column.type):
-        return column if pa.types.is_dictionary(column.type) else column.cast(pa.large_string())
-    import pyarrow.compute as pc
-
-    return pc.replace_substring_regex(column.cast(pa.large_string()), r"( 00:00:00(\.0+)?|\.0+)$", "")
-
-
 def _flat_columns(batch: pa.RecordBatch, source: str) -> tuple[list[str], list[pa.Array], list[Finding]]:
-    """A column of vectors becomes a column for each entry. The index that pandas stores comes first."""
-    index = (batch.schema.pandas_metadata or {}).get("index_columns", [])
-    header, columns, unusable = [], [], []
-    for name, column in sorted(
-        zip(batch.schema.names, batch.columns, strict=True), key=lambda pair: pair[0] not in index
-    ):
+    """All but the index. A column of vectors becomes a column for each entry."""
+    index = stored_levels(batch.schema)
+    header, columns, nested, unusable = [], [], [], []
+    for name, stored in zip(batch.schema.names, batch.columns, strict=True):
+        if name in index:
+            continue
+        column = stored.storage if isinstance(stored, pa.FixedShapeTensorArray) else stored
         kind = column.type
         is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
         if is_list and pa.types.is_floating(kind.value_type):
             entries = _entries(column, source)
             header += [f"{name}_{number}" for number in range(len(entries))]
             columns += entries
-        elif pa.types.is_nested(kind) or "binary" in str(kind):
-            unusable.append(name)
-        else:
-            header.append("" if name.startswith("__index_level_") else name)
+        elif is_flat(kind):
+            header.append(written_name(name))
             columns.append(column)
-    return header, columns, [Finding("read_nested_columns", about(unusable))] if unusable else []
+        elif pa.types.is_nested(kind) or "binary" in str(kind):
+            nested.append(name)
+        else:
+            unusable.append(f"{name} ({getattr(kind, 'extension_name', kind)})")
+    left_out = {"read_nested_columns": nested, "read_unusable_columns": unusable}
+    return header, columns, [Finding(code, about(names)) for code, names in left_out.items() if names]
 
 
 def _entries(vectors: pa.Array, source: str) -> list[pa.Array]:

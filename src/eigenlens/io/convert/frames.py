@@ -31,8 +31,10 @@ def frame_table(data: Any, source: str) -> Table | None:
     if frame.implementation.is_pandas():
         return pandas_table(frame.to_native(), source)
     from eigenlens.io.convert.arrow import arrow_batches
+    from eigenlens.io.convert.arrow_index import row_counter
 
-    table = concatenate(arrow_batches(frame.to_arrow().to_batches(), source))
+    stored = frame.to_arrow()
+    table = concatenate(arrow_batches(stored.to_batches(), source, row_counter(stored.schema, stored.num_rows)))
     return replace(table, format="frame")
 
 

@@ -83,7 +83,8 @@ class MatrixMarketReader(WholeReader):
 
 def matrix_in(folder: Path) -> Path:
     """The matrix file of a 10x folder."""
-    found = sorted(path for path in folder.iterdir() if _MATRIX_FILE.fullmatch(path.name))
+    shown = (path for path in folder.iterdir() if not path.name.startswith("._"))
+    found = sorted(path for path in shown if _MATRIX_FILE.fullmatch(path.name))
     if len({_MATRIX_FILE.sub(r"\1", path.name) for path in found}) != 1:
         holds = f"several matrices: {listed([path.name for path in found])}" if found else "no matrix.mtx from 10x"
         raise InputError(f"{folder} is a folder with {holds}. Name the file to read.")

@@ -4,7 +4,7 @@ Rows are read, not mapped: mapped pages would stay resident, and a file cut shor
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
-from eigenlens.io.convert.matrices import matrix_table
+from eigenlens.io.convert.cubes import Axes, find_axes, table_of_axes
 from eigenlens.io.file import File, damage_reported
 from eigenlens.io.limits import check_memory
 from eigenlens.io.reader import Extent, Reader
@@ -66,7 +66,7 @@ class NpyReader(Reader):
     def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         slots, header = self.blank.index_of(names), self._header
         for rows in row_ranges(self.extent.rows, size // (len(self.blank.names) * header.dtype.itemsize)):
-            yield Piece(rows.stop - rows.start, partial(_load, self.file, header, rows, slots))
+            yield Piece(rows.stop - rows.start, partial(self._loader, rows, slots))
 
     @cached_property
     def blank(self) -> Table:
@@ -74,14 +74,16 @@ class NpyReader(Reader):
         header.check_safe(self.source)
         one_row = (min(header.shape[0], 1), *header.shape[1:]) if len(header.shape) > 1 else header.shape
         with self.open() as file:
-            table = matrix_table(np.broadcast_to(np.zeros((), header.dtype), one_row), self.source, owned=True)
+            zeros = np.broadcast_to(np.zeros((), header.dtype), one_row)
+            table = table_of_axes(zeros, self._axes, self.source, owned=True)
             if file.seek(0, 2) < header.length + header.array_bytes:
                 raise _cut_short(self.source)
         return replace(table.take_rows(np.arange(0)), format="numpy")
 
     @cached_property
     def extent(self) -> Extent:
-        width, rows = len(self.blank.names), self._header.shape[0]
+        width, shape = len(self.blank.names), self._header.shape
+        rows = math.prod(shape[:-1]) if self._axes.is_cube else shape[0]
         return Extent(rows, rows * width, is_exact=True)
 
     @cached_property
@@ -89,8 +91,22 @@ class NpyReader(Reader):
         with self.open() as file:
             return read_header(file)
 
+    @cached_property
+    def _axes(self) -> Axes:
+        header = self._header
+
+        def slab(rows: slice) -> Array:
+            return _load(self.file, header, rows).reshape(-1, *header.shape[1:])
+
+        return find_axes(header.shape, header.dtype, slab, self.source, cube=self.options.cube)
+
+    @property
+    def _loader(self) -> Callable[..., Array]:
+        """It can be sent to another process."""
+        return partial(_load_pixels if self._axes.is_cube else _load, self.file, self._header)
+
     def _table(self, rows: slice) -> Table:
-        return replace(self.blank, numbers=_load(self.file, self._header, rows).astype(self.dtype, copy=False))
+        return replace(self.blank, numbers=self._loader(rows).astype(self.dtype, copy=False))
 
 
 def _load(stored: File, header: Header, rows: slice, slots: slice | Array = np.s_[:]) -> Array:
@@ -108,6 +124,17 @@ def _load(stored: File, header: Header, rows: slice, slots: slice | Array = np.s
             if file.readinto(target.view(np.uint8).data) < target.nbytes:
                 raise _cut_short(stored.source)
     return values.reshape(height, -1).astype(header.dtype.newbyteorder("="), copy=False)[:, slots]
+
+
+def _load_pixels(stored: File, header: Header, pixels: slice, slots: slice | Array = np.s_[:]) -> Array:
+    """Some pixels of a cube, counted row by row, and some of their bands."""
+    *space, bands = header.shape
+    if not header.is_by_column:
+        return _load(stored, header._replace(shape=(math.prod(space), bands)), pixels, slots)
+    in_a_row = math.prod(space[1:])
+    rows = slice(pixels.start // in_a_row, -(-pixels.stop // in_a_row))
+    skipped = rows.start * in_a_row
+    return _load(stored, header, rows).reshape(-1, bands)[pixels.start - skipped : pixels.stop - skipped, slots]
 
 
 def _cut_short(source: str) -> InputError:

@@ -12,6 +12,7 @@ from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import clean_text
+from eigenlens.io.convert.cubes import array_table
 from eigenlens.io.convert.matrices import matrix_table
 from eigenlens.io.formats.archives import ARCHIVE, first_member, not_a_table
 from eigenlens.io.formats.npy import Header, read_header
@@ -48,11 +49,16 @@ class NpzReader(WholeReader):
             return np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
 
         chosen = self._chosen(headers)
-        table = matrix_table(load(chosen), self.source, owned=True)
+        shape = headers[chosen].shape
+        # A vector as long as the last axis too could be a cube's wavelengths.
+        has_labels = shape[:1] != shape[-1:] and any(header.shape == shape[:1] for header in headers.values())
+        table = array_table(load(chosen), self.source, cube=self.options.cube, owned=True, has_labels=has_labels)
+        is_cube = len(shape) > 2 and table.n_rows != shape[0]
+        label_shapes = {(table.n_rows,), shape[:-1]} if is_cube else {(table.n_rows,)}
         vectors = {
-            name: load(name)
+            name: load(name).ravel()
             for name, header in headers.items()
-            if header.shape == (table.n_rows,) and header.dtype.kind in "biufUS"
+            if header.shape in label_shapes and header.dtype.kind in "biufUS"
         }
         if others := [name for name in headers if name != chosen and name not in vectors]:
             table = table.noting(Finding("read_array", {"name": chosen, "others": others}))

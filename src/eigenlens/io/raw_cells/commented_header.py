@@ -12,7 +12,7 @@ _QIIME_DIRECTIVE = "#q2:"
 def commented_header(grid: CellGrid, rows: list[Row]) -> Row | None:
     """The comment above the table that has one name for each column. Only a marked name may have comments below it."""
     above = [row for row in rows if row.line < grid.rows[0].line and not row.cells[0].startswith(_QIIME_DIRECTIVE)]
-    candidates = [*filter(_has_marked_name, above[:-1]), *above[-1:]]
+    candidates = [*filter(has_marked_name, above[:-1]), *above[-1:]]
     return next((row for row in reversed(candidates) if _names_each_column(grid, row)), None)
 
 
@@ -21,7 +21,7 @@ def outranks_first_row(grid: CellGrid, comment: Row) -> bool:
     first = grid.rows[0]
     if grid.numeric:
         return grid.first_data == 1 and (grid.is_groups(first) or grid.is_units(first))
-    return _has_marked_name(comment) or grid.is_like_later_rows(first)
+    return has_marked_name(comment) or grid.is_like_later_rows(first)
 
 
 def without_mark(row: Row, width: int) -> Row:
@@ -31,7 +31,7 @@ def without_mark(row: Row, width: int) -> Row:
     return Row(row.line, cells[1:] if is_mark_alone else cells)
 
 
-def _has_marked_name(row: Row) -> bool:
+def has_marked_name(row: Row) -> bool:
     """Prose has a space after each comma."""
     first, *others = row.cells
     return bool(others and _MARKED_NAME.fullmatch(first)) and not any(cell.startswith(" ") for cell in others)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from eigenlens.findings import Finding
 from eigenlens.io.cells import EMPTY, NUMBER, TEXT, cell_kind, parse_number
+from eigenlens.io.raw_cells.commented_header import has_marked_name, without_mark
 from eigenlens.io.raw_cells.grid import Row, are_years
 from eigenlens.io.table import about
 
@@ -59,15 +60,15 @@ def _table_after(rows: list[Row], gap: int, header: Row | None) -> LaterTable | 
     for row in following:
         if row.is_blank:
             continue
-        if header and row.cells == header.cells:
+        if header and header.cells in (row.cells, without_mark(row, len(header.cells)).cells):
             if not titles:
                 return None
-        elif row.is_comment:
+        elif row.is_comment and not has_marked_name(row):
             continue
         elif _is_sample(row, rows[gap - 1]) and not (titles and _is_years(row)):
             return None
         elif not _is_header(row, _rows_below(row, following), titles, rows[gap - 1]):
-            titles.append(row)
+            titles += [] if row.is_comment else [row]
             continue
         first = titles.pop() if titles and _is_upper_level(titles[-1], row) else row
         return LaterTable(gap, first.line, (titles[-1] if titles else first).text)

@@ -17,7 +17,7 @@ from eigenlens.io.raw_cells.column_types import DECIMAL_MARKS, ColumnTypes, find
 from eigenlens.io.raw_cells.footnotes import split_footer
 from eigenlens.io.raw_cells.grid import Row
 from eigenlens.io.raw_cells.heading import Heading, find_heading, header_misfit
-from eigenlens.io.raw_cells.later_tables import later_tables, on_later_tables
+from eigenlens.io.raw_cells.later_tables import LaterTable, later_tables, on_later_tables
 from eigenlens.io.table import OddCell, Table, about, column_names, no_rows, text_array
 from eigenlens.options import FileOptions
 
@@ -55,7 +55,7 @@ class Layout:
 
     def on_later_tables(self, rest: Iterable[list[Row]]) -> Finding:
         """`rest` is what `split` gave second, and then any other stretches of the file's rows."""
-        tables, end_line = [], 0
+        tables, end_line = list[LaterTable](), 0
         for rows in rest:
             end_line = end_line or rows[0].line
             tables += later_tables(rows, self.header)

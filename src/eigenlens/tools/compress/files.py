@@ -39,15 +39,15 @@ def read_vectors(data: object, name: str, columns: list[str] | None = None) -> V
 
 def _from_files(paths: list[Path], columns: list[str] | None) -> Vectors:
     if len(paths) == 1:
-        reader = open_file(paths[0], FileOptions())
+        reader = open_file(paths[0], FileOptions(cube=False))
         if not reader.can_stream:
-            whole = _measurements(read_table(paths[0]), columns)
+            whole = _measurements(read_table(paths[0], FileOptions(cube=False)), columns)
             return replace(
                 Vectors.of(whole.sample.values, reader.path.name), paths=(reader.path,), findings=whole.findings
             )
         if isinstance(reader, NpyReader):
             return _in_place(reader)
-    readers = open_files(paths, FileOptions())
+    readers = open_files(paths, FileOptions(cube=False))
     files = Scan(readers, readers[0].default_columns)
     if files.names is None:
         return _copied(files)

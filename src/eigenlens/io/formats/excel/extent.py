@@ -25,7 +25,7 @@ def check_extent(archive: zipfile.ZipFile, source: str) -> None:
         if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
             with archive.open(name) as sheet:
                 letters, rows = _last_cell(sheet)
-            check_cells(_column_number(letters) * rows, f"column {letters.decode()} and row {rows:,}", source)
+            check_cells(column_number(letters) * rows, f"column {letters.decode()} and row {rows:,}", source)
         elif name == "content.xml":
             with archive.open(name) as content:
                 _check_ods_extent(content, source)
@@ -42,7 +42,7 @@ def check_cells(count: int, extent: str, source: str) -> None:
 def _check_ods_extent(content: IO[bytes], source: str) -> None:
     """A few bytes can repeat a cell or a row millions of times. All the sheets are loaded together."""
     earlier = width = height = row = column = 0
-    for text in _whole_tags(content):
+    for text in whole_tags(content):
         position = 0
         for start in [*_ODS_START.finditer(text), None]:
             cells = text[position : start and start.start()]
@@ -64,7 +64,7 @@ def _ods_width(cells: bytes) -> int:
     return written + sum(int(repeats) - 1 for repeats in _ODS_COLUMNS.findall(cells))
 
 
-def _whole_tags(xml: IO[bytes]) -> Iterator[bytes]:
+def whole_tags(xml: IO[bytes]) -> Iterator[bytes]:
     carried = b""
     while chunk := xml.read(2**22):
         text = carried + chunk
@@ -78,14 +78,14 @@ def _last_cell(sheet: IO[bytes]) -> tuple[bytes, int]:
     while chunk := sheet.read(2**22):
         stated = None if carried else _DIMENSION.search(chunk, 0, 4096)
         # The stated extent includes cells that only have a format, so a large one proves nothing.
-        if stated and len(chunk) == 2**22 and _column_number(stated[1]) * int(stated[2]) <= MAX_WORKBOOK_CELLS:
+        if stated and len(chunk) == 2**22 and column_number(stated[1]) * int(stated[2]) <= MAX_WORKBOOK_CELLS:
             return stated[1], int(stated[2])
         if cells := _FILLED_CELL.findall(carried + chunk):
-            letters = max(letters, *{cell[0] for cell in cells}, key=_column_number)
+            letters = max(letters, *{cell[0] for cell in cells}, key=column_number)
             rows = max(rows, *map(int, {cell[1] for cell in cells}))
         carried = chunk[-200:]
     return letters, rows
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))

@@ -1,34 +1,28 @@
 """A workbook's sheet, as raw cells for the header finder that text files use too."""
 
-from __future__ import annotations
-
 import datetime
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple, NoReturn, cast
+from typing import IO, NoReturn
 
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import StoredNumber, number_text
 from eigenlens.io.file import damage_reported
 from eigenlens.io.formats.archives import ARCHIVE, ZIP, not_a_table
-from eigenlens.io.formats.excel.extent import check_cells, check_extent
+from eigenlens.io.formats.excel.books import Book, CalamineBook, Sheet, XlrdBook
+from eigenlens.io.formats.excel.extent import check_extent
+from eigenlens.io.formats.excel.marks import cell_name, ods_marks, xlsx_marks
 from eigenlens.io.raw_cells.grid import Row
-from eigenlens.io.raw_cells.layout import find_layout
+from eigenlens.io.raw_cells.layout import Layout, find_layout
 from eigenlens.io.reader import WholeReader
-from eigenlens.io.table import Table, listed
+from eigenlens.io.table import Table, about, listed
 
-if TYPE_CHECKING:
-    from python_calamine import CalamineWorkbook
-
-_XLS = b"\xd0\xcf\x11\xe0"
-
-
-class _Sheet(NamedTuple):
-    name: str = ""
-    first_row: int = 1
-    cells: Sequence[Sequence[object]] = ()
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+# Excel 2 to 4, and many instruments still, write their records with no container. The first gives version and length.
+_BARE_RECORDS = tuple(bytes([9, version, length, 0]) for version in (0, 2, 4, 8) for length in (4, 6, 8, 16))
 
 
 class ExcelReader(WholeReader):
@@ -37,31 +31,47 @@ class ExcelReader(WholeReader):
     @classmethod
     def recognises(cls, head: bytes, path: Path | None) -> bool:
         """Only its list of members, at its end, tells a workbook from another zip archive."""
-        return head.startswith((ZIP, _XLS))
+        return head.startswith((ZIP, _COMPOUND_FILE, *_BARE_RECORDS))
 
     def read(self) -> Table:
-        rows, findings = self._rows()
-        layout, data = find_layout(rows, self.source, self.options, delimiter=None, is_whole=True)
-        return layout.convert(data, is_last=True).noting(*findings, *layout.findings)
-
-    def _rows(self) -> tuple[list[Row], list[Finding]]:
-        """The cells of the sheet to read, and a finding if there were others to choose from."""
-        from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
         with self.open() as file:
-            is_ods = self.file.head.startswith(ZIP) and "content.xml" in self._checked_members(file)
-            file.seek(0)
-            book = CalamineWorkbook.from_filelike(file)
-            sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            names = [sheet.name for sheet in sheets]
-            visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
-            candidates = [_named_sheet(self.options.sheet, names, self.source)] if self.options.sheet else visible
-            chosen = self._first_with_numbers(book, candidates, has_merged_cells=not is_ods)
-        rows = [Row(number, list(map(_as_text, row))) for number, row in enumerate(chosen.cells, chosen.first_row)]
-        others = [name for name in names if name != chosen.name]
-        if self.options.sheet or not others:
-            return rows, []
-        return rows, [Finding("read_sheet", {"sheet": chosen.name, "others": others})]
+            sheet, others = self._zipped_sheet(file) if self.file.head.startswith(ZIP) else self._xls_sheet(file)
+        findings = [Finding("read_sheet", {"sheet": sheet.name, "others": others})] if others else []
+        if sheet.marks.uncalculated:
+            self._empty_uncalculated(sheet)
+        rows = [Row(number, list(map(_as_text, row))) for number, row in enumerate(sheet.cells, sheet.top + 1)]
+        layout, data = find_layout(rows, self.source, self.options, delimiter=None, is_whole=True)
+        on_marks = _on_marks(sheet, layout, layout.samples(data)) if any(sheet.marks) else ()
+        return layout.convert(data, is_last=True).noting(*findings, *layout.findings, *on_marks)
+
+    def _zipped_sheet(self, file: IO[bytes]) -> tuple[Sheet, list[str]]:
+        is_ods = "content.xml" in self._checked_members(file)
+        file.seek(0)
+        sheet, others = self._chosen_sheet(CalamineBook(file, self.source, has_merged_cells=not is_ods))
+        with zipfile.ZipFile(file) as archive:
+            return sheet._replace(marks=(ods_marks if is_ods else xlsx_marks)(archive, sheet.name)), others
+
+    def _xls_sheet(self, file: IO[bytes]) -> tuple[Sheet, list[str]]:
+        """Each library reads some files that the other does not. Only xlrd tells what is hidden, from the formats."""
+        content = file.read()
+        for with_formats in (True, False):
+            with suppress(XlrdBook.Refusal):
+                return self._chosen_sheet(XlrdBook(content, self.options.encoding, with_formats=with_formats))
+        file.seek(0)
+        return self._chosen_sheet(CalamineBook(file, self.source, has_merged_cells=True))
+
+    def _chosen_sheet(self, book: Book) -> tuple[Sheet, list[str]]:
+        """The named sheet, the first with numbers or the first that is not empty, and any others to choose from."""
+        if self.options.sheet:
+            return book.sheet(_named_sheet(self.options.sheet, book.names, self.source)), []
+        chosen = None
+        for sheet in map(book.sheet, book.visible or book.names):
+            if _has_numbers(sheet.cells):
+                chosen = sheet
+                break
+            chosen = chosen if chosen and chosen.cells else sheet
+        chosen = chosen or Sheet("", [])
+        return chosen, [name for name in book.names if name != chosen.name]
 
     def _checked_members(self, file: IO[bytes]) -> list[str]:
         with damage_reported(self.source, ARCHIVE):
@@ -72,21 +82,33 @@ class ExcelReader(WholeReader):
             check_extent(archive, self.source)
             return archive.namelist()
 
-    def _first_with_numbers(self, book: CalamineWorkbook, names: list[str], *, has_merged_cells: bool) -> _Sheet:
-        """Or else the first that is not empty."""
-        chosen = _Sheet()
-        for name in names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=has_merged_cells)
-            # xls tells its extent only once it is read.
-            check_cells(sheet.height * sheet.width, f"{sheet.width:,} columns and {sheet.height:,} rows", self.source)
-            cells = cast(list[list[object]], sheet.to_python(preserve_errors=True))
-            top, left = sheet.start or (0, 0)
-            if not chosen.cells or _has_numbers(cells):
-                _fill_merged(cells, sheet.merged_cell_ranges if has_merged_cells else [], top, left)
-                chosen = _Sheet(name, top + 1, cells)
-            if _has_numbers(cells):
-                break
-        return chosen
+    def _empty_uncalculated(self, sheet: Sheet) -> None:
+        """Some writers store 0 for a formula that they cannot calculate."""
+        for row, column in sheet.marks.uncalculated:
+            if 0 <= row - sheet.top < len(sheet.cells) and 0 <= column - sheet.left < len(sheet.cells[0]):
+                sheet.cells[row - sheet.top][column - sheet.left] = ""
+        if not any(type(cell) in (int, float) for row in sheet.cells for cell in row):
+            raise InputError(
+                f"{self.source} has no numbers, as its formulas were never calculated, from cell "
+                f"{cell_name(*sheet.marks.uncalculated[0])} on. Open it in Excel or LibreOffice, recalculate it, "
+                "and save it."
+            )
+
+
+def _on_marks(sheet: Sheet, layout: Layout, samples: list[Row]) -> Iterator[Finding]:
+    """What lies outside the table's rows changes no number."""
+    marks, places, names = sheet.marks, {row.line - 1 for row in samples}, layout.blank.names
+    if cells := [cell_name(row, column) for row, column in marks.uncalculated if row in places]:
+        yield Finding("read_uncalculated", about(cells), "problem")
+    end = max(places, default=0) + 1
+    if rows := [
+        row + 1 for span in marks.hidden_rows for row in range(span.start, min(span.stop, end)) if row in places
+    ]:
+        yield Finding("read_hidden_rows", about(rows), "problem")
+    hidden = (at for at in range(len(names)) if any(at + sheet.left in span for span in marks.hidden_columns))
+    if columns := [names[at] for at in hidden if any(row.cells[at].strip() for row in samples)]:
+        are_only_text = layout.blank.texts.keys() >= set(columns)
+        yield Finding("read_hidden_columns", about(columns), "note" if are_only_text else "problem")
 
 
 def _refuse_other_archive(archive: zipfile.ZipFile, source: str) -> NoReturn:
@@ -108,16 +130,6 @@ def _named_sheet(wanted: str, names: list[str], source: str) -> str:
 def _has_numbers(cells: list[list[object]]) -> bool:
     """Whether a sheet holds a table of numbers, unlike a cover page or notes."""
     return sum(sum(type(cell) in (int, float) for cell in row[:100]) >= 2 for row in cells[:200]) >= 2
-
-
-def _fill_merged(
-    cells: list[list[object]], merged: Sequence[tuple[tuple[int, int], tuple[int, int]]], top: int, left: int
-) -> None:
-    """A group's name in a cell merged down several rows belongs to each of them."""
-    for (first_row, column), (last_row, last_column) in merged:
-        if column == last_column and top <= first_row < top + len(cells) and 0 <= column - left < len(cells[0]):
-            for row in cells[first_row - top + 1 : last_row - top + 1]:
-                row[column - left] = cells[first_row - top][column - left]
 
 
 def _as_text(cell: object) -> str:

@@ -13,6 +13,7 @@ from eigenlens.blocks.base import row_ranges
 from eigenlens.blocks.columns import exact_columns
 from eigenlens.blocks.long_integers import is_long, with_last_digits
 from eigenlens.io.convert.arrow import numbers_of_array
+from eigenlens.io.convert.arrow_index import RowCounter, is_flat, row_counter
 from eigenlens.io.file import File, damage_reported
 from eigenlens.io.pieces import held
 from eigenlens.sources.capacity import affordable_lanes
@@ -59,14 +60,11 @@ class StoredColumns:
         ):
             yield parquet
 
-    def index_columns(self) -> list[str]:
-        """Those in which pandas stored its index."""
-        return [
-            name for name in (self.schema.pandas_metadata or {}).get("index_columns", []) if name in self.schema.names
-        ]
+    def row_counter(self) -> RowCounter | None:
+        return row_counter(self.schema, self.footer.num_rows)
 
     def text_columns(self) -> list[str]:
-        return [field.name for field in self.schema if "string" in str(field.type)]
+        return [field.name for field in self.schema if "string" in str(field.type) and is_flat(field.type)]
 
     def plain_dtypes(self) -> dict[str, np.dtype]:
         """Of the columns that `pieces` can give."""
@@ -77,7 +75,7 @@ class StoredColumns:
         with self.open() as parquet:
             cells = [
                 next(parquet.iter_batches(1, columns=[field.name])).column(0)
-                if field.type in (pa.int64(), pa.uint64()) or pa.types.is_nested(field.type)
+                if field.type in (pa.int64(), pa.uint64()) or not is_flat(field.type)
                 else pa.nulls(1, field.type)
                 for field in self.schema
             ]

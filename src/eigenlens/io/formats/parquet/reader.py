@@ -73,7 +73,8 @@ class ParquetReader(Reader):
 
     @property
     def row_names(self) -> frozenset[str]:
-        return frozenset(self.blank.names[: len(self._stored.index_columns())])
+        """With the folders' keys, which are no measurements either."""
+        return self.blank.categories | {name for name in [self.blank.index_name] if name}
 
     @property
     def numeric(self) -> list[str]:
@@ -104,5 +105,15 @@ class ParquetReader(Reader):
         from eigenlens.io.convert.arrow import arrow_batches
 
         with damage_reported(self.source, self.kind):
-            for table in arrow_batches(batches, self.source):
-                yield replace(table, format="parquet")
+            counter = self._stored.row_counter()
+            # Parts cut from one frame count on from each other, and must have the same columns as the first.
+            is_needless = counter is not None and not counter.name and self.has_siblings
+            for table in arrow_batches(batches, self.source, None if is_needless else counter):
+                yield replace(_with_keys(table, self.folder_keys), format="parquet")
+
+
+def _with_keys(table: Table, keys: Mapping[str, str]) -> Table:
+    """With a column of text for each key that the file does not hold itself."""
+    texts = {name: np.full(table.n_rows, key, object) for name, key in keys.items() if name not in table.names}
+    categories = table.categories.union(texts)
+    return replace(table, names=[*table.names, *texts], texts={**table.texts, **texts}, categories=categories)

@@ -3,9 +3,11 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eigenlens.errors import InputError
+from eigenlens.io.limits import MAX_LINE_BYTES
 from eigenlens.io.raw_cells.grid import COMMENT_MARKS, Row
 
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
@@ -13,6 +15,7 @@ _PREFERENCE = "\t;|, "
 _SAMPLE_LINES = 40
 _WIDE_LINES = 3
 _SAMPLE_CHARACTERS = 20_000
+_QUOTED_CELL = r'"(?<![^,;\t|\n]")(?:[^"]++|"")*+'
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Dialect:
             split = str.split if self.aligned else lambda line: line.split(self.delimiter)
             return [Row(number, split(line)) for number, line in enumerate(lines, first_line)]
         padded = self.aligned or self.delimiter != " "
+        # The limit is the whole process's, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
         reader = csv.reader((line + "\n" for line in lines), delimiter=self.delimiter, skipinitialspace=padded)
         rows, line = [], first_line
         try:
@@ -43,6 +48,11 @@ class Dialect:
         return rows
 
 
+def quoted_cells(text: bytes) -> Iterator[re.Match[bytes]]:
+    """The last may be open still."""
+    return re.finditer(_QUOTED_CELL.encode() + b'"?', text)
+
+
 def _unclosed_quote(source: str, line: int) -> InputError:
     return InputError(
         f"{source}, line {line}: a quote opens here and is never closed. Close or remove it, or, if the file is "
@@ -51,7 +61,9 @@ def _unclosed_quote(source: str, line: int) -> InputError:
 
 
 def find_dialect(head: str, chosen: str | None) -> Dialect:
-    lines = [line for line in head.split("\n") if line.strip() and not line.startswith(COMMENT_MARKS)]
+    # The lines inside a quoted cell tell nothing of the delimiter.
+    records = re.sub(_QUOTED_CELL + '"', lambda cell: '"q"' if "\n" in cell[0] else cell[0], head)
+    lines = [line for line in records.split("\n") if line.strip() and not line.startswith(COMMENT_MARKS)]
     # Titles and footnotes are at the ends, so the middle shows the table itself.
     start = max(min(len(lines) // 2, len(lines) - _SAMPLE_LINES) - _SAMPLE_LINES // 4, 0)
     sample = lines[start : start + _SAMPLE_LINES]

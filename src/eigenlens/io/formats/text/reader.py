@@ -74,7 +74,7 @@ class TextReader(Reader):
             first_line, start = text.head(self.options.header or 1)
             if self._known_head is None:
                 self._known_head = _read_head(start, first_line, text, self.options)
-                self.findings = _findings(self._known_head, text.encoding)
+                self.findings = _findings(self._known_head, text)
             head, line = self._known_head, first_line + start.count(b"\n")
             yield head.batch
             if head.rest or text.finished:
@@ -84,7 +84,7 @@ class TextReader(Reader):
             if ending.rest and not self._on_later_tables:
                 self._on_later_tables = (head.layout.on_later_tables(ending.stretches(head.dialect, self.source)),)
             # The encoding is certain only now.
-            self.findings = (*_findings(head, text.encoding), *self._on_later_tables)
+            self.findings = (*_findings(head, text), *self._on_later_tables)
 
     @property
     def can_stream(self) -> bool:
@@ -159,10 +159,11 @@ def _by_cell(layout: Layout, rows: list[Row], *, is_last: bool) -> tuple[Table, 
     return batch, rest
 
 
-def _findings(head: _Head, encoding: str | None) -> tuple[Finding, ...]:
+def _findings(head: _Head, text: TextStream) -> tuple[Finding, ...]:
     findings = []
-    if encoding is not None and encoding != "utf_8":
-        findings.append(Finding("read_encoding", {"encoding": encoding.upper().replace("_", "-")}))
+    if text.encoding is not None and text.encoding != "utf_8":
+        name = text.encoding.upper().replace("_", "-")
+        findings.append(text.on_garbling or Finding("read_encoding", {"encoding": name}))
     if head.dialect.delimiter in "; |":
         findings.append(Finding(f"read_delimiter_{DELIMITER_NAMES[head.dialect.delimiter]}"))
     return (*findings, *head.layout.findings)

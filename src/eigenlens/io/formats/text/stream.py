@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator
 
 from eigenlens.errors import InputError
+from eigenlens.findings import Finding
 from eigenlens.io.file import ByteStream
+from eigenlens.io.formats.text.dialect import quoted_cells
+from eigenlens.io.formats.text.garbling import on_garbling
 from eigenlens.io.limits import MAX_LINE_BYTES
 from eigenlens.io.raw_cells.later_tables import LONGEST_HEADING
 
@@ -17,6 +20,8 @@ TAIL_BYTES = 2**14
 ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
 _BLANK_LINE = re.compile(rb'\n[ ,;\t|"]*\n')
 _MOST_RETREATS = 8
+# Of a quoted cell with line breaks. Beyond this its quote is taken for one that is never closed.
+LONGEST_QUOTE = 16 * 2**20
 
 
 class TextStream:
@@ -25,6 +30,7 @@ class TextStream:
     def __init__(self, stream: ByteStream, encoding: str | None) -> None:
         self.source, self.encoding = stream.source, encoding
         self.finished = False
+        self.on_garbling: Finding | None = None
         self._stream = stream
         self._decoder = _decoder(encoding) if encoding else None
         self._held = b""
@@ -80,6 +86,7 @@ class TextStream:
             data += self._stream.readline(MAX_LINE_BYTES)
             self.encoding = _encoding_of(data, self.source)
             self._decoder = _decoder(self.encoding)
+            self.on_garbling = on_garbling(data, self.encoding)
         if self._decoder:
             try:
                 data = self._decoder.decode(data, self.finished).encode()
@@ -132,7 +139,20 @@ def _record_end(text: bytes) -> int:
         earlier = text.rfind(b"\n", 0, max(end - 1, 0)) + 1
         quotes -= text.count(b'"', earlier, end)
         end = earlier
-    return last  # A lone quote, as in 5" disk, opens nothing.
+    return _before_open_quote(text, last)
+
+
+def _before_open_quote(text: bytes, end: int) -> int:
+    """That line end, or the start of a record whose quoted cell runs past it. The quote in 5" disk opens none."""
+    record_start = position = 0
+    for cell in quoted_cells(text):
+        if cell.start() >= end:
+            break
+        record_start = text.rfind(b"\n", position, cell.start()) + 1 or record_start
+        position = cell.end()
+        if position >= end and end - cell.start() < LONGEST_QUOTE:
+            return record_start
+    return end
 
 
 def _encoding_of(data: bytes, source: str) -> str:
