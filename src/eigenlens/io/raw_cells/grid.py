@@ -110,11 +110,13 @@ class CellGrid:
         )
 
     def name_of(self, row: Row) -> str:
-        """Its first word outside the columns of numbers, or else its first cell if that is a word."""
+        """Its first word outside the columns of numbers, or else its first cell if that is a word unlike the others."""
         numeric = set(self.numeric)
-        places = (place for place, kind in enumerate(self.kinds(row)) if kind == TEXT)
-        place = next((place for place in places if not place or place not in numeric), None)
-        return "" if place is None else clean_text(row.cells[self._probed[place]])
+        words = [place for place, kind in enumerate(self.kinds(row)) if kind == TEXT]
+        if beside := [place for place in words if place not in numeric]:
+            return clean_text(row.cells[self._probed[beside[0]]])
+        is_named = words[:1] == [0] and row.cells[0] not in row.cells[1:]
+        return clean_text(row.cells[0]) if is_named else ""
 
     def is_like_later_rows(self, row: Row) -> bool:
         """Whether one of its words comes again further down its column, as a group does and a name does not."""
