@@ -2,15 +2,14 @@
 
 import glob
 import os
-import pkgutil
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from eigenlens.catalogue import FORMATS
 from eigenlens.errors import InputError
 from eigenlens.io.file import STANDARD_INPUT, File, Progress, open_bytes
+from eigenlens.io.formats.choice import format_of
 from eigenlens.io.formats.parquet.folders import live_files, partition_keys
 from eigenlens.io.formats.refused import refusal
 from eigenlens.io.reader import Reader
@@ -23,7 +22,9 @@ def opened(path: Path, options: FileOptions, progress: Progress | None = None) -
     """The reader of a file or a pipe, which stays open meanwhile."""
     with open_bytes(path, progress) as stream:
         file = File(path, stream)
-        yield _format_of(file)(file, options)
+        if (reader := format_of(file)) is None:
+            raise InputError(f"{file.source} {refusal(file.head)}.")
+        yield reader(file, options)
 
 
 def open_file(path: Path, options: FileOptions) -> Reader:
@@ -50,15 +51,6 @@ def open_files(paths: list[Path], options: FileOptions) -> list[Reader]:
     if not readers:
         raise InputError(f"None of the {len(paths):,} files has a row of data. Check that they were saved completely.")
     return readers
-
-
-def _format_of(file: File) -> type[Reader]:
-    # Text has no mark of its own, so it takes what no other format does.
-    for name in sorted(FORMATS, key=lambda name: name == "text"):
-        reader: type[Reader] = pkgutil.resolve_name(FORMATS[name])
-        if reader.recognises(file.head, None if file.is_standard_input else file.path):
-            return reader
-    raise InputError(f"{file.source} {refusal(file.head)}.")
 
 
 def find_files(given: object) -> list[Path]:

@@ -25,7 +25,7 @@ class FileOptions(Totals):
 
     title = "Reading the file"
 
-    sheet: str | None = option(None, "The sheet of a workbook, array of an .npz or layer of an .h5ad.")
+    sheet: str | None = option(None, "The sheet of a workbook, or a table, file, array or layer among several.")
     header: int | None = option(None, "The number of the line with the column names; 0 if there is none.")
     delimiter: str | None = option(None, "The character between cells.")
     decimal: str | None = option(None, "The decimal mark: a point or a comma.")

@@ -21,7 +21,7 @@ from eigenlens.data.infer.row_roles import is_words
 from eigenlens.data.infer.table_kind import FEWEST_UNNAMED_GENES, is_group_row, look_like_reads
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.raw_cells.grid import GROUP_NAME
+from eigenlens.io.raw_cells.grid import DIRECTION, GROUP_NAME
 from eigenlens.io.table import SamplesIn, Table
 
 _FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}
@@ -125,8 +125,7 @@ def has_row_of_directions(clues: Clues) -> Orientation | None:
     """A row of + and - says whether more of each indicator is better."""
     for cells in clues.table.column_facts.values():
         signs = [cell.strip() for name in clues.columns if (cell := cells.get(name, "")).strip()]
-        is_named = any(GROUP_NAME.fullmatch(name) for name in clues.table.column_facts)
-        if signs and all(map(said.DIRECTION.fullmatch, signs)) and not is_named:
+        if signs and all(map(DIRECTION.fullmatch, signs)) and not said.are_samples(clues.columns):
             return _IN_ROWS
     return None
 
@@ -256,7 +255,6 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     format_says,
     is_bare_matrix,
     has_one_column,
-    has_row_of_directions,
     has_group_row,
     codes_run_along_the_top,
     spectra_run_down,
@@ -267,6 +265,7 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     corner_names_features,
     has_group_column,
     columns_are_wavelengths,
+    has_row_of_directions,
     has_named_row_of_text,
     corner_names_samples,
     rows_are_dated,

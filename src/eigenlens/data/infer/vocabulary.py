@@ -56,7 +56,6 @@ SAMPLE = _pattern("members", "sample")
 SHORT_SAMPLE = _pattern("members", "short_sample")
 SUMMARY_ROW = _pattern("members", "summary_row")
 WHOLE_ROW = _pattern("members", "whole_row")
-DIRECTION = _pattern("members", "direction")
 UNIT = _pattern("members", "unit")
 
 WRITTEN_DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}")

@@ -23,7 +23,7 @@ _SUMMARY = re.compile(
 _SHORT_SUMMARY = re.compile(r"(min|max|sd|se|sem)[:.]?", re.IGNORECASE)
 
 
-def split_footer(rows: list[Row], n_columns: int) -> tuple[list[Row], list[Finding]]:
+def split_footer(rows: list[Row], n_columns: int, *, keeps_totals: bool = False) -> tuple[list[Row], list[Finding]]:
     """The rows of data, and findings for those left off their end."""
     notes: list[Row] = []
     totals: list[Row] = []
@@ -32,7 +32,7 @@ def split_footer(rows: list[Row], n_columns: int) -> tuple[list[Row], list[Findi
     while end > earliest_end:
         row = rows[end - 1]
         if not row.is_blank:
-            if end > 3 and _is_summary(row, [rows[end - 2], *totals[:1]]):
+            if end > 3 and not keeps_totals and _is_summary(row, [rows[end - 2], *totals[:1]]):
                 totals.insert(0, row)
             elif row.is_comment or _is_note(row, n_columns, is_set_apart=end > first_gap) or _is_sentence(row, typical):
                 notes.insert(0, row)

@@ -23,7 +23,7 @@ _SURE_UNIT = re.compile(
     r"|[百千万亿]*(元|美元|人|吨|公顷|千瓦时)(/\w+)?)[)\]）]?"
 )
 _UNITS_NAME = re.compile(r"[(\[（]?(units?|einheit|(计量)?单位)[)\]）]?[:：]?", re.IGNORECASE)
-_DIRECTION = re.compile(
+DIRECTION = re.compile(
     r"[(（]?[-+−–＋－±↑↓][)）]?|(正|负|逆|反|适度|适中|中性)向?(指标|型)?|(效益|成本|极大|极小|中间|区间)型(指标)?"
     r"|pos(itive)?|neg(ative)?|benefit|cost|max|min",
     re.IGNORECASE,
@@ -161,7 +161,7 @@ class CellGrid:
 
     def _is_directions(self, row: Row) -> bool:
         """Whether more or less of each indicator is better."""
-        return all(map(_DIRECTION.fullmatch, self.cells_among_numbers(row)))
+        return all(map(DIRECTION.fullmatch, self.cells_among_numbers(row)))
 
     def _is_surely_units(self, row: Row) -> bool:
         cells = self.cells_among_numbers(row)

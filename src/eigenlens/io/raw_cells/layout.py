@@ -35,6 +35,7 @@ class Layout:
     marks: Mapping[str, str]
     findings: tuple[Finding, ...]
     is_chosen: bool = False  # whether the user named its header's line
+    keeps_totals: bool = False
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -50,7 +51,7 @@ class Layout:
 
     def samples(self, rows: list[Row]) -> list[Row]:
         """Those of a whole file's rows of data that `convert` makes rows of the table."""
-        own = split_footer(self.split(rows)[0], len(self.blank.names))[0]
+        own = self._split_footer(self.split(rows)[0])[0]
         return [row for row in own if not row.is_blank and not self._is_skipped(row)]
 
     def on_later_tables(self, rest: Iterable[list[Row]]) -> Finding:
@@ -65,7 +66,7 @@ class Layout:
         """Rows of raw cells as a batch of the table. If it ends among them, a finding names the tables after it."""
         rows, rest = self.split(rows)
         ends_file = is_last and not rest
-        rows, findings = split_footer(rows, len(self.blank.names)) if is_last or rest else (rows, [])
+        rows, findings = self._split_footer(rows) if is_last or rest else (rows, [])
         if rest:
             findings.append(self.on_later_tables([rest]))
         data: list[Row] = []
@@ -83,6 +84,9 @@ class Layout:
         names = self.blank.names
         texts = {names[column]: cleaned_texts([row.cells[column] for row in data]) for column in self.textual}
         return replace(self.blank, numbers=numbers, texts=texts, odd_cells=odd_cells, findings=tuple(findings))
+
+    def _split_footer(self, rows: list[Row]) -> tuple[list[Row], list[Finding]]:
+        return split_footer(rows, len(self.blank.names), keeps_totals=self.keeps_totals)
 
     def _is_skipped(self, row: Row) -> bool:
         return row.is_comment or (self.header is not None and row.cells == self.header.cells)
@@ -192,6 +196,7 @@ def find_layout(
         marks=types.other_marks,
         findings=(*_heading_findings(heading, names), *on_names, *_decimal_findings(types)),
         is_chosen=bool(options.header),
+        keeps_totals=options.keep_totals,
     )
     return layout, heading.data
 
