@@ -44,6 +44,14 @@ ORIENTED = {
         "columns",
     ),
     "columns_are_numbered_and_alike": (table(ids=WORDS, columns=numbered("root", 6), numbers=SIZED), "columns"),
+    "words_stand_above_only_the_numbers": (
+        table(
+            columns="abcdef",
+            texts={"Organ type": ["x"] * N},
+            column_facts={"Origin": dict(zip("abcdef", "nnnsss", strict=True))},
+        ),
+        "columns",
+    ),
     "has_group_row": (table(column_facts={"Group": {}}), "columns"),
     "spectra_run_down": (table(ids=numbered("", start=900), numbers=CURVES), "columns"),
     "rows_are_named_like_features": (table(ids=numbered("OTU_")), "columns"),
@@ -76,6 +84,7 @@ ALONE = {
     "named_rank": ("名次", FEW_LEVELS, clearly("rank")),
     "named_year": ("year of birth", 1980 + FEW_LEVELS, clearly("year")),
     "named_date": ("Datum", 44000.5 + FEW_LEVELS, clearly("date")),
+    "part_of_a_date": ("Month of absence", 1 + FEW_LEVELS, clearly("date")),
     "timestamps": ("time", 1.6e9 + FEW_LEVELS, clearly("date")),
     "dates_as_digits": ("taken", 20240129 + FEW_LEVELS, clearly("date")),
     "named_id": ("PatientID", FEW_LEVELS, clearly("identifier")),

@@ -16,7 +16,7 @@ from eigenlens.stats.labels import Label
 from eigenlens.stats.tables import sample_indices
 
 COMPARED_COMPONENTS = 2  # those of the plot
-SAME_PICTURE = 0.99  # the RV coefficient of two sets of scores, from which one has hardly moved
+SAME_PICTURE = 0.998  # the RV coefficient of two sets of scores, from which one has hardly moved
 _COMPARED_CELLS, _FEWEST_ROWS, _MOST_ROWS = 500_000, 40, 1_000
 
 

@@ -137,6 +137,17 @@ def has_group_row(clues: Clues) -> Orientation | None:
     return _in_columns("orientation_group_row", name=groups[0]) if groups else None
 
 
+def words_stand_above_only_the_numbers(clues: Clues) -> Orientation | None:
+    """A named row of a few repeated words leaves the other columns of text empty, as they describe the features."""
+    beside = [name for name in clues.table.texts if name != clues.id_name]
+    for name, cells in clues.table.column_facts.items():
+        words = {cells.get(column, "") for column in clues.columns}
+        is_of_groups = 1 < len(words) <= len(clues.columns) / 3 and not all(map(DIRECTION.fullmatch, words))
+        if beside and is_of_groups and not name.startswith("line ") and not any(map(cells.get, beside)):
+            return _in_columns("orientation_group_row", name=name)
+    return None
+
+
 def codes_run_along_the_top(clues: Clues) -> Orientation | None:
     """The first rows hold words or a few whole numbers, above rows of decimals: cells are alike along the rows."""
     table, columns = clues.table, clues.columns
@@ -256,6 +267,7 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     is_bare_matrix,
     has_one_column,
     has_group_row,
+    words_stand_above_only_the_numbers,
     codes_run_along_the_top,
     spectra_run_down,
     rows_have_units,

@@ -17,6 +17,7 @@ SAMPLED_ROWS = 5_000
 WIDEST_IN_FULL, COLUMNS_AT_AN_END = 200, 20
 MOST_CLASSES, ROWS_A_CLASS = 40, 3
 _COLUMNS_TO_COMPARE = 60
+_FEW_CODES, _SMALLEST_LONG_CODE = 6, 1000
 
 
 def edge_columns(names: list[str]) -> list[str]:
@@ -74,7 +75,17 @@ class NumericColumn:
             return False
         shares = np.unique(self.values, return_counts=True)[1] / len(self.values)
         changes, by_chance = np.count_nonzero(np.diff(self.values)), len(self.values) * (1 - shares @ shares)
-        return bool(changes < 2 * len(self.levels) and 3.5 * changes <= by_chance)
+        are_replicates = changes + 1 == len(self.levels) > 2 and np.ptp(shares) == 0
+        return bool(are_replicates or (changes < 2 * len(self.levels) and 3.5 * changes <= by_chance))
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether it has a few levels, counts from 0 or 1, stands in runs, or varies only in its last digits."""
+        low, high = self.levels[[0, -1]]
+        counts_up = low in (0, 1) and high < 1.5 * len(self.levels)
+        has_runs = 2 * np.count_nonzero(np.diff(self.values)) < len(self.values)
+        is_long = low >= _SMALLEST_LONG_CODE and high < 10 * low
+        return self.is_whole and bool(len(self.levels) <= _FEW_CODES or counts_up or has_runs or is_long)
 
 
 class Columns:

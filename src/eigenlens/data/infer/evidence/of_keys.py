@@ -96,7 +96,8 @@ def among_the_labels(columns: Columns) -> dict[str, Guess]:
         return {}  # text is strewn all over the table
     guesses = {}
     for column in map(columns.__getitem__, before):
-        if place[column.name] < last_text and column.is_whole and not column.is_named(said.QUANTITY):
+        names_things = column.may_be_codes or (column.is_whole and column.is_distinct and column.rises)
+        if place[column.name] < last_text and names_things and not column.is_named(said.QUANTITY):
             guesses[column.name] = probably("among_labels")
     return guesses
 

@@ -14,6 +14,7 @@ from eigenlens.io.table import Table
 
 _MOST_CLASSES_BY_A_LONG_NAME = 12
 _MOST_LETTERED_COLUMNS = 5
+_PLACES_OF_AN_ID = 2
 
 
 def declared_category(column: NumericColumn) -> Guess | None:
@@ -43,6 +44,11 @@ def named_date(column: NumericColumn) -> Guess | None:
     return clearly("date") if column.is_named(said.DATE) and (column.is_whole or column.values.min() > 1000) else None
 
 
+def part_of_a_date(column: NumericColumn) -> Guess | None:
+    """A longer name, such as "month of birth", over numbers that a calendar has."""
+    return clearly("date") if column.is_named(said.PART_OF_DATE) and column.is_whole_between(0, 53) else None
+
+
 def timestamps(column: NumericColumn) -> Guess | None:
     """Under a name such as time: seconds since 1970, or a clock that runs on from row to row."""
     if not column.is_named(said.TIME):
@@ -61,8 +67,12 @@ def dates_as_digits(column: NumericColumn) -> Guess | None:
 
 
 def named_id(column: NumericColumn) -> Guess | None:
-    is_id = column.is_whole and column.is_named(said.ID)
-    return clearly("identifier") if is_id and not is_nitric_oxide(column.name, column.table.slots) else None
+    """A short name, such as SN or Index, may be a measurement's too. It must stand first, or have an id's values."""
+    if not (column.is_whole and column.is_named(said.ID)) or is_nitric_oxide(column.name, column.table.slots):
+        return None
+    is_leading = column.name in column.table.names[:_PLACES_OF_AN_ID]
+    is_borne_out = is_leading or column.may_be_codes or column.rises
+    return clearly("identifier") if is_borne_out or not column.is_named(said.DOUBTFUL_ID) else possibly("code")
 
 
 def counts_the_rows(column: NumericColumn) -> Guess | None:
@@ -86,13 +96,16 @@ def named_code(column: NumericColumn) -> Guess | None:
         # Sites or plots that each have one row.
         return probably("numbering") if column.is_distinct and " " not in column.words and column.has_others else None
     # "Home run" and "shots on target" end as "sequencing run" does.
-    is_count = " " in column.words and levels > _MOST_CLASSES_BY_A_LONG_NAME and not column.is_named(said.NUMBERING)
-    return possibly("code") if is_count and not column.is_in_blocks else clearly("code")
+    is_count = " " in column.words and levels > _MOST_CLASSES_BY_A_LONG_NAME
+    is_borne_out = column.is_in_blocks or column.is_named(said.NUMBERING) or (column.may_be_codes and not is_count)
+    return clearly("code") if is_borne_out or column.name == column.table.names[0] else possibly("code")
 
 
 def named_place_or_kind(column: NumericColumn) -> Guess | None:
-    """A word such as Country or Product names a kind of thing, so its whole numbers can only be codes."""
-    return clearly("code") if column.is_whole and column.is_named(said.KIND) else None
+    """A word such as Country or Product names a kind of thing, if its whole numbers could be codes."""
+    is_leading = column.name == column.table.names[0]
+    is_code = column.is_whole and column.is_named(said.KIND) and (is_leading or column.may_be_codes)
+    return clearly("code") if is_code else None
 
 
 def named_outcome(column: NumericColumn) -> Guess | None:
@@ -139,6 +152,7 @@ COLUMN_EVIDENCE: tuple[Callable[[NumericColumn], Guess | None], ...] = (
     named_rank,
     named_year,
     named_date,
+    part_of_a_date,
     timestamps,
     dates_as_digits,
     named_id,
