@@ -133,6 +133,20 @@ SIDE_BY_SIDE = {
         {"it": RANDOM.integers(7000, 7040, N), "farm": LETTERS[FEW_LEVELS], **MEASURED},
         probably("among_labels"),
     ),
+    "saved_scores": ({**MEASURED, "FAC1_1": MEASURED["ash"] - 0.4 * MEASURED["hop"]}, clearly("saved_score")),
+    "rankings": ({**MEASURED, "it": RANDOM.permutation(N) + 1, "rye": NOISE[:, 9]}, probably("rank")),
+    "beside_standard_scores": (
+        {**{name: (cells - cells.mean()) / cells.std() for name, cells in MEASURED.items()}, "it": NOISE[:, 9]},
+        probably("unstandardised"),
+    ),
+    "before_abundances": (
+        {"it": NOISE[:, 0], **{name: RANDOM.negative_binomial(0.5, 0.05, N) for name in WORDS[:30]}},
+        probably("before_abundances"),
+    ),
+    "beside_a_short_series": (
+        {**dict(zip(numbered("x", 7), NOISE.T, strict=False)), "it": NOISE[:, 9]},
+        possibly("beside_series"),
+    ),
     "class_at_the_edge": ({**MEASURED, "it": FEW_LEVELS % 2}, probably("edge")),
     "beside_a_questionnaire": ({"age": RANDOM.integers(18, 70, N), **ITEMS}, clearly("background")),
 }
@@ -148,7 +162,7 @@ def table_of(columns):
 def test_each_piece_of_evidence_from_columns_side_by_side(evidence):
     columns, guess = SIDE_BY_SIDE[evidence.__name__]
     example = table_of(columns)
-    expected = dict.fromkeys({"it", "lat", "lon", "Points", "age"}.intersection(columns), guess)
+    expected = dict.fromkeys({"it", "lat", "lon", "Points", "FAC1_1", "age"}.intersection(columns), guess)
     assert evidence(Columns(example, list(example.slots), N)) == expected
     assert set_aside.guess_columns(example, list(example.slots), N) == expected
 

@@ -25,7 +25,7 @@ Role = Literal["id", "label", "measurement", "ignored"]
 _IDENTIFYING = "counter", "identifier"
 _TIMES = "year", "date"
 _CATEGORIES = *_IDENTIFYING, *_TIMES, "declared", "code", "unnamed_code", "key", "twin", "blocks", "edge"
-_QUANTITIES = "rank", "total", "beside_series", "coordinate", "weight", "order"
+_QUANTITIES = "rank", "total", "beside_series", "coordinate", "weight", "order", "after_total", "saved_score"
 _MOST_LEVELS = 1_000
 
 

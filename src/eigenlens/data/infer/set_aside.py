@@ -14,14 +14,19 @@ TABLE_EVIDENCE: tuple[Callable[[Columns], dict[str, Guess]], ...] = (
     of_sets.beside_a_series,
     of_totals.sums_of_others,
     of_totals.named_totals,
+    of_totals.saved_scores,
     of_keys.crossed_key,
     of_keys.code_of_a_text,
     of_keys.leading_ids,
     of_keys.even_steps,
+    of_keys.rankings,
     of_classes.sorted_classes,
     of_keys.among_the_labels,
     of_classes.class_at_the_edge,
     of_sets.beside_a_questionnaire,
+    of_sets.beside_standard_scores,
+    of_sets.before_abundances,
+    of_sets.beside_a_short_series,
 )
 
 

@@ -13,6 +13,7 @@ LEADING_COLUMNS = 6
 FEWEST_CROSSED_ROWS = 12  # in fewer, two columns tell the rows apart by chance
 MOST_CELLS_A_ROW = 1.5  # of a design in which nearly every pair of levels occurs
 _MOST_OF_THE_NUMBERS = 0.7
+_HIGHEST_FIRST_RANK, _SURE_TIES = 3, 8
 
 
 def coordinates(columns: Columns) -> dict[str, Guess]:
@@ -71,6 +72,20 @@ def leading_ids(columns: Columns) -> dict[str, Guess]:
     is_dense = n >= 20 and len(first.levels) == n and high - low < 1.2 * columns.n_rows
     is_alone = sum(other.rises for other in others) < len(others) / 4
     return {first.name: probably("numbering")} if is_dense or (is_first and first.rises and is_alone) else {}
+
+
+def rankings(columns: Columns) -> dict[str, Guess]:
+    """Whole numbers from about 1 with no tie, where measurements so close together would have many."""
+    ranks = []
+    for column in columns.judged:
+        if column.is_whole and column.has_others and len(column.levels) == len(column.values) > 1:
+            n, (low, high) = len(column.values), column.levels[[0, -1]]
+            if 0 <= low <= _HIGHEST_FIRST_RANK and n * n / (2 * (high - low)) >= _SURE_TIES:
+                ranks.append(column)
+    # A table of nothing but ranks is meant to be analysed.
+    if 3 * len(ranks) > len(columns.left):
+        return {}
+    return {column.name: probably("rank") for column in ranks if not column.is_named(said.QUANTITY)}
 
 
 def even_steps(columns: Columns) -> dict[str, Guess]:

@@ -15,6 +15,7 @@ from eigenlens.io.table import Table
 _MOST_CLASSES_BY_A_LONG_NAME = 12
 _MOST_LETTERED_COLUMNS = 5
 _PLACES_OF_AN_ID = 2
+_FEWEST_TAXA = 40
 
 
 def declared_category(column: NumericColumn) -> Guess | None:
@@ -92,6 +93,8 @@ def named_code(column: NumericColumn) -> Guess | None:
     if column.words == "y":
         is_code = column.has_others and levels <= min(10, n / 10) and {"x", "X"}.isdisjoint(column.table.slots)
         return clearly("code") if is_code else None
+    if _is_one_of_many_taxa(column):
+        return None
     if not (levels <= max(n / 2, 3) or column.words.startswith(("batch", "run"))):
         # Sites or plots that each have one row.
         return probably("numbering") if column.is_distinct and " " not in column.words and column.has_others else None
@@ -99,6 +102,14 @@ def named_code(column: NumericColumn) -> Guess | None:
     is_count = " " in column.words and levels > _MOST_CLASSES_BY_A_LONG_NAME
     is_borne_out = column.is_in_blocks or column.is_named(said.NUMBERING) or (column.may_be_codes and not is_count)
     return clearly("code") if is_borne_out or column.name == column.table.names[0] else possibly("code")
+
+
+def _is_one_of_many_taxa(column: NumericColumn) -> bool:
+    """Such as "Cyathea type" and "Urtica type", which are counts."""
+    ending = column.words.rpartition(" ")[2]
+    if " " not in column.words or column.levels[0] != 0 or len(column.table.slots) < _FEWEST_TAXA:
+        return False
+    return len(column.levels) > 2 or sum(name.lower().endswith(ending) for name in column.table.slots) > 2
 
 
 def named_place_or_kind(column: NumericColumn) -> Guess | None:
@@ -117,9 +128,10 @@ def named_outcome(column: NumericColumn) -> Guess | None:
 
 
 def named_response(column: NumericColumn) -> Guess | None:
-    """A name such as Target over any numbers."""
-    is_paired = column.words == "y" and not {"x", "X"}.isdisjoint(column.table.slots)
-    if is_paired or not (column.has_others and column.is_named(said.RESPONSE)):
+    """A name such as Target over any numbers. Elsewhere than at an end, Y is yttrium or a coordinate."""
+    ends = next(iter(column.table.slots)), next(reversed(column.table.slots))
+    is_a_letter = column.words == "y" and not (column.name in ends and {"x", "X"}.isdisjoint(column.table.slots))
+    if is_a_letter or not (column.has_others and column.is_named(said.RESPONSE)):
         return None
     is_one_of_few = column.words == "y" and len(column.table.slots) <= _MOST_LETTERED_COLUMNS
     return possibly("outcome") if is_one_of_few else probably("outcome")

@@ -13,6 +13,7 @@ HIGHEST_RATING = 10
 _MOST_OF_THE_COLUMNS = 0.6
 _SURELY_ONE_SIGNAL = 100  # columns
 _SAMPLED_CURVES = 500
+_FEWEST_SPECIES, _MOST_BEFORE = 20, 10
 
 
 def beside_a_series(columns: Columns) -> dict[str, Guess]:
@@ -22,6 +23,56 @@ def beside_a_series(columns: Columns) -> dict[str, Guess]:
         return {}
     guess = clearly("beside_series") if _is_one_signal(columns, names[series]) else possibly("beside_series")
     return dict.fromkeys(names[: series.start] + names[series.stop :], guess)
+
+
+def beside_a_short_series(columns: Columns) -> dict[str, Guess]:
+    """The columns before or after such as X1 to X8, which may be a response or a score."""
+    names = columns.left
+    inside = [
+        at for at, name in enumerate(names) if said.GENERIC_FEATURE.fullmatch(name) and not columns[name].has_no_name
+    ]
+    if not _is_most_in_one_run(inside, len(names)) or len({said.stem(names[at]) for at in inside}) > 1:
+        return {}
+    return dict.fromkeys(names[: inside[0]] + names[inside[-1] + 1 :], possibly("beside_series"))
+
+
+def beside_standard_scores(columns: Columns) -> dict[str, Guess]:
+    """Someone has standardised most columns for an analysis, and left out the few before or after them."""
+    judged = columns.judged
+    inside = [at for at, column in enumerate(judged) if _is_standardised(column)]
+    if not _is_most_in_one_run(inside, len(judged)):
+        return {}
+    return {column.name: probably("unstandardised") for column in judged[: inside[0]] + judged[inside[-1] + 1 :]}
+
+
+def before_abundances(columns: Columns) -> dict[str, Guess]:
+    """Many columns are often zero, as species are. A few before them, such as a depth and a volume, never are."""
+    if len(columns.left) < _FEWEST_SPECIES:
+        return {}
+    first, later = columns.judged[:_MOST_BEFORE], columns.others(columns[columns.left[0]])
+    is_often_absent = [other.levels[0] == 0 and (other.values == 0).mean() > 0.1 for other in later]
+    if np.mean(is_often_absent or [False]) < 0.75:
+        return {}
+    are_counts = np.mean([other.is_whole for other in later]) > 0.8
+    unlike = [
+        at
+        for at, column in enumerate(first)
+        if column.levels[0] != 0 and (column.is_named(said.QUANTITY) or (are_counts and not column.is_whole))
+    ]
+    names = [column.name for column in first[: unlike[-1] + 1]] if unlike else []
+    return dict.fromkeys(names, probably("before_abundances")) if 4 * len(names) < len(columns.left) else {}
+
+
+def _is_most_in_one_run(places: list[int], count: int) -> bool:
+    is_most = len(places) >= max(FEWEST_ITEMS, _MOST_OF_THE_COLUMNS * count)
+    return is_most and places[-1] - places[0] + 1 == len(places)
+
+
+def _is_standardised(column: NumericColumn) -> bool:
+    """Loosely, as some rows may have been dropped since."""
+    if column.is_whole or abs(column.values).max() > 100:
+        return False
+    return bool(abs(column.values.mean()) < 0.1 and abs(column.values.std() - 1) < 0.1)
 
 
 def beside_a_questionnaire(columns: Columns) -> dict[str, Guess]:

@@ -1,11 +1,11 @@
-"""Evidence that a column adds up others, which the fit would then count twice."""
+"""Evidence that a column follows from others, which the fit would then count twice."""
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.evidence.column import WIDEST_IN_FULL, Columns
-from eigenlens.data.infer.guess import Guess, clearly
+from eigenlens.data.infer.guess import Guess, clearly, probably
 
 FEWEST_ROWS, FEWEST_PARTS = 4, 3
 _MOST_OF_THE_COLUMNS = 0.6
@@ -25,7 +25,22 @@ def sums_of_others(columns: Columns) -> dict[str, Guess]:
     running = np.column_stack([np.zeros(len(cells)), cells.cumsum(axis=1)])
     fewest = max(FEWEST_PARTS, int(_MOST_OF_THE_COLUMNS * (len(names) - 1)))
     places = range(len(names)) if len(names) <= WIDEST_IN_FULL else (0, len(names) - 1)
-    return {names[at]: clearly("total") for at in places if _adds_up(cells, running, at, fewest)}
+    totals = [at for at in places if _adds_up(cells, running, at, fewest)]
+    # What follows a total, such as a range or a share, seldom is one more part.
+    after = names[totals[-1] + 1 :] if totals and totals[-1] >= fewest else []
+    return dict.fromkeys(after, probably("after_total")) | {names[at]: clearly("total") for at in totals}
+
+
+def saved_scores(columns: Columns) -> dict[str, Guess]:
+    """The last columns, from one named such as FAC1_1 or PC1 on, hold the results of an earlier analysis."""
+    names = columns.left
+    start = next((at for at in range(len(names) // 2, len(names)) if said.SAVED_SCORE.fullmatch(names[at])), None)
+    if start is None or start < FEWEST_PARTS or said.SAVED_SCORE.fullmatch(names[start - 1]):
+        return {}
+    parts = columns.cells(names[:start]) if len(names) <= WIDEST_IN_FULL else np.empty((0, 0))
+    follow = [name for name in names[start:] if parts.size and _follows_from(columns[name].cells, parts)]
+    named = [name for name in names[start:] if said.SAVED_SCORE.fullmatch(name)]
+    return dict.fromkeys(named, probably("saved_score")) | dict.fromkeys(follow, clearly("saved_score"))
 
 
 def named_totals(columns: Columns) -> dict[str, Guess]:
