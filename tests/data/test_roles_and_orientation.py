@@ -42,7 +42,7 @@ def expression(folder, corner, ids, samples, values=None):
         ("visits_per_year", RANDOM.integers(0, 9, N), "measurement"),
         ("cylinders", RANDOM.choice([4, 6, 8], N), "measurement"),
         ("mass_g", RANDOM.integers(1950, 2030, N), "measurement"),
-        ("lipid", RANDOM.permutation(N), "measurement"),
+        ("lipid", 50 + RANDOM.permutation(N), "measurement"),
         ("number_of_species", RANDOM.integers(0, 9, N), "measurement"),
         ("lead", ["<0.1"] * (N - 3) + [0.2, 0.4, 1.5], "measurement"),
         ("remarks", [""] * N, "ignored"),
@@ -139,6 +139,17 @@ def test_spectra_in_columns(tmp_path):
     dataset = load(expression(tmp_path, "", range(900, 1300, 2), PLAIN, curves))
     assert (dataset.sample_ids, dataset.hint) == (PLAIN, "spectrum")
     assert load(expression(tmp_path, "", range(900, 1300, 2), PLAIN)).samples_in == "rows"
+
+
+def test_rows_of_types_and_roles_are_no_samples(tmp_path):
+    rows = cells()
+    types = [["string", "discrete", *["continuous"] * 3], ["meta", "class", "", "", ""]]
+    np.testing.assert_array_equal(load(saved(tmp_path, [rows[0], *types, *rows[1:]])).values, VALUES)
+
+
+def test_columns_lined_up_with_tabs_and_spaces(tmp_path):
+    lines = [f"lake{at}" + ("\t  " if at % 3 else "     ") + "\t".join(map(str, row)) for at, row in enumerate(VALUES)]
+    np.testing.assert_array_equal(load(saved(tmp_path, "\n".join(lines))).values, VALUES)
 
 
 def test_rows_of_words_label_the_columns(tmp_path):

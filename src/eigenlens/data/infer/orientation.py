@@ -29,7 +29,7 @@ _SAMPLED_ROWS = 2_000
 _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
 _HIGHEST_RATING, _HIGHEST_MARK = 10, 150
-_FEWEST_CODED_SAMPLES = 8
+_FEWEST_CODED_SAMPLES, _MANY_COLUMNS = 8, 12
 _LONGEST_SPECTRUM = 100_000
 
 
@@ -76,23 +76,27 @@ class Clues:
         return self.table.n_rows >= max(_FEWEST_UNCLEAR_ROWS, 3 * len(self.columns))
 
     @cached_property
-    def cells(self) -> Array:
-        """A sample of the measurements, in rows that have no gap."""
+    def cells_with_gaps(self) -> Array:
+        """A sample of the measurements."""
         table, columns = self.table, self.columns
         slots = [table.slots[name] for name in columns[:: len(columns) // _SAMPLED_COLUMNS + 1]]
-        cells = table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
-        return cells[np.isfinite(cells).all(axis=1)]
+        return table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
+
+    @cached_property
+    def cells(self) -> Array:
+        """Its rows that have no gap."""
+        return self.cells_with_gaps[np.isfinite(self.cells_with_gaps).all(axis=1)]
 
     @cached_property
     def rows_set_the_size(self) -> bool:
         """Whether a cell's order of magnitude follows from its row, and hardly from its column."""
-        cells = abs(self.cells[(self.cells != 0).all(axis=1)])
-        if len(cells) < 3 or cells.shape[1] < 3:
+        with np.errstate(divide="ignore"):
+            sizes = np.ma.masked_invalid(np.log10(abs(self.cells_with_gaps)))
+        sizes = sizes[2 * sizes.count(axis=1) > sizes.shape[1]]
+        if min(sizes.shape) < 3:
             return False
-        sizes = np.log10(cells)
-        by_row = np.median(sizes, axis=1)
-        within = sizes - by_row[:, None]
-        return bool(by_row.std() > 0.5 and within.std() < by_row.std() / 3)
+        by_row = sizes.mean(axis=1)
+        return bool(by_row.std() > 0.5 and (sizes - by_row[:, None]).std() < by_row.std() / 3)
 
     @cached_property
     def columns_are_alike(self) -> bool:
@@ -251,15 +255,28 @@ def values_settle_the_corner(clues: Clues) -> Orientation | None:
     return _in_columns("orientation_header", name=clues.id_name) if is_settled else None
 
 
+def many_columns_are_alike(clues: Clues) -> Orientation | None:
+    """Each of many named rows has its own order of magnitude, all along. A heading such as Sample may head the header."""
+    columns = clues.columns
+    if (
+        len(columns) < _MANY_COLUMNS
+        or len(set(clues.ids)) < _MANY_COLUMNS
+        or clues.ids_repeat
+        or _are_in_order(columns)
+    ):
+        return None
+    are_rows_numbered = len(_stems(clues.ids)) <= len(clues.ids) / 4
+    is_coded = sum(any(map(str.isdecimal, name)) for name in columns) > 0.8 * len(columns)
+    return _unsure(columns) if is_coded and not are_rows_numbered and clues.rows_set_the_size else None
+
+
 def columns_are_numbered_and_alike(clues: Clues) -> Orientation | None:
     """Such as root1 to root8, of one scale, beside rows that differ widely. Repeated measures look the same."""
     columns, stems = clues.columns, _stems(clues.columns)
-    if not clues.ids or _are_years(columns) or all(map(said.GENERIC_FEATURE.fullmatch, columns)):
+    if not clues.ids or _are_in_order(columns):
         return None
     are_numbered = len(stems) <= len(columns) / 3 and "" not in stems and len(_stems(clues.ids)) > len(clues.ids) / 2
-    if not (are_numbered and clues.rows_set_the_size):
-        return None
-    return Orientation("columns", Finding("orientation_unsure", {"examples": columns[:2]}, "problem"))
+    return _unsure(columns) if are_numbered and clues.rows_set_the_size else None
 
 
 EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
@@ -279,8 +296,9 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     columns_are_wavelengths,
     has_row_of_directions,
     has_named_row_of_text,
-    corner_names_samples,
     rows_are_dated,
+    many_columns_are_alike,
+    corner_names_samples,
     row_names_repeat,
     columns_are_named_like_samples,
     values_settle_the_corner,
@@ -306,6 +324,16 @@ def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
 
 def _in_columns(code: str, **params: object) -> Orientation:
     return Orientation("columns", Finding(code, params))
+
+
+def _unsure(columns: list[str]) -> Orientation:
+    return Orientation("columns", Finding("orientation_unsure", {"examples": columns[:2]}, "problem"))
+
+
+def _are_in_order(columns: list[str]) -> bool:
+    """Years, dates and such as X1, X2 or day7 are features, however alike they are."""
+    patterns = said.GENERIC_FEATURE, said.MOMENT
+    return _are_years(columns) or any(all(map(pattern.fullmatch, columns)) for pattern in patterns)
 
 
 def _columns_may_be_samples(clues: Clues) -> bool:

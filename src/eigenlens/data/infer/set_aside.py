@@ -22,11 +22,13 @@ TABLE_EVIDENCE: tuple[Callable[[Columns], dict[str, Guess]], ...] = (
     of_keys.rankings,
     of_classes.sorted_classes,
     of_keys.among_the_labels,
+    of_classes.steps_of_a_neighbour,
     of_classes.class_at_the_edge,
     of_sets.beside_a_questionnaire,
     of_sets.beside_standard_scores,
     of_sets.before_abundances,
     of_sets.beside_a_short_series,
+    of_classes.codes_among_measurements,
 )
 
 

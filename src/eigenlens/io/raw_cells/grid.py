@@ -28,6 +28,12 @@ DIRECTION = re.compile(
     r"|pos(itive)?|neg(ative)?|benefit|cost|max|min",
     re.IGNORECASE,
 )
+# Orange and some databases write a row of types, and Orange one of roles.
+_TYPE_OR_ROLE = re.compile(
+    r"continuous|discrete|string|numeric(al)?|categorical|nominal|ordinal|float(32|64)?|double|int(eger|32|64)?|text"
+    r"|class|meta|ignore|time",
+    re.IGNORECASE,
+)
 # A row that fills this share of the columns in use is part of the table, and no title.
 _WIDE_SHARE = 0.6
 _PROBED_COLUMNS = 30
@@ -152,6 +158,10 @@ class CellGrid:
             return not _UNITS_NAME.fullmatch(self.name_of(row)) and set(cells) != {"min"}
         are_levels = 1 < len(set(cells)) <= len(cells) / 2
         return are_levels and not _are_mostly_units(cells) and not self._is_surely_units(row)
+
+    def is_types(self, row: Row) -> bool:
+        cells = [cell for cell in map(str.strip, row.cells) if cell]
+        return bool(cells) and all(map(_TYPE_OR_ROLE.fullmatch, cells))
 
     def describes_columns(self, row: Row) -> bool:
         """A name, and then only words above the numbers, whether or not they form groups."""

@@ -141,7 +141,9 @@ def _beside_header(grid: CellGrid, header: Row, levels: list[Row]) -> tuple[list
     has_groups = any(map(grid.is_groups, below))
     last_line = header.line
     for row in below:
-        if grid.is_groups(row):
+        if grid.is_types(row):
+            units.append(row)
+        elif grid.is_groups(row):
             groups.append(row)
         elif grid.is_units(row):
             units.append(row)

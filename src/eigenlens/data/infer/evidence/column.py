@@ -47,6 +47,11 @@ class NumericColumn:
     def levels(self) -> Array:
         return np.unique(self.values)
 
+    @cached_property
+    def sizes(self) -> Array:
+        """How many rows each level has."""
+        return np.unique(self.values, return_counts=True)[1]
+
     @property
     def has_few_levels(self) -> bool:
         """Whole numbers that repeat as often as the codes of classes do."""
@@ -73,7 +78,7 @@ class NumericColumn:
         """Its few levels stand in long runs, which chance would break up several times as often."""
         if not self.has_few_levels:
             return False
-        shares = np.unique(self.values, return_counts=True)[1] / len(self.values)
+        shares = self.sizes / len(self.values)
         changes, by_chance = np.count_nonzero(np.diff(self.values)), len(self.values) * (1 - shares @ shares)
         are_replicates = changes + 1 == len(self.levels) > 2 and np.ptp(shares) == 0
         return bool(are_replicates or (changes < 2 * len(self.levels) and 3.5 * changes <= by_chance))

@@ -8,7 +8,9 @@ from eigenlens.data.infer.guess import Guess, clearly, possibly, probably
 
 _MOST, _NEARLY_ALL = 0.6, 0.8
 _FEW_CLASSES = 10
-_ROWS_A_SURE_CLASS = 10
+_ROWS_A_SURE_CLASS = _ROWS_IN_BINS = 10
+_FEWEST_RATINGS = 4  # levels. A column with more is seldom a list of kinds
+_MOST_MIXED_COLUMNS = 40
 
 
 def sorted_classes(columns: Columns) -> dict[str, Guess]:
@@ -41,13 +43,55 @@ def class_at_the_edge(columns: Columns) -> dict[str, Guess]:
     return {}
 
 
+def steps_of_a_neighbour(columns: Columns) -> dict[str, Guess]:
+    """A few levels that rise step by step with the column beside them: that column again, cut into bins."""
+    judged, guesses = columns.judged, {}
+    for at, column in enumerate(judged):
+        if column.has_few_levels and column.counts_classes and column.sizes.max() < len(column.values) - _ROWS_IN_BINS:
+            beside = (other for other in judged[max(at - 1, 0) : at + 2] if other is not column)
+            if any(_is_cut_from(column, other) for other in beside):
+                guesses[column.name] = probably("bins")
+    return guesses
+
+
+def codes_among_measurements(columns: Columns) -> dict[str, Guess]:
+    """Columns that count 0, 1, 2 or 1, 2, 3 here and there among finer ones may be kinds as well as amounts."""
+    few = [column for column in columns.judged if column.has_few_levels]
+    if len(columns.left) > _MOST_MIXED_COLUMNS or len(columns.left) - len(few) < 3:
+        return {}
+    codes = [
+        column
+        for column in few
+        if column.counts_classes and 2 < len(column.levels) <= _FEWEST_RATINGS and not column.is_named(said.QUANTITY)
+        if _ROWS_A_SURE_CLASS * len(column.levels) <= len(column.values) and not _thins_out(column)
+    ]
+    alone = [column for column in codes if sum(np.array_equal(column.levels, other.levels) for other in codes) <= 3]
+    return dict.fromkeys((column.name for column in alone), possibly("few_levels"))
+
+
+def _is_cut_from(column: NumericColumn, finer: NumericColumn) -> bool:
+    is_known = np.isfinite(column.cells) & np.isfinite(finer.cells)
+    if len(finer.levels) < 3 * len(column.levels) or is_known.sum() < 2 * _ROWS_IN_BINS:
+        return False
+    bins, values = column.cells[is_known], finer.cells[is_known]
+    steps = np.diff(bins[np.argsort(values, kind="stable")])
+    return bool((steps >= 0).all() and len(np.unique(bins)) > 2)
+
+
+def _thins_out(column: NumericColumn) -> bool:
+    """From 0 on, each level is rarer than the last, as with a count of rare events."""
+    return bool(column.levels[0] == 0 and len(column.levels) > 3 and (np.diff(column.sizes) < 0).all())
+
+
 def _as_a_class(columns: Columns, column: NumericColumn, neighbour: NumericColumn) -> Guess | None:
     if not column.has_few_levels or column.is_named(said.QUANTITY) or _is_one_of_a_set(column, neighbour):
         return None
     unlike, levels = _share_unlike(columns, column), len(column.levels)
     if column.has_no_name:
         are_decimals = np.mean([not other.is_whole for other in columns.others(column)] or [False]) > _NEARLY_ALL
-        if are_decimals and column.counts_classes and _ROWS_A_SURE_CLASS * levels <= len(column.values):
+        # Many levels that thin out at the ends are more often a count, such as an age.
+        is_even = levels <= _FEW_CLASSES or column.sizes.max() < 3 * column.sizes.min()
+        if are_decimals and column.counts_classes and is_even and _ROWS_A_SURE_CLASS * levels <= len(column.values):
             return clearly("unnamed_code")
         return probably("edge") if unlike >= _MOST or (levels == 2 and unlike > 0) else None
     if len(columns.left) > WIDEST_IN_FULL and any(other.is_whole for other in columns.others(column)):

@@ -13,7 +13,7 @@ LEADING_COLUMNS = 6
 FEWEST_CROSSED_ROWS = 12  # in fewer, two columns tell the rows apart by chance
 MOST_CELLS_A_ROW = 1.5  # of a design in which nearly every pair of levels occurs
 _MOST_OF_THE_NUMBERS = 0.7
-_HIGHEST_FIRST_RANK, _SURE_TIES = 3, 8
+_SURE_TIES = 8  # that measurements would be expected to have
 
 
 def coordinates(columns: Columns) -> dict[str, Guess]:
@@ -80,7 +80,7 @@ def rankings(columns: Columns) -> dict[str, Guess]:
     for column in columns.judged:
         if column.is_whole and column.has_others and len(column.levels) == len(column.values) > 1:
             n, (low, high) = len(column.values), column.levels[[0, -1]]
-            if 0 <= low <= _HIGHEST_FIRST_RANK and n * n / (2 * (high - low)) >= _SURE_TIES:
+            if 0 <= low <= high / 5 and n * n / (2 * (high - low)) >= _SURE_TIES:
                 ranks.append(column)
     # A table of nothing but ranks is meant to be analysed.
     if 3 * len(ranks) > len(columns.left):
@@ -100,7 +100,7 @@ def even_steps(columns: Columns) -> dict[str, Guess]:
 
 
 def among_the_labels(columns: Columns) -> dict[str, Guess]:
-    """Whole numbers before the last of the leading columns of text, where nearly all the numbers come after it."""
+    """Numbers before the last of the leading columns of text, where nearly all the numbers come after it."""
     table = columns.table
     most_before = len(columns.left) * (1 - _MOST_OF_THE_NUMBERS)
     place = {name: at for at, name in enumerate(table.names[: len(table.texts) + 40])}
@@ -112,8 +112,8 @@ def among_the_labels(columns: Columns) -> dict[str, Guess]:
     guesses = {}
     for column in map(columns.__getitem__, before):
         names_things = column.may_be_codes or (column.is_whole and column.is_distinct and column.rises)
-        if place[column.name] < last_text and names_things and not column.is_named(said.QUANTITY):
-            guesses[column.name] = probably("among_labels")
+        if place[column.name] < last_text and not column.is_named(said.QUANTITY) and len(column.levels) > 1:
+            guesses[column.name] = probably("among_labels") if names_things else possibly("among_labels")
     return guesses
 
 

@@ -76,6 +76,12 @@ def named_id(column: NumericColumn) -> Guess | None:
     return clearly("identifier") if is_borne_out or not column.is_named(said.DOUBTFUL_ID) else possibly("code")
 
 
+def id_with_decimals(column: NumericColumn) -> Guess | None:
+    """Such as 12.1 and 12.2 for the parts of one sample, in the first column."""
+    is_id = column.name == column.table.names[0] and column.has_others and column.is_named(said.ID)
+    return probably("numbering") if is_id and not (column.has_no_name or column.is_named(said.DOUBTFUL_ID)) else None
+
+
 def counts_the_rows(column: NumericColumn) -> Guess | None:
     """1, 2, 3... or one year after another. A quantity such as age or dose may do that too."""
     if not (column.is_whole and column.has_others and is_counter(column.table, column.name)):
@@ -168,6 +174,7 @@ COLUMN_EVIDENCE: tuple[Callable[[NumericColumn], Guess | None], ...] = (
     timestamps,
     dates_as_digits,
     named_id,
+    id_with_decimals,
     counts_the_rows,
     named_code,
     named_place_or_kind,

@@ -16,6 +16,7 @@ from eigenlens.io.cells import clean_text
 from eigenlens.io.formats.columns import table_of_columns
 from eigenlens.io.formats.labelled import dates
 from eigenlens.io.formats.labelled.labels import categories, display_names
+from eigenlens.io.formats.text.garbling import on_garbling
 from eigenlens.io.limits import check_columns, check_memory
 from eigenlens.io.raw_cells.layout import cleaned_texts
 from eigenlens.io.reader import WholeReader
@@ -51,7 +52,19 @@ class _LabelledReader(WholeReader):
             check_columns(outline.number_columns, self.source)
             n_cells = (outline.number_rows or 0) * outline.number_columns or size // 8
             check_memory(n_cells * CELL_BYTES, self.source)
-            return self._table(*self._parsed(file, metadataonly=False))
+            table = self._table(*self._parsed(file, metadataonly=False))
+        return table.noting(*self._on_garbling(table))
+
+    def _on_garbling(self, table: Table) -> list[Finding]:
+        """Older versions write the system's own encoding, and call it Windows-1252."""
+        texts = [
+            *table.names,
+            *(table.display_names or {}).values(),
+            *(c for t in table.texts.values() for c in t[:50]),
+        ]
+        written = " ".join(texts).encode("cp1252", "ignore")
+        finding = None if self.options.encoding else on_garbling(written, "cp1252")
+        return [finding] if finding else []
 
     def _check_size(self, size: int) -> None:
         """For a format that would not otherwise show that it is cut short."""

@@ -101,7 +101,10 @@ def _candidates(lines: list[str]) -> list[str]:
     present = [mark for mark in DELIMITER_NAMES if 2 * sum(mark in line for line in lines) >= max(len(lines), 1)]
     # A space is part of the text, unless the only other candidate is a comma that is always between digits.
     may_be_decimal = present == [",", " "] and not any(re.search(r"\D,|,\D", line[:2000]) for line in lines)
-    return present if len(present) < 2 or may_be_decimal else [mark for mark in present if mark != " "]
+    # Columns lined up by hand have tabs in some lines where others have runs of spaces.
+    is_lined_up = present == ["\t", " "] and _lines_agreeing(" ", lines) == len(lines) > _lines_agreeing("\t", lines)
+    is_lined_up = is_lined_up and any("  " in line for line in lines)
+    return present if len(present) < 2 or may_be_decimal or is_lined_up else [mark for mark in present if mark != " "]
 
 
 def _sniffed(lines: list[str], marks: list[str]) -> str:
