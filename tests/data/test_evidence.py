@@ -1,6 +1,7 @@
 """Each piece of evidence, on a table that it alone must be the first to speak of."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.evidence import of_one_column
 from eigenlens.data.infer.evidence.column import Columns
 from eigenlens.data.infer.guess import clearly, possibly, probably
+from eigenlens.findings import phrases
 from eigenlens.io.table import Table, text_array
 
 N = 120
@@ -43,7 +45,7 @@ ORIENTED = {
         table(ids=[f"{name} ({unit})" for name in WORDS[:40] for unit in ("mm", "%", "kg")], numbers=SIZED),
         "columns",
     ),
-    "columns_are_numbered_and_alike": (table(ids=WORDS, columns=numbered("root", 6), numbers=SIZED), "columns"),
+    "only_rows_differ_in_size": (table(ids=WORDS, columns=numbered("root", 6), numbers=SIZED), "columns"),
     "words_stand_above_only_the_numbers": (
         table(
             columns="abcdef",
@@ -97,6 +99,7 @@ ALONE = {
     "named_response": ("target", NOISE[:, 5], probably("outcome")),
     "named_weight": ("weight", NOISE[:, 5] / NOISE[:, 5].mean(), probably("weight")),
     "named_numbering": ("shirt_number", 7 * FEW_LEVELS, probably("numbering")),
+    "decimal_years": ("x1", 2012.25 + FEW_LEVELS, probably("year")),
     "unnamed_years": ("V1", 1980 + FEW_LEVELS, clearly("year")),
 }
 
@@ -151,6 +154,10 @@ SIDE_BY_SIDE = {
     ),
     "steps_of_a_neighbour": ({"it": (MEASURED["ash"] // 3 - 1).clip(1, 3), **MEASURED}, probably("bins")),
     "codes_among_measurements": ({"rye": NOISE[:, 9], "it": FEW_LEVELS, **MEASURED}, possibly("few_levels")),
+    "after_the_labels": (
+        {**MEASURED, **dict.fromkeys(["unit", "era", "source"], LETTERS[FEW_LEVELS]), "it": NOISE[:, 9]},
+        possibly("among_labels"),
+    ),
     "class_at_the_edge": ({**MEASURED, "it": FEW_LEVELS % 2}, probably("edge")),
     "beside_a_questionnaire": ({"age": RANDOM.integers(18, 70, N), **ITEMS}, clearly("background")),
 }
@@ -169,6 +176,11 @@ def test_each_piece_of_evidence_from_columns_side_by_side(evidence):
     expected = dict.fromkeys({"it", "lat", "lon", "Points", "FAC1_1", "age"}.intersection(columns), guess)
     assert evidence(Columns(example, list(example.slots), N)) == expected
     assert set_aside.guess_columns(example, list(example.slots), N) == expected
+
+
+def test_an_item_that_is_named_like_a_label_is_fitted():
+    example = table_of({("Status" if name == "q4" else name): cells for name, cells in ITEMS.items()})
+    assert set_aside.guess_columns(example, example.names, N) == {"Status": possibly("code")}
 
 
 PLAIN_TABLES = {
@@ -190,6 +202,15 @@ def test_evidence_is_all_but_silent_on_tables_of_plain_measurements(kind):
         example = table_of(dict(zip(WORDS, values.T, strict=False)))
         spoken += bool(set_aside.guess_columns(example, example.names, len(values)))
     assert spoken <= 2
+
+
+def test_every_guess_has_its_sentence():
+    source = "".join(path.read_text(encoding="utf-8") for path in Path(set_aside.__file__).parent.rglob("*.py"))
+    codes = {"clearly": "role_{}", "probably": "doubt_{}", "possibly": "doubt_{}_fitted"}
+    needed = {
+        codes[kind].format(reason) for kind, reason in re.findall(r'(clearly|probably|possibly)\("(\w+)"', source)
+    }
+    assert len(needed) > 30 and needed - phrases("en").keys() == needed - phrases("zh").keys() == set()
 
 
 def test_every_part_that_the_vocabulary_refers_to_exists():

@@ -144,6 +144,10 @@ def test_a_rough_total_is_a_question_and_a_nation_is_not():
     assert found(analyze(with_total.rename({"Ambridge": "全国"})), "rows_totals").level == "note"
 
 
+def test_a_group_of_countries_among_them_is_a_question():
+    assert found(analyze(amounts(30).rename({"ward 7": "OECD"})), "rows_regions").level == "problem"
+
+
 def test_a_last_row_named_like_a_total_can_be_kept(tmp_path):
     path = saved(amounts(9).rename({"ward 8": "Mean"}).reset_index(), tmp_path)
     assert [analyze(path, keep_totals=keeps).summary.data.n_samples for keeps in (False, True)] == [8, 9]

@@ -81,7 +81,7 @@ class Reader(ABC):
 
     @property
     def can_stream(self) -> bool:
-        """Whether it can be read many times over, without being held. `open` holds all of a gzipped file."""
+        """Whether it can be read many times over, without being held. `open` holds all of a compressed file."""
         return self.file.is_seekable
 
     def checked_batches(self, size: int) -> Iterator[Table]:

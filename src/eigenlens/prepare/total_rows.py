@@ -20,28 +20,29 @@ _ROUNDED, _ROUGH = 0.002, 0.12  # by which a total may miss the sum. Provinces' 
 
 
 def total_rows(rows: Rows) -> list[LeftOut]:
-    """Those that surely are totals, and those that probably are."""
+    """Those that surely are totals, those that probably are, and those named as regions are."""
     sample, width = rows.sample, len(rows.sample.feature_names)
     if sample.schema.is_matrix or not _FEWEST_PARTS < rows.count <= MOST_ROWS:
         return []
     columns = np.arange(0, width, width // _COMPARED_COLUMNS + 1)
     # The sample of a stream has any row that towers over the others, so without one no pass is needed.
-    if not (is_in_hand(rows) or len(towering_rows(sample.values)) or _named_as_summaries(sample.sample_ids).any()):
+    if not (is_in_hand(rows) or len(towering_rows(sample.values)) or _has_such_a_name(sample.sample_ids)):
         return []
     batches = [sample] if is_in_hand(rows) else rows.batches()
     parts = [(batch.places, batch.sample_ids, batch.values[:, columns]) for batch in batches]
     places, cells = np.concatenate([part[0] for part in parts]), np.concatenate([part[2] for part in parts])
     ids = parts[0][1] if len(parts) == 1 else [name for part in parts for name in part[1]]
     is_sure, is_likely = _judged(cells, ids)
-    found = LeftOut("rows_totals", "note"), LeftOut("rows_totals_unsure")
+    found = LeftOut("rows_totals", "note"), LeftOut("rows_totals_unsure"), LeftOut("rows_regions")
     found[0].add(places, ids, is_sure)
     found[1].add(places, ids, is_likely & ~is_sure)
+    found[2].add(places, ids, _named(ids, said.REGION_ROW) & ~(is_sure | is_likely))
     return list(found)
 
 
 def _judged(cells: Array, ids: Sequence[str]) -> tuple[Array, Array]:
     """Which rows are surely totals, and which are likely to be."""
-    is_sure, is_likely = _named_as_summaries(ids), np.zeros(len(cells), bool)
+    is_sure, is_likely = _named(ids, said.SUMMARY_ROW), np.zeros(len(cells), bool)
     # Only amounts add up.
     cells = np.nan_to_num(cells[:, np.fmin.reduce(cells) >= 0].astype(np.float64))
     cells = cells[:, np.count_nonzero(cells, axis=0) > _FEWEST_PARTS]
@@ -87,10 +88,14 @@ def _are_finely_graded(cells: Array) -> Array:
     return np.count_nonzero(np.diff(np.sort(cells, axis=0), axis=0), axis=0) > min(len(cells) / 2, 30)
 
 
-def _named_as_summaries(ids: Sequence[str]) -> Array:
+def _has_such_a_name(ids: Sequence[str]) -> bool:
+    return bool(_named(ids, said.SUMMARY_ROW).any() or _named(ids, said.REGION_ROW).any())
+
+
+def _named(ids: Sequence[str], names: re.Pattern[str]) -> Array:
     if isinstance(ids, RowNumbers) or len(ids) > MOST_NAMED_ROWS:
         return np.zeros(len(ids), bool)
-    is_named = np.array([_is_named(name, said.SUMMARY_ROW) for name in ids])
+    is_named = np.array([_is_named(name, names) for name in ids])
     # In a key, "average" may be one level among a few.
     return is_named & (5 * is_named.sum() <= max(len(ids), 5))
 

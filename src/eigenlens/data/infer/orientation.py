@@ -30,6 +30,7 @@ _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
 _HIGHEST_RATING, _HIGHEST_MARK = 10, 150
 _FEWEST_CODED_SAMPLES, _MANY_COLUMNS = 8, 12
+_UNLIKE_SIZES = 0.4  # the standard deviation of the rows' decimal logarithms
 _LONGEST_SPECTRUM = 100_000
 
 
@@ -96,7 +97,8 @@ class Clues:
         if min(sizes.shape) < 3:
             return False
         by_row = sizes.mean(axis=1)
-        return bool(by_row.std() > 0.5 and (sizes - by_row[:, None]).std() < by_row.std() / 3)
+        within, spread = sizes - by_row[:, None], by_row.std()
+        return bool(spread > _UNLIKE_SIZES and within.std() < spread / 2 and within.mean(axis=0).std() < spread / 6)
 
     @cached_property
     def columns_are_alike(self) -> bool:
@@ -270,13 +272,14 @@ def many_columns_are_alike(clues: Clues) -> Orientation | None:
     return _unsure(columns) if is_coded and not are_rows_numbered and clues.rows_set_the_size else None
 
 
-def columns_are_numbered_and_alike(clues: Clues) -> Orientation | None:
-    """Such as root1 to root8, of one scale, beside rows that differ widely. Repeated measures look the same."""
-    columns, stems = clues.columns, _stems(clues.columns)
-    if not clues.ids or _are_in_order(columns):
-        return None
-    are_numbered = len(stems) <= len(columns) / 3 and "" not in stems and len(_stems(clues.ids)) > len(clues.ids) / 2
-    return _unsure(columns) if are_numbered and clues.rows_set_the_size else None
+def only_rows_differ_in_size(clues: Clues) -> Orientation | None:
+    """Features have sizes of their own, and samples share them. But repeated measures of the rows look the same."""
+    table, columns = clues.table, clues.columns
+    if clues.ids:
+        may_be_features = len(_stems(clues.ids)) > len(clues.ids) / 2 and not _are_in_order(columns)
+    else:
+        may_be_features = table.unnamed.issuperset(columns) and table.n_rows < len(columns)
+    return _unsure(columns) if may_be_features and clues.rows_set_the_size else None
 
 
 EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
@@ -302,7 +305,7 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     row_names_repeat,
     columns_are_named_like_samples,
     values_settle_the_corner,
-    columns_are_numbered_and_alike,
+    only_rows_differ_in_size,
 )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from eigenlens.data.infer.evidence import of_classes, of_keys, of_sets, of_totals
 from eigenlens.data.infer.evidence.column import Columns
 from eigenlens.data.infer.evidence.of_one_column import guess_alone
-from eigenlens.data.infer.guess import Guess
+from eigenlens.data.infer.guess import Guess, possibly
 from eigenlens.io.table import Table
 
 # From the surest down. Each sees only the columns that those before it have left in the fit.
@@ -22,6 +22,7 @@ TABLE_EVIDENCE: tuple[Callable[[Columns], dict[str, Guess]], ...] = (
     of_keys.rankings,
     of_classes.sorted_classes,
     of_keys.among_the_labels,
+    of_keys.after_the_labels,
     of_classes.steps_of_a_neighbour,
     of_classes.class_at_the_edge,
     of_sets.beside_a_questionnaire,
@@ -43,9 +44,11 @@ def guess_columns(table: Table, names: list[str], n_rows: int) -> dict[str, Gues
         if found:
             columns.left = [name for name in columns.left if name not in found or not found[name].is_aside]
 
-    take({column.name: guess for column in columns.judged if (guess := guess_alone(column))})
+    alone = {column.name: guess for column in columns.judged if (guess := guess_alone(column))}
+    named = [name for name, guess in alone.items() if guess.reason in ("code", "outcome")]
+    take(alone | dict.fromkeys(of_sets.named_items(columns, named), possibly("code")))
     for evidence in TABLE_EVIDENCE:
         take(evidence(columns) if columns.left else {})
     if len(columns.left) < 2:  # an unclear guess must not leave nothing to analyse
-        return {name: guess._replace(is_aside=guess.is_clear) for name, guess in guesses.items()}
+        return {name: guess if guess.is_clear else possibly("needed") for name, guess in guesses.items()}
     return guesses

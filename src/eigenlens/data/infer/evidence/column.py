@@ -100,6 +100,9 @@ class Columns:
         self.table, self.n_rows, self.left = table, n_rows, names
         self._has_others, self._made = len(names) > 2, dict[str, NumericColumn]()
         self._rows = slice(None, None, table.n_rows // SAMPLED_ROWS + 1)
+        if not np.isfinite(table.numbers[0]).all():  # evidence needs a value to go by
+            is_filled = np.isfinite(table.numbers[self._rows]).any(axis=0)
+            self.left = [name for name in names if is_filled[table.slots[name]]]
 
     def __getitem__(self, name: str) -> NumericColumn:
         if name not in self._made:
@@ -112,7 +115,7 @@ class Columns:
     @property
     def judged(self) -> list[NumericColumn]:
         """Those that evidence may speak of."""
-        return [column for column in map(self.__getitem__, edge_columns(self.left)) if len(column.values)]
+        return list(map(self.__getitem__, edge_columns(self.left)))
 
     def cells(self, names: Iterable[str], most_rows: int = SAMPLED_ROWS) -> Array:
         """Evenly spaced rows of these columns, with NaN for infinity."""

@@ -6,13 +6,14 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
-from eigenlens.data.infer.evidence.column import SHORTEST_COUNTER, Columns, NumericColumn
+from eigenlens.data.infer.evidence.column import SHORTEST_COUNTER, WIDEST_IN_FULL, Columns, NumericColumn
 from eigenlens.data.infer.guess import Guess, clearly, possibly, probably
 
 LEADING_COLUMNS = 6
 FEWEST_CROSSED_ROWS = 12  # in fewer, two columns tell the rows apart by chance
 MOST_CELLS_A_ROW = 1.5  # of a design in which nearly every pair of levels occurs
 _MOST_OF_THE_NUMBERS = 0.7
+_TEXTS_THAT_PART = 3
 _SURE_TIES = 8  # that measurements would be expected to have
 
 
@@ -115,6 +116,19 @@ def among_the_labels(columns: Columns) -> dict[str, Guess]:
         if place[column.name] < last_text and not column.is_named(said.QUANTITY) and len(column.levels) > 1:
             guesses[column.name] = probably("among_labels") if names_things else possibly("among_labels")
     return guesses
+
+
+def after_the_labels(columns: Columns) -> dict[str, Guess]:
+    """A few numbers that several columns of text part from the many before them."""
+    table, start = columns.table, columns.left[int(_MOST_OF_THE_NUMBERS * (len(columns.left) - 1))]
+    if len(table.texts) < _TEXTS_THAT_PART or len(columns.left) > WIDEST_IN_FULL:
+        return {}
+    names = table.names[table.names.index(columns.left[0]) :]
+    texts = [at for at, name in enumerate(names) if name in table.texts]
+    parts = len(texts) >= _TEXTS_THAT_PART and texts[_TEXTS_THAT_PART - 1] - texts[0] < _TEXTS_THAT_PART
+    if not parts or texts[0] < names.index(start):
+        return {}
+    return {name: possibly("among_labels") for name in names[texts[0] :] if name in columns.left}
 
 
 def codes_of(cells: Array) -> Array:

@@ -164,6 +164,15 @@ def unnamed_years(column: NumericColumn) -> Guess | None:
     return clearly("year") if is_long and column.is_whole_between(1950, 2050) else None
 
 
+def decimal_years(column: NumericColumn) -> Guess | None:
+    """Such as 2012.917."""
+    low, high = column.values.min(), column.values.max()
+    is_long = column.has_others and len(column.values) >= SHORTEST_COUNTER and not column.is_whole
+    return (
+        probably("year") if is_long and 1950 < low < high - 0.5 < 2050 and not column.is_named(said.QUANTITY) else None
+    )
+
+
 COLUMN_EVIDENCE: tuple[Callable[[NumericColumn], Guess | None], ...] = (
     declared_category,
     decimal_row_names,
@@ -183,6 +192,7 @@ COLUMN_EVIDENCE: tuple[Callable[[NumericColumn], Guess | None], ...] = (
     named_weight,
     named_numbering,
     unnamed_years,
+    decimal_years,
 )
 
 

@@ -13,6 +13,7 @@ HIGHEST_RATING = 10
 _MOST_OF_THE_COLUMNS = 0.6
 _SURELY_ONE_SIGNAL = 100  # columns
 _SAMPLED_CURVES = 500
+_FEWEST_STEPS = 4
 _FEWEST_SPECIES, _MOST_BEFORE = 20, 10
 
 
@@ -87,11 +88,26 @@ def beside_a_questionnaire(columns: Columns) -> dict[str, Guess]:
     items = [name for name in on_scale if not columns[name].is_named(said.BACKGROUND)]
     stems = set(map(said.stem, items))
     others = [name for name in tops if name not in items and said.stem(name) not in stems]
-    return {
+    # Numbered on as the items are, and so told only by their values and by standing last.
+    names = list(tops)
+    beyond = [at for at, name in enumerate(names) if name not in on_scale and name not in others]
+    last = names[beyond[0] :] if beyond and beyond[0] >= 0.75 * len(names) else []
+    return dict.fromkeys(last, possibly("background")) | {
         name: clearly("background") if columns[name].is_named(said.BACKGROUND) else probably("background")
         for name in others
         if len(columns[name].levels) > 1
     }
+
+
+def named_items(columns: Columns, named: list[str]) -> list[str]:
+    """Those that are on the rating scale of their neighbours, so that a name such as Status is an item's."""
+    judged, items = columns.judged, []
+    for at, column in enumerate(judged):
+        if column.name in named and len(column.levels) >= _FEWEST_STEPS and column.has_few_levels:
+            beside = [other for other in judged[max(at - 2, 0) : at + 3] if other.name not in named]
+            if len(beside) >= 3 and all(np.array_equal(other.levels, column.levels) for other in beside):
+                items.append(column.name)
+    return items
 
 
 def _top_rating(column: NumericColumn) -> float | None:

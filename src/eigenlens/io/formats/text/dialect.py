@@ -69,7 +69,15 @@ def find_dialect(head: str, chosen: str | None) -> Dialect:
     sample = lines[start : start + _SAMPLE_LINES]
     stated = re.match(r'"?sep=([,;\t|])', head)
     delimiter = _named(chosen) if chosen else stated[1] if stated else _likeliest(sample)
+    if delimiter == "\t" and not chosen and _are_lined_up_by_hand(sample):
+        return Dialect(" ", aligned=True)
     return Dialect(delimiter, aligned=delimiter == " " and not _has_empty_cells(sample))
+
+
+def _are_lined_up_by_hand(lines: list[str]) -> bool:
+    """Some have a run of spaces where others have a tab, so only both together give equal numbers of cells."""
+    is_ragged = len({line.rstrip().count("\t") for line in lines}) > 1
+    return is_ragged and len({len(line.split()) for line in lines}) == 1 and any("  " in line for line in lines)
 
 
 def _has_empty_cells(lines: list[str]) -> bool:
@@ -101,10 +109,7 @@ def _candidates(lines: list[str]) -> list[str]:
     present = [mark for mark in DELIMITER_NAMES if 2 * sum(mark in line for line in lines) >= max(len(lines), 1)]
     # A space is part of the text, unless the only other candidate is a comma that is always between digits.
     may_be_decimal = present == [",", " "] and not any(re.search(r"\D,|,\D", line[:2000]) for line in lines)
-    # Columns lined up by hand have tabs in some lines where others have runs of spaces.
-    is_lined_up = present == ["\t", " "] and _lines_agreeing(" ", lines) == len(lines) > _lines_agreeing("\t", lines)
-    is_lined_up = is_lined_up and any("  " in line for line in lines)
-    return present if len(present) < 2 or may_be_decimal or is_lined_up else [mark for mark in present if mark != " "]
+    return present if len(present) < 2 or may_be_decimal else [mark for mark in present if mark != " "]
 
 
 def _sniffed(lines: list[str], marks: list[str]) -> str:

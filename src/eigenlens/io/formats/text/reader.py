@@ -88,7 +88,7 @@ class TextReader(Reader):
 
     @property
     def can_stream(self) -> bool:
-        """It is read from first to last, so it may be gzipped."""
+        """It is read from first to last, so it may be compressed."""
         return not self.file.is_pipe
 
     @cached_property
