@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
+from eigenlens.data.infer.evidence.column import SAMPLED_ROWS
 from eigenlens.data.infer.evidence.of_sets import HIGHEST_RATING
 from eigenlens.data.infer.overrides import NamedCode
 from eigenlens.findings import Finding
@@ -61,8 +62,13 @@ def rating_codes(values: Array, names: Sequence[str], exempt: Collection[str], e
     if len(values) < _FEWEST_ANSWERS or not _FEWEST_ITEMS <= len(names) <= _MOST_ITEMS:
         return Codes()
     is_rating = (abs(first) <= HIGHEST_RATING) & (first == np.rint(first))
-    items, counts = {}, 0
-    for column in np.flatnonzero(2 * is_rating.sum(axis=0) > np.isfinite(first).sum(axis=0)).tolist():
+    columns = np.flatnonzero(2 * is_rating.sum(axis=0) > np.isfinite(first).sum(axis=0)).tolist()
+    if len(columns) < _FEWEST_ITEMS:
+        return Codes()
+    if extremes is None and len(values) > SAMPLED_ROWS:
+        extremes = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+    values, items, counts = values[:: len(values) // SAMPLED_ROWS + 1], {}, 0
+    for column in columns:
         cells = values[:, column] if extremes is None else np.append(values[:, column], extremes[:, column])
         levels = np.unique(cells[np.isfinite(cells)])
         others = levels[~np.isin(levels, CODES_BEYOND_RATINGS)]

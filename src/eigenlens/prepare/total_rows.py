@@ -26,7 +26,8 @@ def total_rows(rows: Rows) -> list[LeftOut]:
         return []
     columns = np.arange(0, width, width // _COMPARED_COLUMNS + 1)
     # The sample of a stream has any row that towers over the others, so without one no pass is needed.
-    if not (is_in_hand(rows) or len(towering_rows(sample.values)) or _has_such_a_name(sample.sample_ids)):
+    is_short = is_in_hand(rows) and rows.count <= MOST_ROWS_WITH_SUBTOTALS
+    if not (is_short or len(towering_rows(sample.values)) or _has_such_a_name(sample.sample_ids)):
         return []
     batches = [sample] if is_in_hand(rows) else rows.batches()
     parts = [(batch.places, batch.sample_ids, batch.values[:, columns]) for batch in batches]

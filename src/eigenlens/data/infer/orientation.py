@@ -258,7 +258,7 @@ def values_settle_the_corner(clues: Clues) -> Orientation | None:
 
 
 def many_columns_are_alike(clues: Clues) -> Orientation | None:
-    """Each of many named rows has its own order of magnitude, all along. A heading such as Sample may head the header."""
+    """Each of many named rows has a size of its own. That outweighs a corner such as Sample, which may head the top."""
     columns = clues.columns
     if (
         len(columns) < _MANY_COLUMNS

@@ -93,7 +93,7 @@ class Survey:
             largest = abs(values.data).max(initial=0)
             self.has_gaps |= not np.isfinite(largest)
             return np.flatnonzero(abs(values).max(axis=1).toarray() > LARGEST).tolist() if largest > LARGEST else []
-        lowest, rows = np.fmin.reduce(values), []
+        lowest, rows = np.fmin.reduce(values), list[int]()
         highest = values.max(axis=0)  # NaN where a cell is missing
         sizes = np.maximum(highest, -lowest)
         self.has_gaps |= ~np.isfinite(sizes)

@@ -101,7 +101,7 @@ class Columns:
         self._has_others, self._made = len(names) > 2, dict[str, NumericColumn]()
         self._rows = slice(None, None, table.n_rows // SAMPLED_ROWS + 1)
         if not np.isfinite(table.numbers[0]).all():  # evidence needs a value to go by
-            is_filled = np.isfinite(table.numbers[self._rows]).any(axis=0)
+            is_filled = np.any(np.isfinite(table.numbers[self._rows]), axis=0).tolist()
             self.left = [name for name in names if is_filled[table.slots[name]]]
 
     def __getitem__(self, name: str) -> NumericColumn:
