@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from eigenlens.data.infer import orientation, set_aside
+from eigenlens.data.infer import set_aside
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.evidence import of_one_column
 from eigenlens.data.infer.evidence.column import Columns
 from eigenlens.data.infer.guess import clearly, possibly, probably
+from eigenlens.data.infer.orientation.choice import find_orientation
+from eigenlens.data.infer.orientation.clues import Clues
+from eigenlens.data.infer.orientation.evidence import EVIDENCE
 from eigenlens.findings import phrases
 from eigenlens.io.table import Table, text_array
 
@@ -72,12 +75,12 @@ ORIENTED = {
 }
 
 
-@pytest.mark.parametrize("evidence", orientation.EVIDENCE, ids=lambda evidence: evidence.__name__)
+@pytest.mark.parametrize("evidence", EVIDENCE, ids=lambda evidence: evidence.__name__)
 def test_each_piece_of_evidence_orients_a_table(evidence):
     example, samples_in = ORIENTED[evidence.__name__]
-    clues = orientation.Clues(example, {})
-    assert next(other for other in orientation.EVIDENCE if other(clues)) is evidence
-    assert orientation.find_orientation(example, {}).samples_in == samples_in
+    clues = Clues(example, {})
+    assert next(other for other in EVIDENCE if other(clues)) is evidence
+    assert find_orientation(example, {}).samples_in == samples_in
 
 
 FEW_LEVELS = RANDOM.integers(0, 3, N)

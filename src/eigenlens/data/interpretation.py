@@ -9,7 +9,7 @@ from eigenlens.data.annotation import annotated
 from eigenlens.data.batch import Batch, Schema
 from eigenlens.data.codes import Codes, blanked_table, low_codes, named_codes, rating_codes
 from eigenlens.data.infer.known_features import locate_features
-from eigenlens.data.infer.orientation import find_orientation
+from eigenlens.data.infer.orientation.choice import find_orientation
 from eigenlens.data.infer.overrides import Overrides, resolve_overrides
 from eigenlens.data.infer.roles import Role, Roles, add_row_roles, assign_roles, feature_roles
 from eigenlens.data.infer.table_kind import kind_of_data

@@ -1,36 +1,32 @@
-"""Whether the samples are the rows or the columns of a table.
+"""Evidence for an orientation.
 
 Each piece of evidence is a function of the table's `Clues` that gives an `Orientation`, or None if it has nothing to
 say. `EVIDENCE` lists them from the surest down, and the first that speaks decides.
 """
 
-import re
-import string
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
-from eigenlens.data.infer.roles import Role, feature_id_column
+from eigenlens.data.infer.orientation.clues import (
+    HIGHEST_RATING,
+    Clues,
+    are_in_order,
+    are_smooth,
+    rise_and_fall_together,
+    share_a_scale,
+    stems_of,
+)
 from eigenlens.data.infer.row_roles import is_words
-from eigenlens.data.infer.table_kind import FEWEST_UNNAMED_GENES, is_group_row, look_like_reads
-from eigenlens.errors import InputError
+from eigenlens.data.infer.table_kind import is_group_row
 from eigenlens.findings import Finding
 from eigenlens.io.raw_cells.grid import DIRECTION, GROUP_NAME
-from eigenlens.io.table import SamplesIn, Table
+from eigenlens.io.table import SamplesIn
 
 _FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}
-_SAMPLED_ROWS = 2_000
-_SAMPLED_COLUMNS = 60
-_FEWEST_UNCLEAR_ROWS = 100
-_HIGHEST_RATING, _HIGHEST_MARK = 10, 150
 _FEWEST_CODED_SAMPLES, _MANY_COLUMNS = 8, 12
-_UNLIKE_SIZES = 0.4  # the standard deviation of the rows' decimal logarithms
 _LONGEST_SPECTRUM = 100_000
 
 
@@ -39,73 +35,7 @@ class Orientation(NamedTuple):
     finding: Finding | None = None
 
 
-_IN_ROWS = Orientation("rows", Finding("orientation_rows"))
-
-
-@dataclass
-class Clues:
-    """What the evidence looks at, each worked out when first needed. `chosen` has the roles that the user gave."""
-
-    table: Table
-    chosen: dict[str, Role]
-
-    @cached_property
-    def id_name(self) -> str:
-        """The column that would name the features if they were in rows, or ""."""
-        return feature_id_column(self.table, self.chosen) or ""
-
-    @cached_property
-    def ids(self) -> list[str]:
-        """A sample of that column's cells, if they are text."""
-        is_partly_text = any(cell.column == self.id_name for cell in self.table.odd_cells[:_SAMPLED_ROWS])
-        cells = self.table.texts_of(self.id_name) if is_partly_text else self.table.texts.get(self.id_name)
-        return [] if cells is None else cells[:: len(cells) // _SAMPLED_ROWS + 1].tolist()
-
-    @cached_property
-    def ids_repeat(self) -> bool:
-        """They do in a long table of one row for each gene and condition, where the id is a label."""
-        return bool(self.ids) and len(set(self.ids)) <= len(self.ids) / 2
-
-    @cached_property
-    def columns(self) -> list[str]:
-        """The numeric columns that may hold measurements."""
-        others = {self.id_name, *(name for name, role in self.chosen.items() if role != "measurement")}
-        return [name for name in self.table.slots if name not in others]
-
-    @property
-    def is_long(self) -> bool:
-        return self.table.n_rows >= max(_FEWEST_UNCLEAR_ROWS, 3 * len(self.columns))
-
-    @cached_property
-    def cells_with_gaps(self) -> Array:
-        """A sample of the measurements."""
-        table, columns = self.table, self.columns
-        slots = [table.slots[name] for name in columns[:: len(columns) // _SAMPLED_COLUMNS + 1]]
-        return table.numbers[:: table.n_rows // _SAMPLED_ROWS + 1][:, slots].astype(np.float64)
-
-    @cached_property
-    def cells(self) -> Array:
-        """Its rows that have no gap."""
-        return self.cells_with_gaps[np.isfinite(self.cells_with_gaps).all(axis=1)]
-
-    @cached_property
-    def rows_set_the_size(self) -> bool:
-        """Whether a cell's order of magnitude follows from its row, and hardly from its column."""
-        with np.errstate(divide="ignore"):
-            sizes = np.ma.masked_invalid(np.log10(abs(self.cells_with_gaps)))
-        sizes = sizes[2 * sizes.count(axis=1) > sizes.shape[1]]
-        if min(sizes.shape) < 3:
-            return False
-        by_row = sizes.mean(axis=1)
-        within, spread = sizes - by_row[:, None], by_row.std()
-        return bool(spread > _UNLIKE_SIZES and within.std() < spread / 2 and within.mean(axis=0).std() < spread / 6)
-
-    @cached_property
-    def columns_are_alike(self) -> bool:
-        """Whether they have one scale, as samples do. With no names for the rows, only read counts are in doubt."""
-        if not (self.ids or (self.table.n_rows >= FEWEST_UNNAMED_GENES and look_like_reads(self.cells.T))):
-            return False
-        return _share_a_scale(self.cells) and not _are_marks(self.cells, self.columns)
+IN_ROWS = Orientation("rows", Finding("orientation_rows"))
 
 
 def format_says(clues: Clues) -> Orientation | None:
@@ -132,7 +62,7 @@ def has_row_of_directions(clues: Clues) -> Orientation | None:
     for cells in clues.table.column_facts.values():
         signs = [cell.strip() for name in clues.columns if (cell := cells.get(name, "")).strip()]
         if signs and all(map(DIRECTION.fullmatch, signs)) and not said.are_samples(clues.columns):
-            return _IN_ROWS
+            return IN_ROWS
     return None
 
 
@@ -160,7 +90,7 @@ def codes_run_along_the_top(clues: Clues) -> Orientation | None:
     if not clues.ids or len(columns) < _FEWEST_CODED_SAMPLES or table.n_rows < 4:
         return None
     top = table.numbers[0, table.index_of(columns)]
-    is_coded = np.array_equal(top, np.rint(top)) and 2 <= len(np.unique(top)) <= min(len(columns) / 4, _HIGHEST_RATING)
+    is_coded = np.array_equal(top, np.rint(top)) and 2 <= len(np.unique(top)) <= min(len(columns) / 4, HIGHEST_RATING)
     are_decimals = len(clues.cells) and ((clues.cells % 1 > 0).mean(axis=1) > 0.5).mean() > 0.6
     if is_words(table, 0) or (is_coded and are_decimals):
         return _in_columns("orientation_group_row", name=table.texts_of(clues.id_name)[0])
@@ -184,7 +114,7 @@ def spectra_run_down(clues: Clues) -> Orientation | None:
     if said.is_named(first, said.DATE, said.TIME, said.YEAR) or not said.are_wavelengths(places):
         return None
     cells = clues.cells / 4  # so that no difference overflows
-    are_spectra = _share_a_scale(cells) and _rise_and_fall_together(cells) and _are_smooth(cells)
+    are_spectra = share_a_scale(cells) and rise_and_fall_together(cells) and are_smooth(cells)
     return _in_columns("orientation_wavelengths") if are_spectra else None
 
 
@@ -196,12 +126,12 @@ def rows_are_named_like_features(clues: Clues) -> Orientation | None:
 
 
 def columns_are_named_like_features(clues: Clues) -> Orientation | None:
-    return _IN_ROWS if said.are_genes(clues.columns) or said.are_features(clues.columns) else None
+    return IN_ROWS if said.are_genes(clues.columns) or said.are_features(clues.columns) else None
 
 
 def rows_are_named_like_samples(clues: Clues) -> Orientation | None:
     """Such as GSM71019, ctrl_2 or a cell's barcode."""
-    return _IN_ROWS if said.are_samples(clues.ids) else None
+    return IN_ROWS if said.are_samples(clues.ids) else None
 
 
 def corner_names_features(clues: Clues) -> Orientation | None:
@@ -214,11 +144,11 @@ def corner_names_features(clues: Clues) -> Orientation | None:
 def has_group_column(clues: Clues) -> Orientation | None:
     """A label such as Species beside the numbers describes samples in rows."""
     labels = (name for name in clues.table.texts if name != clues.id_name)
-    return _IN_ROWS if any(said.is_named(name, said.CODE) for name in labels) else None
+    return IN_ROWS if any(said.is_named(name, said.CODE) for name in labels) else None
 
 
 def columns_are_wavelengths(clues: Clues) -> Orientation | None:
-    return _IN_ROWS if said.are_wavelengths(clues.columns[-said.SMALLEST_SERIES :]) else None
+    return IN_ROWS if said.are_wavelengths(clues.columns[-said.SMALLEST_SERIES :]) else None
 
 
 def has_named_row_of_text(clues: Clues) -> Orientation | None:
@@ -231,15 +161,15 @@ def corner_names_samples(clues: Clues) -> Orientation | None:
     """The ids are headed Patient or Sample ID. MetaboAnalyst writes a bare Sample whichever way round the table is."""
     if said.words(clues.id_name) in ("sample", "samples") and said.are_samples(clues.columns):
         return None
-    return _IN_ROWS if said.is_named(clues.id_name, said.SAMPLE_ID) else None
+    return IN_ROWS if said.is_named(clues.id_name, said.SAMPLE_ID) else None
 
 
 def rows_are_dated(clues: Clues) -> Orientation | None:
-    return _IN_ROWS if said.is_named(clues.table.names[0], said.DATE, said.TIME, said.YEAR) else None
+    return IN_ROWS if said.is_named(clues.table.names[0], said.DATE, said.TIME, said.YEAR) else None
 
 
 def row_names_repeat(clues: Clues) -> Orientation | None:
-    return _IN_ROWS if clues.ids_repeat else None
+    return IN_ROWS if clues.ids_repeat else None
 
 
 def columns_are_named_like_samples(clues: Clues) -> Orientation | None:
@@ -253,21 +183,16 @@ def values_settle_the_corner(clues: Clues) -> Orientation | None:
     if not (said.is_named(clues.id_name, said.EITHER_HEADER) and clues.columns_are_alike):
         return None
     is_probe = said.words(clues.id_name).startswith("probe")  # German for sample, so only a long table will do
-    is_settled = clues.is_long if is_probe else _rise_and_fall_together(clues.cells)
+    is_settled = clues.is_long if is_probe else rise_and_fall_together(clues.cells)
     return _in_columns("orientation_header", name=clues.id_name) if is_settled else None
 
 
 def many_columns_are_alike(clues: Clues) -> Orientation | None:
     """Each of many named rows has a size of its own. That outweighs a corner such as Sample, which may head the top."""
     columns = clues.columns
-    if (
-        len(columns) < _MANY_COLUMNS
-        or len(set(clues.ids)) < _MANY_COLUMNS
-        or clues.ids_repeat
-        or _are_in_order(columns)
-    ):
+    if len(columns) < _MANY_COLUMNS or len(set(clues.ids)) < _MANY_COLUMNS or clues.ids_repeat or are_in_order(columns):
         return None
-    are_rows_numbered = len(_stems(clues.ids)) <= len(clues.ids) / 4
+    are_rows_numbered = len(stems_of(clues.ids)) <= len(clues.ids) / 4
     is_coded = sum(any(map(str.isdecimal, name)) for name in columns) > 0.8 * len(columns)
     return _unsure(columns) if is_coded and not are_rows_numbered and clues.rows_set_the_size else None
 
@@ -276,7 +201,7 @@ def only_rows_differ_in_size(clues: Clues) -> Orientation | None:
     """Features have sizes of their own, and samples share them. But repeated measures of the rows look the same."""
     table, columns = clues.table, clues.columns
     if clues.ids:
-        may_be_features = len(_stems(clues.ids)) > len(clues.ids) / 2 and not _are_in_order(columns)
+        may_be_features = len(stems_of(clues.ids)) > len(clues.ids) / 2 and not are_in_order(columns)
     else:
         may_be_features = table.unnamed.issuperset(columns) and table.n_rows < len(columns)
     return _unsure(columns) if may_be_features and clues.rows_set_the_size else None
@@ -309,80 +234,9 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
 )
 
 
-def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
-    """What the first evidence that speaks says. With none, rows, unless the values leave so much doubt as to ask."""
-    clues = Clues(table, chosen)
-    for evidence in EVIDENCE:
-        if orientation := evidence(clues):
-            return orientation
-    if _columns_may_be_samples(clues):
-        first = f" ({clues.ids[0]}, ...)" if clues.ids else ""
-        raise InputError(
-            f"{table.source}: it is unclear whether the samples are its {table.n_rows:,} rows{first} "
-            f"or its {len(clues.columns):,} columns ({clues.columns[0]}, ...), which are as alike as the samples of an "
-            "expression table. Add --samples-in rows or --samples-in columns."
-        )
-    return _IN_ROWS
-
-
 def _in_columns(code: str, **params: object) -> Orientation:
     return Orientation("columns", Finding(code, params))
 
 
 def _unsure(columns: list[str]) -> Orientation:
     return Orientation("columns", Finding("orientation_unsure", {"examples": columns[:2]}, "problem"))
-
-
-def _are_in_order(columns: list[str]) -> bool:
-    """Years, dates and such as X1, X2 or day7 are features, however alike they are."""
-    patterns = said.GENERIC_FEATURE, said.MOMENT
-    return _are_years(columns) or any(all(map(pattern.fullmatch, columns)) for pattern in patterns)
-
-
-def _columns_may_be_samples(clues: Clues) -> bool:
-    columns = clues.columns
-    if not clues.columns_are_alike or _are_years(columns) or all(map(said.GENERIC_FEATURE.fullmatch, columns)):
-        return False
-    if _rise_and_fall_together(clues.cells):
-        return clues.is_long or (_are_replicates(columns) and len(_stems(clues.ids)) > len(clues.ids) / 2)
-    is_hinted = said.is_named(clues.id_name, said.EITHER_HEADER) or all(map(said.SHORT_SAMPLE.fullmatch, columns))
-    return clues.is_long and is_hinted
-
-
-def _are_years(columns: list[str]) -> bool:
-    return all(re.fullmatch(r"\D{0,3}(1[89]|20)\d\d(年| \[YR\d+\])?", name) for name in columns)
-
-
-def _are_marks(cells: Array, columns: list[str]) -> bool:
-    """Exam marks and ratings rise and fall together too, but are small and round."""
-    highest = _HIGHEST_RATING if any(name[-1].isdecimal() for name in columns) else _HIGHEST_MARK
-    return not ((cells % 0.5).any() or cells.min() < 0 or cells.max() > highest or look_like_reads(cells.T))
-
-
-def _stems(names: list[str]) -> Counter[str]:
-    return Counter(name.rstrip(string.digits) for name in names)
-
-
-def _are_replicates(columns: list[str]) -> bool:
-    """A1, A2, B1, B2: several groups, each numbered through."""
-    groups = _stems(columns)
-    return len(groups) > 1 and min(groups.values()) > 1
-
-
-def _are_smooth(cells: Array) -> bool:
-    """Whether each column changes little from one row to the next."""
-    return bool(np.median(np.abs(np.diff(cells, axis=0))) < 0.2 * np.median(np.abs(cells - np.median(cells, axis=0))))
-
-
-def _share_a_scale(cells: Array) -> bool:
-    if len(cells) < 5 or cells.shape[1] < 3:
-        return False
-    low, middle, high = np.quantile(cells / 4, [0.1, 0.5, 0.9], axis=0)
-    spread = high - low
-    return bool(0 < spread.max() / 5 < spread.min() and np.ptp(middle) <= np.median(spread) / 2)
-
-
-def _rise_and_fall_together(cells: Array) -> bool:
-    """Samples in columns agree on which features are high and which are low."""
-    ranks = cells.argsort(axis=0).argsort(axis=0)
-    return bool(np.median(np.atleast_2d(np.corrcoef(ranks.T))[np.triu_indices(cells.shape[1], 1)]) > 0.7)

@@ -1,0 +1,1 @@
+"""Whether the samples are the rows or the columns of a table."""
