@@ -133,7 +133,7 @@ SIDE_BY_SIDE = {
         {"it": 200 + 3 * (np.arange(N) // 3), "wine": np.tile(LETTERS, N // 3), **MEASURED},
         clearly("key"),
     ),
-    "code_of_a_text": ({**MEASURED, "it": 50 * FEW_LEVELS, "farm": LETTERS[FEW_LEVELS]}, clearly("twin")),
+    "code_of_a_text": ({**MEASURED, "it": 110_000 + 50 * FEW_LEVELS, "farm": LETTERS[FEW_LEVELS]}, clearly("twin")),
     "leading_ids": ({"it": RANDOM.permutation(N) + 1, **MEASURED}, probably("numbering")),
     "even_steps": ({"it": np.arange(N) / 4, **MEASURED}, probably("order")),
     "sorted_classes": ({**MEASURED, "it": np.sort(FEW_LEVELS)}, clearly("blocks")),

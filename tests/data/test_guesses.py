@@ -145,7 +145,7 @@ def test_a_rough_total_is_a_question_and_a_nation_is_not():
 
 
 def test_a_group_of_countries_among_them_is_a_question():
-    assert found(analyze(amounts(30).rename({"ward 7": "OECD"})), "rows_regions").level == "problem"
+    assert found(analyze(amounts(30).rename({"ward 7": "OECD"})), "rows_named_as_totals").level == "problem"
 
 
 def test_a_last_row_named_like_a_total_can_be_kept(tmp_path):
@@ -297,3 +297,17 @@ def test_a_statistics_package_gives_categories_their_words(tmp_path):
     pyreadstat.write_sav(frame, tmp_path / "t.sav", variable_value_labels={"v3": {1: "barn", 2: "field"}})
     assert analyze(tmp_path / "t.sav").labels["v3"].tolist()[:3] == ["barn", "field", "field"]
     assert "v3" in analyze(tmp_path / "t.sav", measure="v3").summary.data.features
+
+
+def test_a_model_makes_any_number_of_new_rows_wide_and_keeps_their_key():
+    long = long_form("what", "amount")[1].drop(columns="bed")
+    analysis = analyze(long, pivot="plant,what,amount", label="plant", missing="amount=-5")
+    placed = analysis.project(long[long.plant.isin(["p1", "p2"])]).scores
+    np.testing.assert_allclose(placed.loc[["p1", "p2"]], analysis.scores.loc[["p1", "p2"]], atol=1e-9)
+    assert analyze(panel(), id="place,year").project(panel()[:1]).to_dict()["key"] == ["place", "year"]
+
+
+def test_a_long_tables_units_join_the_names():
+    long = long_form()[1]
+    analysis = analyze(long.assign(unit=long.trait.map({"ash": "g", "fat": "g", "salt": "mg", "iron": "mg"})))
+    assert (analysis.summary.data.features[0], analysis.summary.data.scale) == ("ash (g)", "unit")

@@ -217,3 +217,11 @@ def test_scores_and_lengths_of_very_long_float32_rows(rows):
     for call in pca.fit, model.transform:
         with pytest.raises(ValueError, match="row 5, column 150000 "):
             call(table)
+
+
+@pytest.mark.parametrize(("is_wide", "decades", "tol"), [(True, 8, 1e-11), (True, 8, 1e-13), (False, 4, 1e-13)])
+def test_a_very_tight_tol_holds_for_the_scores_and_the_stated_accuracy(is_wide, decades, tol):
+    table = planted(np.random.default_rng(2), 16_000, np.logspace(0, -decades, 50))
+    case = Case(table.T, 47) if is_wide else Case(table, 50)
+    model, scores = pca.fit_with_scores(case.table, case.k, tol=tol)
+    assert_keeps_promise(model, case, scores, tol=tol)

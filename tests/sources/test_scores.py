@@ -43,6 +43,16 @@ def test_a_full_column_far_from_zero_keeps_its_digits():
     np.testing.assert_allclose(model.transform(scipy.sparse.csc_array(table)), model.transform(table), atol=1e-12)
 
 
+def test_one_zero_in_a_far_float32_column_leaves_the_other_rows_their_digits():
+    table = thinned(200, 30, np.float32)
+    table[:, 3] += 1e5
+    model, changed = PCA(4).fit(table), table.copy()
+    changed[0, 3] = 0
+    np.testing.assert_allclose(
+        model.transform(scipy.sparse.csc_array(changed))[1:], model.transform(table)[1:], atol=1e-4
+    )
+
+
 def test_repeated_entries_are_added_and_left_as_they_were():
     table = thinned(200, 30)
     model, once = PCA(4).fit(table), scipy.sparse.csc_array(table)

@@ -76,9 +76,9 @@ class AnalysisModel(Saveable):
         )
         # Positions count among all the training columns, the unused ones too.
         by_position = is_array or are_numbered(columns)
-        return Needs(
-            columns if by_position else self.preparation.features, self.preparation.labels, self.preparation.codes
-        )
+        own = self.preparation
+        features = columns if by_position else own.features
+        return Needs(features, own.labels, codes=own.codes, key=own.key, pivot=own.pivot)
 
     def prepared(self, rows: Rows, options: Options) -> Prepared:
         """New rows, read as `needs` says, after the model's steps and with any missing cells estimated."""

@@ -31,6 +31,7 @@ class Schema:
     roles: Mapping[str, Role] = field(default_factory=dict)  # of the table's columns
     id_name: str | None = None  # None where the samples are merely numbered, or are columns
     key: tuple[str, ...] = ()  # the columns that each sample's id was joined from, if it is no single one's
+    pivot: tuple[str, ...] = ()  # as --pivot would name them, the columns of a long table that was made wide
     feature_id_name: str | None = None
     is_matrix: bool = True  # every cell is a measurement, by the format
     doubts: tuple[Doubt, ...] = ()

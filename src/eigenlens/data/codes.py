@@ -1,5 +1,6 @@
 """Numbers that stand for a missing cell: those that the user names, and those that lie far beyond all the others."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,6 +22,7 @@ _LOWEST_BESIDE_A_CODE = -100
 CODES_BEYOND_RATINGS = (66, 77, 88, 97, 98, 99, 997, 998, 999, 9999, -66, -77, -88, -97, -98, -99, -999, -9999)
 # Each with the nearest rating that still leaves a gap before it.
 _HIGH_NEAR_CODES, _LOW_NEAR_CODES = {8: 5, 9: 7}, {-1: 1, -7: -3, -8: -3, -9: -3}
+_FEWEST_STEPS, _MOST_CODED = 3, 0.25
 _FEWEST_ITEMS, _MOST_ITEMS, _FEWEST_ANSWERS, _FIRST_ROWS = 3, 2_000, 10, 50
 
 
@@ -70,31 +72,41 @@ def rating_codes(values: Array, names: Sequence[str], exempt: Collection[str], e
     values, items, counts = values[:: len(values) // SAMPLED_ROWS + 1], {}, 0
     for column in columns:
         cells = values[:, column] if extremes is None else np.append(values[:, column], extremes[:, column])
-        levels = np.unique(cells[np.isfinite(cells)])
-        others = levels[~np.isin(levels, CODES_BEYOND_RATINGS)]
+        cells = cells[np.isfinite(cells)]
+        others = np.unique(cells[~np.isin(cells, CODES_BEYOND_RATINGS)])
         if (abs(others) > HIGHEST_RATING).any() or (others % 1).any():
             counts += 1
         elif len(others) > 1 and names[column] not in exempt:
-            items[names[column]] = set(levels.tolist())
-    codes = _codes_among(set().union(*items.values()))
-    coded = [name for name, levels in items.items() if not levels.isdisjoint(codes)]
+            items[names[column]] = cells
+    codes = _codes_of(items)
+    seen = {name: set(cells[np.isin(cells, codes[name])].tolist()) for name, cells in items.items()}
+    coded = [name for name in seen if seen[name]]
     # Among counts that are mostly small, one may be 99 by chance.
     if len(items) < _FEWEST_ITEMS or len(coded) <= counts:
         return Codes()
-    seen = sorted(set(codes).intersection(set().union(*items.values())))
-    params = about(coded, codes=[number_text(code) for code in seen])
-    return Codes(dict.fromkeys(items, codes), (Finding("cells_beyond_scale", params, "problem"),))
+    params = about(coded, codes=list(map(number_text, sorted(set().union(*seen.values())))))
+    return Codes(codes, (Finding("cells_beyond_scale", params, "problem"),))
 
 
-def _codes_among(levels: set[float]) -> tuple[float, ...]:
-    """Given every level of every item."""
-    ratings = levels - {*CODES_BEYOND_RATINGS, *_HIGH_NEAR_CODES, *_LOW_NEAR_CODES}
-    if len(ratings) < 3:
-        return CODES_BEYOND_RATINGS
-    highest = 8 if 8 in levels and max(ratings) > _HIGH_NEAR_CODES[8] else max(ratings)
-    high = [code for code, nearest in _HIGH_NEAR_CODES.items() if highest <= nearest]
-    low = [code for code, nearest in _LOW_NEAR_CODES.items() if min(ratings) >= nearest]
-    return (*CODES_BEYOND_RATINGS, *high, *low)
+def _codes_of(items: Mapping[str, Array]) -> dict[str, tuple[float, ...]]:
+    """A code as near as 9 counts only in items that are plainly on one shorter scale, and only where it is rare.
+
+    A scale that starts at 0 may be one of counts.
+    """
+    every_code = [*CODES_BEYOND_RATINGS, *_HIGH_NEAR_CODES, *_LOW_NEAR_CODES]
+    scales = {name: tuple(np.unique(cells[~np.isin(cells, every_code)]).tolist()) for name, cells in items.items()}
+    scale, uses = Counter(scales.values()).most_common(1)[0] if scales else ((), 0)
+    near = []
+    if (
+        uses >= max(_FEWEST_ITEMS, len(items) / 2) and len(scale) >= _FEWEST_STEPS and scale[0] != 0
+    ):  # counts start at 0
+        has_eights = any(8 in cells for cells in items.values()) and scale[-1] > _HIGH_NEAR_CODES[8]
+        near += [code for code, nearest in _HIGH_NEAR_CODES.items() if scale[-1] <= nearest and not has_eights]
+        near += [code for code, nearest in _LOW_NEAR_CODES.items() if scale[0] >= nearest]
+    has_near = {
+        name: scales[name] == scale and np.isin(cells, near).mean() <= _MOST_CODED for name, cells in items.items()
+    }
+    return {name: (*CODES_BEYOND_RATINGS, *(near if has_near[name] else ())) for name in items}
 
 
 def named_codes(given: Sequence[NamedCode], features: Sequence[str]) -> Codes:

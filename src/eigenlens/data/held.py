@@ -40,10 +40,8 @@ def read_rows(data: object, options: Reading, needs: Needs = NO_NEEDS, progress:
 
 def rows_of_table(table: Table, options: Reading, needs: Needs) -> HeldRows:
     """The table is used up: its array may become the rows'."""
-    is_as_fitted = needs.features is not None and set(needs.features) <= set(table.names)
-    if (options.pivot or not is_as_fitted) and (pivot := find_pivot(table, options, table.n_rows)):
-        table = pivoted(table, pivot)
-        options = replace(options, samples_in="rows", id=options.id or pivot.samples)
+    if pivot := find_pivot(table, options, table.n_rows, needs):
+        table, options = pivoted(table, pivot), pivot.on_the_wide_table(options)
     sheet = None if options.samples is None else read_sheet(options.samples, table)
     understood, joined = interpret(table, table.n_rows, options, sheet, needs), Joined()
     if match := understood.match:
@@ -51,6 +49,7 @@ def rows_of_table(table: Table, options: Reading, needs: Needs) -> HeldRows:
         joined = understood.join_sheet(ids, table.source)
     batch, findings = _from_rows(understood) if understood.samples_in == "rows" else _from_columns(understood)
     batch, on_labels = understood.describe(batch, joined)
+    batch = replace(batch, schema=replace(batch.schema, pivot=pivot.names)) if pivot else batch
     return HeldRows(batch, (*findings, *on_labels))
 
 

@@ -31,6 +31,8 @@ class Needs(NamedTuple):
     features: Sequence[str] | None = None  # a saved model's, to be found by name
     labels: Sequence[str] = ()  # a step's, which says so itself if they are absent
     codes: Mapping[str, tuple[float, ...]] = {}  # what stood for a missing cell of each of those features
+    key: Sequence[str] = ()  # the columns that named the model's samples, and so name new ones that have them
+    pivot: Sequence[str] = ()  # those by which its table was made wide
     annotation: object = None  # a table of names to show for the features
     all_rows_for: str | None = None  # the option that needs every row in memory, if one does
 
@@ -142,6 +144,8 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
     if samples_in == "rows":
         given.require_no_rows(table)
         roles = roles or assign_roles(table, chosen, n_rows)
+        if needs.key and set(needs.key) <= set(table.names) and "id" not in chosen.values():
+            roles.name_by(tuple(needs.key))
     elif roles is None:
         roles = feature_roles(table, chosen, match.samples_among(sheet, table) if sheet and match else set())
         add_row_roles(roles, table, given.rows, n_rows)

@@ -12,6 +12,7 @@ from eigenlens.data.infer.evidence.of_keys import codes_of, joint_codes
 from eigenlens.data.infer.guess import to_paste
 from eigenlens.data.infer.keys import KEY_SEPARATOR
 from eigenlens.data.infer.roles import assign_roles
+from eigenlens.data.interpretation import Needs
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.limits import check_columns, check_memory
@@ -32,16 +33,30 @@ class Pivot(NamedTuple):
 
     @property
     def option(self) -> str:
-        return to_paste("--pivot", [*self.samples, self.feature, self.value])
+        return to_paste("--pivot", self.names)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *self.samples, self.feature, self.value
+
+    def on_the_wide_table(self, options: Reading) -> Reading:
+        """The options, as they apply once the value's column has become every feature."""
+        labels = [name for name in options.label if name not in self.samples]
+        missing = [code.removeprefix(f"{self.value}=") for code in options.missing]
+        return replace(options, samples_in="rows", id=options.id or self.samples, label=labels, missing=missing)
 
 
-def find_pivot(table: Table, options: Reading, n_rows: int) -> Pivot | None:
-    """As --pivot says, or else as the table's columns do. It may be a sample of `n_rows`."""
+def find_pivot(table: Table, options: Reading, n_rows: int, needs: Needs) -> Pivot | None:
+    """As --pivot says, or a saved model, or else the table's columns. It may be a sample of `n_rows`."""
     if options.pivot:
         names = [name for text in options.pivot for name in table.find_all(text, "--pivot")]
         if len(set(names)) < max(len(names), 3):
             raise InputError(f"--pivot names {listed(names)}. Give three different columns: SAMPLE,FEATURE,VALUE.")
         return Pivot(tuple(names[:-2]), names[-2], names[-1])
+    if needs.pivot and set(needs.pivot) <= set(table.names):
+        return Pivot(tuple(needs.pivot[:-2]), needs.pivot[-2], needs.pivot[-1])
+    if needs.features is not None and set(needs.features) <= set(table.names):
+        return None
     is_settled = options.id or options.measure or options.samples_in or table.samples_in or table.is_matrix
     if is_settled or len(table.names) > _MOST_COLUMNS or not _may_be_long(table):
         return None
@@ -50,9 +65,12 @@ def find_pivot(table: Table, options: Reading, n_rows: int) -> Pivot | None:
     values = measured if len(measured) == 1 else [name for name in measured if said.is_named(name, said.VALUE)]
     pivot = _by_its_key(table, labels, values[0], n_rows) if len(values) == 1 else None
     named = {name for text in (*options.label, *options.ignore) for name in split_names(text)}
-    if pivot is None or named & {pivot.feature, pivot.value} or not (pivot.is_clear or len(measured) == 1):
+    if pivot is None or named & {pivot.feature, pivot.value}:
         return None
-    return pivot
+    # With further measurements in each row, it is a wide table of repeated samples.
+    rows = _in_order_of_appearance(table, pivot.samples)
+    others = (table.texts_of(name) for name in measured if name != pivot.value)
+    return pivot if all(_is_constant(cells, rows) for cells in others) else None
 
 
 def _may_be_long(table: Table) -> bool:
@@ -92,12 +110,16 @@ def pivoted(table: Table, pivot: Pivot) -> Table:
 
     values = table.numbers_of(pivot.value)
     # A list of what was counted leaves out what was not there.
-    are_counts = said.is_named(pivot.value, said.COUNT) and bool((values > 0).all())
+    are_counts = said.is_named(pivot.value, said.COUNT) and not (values == 0).any()
     wide = np.full((n, p), 0.0 if are_counts else np.nan)
     wide[rows, columns] = values
     others = [name for name in table.names if name not in (pivot.feature, pivot.value)]
-    kept = {name: cells[first_rows] for name in others if _is_constant(cells := table.texts_of(name), first_rows, rows)}
+    kept = {name: cells[first_rows] for name in others if _is_constant(cells := table.texts_of(name), rows)}
     written = [name or f"V{number}" for number, name in enumerate(features[first_of_column].tolist(), 1)]
+    for name in others:
+        if said.is_named(name, said.UNIT_HEADER) and name not in kept and _is_constant(table.texts_of(name), columns):
+            units = table.texts_of(name)[first_of_column]
+            written = [f"{feature} ({unit})" if unit else feature for feature, unit in zip(written, units, strict=True)]
     names = made_unique([*kept, *written])[0]
     odd_cells = [
         cell._replace(row=int(rows[cell.row]), column=names[len(kept) + columns[cell.row]])
@@ -116,8 +138,8 @@ def _in_order_of_appearance(table: Table, names: tuple[str, ...]) -> Array:
     return codes_of(cells)
 
 
-def _is_constant(cells: Array, first_rows: Array, rows: Array) -> bool:
-    return bool((cells == cells[first_rows][rows]).all())
+def _is_constant(cells: Array, groups: Array) -> bool:
+    return bool((cells == cells[np.unique(groups, return_index=True)[1]][groups]).all())
 
 
 def _require_one_value_each(table: Table, pivot: Pivot, cells: Array) -> None:

@@ -16,7 +16,7 @@ from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.solvers import planner
 from eigenlens.solvers.centred_copy import COPIED_CELLS, CentredCopy
-from eigenlens.solvers.conventions import settled
+from eigenlens.solvers.conventions import rounding_of_sums, settled
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.planner import SMALL_CELLS, Attempt, Plan, Problem, is_tiny
 from eigenlens.solvers.routes import try_routes
@@ -140,6 +140,8 @@ def _first_pass(
 
 def goal_for(wanted: int | float, scaling: Scaling, tolerance: float, dtype: np.dtype, *, center: bool = True) -> Goal:
     independent_rows = scaling.n - 1 if center else scaling.n
+    # Under a very tight tolerance, the rounding of the results takes a large share of it.
+    tolerance = max(tolerance - rounding_of_sums(scaling.n), tolerance / 4)
     return Goal(wanted, min(independent_rows, scaling.varying), scaling.total, tolerance, EPS[dtype])
 
 

@@ -17,6 +17,8 @@ class Preparation:
     read: Array | None = None  # the positions of those that new data must have; None for all
     steps: tuple[Step, ...] = ()
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by feature: what stands for a missing cell
+    key: tuple[str, ...] = ()  # the columns that named the samples together
+    pivot: tuple[str, ...] = ()  # those by which a long table was made wide
 
     @property
     def features(self) -> tuple[str, ...]:

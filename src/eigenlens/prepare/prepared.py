@@ -43,9 +43,9 @@ class Prepared:
 
     @classmethod
     def as_read(cls, rows: Rows) -> Self:
-        return cls(
-            rows=rows, preparation=Preparation(columns=tuple(rows.sample.feature_names), codes=rows.sample.schema.codes)
-        )
+        names, schema = tuple(rows.sample.feature_names), rows.sample.schema
+        preparation = Preparation(columns=names, codes=schema.codes, key=schema.key, pivot=schema.pivot)
+        return cls(rows=rows, preparation=preparation)
 
     def noting(self, *findings: Finding) -> Self:
         return replace(self, findings=(*self.findings, *findings))

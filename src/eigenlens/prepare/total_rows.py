@@ -20,7 +20,7 @@ _ROUNDED, _ROUGH = 0.002, 0.12  # by which a total may miss the sum. Provinces' 
 
 
 def total_rows(rows: Rows) -> list[LeftOut]:
-    """Those that surely are totals, those that probably are, and those named as regions are."""
+    """Those that surely are totals, those that probably are, and those that only their names suggest."""
     sample, width = rows.sample, len(rows.sample.feature_names)
     if sample.schema.is_matrix or not _FEWEST_PARTS < rows.count <= MOST_ROWS:
         return []
@@ -34,10 +34,10 @@ def total_rows(rows: Rows) -> list[LeftOut]:
     places, cells = np.concatenate([part[0] for part in parts]), np.concatenate([part[2] for part in parts])
     ids = parts[0][1] if len(parts) == 1 else [name for part in parts for name in part[1]]
     is_sure, is_likely = _judged(cells, ids)
-    found = LeftOut("rows_totals", "note"), LeftOut("rows_totals_unsure"), LeftOut("rows_regions")
+    found = LeftOut("rows_totals", "note"), LeftOut("rows_totals_unsure"), LeftOut("rows_named_as_totals")
     found[0].add(places, ids, is_sure)
     found[1].add(places, ids, is_likely & ~is_sure)
-    found[2].add(places, ids, _named(ids, said.REGION_ROW) & ~(is_sure | is_likely))
+    found[2].add(places, ids, _named(ids, said.LIKELY_SUMMARY_ROW) & ~(is_sure | is_likely))
     return list(found)
 
 
@@ -62,7 +62,7 @@ def _judged(cells: Array, ids: Sequence[str]) -> tuple[Array, Array]:
         exact, rough = np.count_nonzero(misses <= _ROUNDED), np.count_nonzero(misses <= _ROUGH)
         is_named = _is_named(ids[row], said.WHOLE_ROW)
         is_enough = len(cells) > 2 * _FEWEST_PARTS or exact == p  # a few small counts add up by chance
-        is_sure[row] |= (exact >= max(2, p / 3) and is_enough) or (is_named and rough >= max(1, p / 4))
+        is_sure[row] |= (exact >= max(2, p / 3) and is_enough) or (is_named and rough >= max(min(2, p), p / 4))
         is_likely[row] |= rough >= max(3, p / 2) and len(cells) > 3 * _FEWEST_PARTS
     return is_sure, is_likely
 
@@ -90,7 +90,7 @@ def _are_finely_graded(cells: Array) -> Array:
 
 
 def _has_such_a_name(ids: Sequence[str]) -> bool:
-    return bool(_named(ids, said.SUMMARY_ROW).any() or _named(ids, said.REGION_ROW).any())
+    return bool(_named(ids, said.SUMMARY_ROW).any() or _named(ids, said.LIKELY_SUMMARY_ROW).any())
 
 
 def _named(ids: Sequence[str], names: re.Pattern[str]) -> Array:

@@ -19,7 +19,7 @@ def settled(pairs: Eigenpairs, scaling: Scaling, goal: Goal, dtype: np.dtype) ->
     if scaling.varying < axes.shape[1]:
         axes[:, scaling.column_spreads == 0] = 0
     # Rounding of the results, and of the sums that gave the columns' spreads.
-    accuracy = errors / values + (4 * EPS[dtype] + EPS[FLOAT64] * (8 + min(scaling.n, 10**6) ** 0.5))
+    accuracy = errors / values + (4 * EPS[dtype] + rounding_of_sums(scaling.n))
     if rest is None:
         rest = _rest_by_subtraction(values, axes, scaling)
     if k > len(values) or k >= goal.rank or rest <= (50 * EPS[FLOAT64]) ** 2 * goal.total:
@@ -33,6 +33,10 @@ def settled(pairs: Eigenpairs, scaling: Scaling, goal: Goal, dtype: np.dtype) ->
     if scores is not None:
         scores *= signs * scaling.size if scaling.size != 1 else signs
     return Eigenpairs(values, axes, accuracy, scores, rest)
+
+
+def rounding_of_sums(n: int) -> float:
+    return EPS[FLOAT64] * (8 + min(n, 10**6) ** 0.5)
 
 
 def orient(axes: Array) -> Array:

@@ -26,8 +26,8 @@ def swap_sides(transposed: Operand, pairs: Eigenpairs) -> Eigenpairs:
     real = int(np.logical_and.accumulate(values > errors).sum())  # the others are null, and their axes noise
     axes[:real] /= singular[:real, None].astype(dtype)
     # Dividing by a small sigma magnifies what an axis holds of the larger ones. Checked vectors hold none.
-    clean = int(np.logical_and.accumulate(errors <= max(1e-11, EPS[dtype]) * values).sum())
-    if images is None and clean < real:
+    if images is None and real and errors[real - 1] > max(1e-11, EPS[dtype]) * values[real - 1]:
+        clean = int(np.logical_and.accumulate(errors <= max(1e-13, EPS[dtype]) * values).sum())
         _tidy(axes[clean:real], axes[:clean])
     return Eigenpairs(values, axes, errors, (left.T * singular).astype(dtype, order="C"), rest)
 

@@ -213,8 +213,7 @@ class SparseSource(MemorySource):
         from eigenlens.blocks.sparse import SparseBlock
 
         n = self.shape[0]
-        # A column without a zero may have a mean so large that taking it off the scores would cancel their digits.
-        if np.diff(matrix.indptr).max() >= n:
+        if _has_far_column(matrix, standardiser.mean):
             return super().scores(standardiser, axes)
         require_room_for_result(n, len(axes), dtype.itemsize)
         by_column = SparseBlock(matrix.data, matrix.indices, matrix.indptr, n)
@@ -246,6 +245,14 @@ class SparseSource(MemorySource):
         source = SparseSource(self.whole.matrix.T)
         source.dtype = self.dtype
         return source
+
+
+def _has_far_column(by_column: "sparray", mean: Array) -> bool:
+    """Whether most cells of one lie so close to a large mean that taking that off the scores would cancel digits."""
+    counts = np.diff(by_column.indptr)
+    full = np.flatnonzero(2 * counts > by_column.shape[0])
+    some = by_column.data[by_column.indptr[full, None] + counts[full, None] * np.arange(1, 6) // 6]
+    return bool(((abs(some - mean[full, None]) < abs(mean[full, None]) / 16).sum(axis=1) >= 4).any())
 
 
 def _even_in_entries(indptr: Array, count: int) -> list[slice]:

@@ -25,7 +25,7 @@ Role = Literal["id", "label", "measurement", "ignored"]
 _IDENTIFYING = "counter", "identifier"
 _TIMES = "year", "date"
 _CATEGORIES = *_IDENTIFYING, *_TIMES, "declared", "code", "unnamed_code", "key", "twin", "blocks", "edge"
-_QUANTITIES = "rank", "total", "beside_series", "coordinate", "weight", "order", "after_total", "saved_score"
+_QUANTITIES = "rank", "total", "beside_series", "coordinate", "weight", "order", "summary", "saved_score"
 _MOST_LEVELS = 1_000
 
 
@@ -60,6 +60,12 @@ class Roles:
             if guess.reason in _CATEGORIES + _QUANTITIES:
                 self.is_category |= dict.fromkeys(names, guess.reason in _CATEGORIES)
         return [name for name, guess in guesses.items() if guess.is_aside]
+
+    def name_by(self, key: tuple[str, ...]) -> None:
+        """In place of any id or key that was guessed."""
+        self.of |= dict.fromkeys([*self.named("id"), *key], "label")
+        self.findings = [finding for finding in self.findings if finding.code not in ("role_id", "role_key_columns")]
+        self.key = key
 
     @property
     def id(self) -> str | None:

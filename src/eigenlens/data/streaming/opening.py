@@ -63,7 +63,7 @@ def rows_of_files(files: Files, data: object, options: Options, needs: Needs) ->
     if sheet is not None:
         survey.include_some(listed_rows_finder(sheet))  # it is matched on the sample
     table = retyped(survey.sample.table)
-    if (options.pivot or needs.features is None) and (pivot := find_pivot(table, options, survey.n_rows)):
+    if pivot := find_pivot(table, options, survey.n_rows, needs):
         if not files.fit_in_memory or files.workers:
             raise files.refusal(f"making its long table wide ({pivot.option})")
         return _held(files, data, options, needs)

@@ -24,7 +24,8 @@ def sorted_classes(columns: Columns) -> dict[str, Guess]:
             guesses[column.name] = possibly("blocks")
         elif column.name in (columns.left[0], columns.left[-1]):
             is_sure = column.has_no_name or column.counts_classes
-            guesses[column.name] = clearly("blocks") if is_sure else probably("blocks")
+            is_likely = column.name == columns.left[-1] or len(column.levels) == 2
+            guesses[column.name] = clearly("blocks") if is_sure else (probably if is_likely else possibly)("blocks")
         elif column.counts_classes and _share_unlike(columns, column) >= _NEARLY_ALL:
             guesses[column.name] = probably("blocks")
     return guesses

@@ -13,7 +13,7 @@ LEADING_COLUMNS = 6
 FEWEST_CROSSED_ROWS = 12  # in fewer, two columns tell the rows apart by chance
 MOST_CELLS_A_ROW = 1.5  # of a design in which nearly every pair of levels occurs
 _MOST_OF_THE_NUMBERS = 0.7
-_TEXTS_THAT_PART = 3
+_TEXTS_THAT_PART, _DIGITS_OF_A_CODE = 3, 5
 _SURE_TIES = 8  # that measurements would be expected to have
 
 
@@ -21,7 +21,7 @@ def coordinates(columns: Columns) -> dict[str, Guess]:
     """A latitude with its longitude, or an easting with its northing. A bare x and y may be anything."""
     judged = columns.judged
     across = [column.name for column in judged if column.is_named(said.EASTING)]
-    up = [column.name for column in judged if column.is_named(said.NORTHING)]
+    up = [column.name for column in judged if column.is_named(said.NORTHING) and _may_be_northing(column)]
     if across and up and len(judged) > len(across + up) + 1:
         return dict.fromkeys(across + up, clearly("coordinate"))
     bare = [column.name for column in judged if column.words in ("x", "y")]
@@ -40,6 +40,7 @@ def crossed_key(columns: Columns) -> dict[str, Guess]:
                 [codes_of(column.cells), _codes(columns, partner)], columns.n_rows
             ):
                 guesses[column.name] = possibly("key") if column.is_named(said.QUANTITY) else clearly("key")
+    guesses = {name: guess for name, guess in guesses.items() if not _texts_alike(columns, columns[name])}
     return guesses if len(columns.left) > len(guesses) else {}
 
 
@@ -48,12 +49,12 @@ def code_of_a_text(columns: Columns) -> dict[str, Guess]:
     guesses = {}
     for column in columns.judged:
         repeats = column.is_whole and 2 <= len(column.levels) <= len(column.cells) / 3
-        if repeats and len(column.cells) >= FEWEST_CROSSED_ROWS and not column.is_named(said.QUANTITY):
-            own = codes_of(column.cells)
-            for name in _texts_beside(columns, column.name):
-                text = _codes(columns, name)
-                if text.max() == own.max() == joint_codes([own, text]).max():
-                    guesses[column.name] = clearly("twin")
+        is_measured = column.is_named(said.QUANTITY) or len(column.cells) < FEWEST_CROSSED_ROWS
+        if repeats and not is_measured and _texts_alike(columns, column):
+            # A shop's floor area goes with its name too, so the numbers must also look like codes.
+            digits = np.floor(np.log10(abs(column.levels) + 0.5)) + 1
+            are_codes = column.counts_classes or digits.min() == digits.max() >= _DIGITS_OF_A_CODE
+            guesses[column.name] = clearly("twin") if are_codes else possibly("twin")
     return guesses
 
 
@@ -129,6 +130,18 @@ def after_the_labels(columns: Columns) -> dict[str, Guess]:
     if not parts or texts[0] < names.index(start):
         return {}
     return {name: possibly("among_labels") for name in names[texts[0] :] if name in columns.left}
+
+
+def _may_be_northing(column: NumericColumn) -> bool:
+    """In degrees or in metres. Lat also stands for latency."""
+    return not column.words.endswith("lat") or column.words == "lat" or abs(column.values).max() <= 90
+
+
+def _texts_alike(columns: Columns, column: NumericColumn) -> bool:
+    """Whether its levels go one to one with those of a column of text beside it."""
+    own = codes_of(column.cells)
+    texts = (_codes(columns, name) for name in _texts_beside(columns, column.name))
+    return any(text.max() == own.max() == joint_codes([own, text]).max() for text in texts)
 
 
 def codes_of(cells: Array) -> Array:

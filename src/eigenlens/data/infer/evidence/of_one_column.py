@@ -120,7 +120,7 @@ def _is_one_of_many_taxa(column: NumericColumn) -> bool:
 
 def named_place_or_kind(column: NumericColumn) -> Guess | None:
     """A word such as Country or Product names a kind of thing, if its whole numbers could be codes."""
-    is_leading = column.name == column.table.names[0]
+    is_leading = column.name == column.table.names[0] and (column.rises or not column.is_distinct)
     is_code = column.is_whole and column.is_named(said.KIND) and (is_leading or column.may_be_codes)
     return clearly("code") if is_code else None
 

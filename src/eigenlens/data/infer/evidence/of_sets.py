@@ -85,7 +85,8 @@ def beside_a_questionnaire(columns: Columns) -> dict[str, Guess]:
     on_scale = [name for name, own in tops.items() if top and own and top - 2 <= own <= top]
     if count < FEWEST_ITEMS / 2 or len(on_scale) < max(FEWEST_ITEMS, _MOST_OF_THE_COLUMNS * len(tops)):
         return {}
-    items = [name for name in on_scale if not columns[name].is_named(said.BACKGROUND)]
+    # Education may be on the items' scale by chance. "Overall experience" is an item.
+    items = [name for name in on_scale if " " in columns[name].words or not columns[name].is_named(said.BACKGROUND)]
     stems = set(map(said.stem, items))
     others = [name for name in tops if name not in items and said.stem(name) not in stems]
     # Numbered on as the items are, and so told only by their values and by standing last.
@@ -100,14 +101,11 @@ def beside_a_questionnaire(columns: Columns) -> dict[str, Guess]:
 
 
 def named_items(columns: Columns, named: list[str]) -> list[str]:
-    """Those that are on the rating scale of their neighbours, so that a name such as Status is an item's."""
-    judged, items = columns.judged, []
-    for at, column in enumerate(judged):
-        if column.name in named and len(column.levels) >= _FEWEST_STEPS and column.has_few_levels:
-            beside = [other for other in judged[max(at - 2, 0) : at + 3] if other.name not in named]
-            if len(beside) >= 3 and all(np.array_equal(other.levels, column.levels) for other in beside):
-                items.append(column.name)
-    return items
+    """Those on the rating scale that most columns share, so that a name such as Brand or Status is an item's."""
+    judged = columns.judged if named else []
+    scales = {column.name: tuple(column.levels) for column in judged if column.is_whole_between(0, HIGHEST_RATING)}
+    uses = Counter(scale for scale in scales.values() if len(scale) >= _FEWEST_STEPS)
+    return [name for name in named if uses[scales.get(name, ())] >= max(_FEWEST_STEPS, len(judged) / 2)]
 
 
 def _top_rating(column: NumericColumn) -> float | None:

@@ -10,6 +10,7 @@ from eigenlens.data.infer.guess import Guess, clearly, probably
 FEWEST_ROWS, FEWEST_PARTS = 4, 3
 _MOST_OF_THE_COLUMNS = 0.6
 _CHECKED_ROWS = 60
+_MUCH_NEARER = 0.15
 _ROUNDING, _MOST_ROWS = 0.03, 0.9  # by so much of itself, a total may miss the sum in so many of the rows
 
 
@@ -26,9 +27,9 @@ def sums_of_others(columns: Columns) -> dict[str, Guess]:
     fewest = max(FEWEST_PARTS, int(_MOST_OF_THE_COLUMNS * (len(names) - 1)))
     places = range(len(names)) if len(names) <= WIDEST_IN_FULL else (0, len(names) - 1)
     totals = [at for at in places if _adds_up(cells, running, at, fewest)]
-    # What follows a total, such as a range or a share, seldom is one more part.
-    after = names[totals[-1] + 1 :] if totals and totals[-1] >= fewest else []
-    return dict.fromkeys(after, probably("after_total")) | {names[at]: clearly("total") for at in totals}
+    last = totals[-1] if totals else 0
+    after = [at for at in range(last + 1, len(names)) if last >= fewest and _summarises(cells[:, at], cells[:, :last])]
+    return {names[at]: clearly("total") for at in totals} | {names[at]: clearly("summary") for at in after}
 
 
 def saved_scores(columns: Columns) -> dict[str, Guess]:
@@ -55,20 +56,29 @@ def named_totals(columns: Columns) -> dict[str, Guess]:
 def _adds_up(cells: Array, running: Array, at: int, fewest: int) -> bool:
     total, p = cells[:, [at]], cells.shape[1]
     starts, stops = np.arange(0, at - fewest + 1), np.arange(at + 1 + fewest, p + 1)
-    sums = np.column_stack(
-        [running[:, [at]] - running[:, starts], running[:, stops] - running[:, [at + 1]], running[:, -1:] - total]
-    )
-    counts = np.concatenate([at - starts, stops - at - 1, [p - 1]])
-    for scaled in total, total * counts:
-        left = abs(sums - scaled)
-        best = int(np.minimum(left / (abs(scaled) + 1e-300), 1).sum(axis=0).argmin())
-        if (left[:, best] <= _ROUNDING * abs(sums[:, best])).mean() < _MOST_ROWS:
-            continue
-        # Alike columns are near their mean too, and two copies of a large column would pass for a total and its parts.
-        without_one = sums[:, [best]] - np.delete(cells, at, axis=1)
+    sums = np.column_stack([running[:, [at]] - running[:, starts], running[:, stops] - running[:, [at + 1]]])
+    counts, others = np.concatenate([at - starts, stops - at - 1]), np.delete(cells, at, axis=1)
+    if (found := _nearest(total, np.column_stack([sums, running[:, -1:] - total]))) is not None:
+        # Two copies of a large column would otherwise pass for a total and its parts.
+        without_one = found - others
         spreads = np.median(abs(without_one - np.median(without_one, axis=0)), axis=0)
-        return bool(np.median(left[:, best]) < 3 * _ROUNDING * spreads.min())
-    return False
+        return bool(np.median(abs(found - total)) < 3 * _ROUNDING * spreads.min())
+    # One year among others, or one of several thermometers, is near their mean too, but no nearer than they are.
+    found = _nearest(total, sums / counts) if len(counts) else None
+    return found is not None and bool(abs(found - total).mean() < _MUCH_NEARER * abs(found - others).mean(axis=0).min())
+
+
+def _nearest(column: Array, candidates: Array) -> Array | None:
+    """The candidate that the column equals, but for rounding, in most rows."""
+    misses = np.minimum(abs(candidates - column) / (abs(column) + 1e-300), 1)
+    best = int(misses.sum(axis=0).argmin())
+    return candidates[:, [best]] if (misses[:, best] <= _ROUNDING).mean() >= _MOST_ROWS else None
+
+
+def _summarises(column: Array, parts: Array) -> bool:
+    """Whether it is their highest, lowest, range, median or standard deviation."""
+    summaries = [summary(parts, axis=1) for summary in (np.max, np.min, np.ptp, np.median, np.std)]
+    return _nearest(column[:, None], np.column_stack([*summaries, parts.std(axis=1, ddof=1)])) is not None
 
 
 def _follows_from(total: Array, parts: Array) -> bool:

@@ -18,7 +18,7 @@ _SAMPLED_ROWS = 2_000
 _SAMPLED_COLUMNS = 60
 _FEWEST_UNCLEAR_ROWS = 100
 HIGHEST_RATING, _HIGHEST_MARK = 10, 150
-_UNLIKE_SIZES = 0.4  # the standard deviation of the rows' decimal logarithms
+_UNLIKE_SIZES = 0.4  # the standard deviation of decimal logarithms
 
 
 @dataclass
@@ -78,6 +78,12 @@ class Clues:
         by_row = sizes.mean(axis=1)
         within, spread = sizes - by_row[:, None], by_row.std()
         return bool(spread > _UNLIKE_SIZES and within.std() < spread / 2 and within.mean(axis=0).std() < spread / 6)
+
+    @property
+    def columns_have_own_sizes(self) -> bool:
+        """Whether their typical cells differ in order of magnitude."""
+        typical = np.median(abs(self.cells), axis=0)
+        return bool(typical.any() and np.log10(typical[typical > 0]).std() > _UNLIKE_SIZES)
 
     @cached_property
     def columns_are_alike(self) -> bool:

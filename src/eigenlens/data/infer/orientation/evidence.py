@@ -92,7 +92,9 @@ def codes_run_along_the_top(clues: Clues) -> Orientation | None:
     top = table.numbers[0, table.index_of(columns)]
     is_coded = np.array_equal(top, np.rint(top)) and 2 <= len(np.unique(top)) <= min(len(columns) / 4, HIGHEST_RATING)
     are_decimals = len(clues.cells) and ((clues.cells % 1 > 0).mean(axis=1) > 0.5).mean() > 0.6
-    if is_words(table, 0) or (is_coded and are_decimals):
+    # A blank among samples is nearly all zeros, and their columns have sizes of their own.
+    are_groups = is_coded and (top != np.median(top)).mean() > 0.1
+    if is_words(table, 0) or (are_groups and are_decimals and not clues.columns_have_own_sizes):
         return _in_columns("orientation_group_row", name=table.texts_of(clues.id_name)[0])
     return None
 
@@ -204,7 +206,11 @@ def only_rows_differ_in_size(clues: Clues) -> Orientation | None:
         may_be_features = len(stems_of(clues.ids)) > len(clues.ids) / 2 and not are_in_order(columns)
     else:
         may_be_features = table.unnamed.issuperset(columns) and table.n_rows < len(columns)
-    return _unsure(columns) if may_be_features and clues.rows_set_the_size else None
+    if not (may_be_features and clues.rows_set_the_size):
+        return None
+    if all(any(map(str.isdecimal, name)) for name in columns):
+        return _unsure(columns)
+    return Orientation("rows", Finding("orientation_unsure_rows", {"examples": columns[:2]}, "problem"))
 
 
 EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
