@@ -103,6 +103,7 @@ ALONE = {
     "named_weight": ("weight", NOISE[:, 5] / NOISE[:, 5].mean(), probably("weight")),
     "named_numbering": ("shirt_number", 7 * FEW_LEVELS, probably("numbering")),
     "decimal_years": ("x1", 2012.25 + FEW_LEVELS, probably("year")),
+    "running_years": ("Ano", 2020 + np.sort(FEW_LEVELS), clearly("year")),
     "unnamed_years": ("V1", 1980 + FEW_LEVELS, clearly("year")),
 }
 
@@ -161,6 +162,7 @@ SIDE_BY_SIDE = {
         {**MEASURED, **dict.fromkeys(["unit", "era", "source"], LETTERS[FEW_LEVELS]), "it": NOISE[:, 9]},
         possibly("among_labels"),
     ),
+    "named_subtotals": ({**MEASURED, "total hops": MEASURED["malt"] + MEASURED["hop"]}, possibly("subtotal")),
     "class_at_the_edge": ({**MEASURED, "it": FEW_LEVELS % 2}, probably("edge")),
     "beside_a_questionnaire": ({"age": RANDOM.integers(18, 70, N), **ITEMS}, clearly("background")),
 }
@@ -176,7 +178,7 @@ def table_of(columns):
 def test_each_piece_of_evidence_from_columns_side_by_side(evidence):
     columns, guess = SIDE_BY_SIDE[evidence.__name__]
     example = table_of(columns)
-    expected = dict.fromkeys({"it", "lat", "lon", "Points", "FAC1_1", "age"}.intersection(columns), guess)
+    expected = dict.fromkeys({"it", "lat", "lon", "Points", "total hops", "FAC1_1", "age"}.intersection(columns), guess)
     assert evidence(Columns(example, list(example.slots), N)) == expected
     assert set_aside.guess_columns(example, list(example.slots), N) == expected
 

@@ -97,9 +97,7 @@ def _codes_of(items: Mapping[str, Array]) -> dict[str, tuple[float, ...]]:
     scales = {name: tuple(np.unique(cells[~np.isin(cells, every_code)]).tolist()) for name, cells in items.items()}
     scale, uses = Counter(scales.values()).most_common(1)[0] if scales else ((), 0)
     near = []
-    if (
-        uses >= max(_FEWEST_ITEMS, len(items) / 2) and len(scale) >= _FEWEST_STEPS and scale[0] != 0
-    ):  # counts start at 0
+    if uses >= max(_FEWEST_ITEMS, len(items) / 2) and len(scale) >= _FEWEST_STEPS and scale[0] != 0:
         has_eights = any(8 in cells for cells in items.values()) and scale[-1] > _HIGH_NEAR_CODES[8]
         near += [code for code, nearest in _HIGH_NEAR_CODES.items() if scale[-1] <= nearest and not has_eights]
         near += [code for code, nearest in _LOW_NEAR_CODES.items() if scale[0] >= nearest]

@@ -14,6 +14,7 @@ TABLE_EVIDENCE: tuple[Callable[[Columns], dict[str, Guess]], ...] = (
     of_sets.beside_a_series,
     of_totals.sums_of_others,
     of_totals.named_totals,
+    of_totals.named_subtotals,
     of_totals.saved_scores,
     of_keys.crossed_key,
     of_keys.code_of_a_text,

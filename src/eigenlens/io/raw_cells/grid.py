@@ -19,7 +19,8 @@ _UNIT = re.compile(
 )
 # Unlike M, day or A/G, these never name groups of samples.
 _SURE_UNIT = re.compile(
-    r"[(\[（]?(pp[mbt]|(wt\.? ?|vol\.? ?)?[%‰]|°[CF]?|℃|[kmnuµμp]?(g|mol|eq|S)/\w+|[kcmnµμ][mgl][23²³]?"
+    r"[(\[（]?(pp[mbt]|(wt\.? ?|vol\.? ?)?[%‰]|°[CF]?|[℃℉]|percent|mph|feet|miles|mm ?Hg|k?Pa"
+    r"|[kmnuµμp]?(g|mol|eq|S)/\w+|[kcmnµμ][mgl][23²³]?"
     r"|[百千万亿]*(元|美元|人|吨|公顷|千瓦时)(/\w+)?)[)\]）]?"
 )
 _UNITS_NAME = re.compile(r"[(\[（]?(units?|einheit|(计量)?单位)[)\]）]?[:：]?", re.IGNORECASE)

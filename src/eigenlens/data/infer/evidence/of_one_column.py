@@ -47,7 +47,8 @@ def named_date(column: NumericColumn) -> Guess | None:
 
 def part_of_a_date(column: NumericColumn) -> Guess | None:
     """A longer name, such as "month of birth", over numbers that a calendar has."""
-    return clearly("date") if column.is_named(said.PART_OF_DATE) and column.is_whole_between(0, 53) else None
+    is_named = column.is_named(said.PART_OF_DATE) and not column.is_named(said.QUANTITY)
+    return clearly("date") if is_named and column.is_whole_between(0, 53) else None
 
 
 def timestamps(column: NumericColumn) -> Guess | None:
@@ -164,6 +165,13 @@ def unnamed_years(column: NumericColumn) -> Guess | None:
     return clearly("year") if is_long and column.is_whole_between(1950, 2050) else None
 
 
+def running_years(column: NumericColumn) -> Guess | None:
+    """The first column goes from one year to the next, under a name in any language."""
+    is_first = column.name == column.table.names[0] and column.has_others and len(column.levels) >= 3
+    is_run = is_first and column.is_whole_between(1900, 2100) and np.ptp(column.levels) + 1 == len(column.levels)
+    return clearly("year") if is_run and np.count_nonzero(np.diff(column.values) < 0) <= 1 else None
+
+
 def decimal_years(column: NumericColumn) -> Guess | None:
     """Such as 2012.917."""
     low, high = column.values.min(), column.values.max()
@@ -192,6 +200,7 @@ COLUMN_EVIDENCE: tuple[Callable[[NumericColumn], Guess | None], ...] = (
     named_weight,
     named_numbering,
     unnamed_years,
+    running_years,
     decimal_years,
 )
 

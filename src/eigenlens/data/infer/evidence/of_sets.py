@@ -52,7 +52,8 @@ def before_abundances(columns: Columns) -> dict[str, Guess]:
         return {}
     first, later = columns.judged[:_MOST_BEFORE], columns.others(columns[columns.left[0]])
     is_often_absent = [other.levels[0] == 0 and (other.values == 0).mean() > 0.1 for other in later]
-    if np.mean(is_often_absent or [False]) < 0.75:
+    are_dummies = sum(other.levels.tolist() == [0, 1] for other in later) > 0.75 * len(later)
+    if np.mean(is_often_absent or [False]) < 0.75 or are_dummies:
         return {}
     are_counts = np.mean([other.is_whole for other in later]) > 0.8
     unlike = [

@@ -5,11 +5,11 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.evidence.column import WIDEST_IN_FULL, Columns
-from eigenlens.data.infer.guess import Guess, clearly, probably
+from eigenlens.data.infer.guess import Guess, clearly, possibly, probably
 
 FEWEST_ROWS, FEWEST_PARTS = 4, 3
 _MOST_OF_THE_COLUMNS = 0.6
-_CHECKED_ROWS = 60
+_CHECKED_ROWS, _MOST_PARTS = 60, 12
 _MUCH_NEARER = 0.15
 _ROUNDING, _MOST_ROWS = 0.03, 0.9  # by so much of itself, a total may miss the sum in so many of the rows
 
@@ -30,6 +30,18 @@ def sums_of_others(columns: Columns) -> dict[str, Guess]:
     last = totals[-1] if totals else 0
     after = [at for at in range(last + 1, len(names)) if last >= fewest and _summarises(cells[:, at], cells[:, :last])]
     return {names[at]: clearly("total") for at in totals} | {names[at]: clearly("summary") for at in after}
+
+
+def named_subtotals(columns: Columns) -> dict[str, Guess]:
+    """Such as "Total rebounds", which adds up only the few columns before it. Many analyses keep one."""
+    judged, guesses = columns.judged, {}
+    for at, column in enumerate(judged):
+        if at >= 2 and column.is_named(said.SUBTOTAL):
+            parts = np.column_stack([other.cells for other in reversed(judged[max(at - _MOST_PARTS, 0) : at])])
+            sums = np.nan_to_num(parts, posinf=0, neginf=0).cumsum(axis=1)[:, 1:]
+            if np.isclose(sums, column.cells[:, None], rtol=_ROUNDING / 10).mean(axis=0).max() >= _MOST_ROWS:
+                guesses[column.name] = possibly("subtotal")
+    return guesses
 
 
 def saved_scores(columns: Columns) -> dict[str, Guess]:

@@ -69,7 +69,7 @@ def has_row_of_directions(clues: Clues) -> Orientation | None:
 def has_group_row(clues: Clues) -> Orientation | None:
     """A row such as Group or Batch, above the numbers or first among them, describes samples in columns."""
     groups = [name for name in clues.table.column_facts if GROUP_NAME.fullmatch(name)]
-    groups += [name for name in clues.ids[:1] if is_group_row(clues.table, name, 0)]
+    groups += [name for name in clues.ids[:1] if is_group_row(clues.table, name, 0) and not clues.ids_repeat]
     return _in_columns("orientation_group_row", name=groups[0]) if groups else None
 
 
@@ -87,14 +87,17 @@ def words_stand_above_only_the_numbers(clues: Clues) -> Orientation | None:
 def codes_run_along_the_top(clues: Clues) -> Orientation | None:
     """The first rows hold words or a few whole numbers, above rows of decimals: cells are alike along the rows."""
     table, columns = clues.table, clues.columns
-    if not clues.ids or len(columns) < _FEWEST_CODED_SAMPLES or table.n_rows < 4:
+    if not clues.ids or clues.ids_repeat or len(columns) < _FEWEST_CODED_SAMPLES or table.n_rows < 4:
         return None
     top = table.numbers[0, table.index_of(columns)]
     is_coded = np.array_equal(top, np.rint(top)) and 2 <= len(np.unique(top)) <= min(len(columns) / 4, HIGHEST_RATING)
     are_decimals = len(clues.cells) and ((clues.cells % 1 > 0).mean(axis=1) > 0.5).mean() > 0.6
     # A blank among samples is nearly all zeros, and their columns have sizes of their own.
     are_groups = is_coded and (top != np.median(top)).mean() > 0.1
-    if is_words(table, 0) or (are_groups and are_decimals and not clues.columns_have_own_sizes):
+    words = {cell.text for cell in table.odd_cells if cell.row == 0}  # those of a second header do not repeat
+    if (is_words(table, 0) and 1 < len(words) <= len(columns) / 2) or (
+        are_groups and are_decimals and not clues.columns_have_own_sizes
+    ):
         return _in_columns("orientation_group_row", name=table.texts_of(clues.id_name)[0])
     return None
 
