@@ -311,3 +311,11 @@ def test_a_long_tables_units_join_the_names():
     long = long_form()[1]
     analysis = analyze(long.assign(unit=long.trait.map({"ash": "g", "fat": "g", "salt": "mg", "iron": "mg"})))
     assert (analysis.summary.data.features[0], analysis.summary.data.scale) == ("ash (g)", "unit")
+
+
+def test_a_long_tables_names_are_one_however_they_are_typed():
+    wide, long = long_form()
+    long.loc[0, "trait"], long.loc[13, "plant"] = "Ash.", "Ｐ1"
+    assert_same_fit(analyze(long), wide)
+    genotypes = long_form()[1].replace({"ash": "Aa", "fat": "AA"})
+    assert analyze(genotypes).summary.data.features[:2] == ("Aa", "AA")

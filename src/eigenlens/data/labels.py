@@ -56,9 +56,14 @@ def spelling_findings(labels: Iterable[Label]) -> Iterator[Finding]:
             continue
         spellings = defaultdict(list)
         for level in label.levels:
-            spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".。")].append(level)
+            spellings[however_typed(level)].append(level)
         if alike := [level for levels in spellings.values() if len(levels) > 1 for level in levels]:
             yield Finding("label_spellings", about(alike, label=label.name), "problem")
+
+
+def however_typed(name: str) -> str:
+    """Without its case, the width of its letters or a closing full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".。")
 
 
 def _are_codes(name: str, values: Array) -> bool:

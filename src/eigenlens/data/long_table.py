@@ -1,5 +1,6 @@
 """A long table has one row for each sample and feature. It is recognised, and made wide."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -13,12 +14,13 @@ from eigenlens.data.infer.guess import to_paste
 from eigenlens.data.infer.keys import KEY_SEPARATOR
 from eigenlens.data.infer.roles import assign_roles
 from eigenlens.data.interpretation import Needs
+from eigenlens.data.labels import however_typed
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.limits import check_columns, check_memory
 from eigenlens.io.names import split_names
 from eigenlens.io.retyping import Spelling, as_numbers
-from eigenlens.io.table import Table, about, listed, made_unique
+from eigenlens.io.table import Table, about, listed, made_unique, text_array
 from eigenlens.options import Reading
 
 _MOST_COLUMNS, _MOST_LABELS, _LONGEST_KEY = 30, 8, 4
@@ -100,6 +102,8 @@ def _by_its_key(table: Table, labels: list[str], value: str, n_rows: int) -> Piv
 def pivoted(table: Table, pivot: Pivot) -> Table:
     """Columns that are the same all through each sample stay, as its labels. The others are left out."""
     table = as_numbers(table, {pivot.value: Spelling()})
+    for name in (pivot.feature, *pivot.samples):
+        table = _spelt_alike(table, name, pivot)
     features = table.texts_of(pivot.feature)
     rows, columns = _in_order_of_appearance(table, pivot.samples), codes_of(features)
     first_rows, first_of_column = np.unique(rows, return_index=True)[1], np.unique(columns, return_index=True)[1]
@@ -129,6 +133,19 @@ def pivoted(table: Table, pivot: Pivot) -> Table:
     findings = _findings(pivot, [name for name in others if name not in kept], n * p - table.n_rows, are_counts)
     blank = Table(table.source, names, wide, kept, odd_cells, decimal=table.decimal, format=table.format)
     return replace(blank, paths=table.paths, sha256=table.sha256, findings=(*table.findings, *findings))
+
+
+def _spelt_alike(table: Table, column: str, pivot: Pivot) -> Table:
+    """Names that differ only in typing become the commonest of them, unless that puts two values in one cell."""
+    counts, usual = Counter(table.texts[column].tolist() if column in table.texts else ()), dict[str, str]()
+    meant = {name: usual.setdefault(however_typed(name), name) for name, _ in counts.most_common()}
+    if len(usual) == len(meant):
+        return table
+    merged = replace(table, texts={**table.texts, column: text_array(map(meant.__getitem__, table.texts[column]))})
+    if _in_order_of_appearance(merged, (*pivot.samples, pivot.feature)).max() + 1 < table.n_rows:
+        return table
+    written = next(name for name in meant if meant[name] != name)
+    return merged.noting(Finding("pivot_spellings", {"column": column, "written": written, "meant": meant[written]}))
 
 
 def _in_order_of_appearance(table: Table, names: tuple[str, ...]) -> Array:
