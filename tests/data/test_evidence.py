@@ -58,6 +58,7 @@ ORIENTED = {
         "columns",
     ),
     "many_columns_are_alike": (table("Sample Name", WORDS, [f"{number}H" for number in range(14)], SIZED), "columns"),
+    "replicates_head_a_long_table": (table(ids=WORDS, columns=numbered("NS_", 6) + numbered("SCO_", 6)), "columns"),
     "has_group_row": (table(column_facts={"Group": {}}), "columns"),
     "spectra_run_down": (table(ids=numbered("", start=900), numbers=CURVES), "columns"),
     "rows_are_named_like_features": (table(ids=numbered("OTU_")), "columns"),

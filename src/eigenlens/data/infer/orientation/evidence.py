@@ -14,6 +14,7 @@ from eigenlens.data.infer.orientation.clues import (
     HIGHEST_RATING,
     Clues,
     are_in_order,
+    are_replicates,
     are_smooth,
     rise_and_fall_together,
     share_a_scale,
@@ -216,6 +217,19 @@ def only_rows_differ_in_size(clues: Clues) -> Orientation | None:
     return Orientation("rows", Finding("orientation_unsure_rows", {"examples": columns[:2]}, "problem"))
 
 
+def replicates_head_a_long_table(clues: Clues) -> Orientation | None:
+    """Such as NS_1 to NS_9 and SCO_1 to SCO_9, on one scale, above many rows that each have a name of their own."""
+    columns = clues.columns
+    if not (clues.is_long and len(columns) >= _MANY_COLUMNS and are_replicates(columns)) or are_in_order(columns):
+        return None
+    are_named = len(stems_of(clues.ids)) > len(clues.ids) / 10
+    return (
+        _unsure(columns)
+        if are_named and len(stems_of(columns)) <= len(columns) / 3 and clues.columns_are_alike
+        else None
+    )
+
+
 EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     format_says,
     is_bare_matrix,
@@ -240,6 +254,7 @@ EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
     columns_are_named_like_samples,
     values_settle_the_corner,
     only_rows_differ_in_size,
+    replicates_head_a_long_table,
 )
 
 
