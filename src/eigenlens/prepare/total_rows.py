@@ -41,6 +41,7 @@ def total_rows(rows: Rows) -> list[LeftOut]:
     return list(found)
 
 
+@np.errstate(all="ignore")  # a cell too large to analyse is refused later, by its place
 def _judged(cells: Array, ids: Sequence[str]) -> tuple[Array, Array]:
     """Which rows are surely totals, and which are likely to be."""
     is_sure, is_likely = _named(ids, said.SUMMARY_ROW), np.zeros(len(cells), bool)

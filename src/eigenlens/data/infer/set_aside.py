@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from eigenlens.data.infer.evidence import of_classes, of_keys, of_sets, of_totals
 from eigenlens.data.infer.evidence.column import Columns
 from eigenlens.data.infer.evidence.of_one_column import guess_alone
@@ -34,6 +36,7 @@ TABLE_EVIDENCE: tuple[Callable[[Columns], dict[str, Guess]], ...] = (
 )
 
 
+@np.errstate(all="ignore")  # a cell too large to analyse is refused later, by its place
 def guess_columns(table: Table, names: list[str], n_rows: int) -> dict[str, Guess]:
     """A guess for each of these numeric columns that evidence speaks of. The table may be a sample of `n_rows`."""
     columns, guesses = Columns(table, names, n_rows), dict[str, Guess]()

@@ -1,5 +1,7 @@
 """Which way round a table is."""
 
+import numpy as np
+
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.orientation.clues import Clues, are_replicates, are_years, rise_and_fall_together, stems_of
 from eigenlens.data.infer.orientation.evidence import EVIDENCE, IN_ROWS, Orientation
@@ -8,6 +10,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.table import Table
 
 
+@np.errstate(all="ignore")  # a cell too large to analyse is refused later, by its place
 def find_orientation(table: Table, chosen: dict[str, Role]) -> Orientation:
     """What the first evidence that speaks says. With none, rows, unless the values leave so much doubt as to ask."""
     clues = Clues(table, chosen)

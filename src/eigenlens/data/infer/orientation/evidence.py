@@ -222,12 +222,12 @@ def replicates_head_a_long_table(clues: Clues) -> Orientation | None:
     columns = clues.columns
     if not (clues.is_long and len(columns) >= _MANY_COLUMNS and are_replicates(columns)) or are_in_order(columns):
         return None
-    are_named = len(stems_of(clues.ids)) > len(clues.ids) / 10
-    return (
-        _unsure(columns)
-        if are_named and len(stems_of(columns)) <= len(columns) / 3 and clues.columns_are_alike
-        else None
-    )
+    if len(stems_of(clues.ids)) <= len(clues.ids) / 10 or len(stems_of(columns)) > len(columns) / 3:
+        return None
+    # By their high values, since zeros for what was not detected would hide the scale.
+    highs = np.quantile(clues.cells, 0.9, axis=0) if len(clues.cells) else np.zeros(1)
+    are_alike = 0 < highs.max() < 1.5 * highs.min() and (clues.cells % 0.5 > 0).mean() > 0.25
+    return _unsure(columns) if are_alike else None
 
 
 EVIDENCE: tuple[Callable[[Clues], Orientation | None], ...] = (
