@@ -50,13 +50,18 @@ def series(random):
     return table.assign(Series=list("abcdefghijkl")).set_index("Series")
 
 
+def yields(random):
+    curves = random.normal(2, 1, (60, 1)) + random.normal(0, 0.02, (60, 27)).cumsum(axis=1)
+    return frame(curves.round(3), "SR_3M,SR_6M," + ",".join(f"SR_{years}Y" for years in range(1, 26)))
+
+
 def latencies(random):
     return frame(random.normal(200, 20, (30, 5)).round(1), "debt_long,N200_lat,a,b,c")
 
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(
-    "make", [years, thermometers, ratings, repeated_tests, shops, blank_first, cars, series, latencies]
+    "make", [years, thermometers, ratings, repeated_tests, shops, blank_first, cars, series, yields, latencies]
 )
 def test_every_number_is_fitted(make, seed):
     table = make(np.random.default_rng(seed))

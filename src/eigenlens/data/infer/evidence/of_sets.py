@@ -23,7 +23,10 @@ def beside_a_series(columns: Columns) -> dict[str, Guess]:
     if not (series := said.numbered_series(names)):
         return {}
     guess = clearly("beside_series") if _is_one_signal(columns, names[series]) else possibly("beside_series")
-    return dict.fromkeys(names[: series.start] + names[series.stop :], guess)
+    # SR_6M belongs with SR_1Y to SR_30Y.
+    beside, stem = names[: series.start] + names[series.stop :], said.stem(names[series.start])
+    is_kin = {name: bool(stem) and said.stem(name) == stem and not columns[name].has_no_name for name in beside}
+    return {name: guess for name in beside if not (is_kin[name] and any(map(str.isdecimal, name)))}
 
 
 def beside_a_short_series(columns: Columns) -> dict[str, Guess]:
