@@ -173,8 +173,11 @@ def _searches_worth_trying(problem: Problem) -> list[Attempt]:
         return []
     direct_cost = _direct_cost(problem)
     searches = _searches(problem, budget=direct_cost)
-    search_cost = expected_cost(k, order, searches[0].product_cost) + 8 * k * (problem.entries or cells)
-    return searches if search_cost < direct_cost else []
+    check_cost = 8 * k * (problem.entries or cells)
+    search_cost = expected_cost(k, order, searches[0].product_cost) + check_cost
+    # Int16 seldom keeps float64's promise without a pass that refines its result, and then another check.
+    is_refined = problem.dtype == FLOAT64 and _scatter_precision(problem) == INT16
+    return searches if search_cost < direct_cost + (2 * check_cost if is_refined else 0) else []
 
 
 def _suits_device(problem: Problem) -> bool:

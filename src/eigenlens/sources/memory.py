@@ -251,8 +251,8 @@ def _has_far_column(by_column: "sparray", mean: Array) -> bool:
     """Whether most cells of one lie so close to a large mean that taking that off the scores would cancel digits."""
     counts = np.diff(by_column.indptr)
     full = np.flatnonzero(2 * counts > by_column.shape[0])
-    some = by_column.data[by_column.indptr[full, None] + counts[full, None] * np.arange(1, 6) // 6]
-    return bool(((abs(some - mean[full, None]) < abs(mean[full, None]) / 16).sum(axis=1) >= 4).any())
+    some = by_column.data[by_column.indptr[full, None] + counts[full, None] * np.arange(16) // 16]
+    return bool(((abs(some - mean[full, None]) < abs(mean[full, None]) / 16).sum(axis=1) >= 14).any())
 
 
 def _even_in_entries(indptr: Array, count: int) -> list[slice]:
