@@ -4,10 +4,11 @@
 FORMATS = {
     "parquet": "eigenlens.io.formats.parquet.reader:ParquetReader",
     "npy": "eigenlens.io.formats.npy:NpyReader",
+    "zarr": "eigenlens.io.formats.cells.zarr_store:ZarrReader",
     "zip": "eigenlens.io.formats.zip:ZipReader",
     "npz": "eigenlens.io.formats.npz:NpzReader",
     "excel": "eigenlens.io.formats.excel.reader:ExcelReader",
-    "h5ad": "eigenlens.io.formats.h5ad:H5adReader",
+    "hdf5": "eigenlens.io.formats.cells.hdf5:Hdf5Reader",
     "matrix market": "eigenlens.io.formats.matrix_market:MatrixMarketReader",
     "feather": "eigenlens.io.formats.feather:FeatherReader",
     "spss": "eigenlens.io.formats.labelled.readers:SpssReader",
@@ -23,11 +24,36 @@ FORMATS = {
 
 # Steps of preparation, in the order in which they run. A model file stores each under its name.
 STEPS = {
+    "zeros_missing": "eigenlens.prepare.steps.gaps.zeros_missing:ZerosMissing",
+    "enough_reads": "eigenlens.prepare.steps.selection.enough_reads:EnoughReads",
+    "enough_values": "eigenlens.prepare.steps.selection.enough_values:EnoughValues",
+    "steady_in_controls": "eigenlens.prepare.steps.selection.steady_in_controls:SteadyInControls",
+    "fifth_of_lowest": "eigenlens.prepare.steps.gaps.fifth_of_lowest:FifthOfLowest",
+    "marked_genes": "eigenlens.prepare.steps.selection.variable_genes:MarkedGenes",
+    "variable_genes": "eigenlens.prepare.steps.selection.variable_genes:VariableGenes",
+    "size_factors": "eigenlens.prepare.steps.size_factors:SizeFactors",
+    "quotients": "eigenlens.prepare.steps.quotients:Quotients",
     "totals": "eigenlens.prepare.steps.totals:EqualTotals",
     "logarithm": "eigenlens.prepare.steps.logarithm:Logarithm",
-    "most_variable_while_sparse": "eigenlens.prepare.steps.most_variable:MostVariableWhileSparse",
+    "stabilising": "eigenlens.prepare.steps.stabilising:Stabilising",
+    "log_ratios": "eigenlens.prepare.steps.log_ratios:LogRatios",
+    "median_centring": "eigenlens.prepare.steps.median_centring:MedianCentring",
+    "filled_low": "eigenlens.prepare.steps.gaps.filled_low:FilledLow",
+    "normal_variate": "eigenlens.prepare.steps.normal_variate:NormalVariate",
+    "derivative": "eigenlens.prepare.steps.derivative:Derivative",
+    "most_variable_while_sparse": "eigenlens.prepare.steps.selection.most_variable:MostVariableWhileSparse",
     "batch_correction": "eigenlens.prepare.steps.batch_correction:BatchCorrection",
-    "most_variable": "eigenlens.prepare.steps.most_variable:MostVariable",
+    "most_variable": "eigenlens.prepare.steps.selection.most_variable:MostVariable",
+}
+
+# What --recipe names, in the order in which they are asked whether they suit a table.
+RECIPES = {
+    "proteomics": "eigenlens.prepare.recipes.proteomics",
+    "composition": "eigenlens.prepare.recipes.composition",
+    "metabolomics": "eigenlens.prepare.recipes.metabolomics",
+    "rnaseq": "eigenlens.prepare.recipes.rnaseq",
+    "single-cell": "eigenlens.prepare.recipes.single_cell",
+    "spectra": "eigenlens.prepare.recipes.spectra",
 }
 
 # What --method names. Each is a package with method.py and, if it has any, options.py and words/LANG.toml.

@@ -206,11 +206,11 @@ def test_eigenvalues_equal_those_of_prcomp(name, scale, key):
     np.testing.assert_allclose(analyze(dataset(f"{name}.csv"), scale=scale).variance.eigenvalue, expected, rtol=1e-9)
 
 
-def test_raw_single_cell_counts_give_the_usual_normalised_and_logged_result():
-    analysis = analyze(dataset("pbmc3k"), k=5)
+def test_all_the_genes_of_single_cells_give_the_usual_normalised_and_logged_result():
+    analysis = analyze(dataset("pbmc3k"), k=5, top_variable=32738)
     expected = reference("sparse-pbmc3k")["variance_ratio"][:5]
     np.testing.assert_allclose(analysis.variance.variance_ratio[:5], expected, rtol=1e-6)
-    assert "raw_counts" in codes(analysis)
+    assert "recipe_single_cell" in codes(analysis)
 
 
 def test_the_bladder_correction_equals_sva_and_keeps_the_orientation():

@@ -205,5 +205,5 @@ def test_a_correction_that_would_fill_a_sparse_table_far_past_the_budget_is_refu
     counts = scipy.sparse.random_array((ROWS, 80_000), density=0.001, format="csr", rng=0)
     pytest.importorskip("anndata").AnnData(counts, amounts()[["plate"]]).write_h5ad(tmp_path / "t.h5ad")
     with pytest.raises(InputError, match=r"a batch correction needs all .* --top-variable"):
-        analyze(tmp_path / "t.h5ad", memory="1MB", batch="plate")
+        analyze(tmp_path / "t.h5ad", memory="1MB", batch="plate", recipe="none")
     assert len(analyze(tmp_path / "t.h5ad", memory="1MB", batch="plate", top_variable=20, k=2).corrected) == ROWS

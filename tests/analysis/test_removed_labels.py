@@ -10,7 +10,7 @@ import eigenlens
 from eigenlens.analysis.statistics.removed_labels import on_removed_labels
 from eigenlens.data.held import read_rows
 from eigenlens.options import Options
-from eigenlens.prepare.prepared import prepare
+from eigenlens.prepare.training import prepare
 from eigenlens.stats.combat.overlap import overlap
 from eigenlens.stats.labels import Label
 

@@ -17,7 +17,7 @@ from eigenlens.analysis import run as pipeline
 from eigenlens.data import opening
 from eigenlens.data.streaming import survey
 from eigenlens.options import Options
-from eigenlens.prepare.steps.most_variable import most_variable
+from eigenlens.prepare.steps.selection.most_variable import most_variable
 
 pd = pytest.importorskip("pandas")
 ROWS, BUDGET = 3000, "200KB"

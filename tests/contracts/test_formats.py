@@ -8,6 +8,7 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ import pyarrow.feather
 import pyarrow.parquet
 import pytest
 import scipy.io
-from format_samples import as_arff, as_excel_xml, as_html, as_sas7bdat, labelled_file
+from format_samples import as_arff, as_excel_xml, as_html, as_sas7bdat, labelled_file, zipped
 from scipy import sparse
 
 from eigenlens import PCA, InputError, analyze, catalogue, compress, project, scan
@@ -63,10 +64,15 @@ def write_excel(file):
     book.save(file)
 
 
-def write_h5ad(file):
+def annotated():
     anndata, pd = pytest.importorskip("anndata"), pytest.importorskip("pandas")
-    cells = anndata.AnnData(sparse.csr_matrix(VALUES), pd.DataFrame({"site": SITES}, IDS), pd.DataFrame(index=NAMES))
-    cells.write_h5ad(file.name)
+    return anndata.AnnData(sparse.csr_matrix(VALUES), pd.DataFrame({"site": SITES}, IDS), pd.DataFrame(index=NAMES))
+
+
+def write_zarr(file):
+    annotated().write_zarr(folder := Path(f"{file.name}.zarr"))
+    stored = sorted(filter(Path.is_file, folder.rglob("*")))
+    file.write(zipped({path.relative_to(folder).as_posix(): path.read_bytes() for path in stored}))
 
 
 def write_zip(file):
@@ -79,7 +85,8 @@ WRITERS = {
     "npy": lambda file: np.save(file, VALUES),
     "npz": lambda file: np.savez(file, values=VALUES, site=SITES),
     "excel": write_excel,
-    "h5ad": write_h5ad,
+    "hdf5": lambda file: annotated().write_h5ad(file.name),
+    "zarr": write_zarr,
     "matrix market": lambda file: scipy.io.mmwrite(file, sparse.coo_array(VALUES)),
     "text": lambda file: pa.csv.write_csv(pa.table(COLUMNS), file),
     "zip": write_zip,
@@ -95,7 +102,7 @@ WRITERS = {
     "new": write_fvecs,
 }
 ONLY_WHOLE = {"npz", "excel", "matrix market", "feather", "spss", "stata", "sas", "sas transport", "arff", "json"}
-ONLY_WHOLE |= {"excel xml", "html"}
+ONLY_WHOLE |= {"excel xml", "html", "zarr"}
 EVERY_FORMAT = [*catalogue.FORMATS, "new"]
 STREAMED = [name for name in EVERY_FORMAT if name not in ONLY_WHOLE]
 

@@ -144,7 +144,7 @@ def test_a_methods_options_are_reached_by_their_type():
     [
         ({"scael": True}, TypeError, "no option 'scael'. Did you mean scale?"),
         ({"gama": 1}, TypeError, "Did you mean gamma?"),
-        ({"zzz": 1}, TypeError, "The options are k, method, scale"),
+        ({"zzz": 1}, TypeError, "The options are k, method, recipe, scale"),
         ({"method_options": 1}, TypeError, "no option 'method_options'"),
         ({"method": "umap"}, InputError, "--method is 'umap'. Choose one of pca, robust"),
         ({"kernel": "rbf"}, InputError, "--kernel belongs to --method kernel"),

@@ -52,9 +52,10 @@ def test_fractional_counts_lose_their_depth(memory, tmp_path):
     assert ("streamed" in codes) == bool(memory)
 
 
-def test_intensities_are_left_as_given_and_reported():
+def test_array_intensities_are_logged():
     intensities = estimated_counts() + 5
-    assert "looks_unlogged" in assert_analysed_as(analyze(genes(intensities)), intensities)
+    assert "unlogged_expression" in assert_analysed_as(analyze(genes(intensities)), np.log(intensities))
+    assert_analysed_as(analyze(genes(intensities), log=False), intensities)
 
 
 def test_a_small_panel_is_logged_but_keeps_its_totals():

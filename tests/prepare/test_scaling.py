@@ -9,13 +9,14 @@ from eigenlens.data.batch import Batch, RowNumbers
 from eigenlens.data.held import read_rows
 from eigenlens.options import Options
 from eigenlens.prepare.scaling import choose_scale
+from eigenlens.prepare.treatment import Treatment
 
 
 def chosen(values, names=None):
     names = names or [f"V{j + 1}" for j in range(values.shape[1])]
     places = np.arange(len(values))
     batch = Batch(values=values, places=places, sample_ids=RowNumbers(places), feature_names=names)
-    scale, reason = choose_scale(batch, "auto", logged=False)
+    scale, reason = choose_scale(batch, "auto", Treatment())
     assert reason.message("en") != reason.message("zh")
     return scale
 
@@ -31,7 +32,7 @@ def noise(n, p):
 )
 def test_real_tables_are_judged_alike_with_and_without_their_names(name, scale):
     data = read_rows(dataset(name), Options()).sample
-    assert choose_scale(data, "auto", logged=False)[0] == chosen(data.values) == scale
+    assert choose_scale(data, "auto", Treatment())[0] == chosen(data.values) == scale
 
 
 @pytest.mark.parametrize(("name", "scale"), [("breast_cancer", "unit"), ("linnerud", "unit"), ("digits", "none")])

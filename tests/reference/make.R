@@ -2,7 +2,7 @@
 #
 #     cd tests/reference && Rscript make.R
 #
-# On Debian: apt install r-bioc-pcamethods r-bioc-sva r-cran-{factominer,irlba,jsonlite,kernlab,mass,matrix,mvtnorm} \
+# On Debian: apt install r-bioc-{deseq2,pcamethods,sva} r-cran-{factominer,irlba,jsonlite,kernlab,mass,matrix,mvtnorm} \
 #                        r-cran-{openxlsx,psych,readxl,rrcov}
 #
 # Every answer is computed from the table as read back from its file. In the answers a matrix is a list of rows, a
@@ -12,8 +12,8 @@ SEED <- 1
 DIGITS <- 12 # significant digits of each answer; the tolerance in conftest.py follows from it
 FIRST <- 1:5 # the rows whose scores are stored
 PACKAGES <- c(
-  "FactoMineR", "irlba", "jsonlite", "kernlab", "MASS", "Matrix", "mvtnorm", "openxlsx", "pcaMethods", "psych",
-  "readxl", "rrcov", "sva"
+  "DESeq2", "FactoMineR", "irlba", "jsonlite", "kernlab", "MASS", "Matrix", "mvtnorm", "openxlsx", "pcaMethods",
+  "psych", "readxl", "rrcov", "sva"
 )
 
 options(mc.cores = 1) # psych's forked simulations would not follow the seed
@@ -81,6 +81,16 @@ make_cells <- function() {
 }
 
 # The first rows are the outliers. The others are bounded, so that few come near a cutoff by chance.
+# Negative binomial counts of two groups, at depths that differ fourfold.
+make_reads <- function() {
+  effects <- cbind(rnorm(800) * (runif(800) < 0.2), 0.4 * rnorm(800))
+  design <- rbind(rep(0:1, each = 4), rep(c(-1, 0, 1, 0), 2))
+  means <- exp(rnorm(800, 4.5, 2.2) + effects %*% design) %*% diag(c(1, 2, 0.5, 1.3, 0.8, 2, 1, 0.6))
+  reads <- matrix(rnbinom(length(means), mu = means, size = 30), 800)
+  colnames(reads) <- paste0(rep(c("ctrl_", "trt_"), each = 4), 1:4)
+  write_table(data.frame(gene_id = sprintf("g%d", 1:800), reads), "reads.csv")
+}
+
 make_outliers <- function() {
   tall <- uniform(70, 4) %*% diag(c(4, 3, 1, 1))
   tall[1:10, ] <- tall[1:10, ] / 3 + rep(c(10, 15, 25, 20), each = 10) # a cluster that pulls the axes and hides
@@ -132,7 +142,7 @@ make_formats <- function() {
   openxlsx::write.xlsx(ponds, table_path("ponds.xlsx"), creator = "eigenlens")
 }
 
-for (make in c(make_fruit, make_points, make_expression, make_cells, make_outliers, make_formats)) {
+for (make in c(make_fruit, make_points, make_expression, make_cells, make_outliers, make_formats, make_reads)) {
   set.seed(SEED)
   make()
 }
@@ -267,6 +277,15 @@ answer_lda <- function() {
     proportion_of_trace = fit$svd^2 / sum(fit$svd^2), first_scores = bare(predicted$x[FIRST, ]),
     posterior = bare(predicted$posterior), predictions = predicted$class,
     left_out_predictions = MASS::lda(measurements, fruit$variety, CV = TRUE)$class
+  )
+}
+
+answer_deseq2 <- function() {
+  reads <- as.matrix(read_table("reads.csv"))
+  reads <- reads[rowSums(reads >= 10) >= 3, ]
+  list(
+    genes = nrow(reads), size_factors = unname(DESeq2::estimateSizeFactorsForMatrix(reads)),
+    scores = bare(prcomp(t(DESeq2::varianceStabilizingTransformation(reads)))$x[, 1:2])
   )
 }
 

@@ -16,11 +16,12 @@ from eigenlens.analysis.parts.methods import MethodsPart
 from eigenlens.analysis.parts.scores import ScoresPart
 from eigenlens.analysis.sample_tables import labels_table, table_of_batches, table_of_scored, values_table
 from eigenlens.arrays import Array
-from eigenlens.data.batch import Batch
+from eigenlens.data.batch import Batch, RowNumbers
 from eigenlens.findings import Finding, phrases
 from eigenlens.io.write.tables import Columns, LazyTable, by_component
 from eigenlens.options import Options
 from eigenlens.prepare.prepared import Prepared
+from eigenlens.prepare.steps.gaps.filling import FILLED
 from eigenlens.version import __version__
 
 TRAINING_ROWS_KEPT = 2000
@@ -44,6 +45,7 @@ def data_part(prepared: Prepared, findings: Iterable[Finding]) -> DataPart:
         samples_in=schema.samples_in,
         missing_cells=prepared.missing_cells,
         scale=prepared.scale,
+        recipe=prepared.recipe,
         places=sample.places,
         inputs=schema.paths,
         findings=(*prepared.rows.findings, *prepared.findings, *findings),
@@ -74,13 +76,14 @@ def scores_part(
     def scores(batch: Batch) -> Columns:
         return by_component(model.scores(batch.values)[:, : model.n_scores], model.prefix)
 
+    ids = measured.in_hand.sample_ids
     own = {"scores": table_of_scored(measured, lambda block: by_component(block.scores, model.prefix))}
     if aside := prepared.supplementary:
         own["supplementary_scores"] = replace(table_of_batches(aside.then(Completing(model)), scores), by_sample=False)
     return ScoresPart(
-        ids=tuple(measured.in_hand.sample_ids),
+        ids=ids if isinstance(ids, RowNumbers) else tuple(ids),  # spelling out millions takes longer than the fit
         values=measured.scores,
-        labels=tuple(measured.in_hand.labels.values()),
+        labels=(*measured.in_hand.labels.values(), *prepared.quality.control_labels(measured.in_hand)),
         n_total=measured.count,
         prefix=model.prefix,
         n_scores=model.n_scores or None,
@@ -116,7 +119,7 @@ def training_data_part(fitted: Fitted, method: str, measured: Measured, findings
     if imputer := fitted.imputer:
         on_gaps = [measured.estimates.on_training_rows(imputer), *measured.estimates.on_zeros(imputer.non_negative)]
     part = data_part(fitted.prepared, [*on_gaps, *findings])
-    if fitted.imputer:
+    if fitted.imputer or (fitted.prepared.missing_cells and FILLED in fitted.prepared.rows.sample.traces):
         imputed = values_table(fitted.prepared.rows, lambda batch: batch.values, detail=True)
         part = replace(part, row_tables={**part.row_tables, "imputed": imputed})
     if step := fitted.prepared.preparation.batch_correction:

@@ -12,6 +12,7 @@ from eigenlens.findings import Finding
 from eigenlens.pca.missing.imputer import fit_imputer, fit_imputer_to_batches
 from eigenlens.pca.missing.model import ProbabilisticModel
 from eigenlens.prepare.prepared import Prepared
+from eigenlens.prepare.steps.gaps.filling import FILLED
 from eigenlens.stats.meaning import strongest
 
 # Where no feature lacks more than this share of its cells, a model of more than the sample does not repay its passes.
@@ -51,9 +52,11 @@ class Estimates:
         self._names = sample.feature_names
         self._per_feature, self._zeros = np.zeros((2, len(self._names)), np.int64)
         self._n_rows = self._incomplete_rows = 0
+        self.filled = 0  # by a step's rule, and so not estimated
 
     def add(self, batch: Batch) -> None:
         self._n_rows += len(batch)
+        self.filled += int(np.count_nonzero(batch.traces.get(FILLED, ())))
         if batch.estimated is not None:
             self._per_feature += batch.estimated.sum(axis=0)
             self._zeros += (batch.estimated & (batch.values == 0)).sum(axis=0)

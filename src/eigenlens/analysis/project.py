@@ -73,6 +73,7 @@ def run(saved: object, data: object, options: Options, progress: Progress = sile
 def _summary(model: AnalysisModel, prepared: Prepared, measured: Measured, options: Options, command: str) -> Summary:
     estimates, width = measured.estimates, measured.scores.shape[1]
     on_gaps = [Finding("new_cells_imputed", {"count": estimates.count}, "problem")] if estimates.count else []
+    on_gaps += [Finding("new_cells_filled", {"count": estimates.filled})] if estimates.filled else []
     on_gaps += estimates.on_zeros(model.imputer.non_negative if model.imputer else model.non_negative)
     outliers, cautions = None, [Finding("projected_unchecked", level="result")]
     if model.limits:

@@ -7,7 +7,7 @@ from eigenlens.data.opening import open_rows
 from eigenlens.data.streaming.workers import workers_at
 from eigenlens.errors import InputError
 from eigenlens.options import Options, command_text
-from eigenlens.prepare.prepared import prepare
+from eigenlens.prepare.training import prepare
 from eigenlens.progress import Progress, silent
 
 

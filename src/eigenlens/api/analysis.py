@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eigenlens.analysis import project as projection
 from eigenlens.analysis.model import AnalysisModel
 from eigenlens.analysis.parts.base import View
 from eigenlens.analysis.plots import Plots
 from eigenlens.analysis.summary import Summary
+from eigenlens.api.cells import write_back
 from eigenlens.api.frames import as_frame, library_for
 from eigenlens.data.held import own_index
 from eigenlens.errors import InputError
@@ -20,6 +21,9 @@ from eigenlens.language import language
 from eigenlens.options import Options, input_paths
 from eigenlens.report.page import Grid
 from eigenlens.report.result import MODEL, SUMMARY, Result, check_folder
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 _NEEDS = {
     "corrected": "batch=",
@@ -209,6 +213,33 @@ class Analysis:
         2
         """
         return projected(self.model, data, Options.from_keywords({"lang": self.lang} | options))
+
+    def to_anndata(self, cells: "AnnData") -> "AnnData":
+        """Write the components where scanpy looks for them: `obsm["X_pca"]`, `varm["PCs"]` and `uns["pca"]`.
+
+        Cells and genes are matched by name, in any order. A cell that was not analysed gets NaN, and a gene that was
+        not fitted gets 0. A projection, or a method without loadings, writes no `varm["PCs"]`.
+
+        Parameters
+        ----------
+        cells : AnnData
+            It is changed in place, but for its matrix.
+
+        Returns
+        -------
+        AnnData
+            The same object.
+
+        Examples
+        --------
+        >>> import anndata, eigenlens, numpy
+        >>> cells = anndata.AnnData(numpy.random.default_rng(0).normal(size=(30, 8)))
+        >>> eigenlens.analyze(cells, k=3).to_anndata(cells).obsm["X_pca"].shape
+        (30, 3)
+        """
+        names = [name for name in ("scores", "supplementary_scores") if name in self._tables]
+        write_back(cells, self.summary, [self._tables[name] for name in names])
+        return cells
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._tables:

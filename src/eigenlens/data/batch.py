@@ -14,7 +14,7 @@ from eigenlens.data.infer.roles import Role
 from eigenlens.errors import InputError
 from eigenlens.io.table import Hint, SamplesIn
 from eigenlens.stats.labels import Label
-from eigenlens.stats.tables import stacked
+from eigenlens.stats.tables import stacked, take_columns
 
 MOST_DENSE_CELLS = 500_000_000
 
@@ -37,6 +37,7 @@ class Schema:
     doubts: tuple[Doubt, ...] = ()
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by feature: what stood for a missing cell
     hint: Hint | None = None  # the kind of data
+    variable_genes: frozenset[str] = frozenset()  # the features that the data itself marks as such
     room: int | None = None  # bytes that a batch of a stream may take when it is made dense
 
 
@@ -132,7 +133,7 @@ class Batch:
         if _is_all(columns, len(self.feature_names)):
             return self
         return replace(
-            self.with_values(self.values[:, columns]),
+            self.with_values(take_columns(self.values, columns)),
             feature_names=items_at(self.feature_names, columns),
             display_names=self.display_names and items_at(self.display_names, columns),
             estimated=None if self.estimated is None else self.estimated[:, columns],

@@ -54,9 +54,10 @@ class Cells:
     def without_infinities(self, batch: Batch) -> Batch:
         """They become missing cells, as they do in a text file."""
         if batch.is_sparse:
-            if (is_odd := ~np.isfinite(batch.stored_cells)).any():
+            cells = batch.stored_cells
+            if not np.isfinite([cells.min(initial=0), cells.max(initial=0)]).all():
                 raise InputError(
-                    f"{batch.first_cell(is_odd)}. "
+                    f"{batch.first_cell(~np.isfinite(cells))}. "
                     "A sparse matrix cannot have missing cells: replace them, or give a dense table."
                 )
             return batch

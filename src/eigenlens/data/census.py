@@ -124,14 +124,27 @@ class Gaps:
     def __init__(self, rows: Rows, code: str = "empty_samples", needed: Array | slice = slice(None)) -> None:
         self.per_feature = np.zeros(len(rows.sample.feature_names), np.int64)
         self.empty = LeftOut(code)
+        self._per_sample: list[tuple[Array, Array]] = []
+        self._n_places = 0
         for batch in rows.batches() if rows.may_have_gaps else ():
+            self._n_places = int(batch.places[-1]) + 1 if len(batch) else self._n_places
             if (missing := batch.missing_cells()) is not None:
+                counts = np.count_nonzero(missing, axis=1)
+                self._per_sample.append((batch.places[counts > 0], counts[counts > 0]))
                 self.per_feature += missing.sum(axis=0)
                 self.empty.add(batch.places, batch.sample_ids, np.all(missing[:, needed], axis=1))
 
     @property
     def count(self) -> int:
         return int(self.per_feature.sum())
+
+    @property
+    def by_place(self) -> Array:
+        """How many each sample has, by its place in the table."""
+        counts = np.zeros(self._n_places, np.int32)
+        for places, own in self._per_sample:
+            counts[places] = own
+        return counts
 
 
 def towering_rows(values: Array) -> Array:

@@ -14,6 +14,7 @@ from eigenlens.data.infer.overrides import Overrides, resolve_overrides
 from eigenlens.data.infer.roles import Role, Roles, add_row_roles, assign_roles, feature_roles
 from eigenlens.data.infer.table_kind import kind_of_data
 from eigenlens.data.labels import spelling_findings
+from eigenlens.data.protein_tables import ProteinTable, find_protein_table
 from eigenlens.data.sample_sheet import Match, joined_labels, match_sheet
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -57,6 +58,7 @@ class Interpretation:
     given: Overrides
     sheet: Table | None
     match: Match | None
+    proteins: ProteinTable | None = None  # `table` is then reduced to what matters of it
 
     @property
     def findings(self) -> list[Finding]:
@@ -76,8 +78,13 @@ class Interpretation:
             key=self.roles.key,
             feature_id_name=None if in_rows else self.roles.id,
             is_matrix=table.is_matrix,
+            variable_genes=table.variable_genes,
             doubts=tuple(self.roles.doubts),
         )
+
+    def as_understood(self, table: Table) -> Table:
+        """Any rows of the file, laid out as those in hand are."""
+        return self.blanked(self.proteins.reduced(table) if self.proteins else table)
 
     def blanked(self, table: Table) -> Table:
         """Any rows of the table, with gaps for the codes that --missing names. An id is never one."""
@@ -126,6 +133,8 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
     )
     chosen, samples_in = dict(given.columns), options.samples_in
     table = as_numbers(table, dict.fromkeys(given.named("measurement"), Spelling()))
+    if proteins := None if samples_in == "rows" else find_protein_table(table, chosen):
+        table, chosen, samples_in = proteins.reduced(table).noting(proteins.finding), proteins.roles, "columns"
     if samples_in and table.is_transposed:
         samples_in = _OTHER_WAY[samples_in]
 
@@ -148,7 +157,8 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
             roles.name_by(tuple(needs.key))
     elif roles is None:
         roles = feature_roles(table, chosen, match.samples_among(sheet, table) if sheet and match else set())
-        add_row_roles(roles, table, given.rows, n_rows)
+        if not proteins:
+            add_row_roles(roles, table, given.rows, n_rows)
     understood = Interpretation(
         table=table,
         samples_in=samples_in,
@@ -158,6 +168,7 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
         given=given,
         sheet=sheet,
         match=match,
+        proteins=proteins,
     )
     return replace(understood, table=understood.blanked(table))
 

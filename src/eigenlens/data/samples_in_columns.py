@@ -44,6 +44,7 @@ class SamplesInColumns:
         self._ids: list[str] = []
         self._symbols: list[str] = []
         self._unassigned: list[str] = []
+        self._unwanted = 0
         self._left_out: set[str] = set()
         self._cells = Cells()
         self._codes = Codes()
@@ -73,6 +74,8 @@ class SamplesInColumns:
         names, findings = made_unique(row_names(self._ids))[0], self._understood.findings
         if self._unassigned:
             findings.append(Finding("role_unassigned", about(self._unassigned)))
+        if self._unwanted:
+            findings.append(Finding("role_decoys", {"count": self._unwanted}))
         if self._facts:
             findings.append(Finding("role_label_rows", about(list(self._facts))))
         if self._id_name and (repeated := made_unique(self._ids)[1]):
@@ -102,7 +105,7 @@ class SamplesInColumns:
         return np.array([position[name] for name in wanted], np.intp)
 
     def _only_features(self, table: Table, start: int, n_rows: int) -> Table:
-        """Without the rows that label the samples, count unassigned reads or are to be ignored."""
+        """Without the rows that label the samples, count unassigned reads, are decoys or are to be ignored."""
         if self._id_name is None or table.is_matrix:
             return table
         guessed: dict[str, Role] = dict.fromkeys(self._understood.roles.label_rows, "label")
@@ -114,7 +117,10 @@ class SamplesInColumns:
         for row in labelling:
             self._facts[ids[row]] = _cells_of(table, row)
         self._unassigned += [ids[row] for row in unassigned]
-        dropped = [*unassigned, *labelling, *_rows_named(ids, chosen, "ignored")]
+        proteins = self._understood.proteins
+        unwanted = [row for row in proteins.unwanted_rows(table) if ids[row] not in chosen] if proteins else []
+        self._unwanted += len(unwanted)
+        dropped = [*unassigned, *unwanted, *labelling, *_rows_named(ids, chosen, "ignored")]
         self._left_out.update(ids[row] for row in dropped)
         return table.take_rows(np.delete(np.arange(table.n_rows), dropped)) if dropped else table
 

@@ -13,6 +13,7 @@ from eigenlens.io.convert.cubes import array_table
 from eigenlens.io.convert.frames import frame_table
 from eigenlens.io.convert.matrices import anndata_table, matrix_table
 from eigenlens.io.file import STANDARD_INPUT, Progress
+from eigenlens.io.formats.cells.zarr_store import zarr_mark
 from eigenlens.io.formats.matrix_market import matrix_in
 from eigenlens.io.formats.parquet.folders import is_parquet_folder
 from eigenlens.io.opening import find_files, open_files, opened
@@ -41,7 +42,7 @@ def _read_file(path: Path, options: FileOptions, progress: Progress | None) -> T
     if str(path) != STANDARD_INPUT and os.path.isdir(path):
         if is_parquet_folder(path):
             return replace(read_parts(open_files(find_files(path), options)), source=str(path))
-        path = matrix_in(path)
+        path = zarr_mark(path) or matrix_in(path)
     with opened(path, options, progress) as reader:
         table = reader.read()
         paths = table.paths if reader.file.is_standard_input else (path, *table.paths)

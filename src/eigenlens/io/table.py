@@ -21,7 +21,7 @@ from eigenlens.io.names import between, range_ends, split_names
 from eigenlens.stats.tables import stacked
 
 SamplesIn = Literal["rows", "columns"]
-Hint = Literal["counts", "expression", "metabolites", "spectrum", "pixels"]
+Hint = Literal["counts", "expression", "proteins", "metabolites", "spectrum", "pixels"]
 
 ROW_NAMES = "id"
 LISTED_NAMES = 200
@@ -75,6 +75,7 @@ class Table:
     row_facts: Table | None = None
     column_facts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     display_names: Mapping[str, str] | None = None
+    variable_genes: frozenset[str] = frozenset()  # the columns that AnnData's highly_variable marks
     # What a statistics package stores: the words for a numeric column's codes, and which columns it calls categories.
     value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
     categories: frozenset[str] = frozenset()

@@ -1,7 +1,7 @@
 """Each option declared once, in groups, for Python, the command and any other face. Nothing here imports NumPy."""
 
 from eigenlens.options.declaration import Declaration, OptionGroup, flag, option
-from eigenlens.options.groups import Computing, Correcting, FileOptions, Preparing, Reading
+from eigenlens.options.groups import Computing, Correcting, FileOptions, Preparing, Reading, SingleSteps
 from eigenlens.options.repeat import command_text, input_paths
 from eigenlens.options.run import PROJECTING, Options, every_declaration
 
@@ -15,6 +15,7 @@ __all__ = [
     "Options",
     "Preparing",
     "Reading",
+    "SingleSteps",
     "command_text",
     "every_declaration",
     "flag",

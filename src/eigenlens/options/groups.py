@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from eigenlens.catalogue import RECIPES
 from eigenlens.errors import InputError
 from eigenlens.findings import Language
 from eigenlens.options.declaration import OptionGroup, flag, option
@@ -81,21 +82,63 @@ def _scale_name(scale: object) -> object:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Preparing(Correcting, Totals):
+class SingleSteps(OptionGroup):
+    """Each adds one step, or overrules a recipe's."""
+
+    title = "Single steps"
+
+    min_reads: int | None = option(None, "Leave out features without so many reads in three samples; 10 for RNA-seq.")
+    min_valid: float | None = option(
+        None, "Leave out features that have a value in under this share of the samples; 0.5 for mass spectrometry."
+    )
+    max_rsd: float | None = option(
+        None, "Leave out features that vary by more percent than this between QC samples; 30 for metabolites."
+    )
+    keep_zeros: bool = option(False, "Take 0 for a value, where a recipe takes it for a missing cell.")
+    fill: Literal["low", "fifth", "model"] | None = option(
+        None,
+        "Fill missing cells low in their sample (as for proteins), with a fifth of their feature's lowest value "
+        "(as for metabolites), or from a model of the other cells (as for all else).",
+    )
+    snv: bool = option(False, "Give each spectrum a mean of 0 and a standard deviation of 1.")
+    derivative: int | None = option(None, "Take each spectrum's first or second Savitzky-Golay derivative: 1 or 2.")
+    window: int | None = option(None, "The odd number of points that a derivative is smoothed over; by default 11.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_valid is not None and not 0 <= self.min_valid <= 1:
+            raise InputError(f"--min-valid is {self.min_valid:g}. Give a share from 0 to 1, such as 0.7.")
+        if self.max_rsd is not None and not (self.max_rsd == 0 or self.max_rsd >= 1):
+            raise InputError(f"--max-rsd is {self.max_rsd:g}. Give a percentage such as 20, or 0 for no limit.")
+        if self.derivative not in (None, 1, 2):
+            raise InputError(f"--derivative is {self.derivative}. Give 1 or 2.")
+        if self.window is not None and not self.derivative:
+            raise InputError("--window is part of a derivative. Add --derivative 1 or --derivative 2.")
+        if self.window is not None and (self.window < 3 or self.window % 2 == 0):
+            raise InputError(f"--window is {self.window}. Give an odd number of points, at least 3.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparing(SingleSteps, Correcting, Totals):
     """What is done to the table between reading and fitting."""
 
     title = "Preparation"
 
+    recipe: str = option(
+        "auto",
+        "A field's usual preparation, or none. By default it is chosen from the data.",
+        choices=("auto", "none", *RECIPES),
+    )
     scale: Literal["auto", "none", "unit", "pareto"] = option(
         "auto",
         "Divide each feature by its standard deviation (unit) or the root of that (pareto). The default is auto.",
         check=_scale_name,
     )
-    log: bool | None = option(
-        None, "Take logarithms. By default raw counts are logged, and expression that is not yet, such as TPM."
+    log: bool | None = option(None, "Take natural logarithms, or none, whatever the recipe would do.")
+    normalize: bool | None = option(None, "Scale each sample to the same total, or not at all, whatever the recipe.")
+    top_variable: int | None = option(
+        None, "Keep only this many features, those that vary most; 2,000 for single cells."
     )
-    normalize: bool | None = option(None, "Scale each sample to the same total. By default only sequencing data is.")
-    top_variable: int | None = option(None, "Keep only this many features, those that vary most.")
     complete_rows: bool = option(False, "Leave out every sample that has a missing cell, rather than estimate it.")
     exclude_rows: Sequence[str] = option((), "Ids of samples to leave out; row numbers from 1 where there are no ids.")
     supplementary_rows: Sequence[str] = option(

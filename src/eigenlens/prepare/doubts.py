@@ -1,4 +1,4 @@
-"""An unclear guess at a column is a question if the other reading would change the result, and otherwise a note."""
+"""An unclear guess is a question if the other reading would change the result, and otherwise a note."""
 
 from dataclasses import replace
 from typing import Literal
@@ -8,9 +8,10 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
 from eigenlens.data.infer.guess import Doubt, to_paste
-from eigenlens.findings import Finding
+from eigenlens.findings import Finding, Level
 from eigenlens.io.table import about, numbers_in
 from eigenlens.prepare.scaling import choose_scale
+from eigenlens.prepare.treatment import Treatment
 from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.labels import Label
 from eigenlens.stats.tables import sample_indices
@@ -20,20 +21,28 @@ SAME_PICTURE = 0.998  # the RV coefficient of two sets of scores, from which one
 _COMPARED_CELLS, _FEWEST_ROWS, _MOST_ROWS = 500_000, 40, 1_000
 
 
-def weighed(sample: Batch, asked: Scale | Literal["auto"], *, logged: bool) -> list[Finding]:
+def weighed(sample: Batch, asked: Scale | Literal["auto"], treatment: Treatment) -> list[Finding]:
     """A finding for each of the schema's doubts. The sample is prepared, but for its scaling."""
     if not sample.schema.doubts:
         return []
-    count = int(np.clip(_COMPARED_CELLS // len(sample.feature_names), _FEWEST_ROWS, _MOST_ROWS))
-    sample = sample.take(sample_indices(len(sample), count)).dense("a comparison of two readings")
-    taken, findings = _picture(sample, asked, logged), []
+    sample = compared_rows(sample)
+    taken, findings = picture(sample, asked, treatment), []
     for doubt in sample.schema.doubts:
-        other = _picture(_other_reading(sample, doubt), asked, logged)
+        other = picture(_other_reading(sample, doubt), asked, treatment)
         option = to_paste("--measure" if doubt.guess.is_aside else "--label", doubt.names)
         code = f"doubt_{doubt.guess.reason}" + ("" if doubt.guess.is_aside else "_fitted")
-        level = "note" if _likeness(taken, other) >= SAME_PICTURE else "problem"
-        findings.append(Finding(code, about(doubt.names, option=option), level))  # type: ignore[arg-type]
+        findings.append(Finding(code, about(doubt.names, option=option), level_of_doubt(taken, other)))
     return findings
+
+
+def compared_rows(sample: Batch) -> Batch:
+    count = int(np.clip(_COMPARED_CELLS // len(sample.feature_names), _FEWEST_ROWS, _MOST_ROWS))
+    return sample.take(sample_indices(len(sample), count)).dense("a comparison of two readings")
+
+
+def level_of_doubt(taken: Array, other: Array) -> Level:
+    """Between two `picture`s."""
+    return "note" if len(taken) == len(other) and _likeness(taken, other) >= SAME_PICTURE else "problem"
 
 
 def _other_reading(sample: Batch, doubt: Doubt) -> Batch:
@@ -52,11 +61,11 @@ def _numbers(label: Label) -> Array:
     return np.append(codes, np.nan)[np.nan_to_num(label.values, nan=-1).astype(np.intp)]
 
 
-def _picture(sample: Batch, asked: Scale | Literal["auto"], logged: bool) -> Array:
+def picture(sample: Batch, asked: Scale | Literal["auto"], treatment: Treatment) -> Array:
     """The leading scores, roughly: a missing cell is put at its column's mean."""
     if not len(sample.feature_names):
         return np.zeros((len(sample), 1))
-    scale, _ = choose_scale(sample, asked, logged=logged)
+    scale, _ = choose_scale(sample, asked, treatment)
     is_known = np.isfinite(sample.values)
     cells = np.where(is_known, sample.values, 0).astype(np.float64)
     cells /= max(abs(cells).max(), np.finfo(float).tiny)

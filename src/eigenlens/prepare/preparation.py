@@ -8,7 +8,7 @@ from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, items_at
 from eigenlens.prepare.step import Cell, Step
 from eigenlens.prepare.steps.batch_correction import BatchCorrection
-from eigenlens.prepare.steps.most_variable import MostVariable
+from eigenlens.prepare.steps.selection.base import Selection
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,7 +35,7 @@ class Preparation:
         """Those of the `features` that reach the fit."""
         positions: Array | None = None
         for step in self.steps:
-            if isinstance(step, MostVariable):
+            if isinstance(step, Selection):
                 positions = step.positions if positions is None else positions[step.positions]
         return slice(None) if positions is None else positions
 
@@ -53,6 +53,10 @@ class Preparation:
     def spent_dof(self) -> int:
         """The degrees of freedom that removing the batches' means takes from each feature."""
         return len(step.correction.batches) - 1 if (step := self.batch_correction) else 0
+
+    @property
+    def can_be_undone(self) -> bool:
+        return all(step.can_be_undone for step in self.steps)
 
     def batch_names(self, batch: Batch) -> Array | None:
         """Each prepared sample's batch, where a batch effect is removed."""

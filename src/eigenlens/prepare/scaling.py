@@ -9,6 +9,7 @@ from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.findings import Finding
+from eigenlens.prepare.treatment import Treatment
 from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.observed_moments import observed_sums
 from eigenlens.stats.tables import SAMPLED_CELLS, sample_indices
@@ -31,17 +32,20 @@ FEWEST_SPECIES, FEWEST_ABSENCES = 8, 0.3
 _ONE_UNIT = {
     "counts": "scale_none_expression",
     "expression": "scale_none_expression",
+    "proteins": "scale_none_expression",
     "spectrum": "scale_none_spectrum",
     "pixels": "scale_none_pixels",
 }
 
 
-def choose_scale(rows: Batch, asked: Scale | Literal["auto"], *, logged: bool) -> tuple[Scale, Finding]:
+def choose_scale(rows: Batch, asked: Scale | Literal["auto"], treatment: Treatment) -> tuple[Scale, Finding]:
     """The scaling to use, and why: as asked, or from the kind of data, the units in its names, or its values."""
     values, names = rows.values, rows.feature_names
     if asked != "auto":
         return asked, Finding(f"scale_asked_{asked}")
-    if logged:
+    if treatment.scale:
+        return treatment.scale, Finding(f"scale_{treatment.recipe}")
+    if treatment.takes_logarithms:
         return "none", Finding("scale_none_logged")
     if rows.schema.hint in _ONE_UNIT:
         return "none", Finding(_ONE_UNIT[rows.schema.hint])

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
@@ -26,6 +26,12 @@ class Step(ABC):
 
     # Whether `apply` gives the same result for a feature whichever others are there, and in whatever order.
     treats_features_alike: ClassVar[bool] = False
+    # Whether it makes or fills missing cells.
+    changes_gaps: ClassVar[bool] = False
+    # Whether `undo` gives the cell as it was. If not, outliers are explained by the prepared values.
+    can_be_undone: ClassVar[bool] = True
+    # The option that turns it off or replaces it, where it is a recipe's way to normalise or to take logarithms.
+    switch: ClassVar[Literal["normalize", "log"] | None] = None
     # The name of the CSV file in which the table is written as this step leaves it, if it is.
     written_as: ClassVar[str | None] = None
 
@@ -53,6 +59,6 @@ class Step(ABC):
 
 
 class Decision(NamedTuple):
-    step: Step
+    step: Step | None  # None where there is only something to say
     findings: Sequence[Finding] = ()
     unfit: LeftOut | None = None  # the training samples that the step cannot take

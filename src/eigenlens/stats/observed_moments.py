@@ -42,9 +42,14 @@ def joined_moments(before: Observed, more: Observed) -> Observed:
     return Observed(counts, before.means + step * share, squares)
 
 
+def observed_moments(batches: Iterable[Matrix]) -> Observed:
+    """Each feature's, over dense or sparse batches of rows."""
+    return reduce(joined_moments, map(_moments, batches))
+
+
 def observed_variances(batches: Iterable[Matrix]) -> Array:
     """Each feature's variance over dense or sparse batches of rows. The divisor is its count of observed cells."""
-    counts, _, squares = reduce(joined_moments, map(_moments, batches))
+    counts, _, squares = observed_moments(batches)
     return squares / np.maximum(counts, 1)
 
 

@@ -1,6 +1,7 @@
 """The few things that the statistics do to a table in memory, dense or sparse."""
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -9,6 +10,12 @@ from eigenlens.blocks.base import cached_rows, row_ranges
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.threads import in_parallel, matmul, single_threaded_blas, thread_count
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+T = TypeVar("T")
+
+CELLS_IN_A_BLOCK = 2**20
 SAMPLED_CELLS = 2_000_000  # of a large table, for the choices that do not need all of its rows
 STACKED_CELLS = 20_000  # their eigenproblems take about a millisecond
 
@@ -24,6 +31,18 @@ def over_stack(function: Callable[[Array], Array], matrices: Array) -> Array:
     """`function` of a stack of small eigenproblems, which LAPACK alone would solve on one thread."""
     count = thread_count() if matrices.size > STACKED_CELLS else 1
     return np.concatenate(in_parallel(function, np.array_split(matrices, count)))
+
+
+def over_row_blocks(function: Callable[[Matrix], T], values: Matrix) -> list[T]:
+    """`function` of each block of rows, side by side. It may change the block's cells, which are a float64 copy."""
+    return in_parallel(lambda rows: function(_own_copy(values, rows)), _blocks_of_rows(values))
+
+
+def take_columns(values: Matrix, columns: Array) -> Matrix:
+    """A copy of them. SciPy would go through a sparse table twice, on one thread."""
+    if isinstance(values, np.ndarray) or values.size <= CELLS_IN_A_BLOCK:
+        return values[:, columns]
+    return stacked(in_parallel(lambda rows: _sparse_rows(values, rows)[:, columns], _blocks_of_rows(values)))
 
 
 def dense(values: Matrix) -> Array:
@@ -76,6 +95,27 @@ def column_squares(values: Matrix, standardiser: Standardiser) -> Array:
 def per_total_spread(standardiser: Standardiser, total_spread: float) -> Standardiser:
     """A standardiser under which the total variance is 1, so squares neither overflow nor vanish."""
     return standardiser._replace(factor=standardiser.factor / total_spread)
+
+
+def _blocks_of_rows(values: Matrix) -> list[slice]:
+    height = CELLS_IN_A_BLOCK * values.shape[0] // max(values.size, 1)
+    return list(row_ranges(values.shape[0], height)) or [slice(0, 0)]
+
+
+def _own_copy(values: Matrix, rows: slice) -> Matrix:
+    """Of the cells, in float64. A sparse block shares its indices."""
+    if isinstance(values, np.ndarray):
+        return values[rows].astype(np.float64)
+    block = _sparse_rows(values, rows)
+    block.data = block.data.astype(np.float64)
+    return block
+
+
+def _sparse_rows(values: "csr_array", rows: slice) -> "csr_array":
+    """Sharing their storage, which slicing would copy."""
+    from eigenlens.blocks.sparse import SparseBlock
+
+    return SparseBlock(values.data, values.indices, values.indptr, values.shape[1]).part(rows).matrix
 
 
 def _blocks(values: Array, standardiser: Standardiser) -> Iterator[tuple[slice, Array]]:

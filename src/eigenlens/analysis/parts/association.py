@@ -17,6 +17,8 @@ BESIDE_THE_CHART = (
     "some_labels_unrelated",
     "labels_undecided",
     "labels_uneven_gaps",
+    "follows_sequencing_depth",
+    "follows_missing_cells",
     "robust_labels_regular",
     "robust_level_outlying",
     "robust_quantity_outlying",
@@ -34,6 +36,7 @@ class AssociationPart(AnalysisPart):
     p_values: Array  # corrected over the whole matrix by Benjamini and Hochberg's method
     share_alone: Array | None = None  # per label, of the total variance
     share_adjusted: Array | None = None  # the same, given the other labels
+    measures: frozenset[str] = frozenset()  # those of the labels that measure the samples' quality
 
     def json(self, view: View) -> dict[str, object]:
         tests = {
@@ -67,9 +70,9 @@ class AssociationPart(AnalysisPart):
             blocks.append(Findings(remarks, view.lang))
         alone, adjusted = self.share_alone, self.share_adjusted
         if alone is not None and len(alone) == 1:
-            blocks.append(Text(view("report_one_label", name=self.labels[0], share=alone[0])))
+            blocks.append(Text(view("report_one_label", name=self._shown(view)[0], share=alone[0])))
         elif alone is not None and adjusted is not None:
-            rows = list(zip(self.labels, map(percent, alone), map(percent, adjusted), strict=True))
+            rows = list(zip(self._shown(view), map(percent, alone), map(percent, adjusted), strict=True))
             header = [view("report_label"), view("report_alone"), view("report_adjusted")]
             blocks.append(Grid(header, rows, view("caption_label_shares")))
         return [Section(view("report_association"), blocks)]
@@ -81,4 +84,7 @@ class AssociationPart(AnalysisPart):
         return [*super().paper(view), view("paper_association")]
 
     def heatmap(self, view: View) -> Spec:
-        return association_chart(self.labels, view.cloud.names, self.r_squared, self.p_values, view.lang)
+        return association_chart(self._shown(view), view.cloud.names, self.r_squared, self.p_values, view.lang)
+
+    def _shown(self, view: View) -> tuple[str, ...]:
+        return tuple(view(f"measure_{name}") if name in self.measures else name for name in self.labels)

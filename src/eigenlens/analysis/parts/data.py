@@ -25,6 +25,7 @@ class DataPart(AnalysisPart):
     samples_in: Literal["rows", "columns"] = "rows"
     missing_cells: int = 0
     scale: Literal["none", "unit", "pareto"] = "none"
+    recipe: str = "none"
     batch: str | None = None  # the label whose effect was removed
     kept: tuple[str, ...] = ()  # the labels whose effects that correction kept
     places: Array | None = None  # where the samples were in the data as read; needed only for a frame
@@ -44,6 +45,7 @@ class DataPart(AnalysisPart):
             "samples_in": self.samples_in,
             "missing_cells": self.missing_cells,
             "scale": self.scale,
+            "recipe": self.recipe,
         }
 
     def sections(self, view: View) -> list[Section]:

@@ -1,5 +1,6 @@
 """Where the rows lie."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eigenlens.analysis.parts.base import AnalysisPart, View
@@ -18,7 +19,7 @@ class ScoresPart(AnalysisPart):
     Its findings are cautions on reading them, such as near ties. They come last among the headlines.
     """
 
-    ids: tuple[str, ...]
+    ids: Sequence[str]
     values: Array  # rows x components
     labels: tuple[Label, ...] = ()
     n_total: int  # more than len(ids) where these rows are a sample

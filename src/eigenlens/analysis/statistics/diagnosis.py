@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenlens.analysis.statistics.observations import Observations
+from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.model import Decomposition
 from eigenlens.solvers.scaling import Scale
@@ -13,6 +14,7 @@ from eigenlens.stats.spectrum import Spectrum
 
 LITTLE = 0.3
 PLOTTED = 2
+WIDE_CONTROLS = 0.5  # of the other samples' spread: the usual limit of the dispersion ratio
 INTERPRETED = 5  # later components nearly always tie, and are seldom read one by one
 
 
@@ -20,6 +22,9 @@ def diagnose(model: Decomposition, k: int, table: Observations, scale: Scale) ->
     spectrum, names = Spectrum.of(model), table.shown_names
     if scale in ("none", "pareto") and (dominant := dominant_column(model)):
         yield Finding("column_dominates", {"feature": names[dominant[0]], "share": dominant[1]}, "problem")
+
+    if table.is_control is not None:
+        yield from _on_controls(model.truncate(PLOTTED).transform(table.values), table.is_control)
 
     plotted = float(spectrum.shares[:PLOTTED].sum())
     if len(spectrum.shares) >= PLOTTED and plotted < LITTLE:
@@ -32,6 +37,16 @@ def diagnose(model: Decomposition, k: int, table: Observations, scale: Scale) ->
     for run in near_ties(spectrum, int(np.clip(k, PLOTTED, INTERPRETED)), observed):
         params = {"components": [f"PC{i + 1}" for i in run], "rows": model.n_samples}
         yield Finding("near_tie", params, "result" if run.start < min(k, PLOTTED) else "note")
+
+
+def _on_controls(scores: Array, is_control: Array) -> Iterator[Finding]:
+    """Injections of one pooled sample differ only by the method's own error."""
+    controls, others = scores[is_control], scores[~is_control]
+    if min(len(controls), len(others)) > 1 and (variance := others.var(axis=0, ddof=1).sum()):
+        ratio = float(np.sqrt(controls.var(axis=0, ddof=1).sum() / variance))
+        params = {"count": len(controls), "ratio": ratio}
+        is_wide = ratio > WIDE_CONTROLS
+        yield Finding("controls_spread", params, "problem") if is_wide else Finding("controls_close", params, "result")
 
 
 def _on_low_rank(model: Decomposition, spectrum: Spectrum, table: Observations) -> Iterator[Finding]:

@@ -36,6 +36,7 @@ SIGNIFICANT = 0.05
 NOTABLE = 0.15  # the R2 from which a label shows in a score plot
 SIGNIFICANT_IF_WEAK = 0.01  # no plot will bear out a weaker link, so it takes more evidence
 ENTANGLED = 0.05  # other labels account for all but this much of such a batch's share
+PLOTTED, FOLLOWS_CLOSELY = 2, 0.4  # components, and the R2 from which a measure of quality shapes one
 LABELS_IN_HEADLINES = 2
 LEADING = 5  # a later component is named only if none of these will do
 # With this many rows an R2 has a standard error under 0.006.
@@ -84,12 +85,12 @@ def describe_labels(
     prefix: str = "PC",
 ) -> OnLabels:
     """Test each label against each component. Shares of the total variance need a linear `model`."""
-    if not table.labels:
+    if not (table.labels or table.measures):
         return OnLabels(None)
     on_outliers, regular, bulk = on_rows_left_out(table), regular_rows(table), regular_part(table)
     n = len(bulk.ids)
     rows = sample_indices(n, ROWS_FOR_TESTS)
-    tested = {label: sample for label in bulk.labels if is_testable(sample := label.take(rows))}
+    tested = {label: sample for label in (*bulk.labels, *bulk.measures) if is_testable(sample := label.take(rows))}
     skipped = [label.name for label in bulk.labels if label not in tested]
     untested = "robust_labels_untested" if on_outliers else "labels_untested"
     notes = [Finding(untested, {"names": skipped})] if skipped else []
@@ -134,8 +135,12 @@ def _association(
     weights = model.variance_ratio[: scores.shape[1]] if model else 1 / np.arange(1, scores.shape[1] + 1)
     links, unlinked = _judged(labels, scores, tests, weights, table.corrected and table.corrected.batch.name)
     unsupported = {name for name, p_value in least_p.items() if p_value >= SIGNIFICANT}
+    measures = {label.name for label in table.measures}
+    on_measures = [_on_measure(part, link, prefix) for link in links if names[link.row] in measures]
+    links = [link for link in links if names[link.row] not in measures]
+    on_unlinked = _on_unlinked([label for label in unlinked if label.name not in measures], is_any_linked=bool(links))
     on_links = _on_links(part, tests, links, unsupported, prefix)
-    return replace(part, findings=(*on_links, *_on_unlinked(unlinked, is_any_linked=bool(links))))
+    return replace(part, measures=frozenset(measures), findings=(*on_links, *on_measures, *on_unlinked))
 
 
 def category_table(model: Decomposition, table: Observations) -> dict[str, list[object]]:
@@ -214,6 +219,15 @@ def _on_links(
             code = "label_separates" if part.is_category[row] else "label_follows"
             findings.append(Finding(code, params, "result" if headlines < LABELS_IN_HEADLINES else "note"))
     return findings
+
+
+def _on_measure(part: AssociationPart, link: Link, prefix: str) -> Finding:
+    """A problem if a plotted component follows it closely."""
+    plotted = np.where(part.p_values[link.row, :PLOTTED] < SIGNIFICANT, part.r_squared[link.row, :PLOTTED], 0)
+    is_close = plotted.max() >= FOLLOWS_CLOSELY
+    component = int(plotted.argmax()) if is_close else link.component
+    params = {"component": f"{prefix}{component + 1}", "r_squared": float(part.r_squared[link.row, component])}
+    return Finding(f"follows_{part.labels[link.row]}", params, "problem" if is_close else "note")
 
 
 def _on_batch(params: Mapping[str, object], alone: float, adjusted: float) -> Finding:

@@ -9,8 +9,9 @@ from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch
 from eigenlens.data.rows import is_in_hand
 from eigenlens.prepare.prepared import Prepared
+from eigenlens.prepare.row_totals import ROW_TOTALS
 from eigenlens.prepare.steps.batch_correction import UNCORRECTED
-from eigenlens.prepare.steps.totals import ROW_TOTALS
+from eigenlens.prepare.steps.gaps.filling import FILLED
 from eigenlens.stats.combat.correction import Correction
 from eigenlens.stats.labels import Label
 
@@ -39,6 +40,9 @@ class Observations:
     is_spectrum: bool = False
     undo: Callable[[int, int, Array], Array] | None = None  # values for a row and column, as before preparation
     row_totals: Array | None = None  # as read, where the rows were scaled to equal totals
+    measures: tuple[Label, ...] = ()  # of each sample's quality, which are tested like the labels
+    is_control: Array | None = None  # True for each pooled quality control; None if there are none
+    filled: Array | None = None  # True where a step filled a missing cell by a rule
     estimated: Array | None = None  # True where `values` holds an estimate of a missing cell; None if none does
     corrected: Corrected | None = None
     regular: Array | None = None  # after a robust fit, True for each row that is no outlier
@@ -63,8 +67,11 @@ def observe(prepared: Prepared, batch: Batch, regular: Array | None = None) -> O
         tuple(batch.labels.values()),
         tuple(batch.display_names) if batch.display_names else None,
         is_spectrum=batch.schema.hint == "spectrum",
-        undo=partial(preparation.undo, batch) if preparation.steps else None,
+        undo=partial(preparation.undo, batch) if preparation.steps and preparation.can_be_undone else None,
         row_totals=batch.traces.get(ROW_TOTALS),
+        measures=prepared.quality.measures(batch),
+        is_control=prepared.quality.marks_of_controls(batch),
+        filled=batch.traces.get(FILLED),
         estimated=batch.estimated,
         corrected=corrected,
         regular=regular,

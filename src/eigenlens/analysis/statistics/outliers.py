@@ -162,7 +162,7 @@ def _explain(
             # Neighbouring wavelengths all say the same thing.
             named = cells[:1] if table.is_spectrum else cells
             clauses = _swollen_cell(table, row, prepared, model.mean) or (
-                _clause(table, cell, *_as_read(table, row, cell.column, prepared[cell.column], cell.expected))
+                _clause(table, row, cell, *_as_read(table, row, cell.column, prepared[cell.column], cell.expected))
                 for cell in named
             )
             explanations.append(tuple(clauses))
@@ -212,13 +212,15 @@ def _swollen_cell(table: Observations, row: int, prepared: Array, mean: Array) -
     if value - typical < SWOLLEN_SHARE * total:
         return ()
     expected = typical * (total - value) / (total - typical)
-    return (_clause(table, BlamedCell(column, expected, True), value, expected),)
+    return (_clause(table, row, BlamedCell(column, expected, True), value, expected),)
 
 
-def _clause(table: Observations, cell: BlamedCell, value: float, expected: float) -> Finding:
+def _clause(table: Observations, row: int, cell: BlamedCell, value: float, expected: float) -> Finding:
     feature = table.shown_names[cell.column]
     # Two digits of the expected value, or as many more as it takes to show how far off the cell is.
     size = min(filter(None, (abs(expected), abs(value - expected))), default=1.0)
     digits = 1 - floor(log10(max(size, abs(value - expected) / 1e4)))
     params = {"feature": feature, "value": round(value, max(digits + 4, 0)), "expected": round(expected, digits) + 0.0}
+    if table.filled is not None and table.filled[row, cell.column]:
+        return Finding("cell_unseen", {"feature": feature, "expected": params["expected"]})
     return Finding("cell_expected" if cell.given_others else "cell_average", params)

@@ -28,11 +28,14 @@ def regular_part(table: Observations) -> Observations:
         values=table.values[rows],
         ids=tuple(compress(table.ids, rows)),
         labels=tuple(label.take(rows) for label in table.labels),
+        measures=tuple(label.take(rows) for label in table.measures),
         estimated=None if table.estimated is None else table.estimated[rows],
         regular=None,
         # These go by the rows' places in the whole table.
         undo=None,
         row_totals=None,
+        is_control=None,
+        filled=None,
     )
 
 

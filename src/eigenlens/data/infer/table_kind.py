@@ -24,7 +24,7 @@ def is_group_row(table: Table, name: str, row: int) -> bool:
 
 def kind_of_data(table: Table, values: Matrix, features: list[str], feature_id_name: str | None) -> Hint | None:
     """What the format says that the table holds, or else its features' names, their heading and the values."""
-    if table.hint in ("counts", "pixels", "spectrum") or (table.is_matrix and table.hint is None):
+    if table.hint in ("counts", "proteins", "pixels", "spectrum") or (table.is_matrix and table.hint is None):
         return table.hint
     heading = said.words(feature_id_name or "")
     if said.are_pixels(features):

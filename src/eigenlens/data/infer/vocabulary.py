@@ -47,6 +47,10 @@ GENE_HEADER = _pattern("headings", "gene")
 FEATURE_HEADER = _pattern("headings", "feature")
 EITHER_HEADER = _pattern("headings", "feature_or_sample")
 METABOLITE_HEADER = _pattern("headings", "metabolite")
+METABOLOME_HEADER = _pattern("headings", "metabolome")
+PROTEIN_HEADER = _pattern("headings", "protein")
+TAXON_HEADER = _pattern("headings", "taxon")
+CONTROL = _pattern("headings", "control")
 AXIS_HEADER = _pattern("headings", "axis")
 SYMBOL = _pattern("headings", "symbol")
 ANNOTATION = _pattern("headings", "annotation")
@@ -54,6 +58,12 @@ ANNOTATION = _pattern("headings", "annotation")
 GENE_ID = _pattern("members", "gene_id")
 GENE_SYMBOL = _pattern("members", "gene_symbol")
 FEATURE_ID = _pattern("members", "feature_id")
+PEAK_ID = _pattern("members", "peak_id")
+PROTEIN_ID = _pattern("members", "protein_id")
+TAXON_ID = _pattern("members", "taxon_id")
+CHEMICAL = _pattern("members", "chemical")
+CENTRAL_METABOLITE = _pattern("members", "central_metabolite")
+CONTROL_ID = _pattern("members", "control_id")
 GENERIC_FEATURE = _pattern("members", "generic_feature")
 SAVED_SCORE = _pattern("members", "saved_score")
 MOMENT = _pattern("members", "moment")
@@ -68,7 +78,7 @@ UNIT = _pattern("members", "unit")
 WRITTEN_DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}")
 
 SMALLEST_SERIES = 20
-_SAMPLED_NAMES = 1000
+_SAMPLED_NAMES, _FEW_NAMES = 1000, 100
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SEPARATORS = re.compile(r"[\W_]+")
 _NUMBERED = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?)(\D*(?:-1)?\)?)")
@@ -115,8 +125,8 @@ def _unit(ending: re.Match[str]) -> str | None:
     return ending[1].lower().replace("％", "%")
 
 
-def _sampled(names: Sequence[str]) -> Sequence[str]:
-    return names[:: len(names) // _SAMPLED_NAMES + 1]
+def _sampled(names: Sequence[str], most: int = _SAMPLED_NAMES) -> Sequence[str]:
+    return names[:: len(names) // most + 1]
 
 
 def _share(pattern: re.Pattern[str], names: Sequence[str]) -> float:
@@ -135,6 +145,31 @@ def are_genes(names: Sequence[str]) -> bool:
 
 def are_features(names: Sequence[str]) -> bool:
     return _share(FEATURE_ID, names) >= 0.5
+
+
+def are_peaks(names: Sequence[str]) -> bool:
+    return _share(PEAK_ID, _sampled(names, _FEW_NAMES)) >= 0.5
+
+
+def are_chemicals(names: Sequence[str]) -> bool:
+    return _share(CHEMICAL, _sampled(names, _FEW_NAMES)) >= 0.4
+
+
+def has_central_metabolites(names: Sequence[str]) -> bool:
+    """Several of those that every metabolome has."""
+    return sum(CENTRAL_METABOLITE.fullmatch(name) is not None for name in names[: 5 * _SAMPLED_NAMES]) >= 8
+
+
+def are_proteins(names: Sequence[str]) -> bool:
+    return _share(PROTEIN_ID, _sampled(names, _FEW_NAMES)) >= 0.5
+
+
+def are_taxa(names: Sequence[str]) -> bool:
+    return _share(TAXON_ID, _sampled(names, _FEW_NAMES)) >= 0.5
+
+
+def is_control(sample_id: str) -> bool:
+    return CONTROL_ID.fullmatch(sample_id[-200:]) is not None
 
 
 def are_samples(names: Sequence[str]) -> bool:

@@ -31,7 +31,7 @@ def stream_columns(files: Files, survey: Survey, understood: Interpretation) -> 
 
     def blocks() -> Iterator[Array]:
         nonlocal has_gaps
-        tables = (table for _, table in survey.retyped_tables(turner.samples, understood.blanked)("step_turning"))
+        tables = (table for _, table in survey.retyped_tables(turner.samples, understood.as_understood)("step_turning"))
         for block in turner.blocks(tables, survey.n_rows):
             has_gaps = has_gaps or block.missing_cells() is not None
             is_too_large[(abs(block.values) > LARGEST).any(axis=1)] = True

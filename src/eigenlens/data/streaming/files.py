@@ -25,7 +25,8 @@ class Files:
     workers: Workers | None = None  # for the passes of a fit
 
     def __post_init__(self) -> None:
-        require_same_columns(self.parts)
+        if len(self.parts) > 1:
+            require_same_columns(self.parts)
 
     @property
     def about_rows(self) -> int:

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from eigenlens.arrays import Array, Matrix
+from eigenlens.blocks.base import result_dtype
 from eigenlens.data.batch import Batch, RowNumbers, Schema, items_at, join_batches, positions_not_in
 from eigenlens.data.rows import Change, HeldRows, Rows, is_in_hand
 from eigenlens.data.streaming.files import BYTES_PER_ROW, COPIES, Files
@@ -57,7 +58,7 @@ class StreamedRows:
 
     @property
     def may_have_gaps(self) -> bool:
-        return self.feed.may_have_gaps
+        return self.feed.may_have_gaps or bool(self.steps)  # a step may make some
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -112,7 +113,9 @@ class StreamedRows:
         if row_bytes * self.count > self.feed.files.budget:
             raise self.feed.files.refusal(purpose)
         self.feed.labels(list(self.sample.labels))  # from here on every batch has all the levels, in their order
-        return HeldRows(join_batches(list(self.batches())).without_empty_levels(), self.findings)
+        # A label that is not yet made keeps alive all that was read with its batch.
+        batches = [replace(batch, labels=dict(batch.labels)) for batch in self.batches()]
+        return HeldRows(join_batches(batches).without_empty_levels(), self.findings)
 
 
 class _Source(StreamSource):
@@ -158,8 +161,9 @@ def _through_steps(
     labels: Mapping[str, Label],
 ) -> Matrix:
     values = load()
+    values = values if hasattr(values, "ndim") else values[:]  # separate columns become one array
     batch = Batch(
-        values=values if hasattr(values, "ndim") else values[:],  # separate columns become one array
+        values=values.astype(result_dtype(values.dtype), copy=False),
         places=places,
         sample_ids=RowNumbers(places),
         feature_names=names,

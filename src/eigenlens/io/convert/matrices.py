@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _SYMBOL_COLUMNS = ("gene_symbols", "gene_symbol", "feature_name", "gene_name", "symbol")
+_TRUE = ("True", "TRUE", "1", "1.0")  # as Python and R write it
 
 
 def anndata_table(data: AnnData, source: str, layer: str | None) -> Table:
@@ -78,12 +80,14 @@ def annotated_table(values: Matrix, obs: DataFrame, var: DataFrame, source: str,
     table = matrix_table(values, source, owned=owned)
     table = with_names(table, str(obs.index.name or "cell"), list(map(str, obs.index)), list(map(str, var.index)))
     symbol = next((name for name in _SYMBOL_COLUMNS if name in var.columns), None)
+    marks = var["highly_variable"].astype(str).isin(_TRUE) if "highly_variable" in var.columns else ()
     return replace(
         table,
         format="h5ad",
         hint="expression",
         row_facts=pandas_table(obs.reset_index(drop=True), source) if len(obs.columns) else None,
         display_names=dict(zip(table.slots, map(str, var[symbol]), strict=True)) if symbol else None,
+        variable_genes=frozenset(compress(table.slots, marks)),
     )
 
 

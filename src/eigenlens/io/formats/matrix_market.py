@@ -4,22 +4,18 @@ import hashlib
 import io
 import re
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from eigenlens.arrays import Matrix
 from eigenlens.errors import InputError
-from eigenlens.findings import Finding
-from eigenlens.io.convert.matrices import matrix_table, with_names
+from eigenlens.io.convert.matrices import matrix_table
+from eigenlens.io.convert.tenx import GENES, Features, tenx_table
 from eigenlens.io.file import damage_reported, open_bytes
 from eigenlens.io.reader import WholeReader
-from eigenlens.io.table import Table, about, listed
+from eigenlens.io.table import Table, listed
 
 _MATRIX_FILE = re.compile(r"(.*?)(matrix)?\.mtx(\.gz)?", re.IGNORECASE)
-_GENES = "Gene Expression"
 
 
 class MatrixMarketReader(WholeReader):
@@ -64,21 +60,19 @@ class MatrixMarketReader(WholeReader):
 
     def _tenx_table(self, matrix: Matrix, barcodes: Path, features: Path) -> Table:
         """The matrix has genes in rows and cells in columns."""
+        from scipy.sparse import csr_array
+
         genes = _read_list(features, matrix.shape[0], "rows")
         cells = _read_list(barcodes, matrix.shape[1], "columns")
-        matrix, kept, findings = _only_genes(matrix, genes.lines)
-        table = matrix_table(matrix.T, str(features.parent), owned=True)
-        table = with_names(table, "barcode", [cell[0] for cell in cells.lines], [gene[0] for gene in kept])
-        symbols = (gene[1] if len(gene) > 1 else gene[0] for gene in kept)
-        return replace(
-            table,
-            format="10x",
-            hint="expression",
-            display_names=dict(zip(table.slots, symbols, strict=True)),
-            is_transposed=True,
-            paths=(barcodes, features),
-            sha256=hashlib.sha256((self.file.digest() + genes.sha256 + cells.sha256).encode()).hexdigest(),
-        ).noting(Finding("orientation_format", {"format": "10x"}), *findings)
+        described = Features(
+            ids=[line[0] for line in genes.lines],
+            symbols=[line[1] if len(line) > 1 else line[0] for line in genes.lines],
+            kinds=[line[2] if len(line) > 2 else GENES for line in genes.lines],
+        )
+        values = described.only_genes(csr_array(matrix.T))
+        table = tenx_table(values, [cell[0] for cell in cells.lines], described, str(features.parent))
+        sha256 = hashlib.sha256((self.file.digest() + genes.sha256 + cells.sha256).encode()).hexdigest()
+        return replace(table, paths=(barcodes, features), sha256=sha256)
 
 
 def matrix_in(folder: Path) -> Path:
@@ -105,15 +99,3 @@ def _read_list(path: Path, expected: int, direction: str) -> _List:
             "Use the three files of one 10x run."
         )
     return _List([line.split("\t") for line in lines], stream.sha256)
-
-
-def _only_genes(matrix: Matrix, features: list[list[str]]) -> tuple[Matrix, list[list[str]], list[Finding]]:
-    """Without antibodies and other kinds of feature, unless there is nothing else."""
-    from scipy.sparse import csr_array
-
-    kinds = [feature[2] if len(feature) > 2 else _GENES for feature in features]
-    is_gene = np.array([kind == _GENES for kind in kinds])
-    if is_gene.all() or not is_gene.any():
-        return matrix, features, []
-    finding = Finding("read_other_features", about(sorted(set(kinds) - {_GENES}), features=int((~is_gene).sum())))
-    return csr_array(matrix)[is_gene], list(compress(features, is_gene)), [finding]

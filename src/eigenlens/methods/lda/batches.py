@@ -20,7 +20,7 @@ from eigenlens.pca.missing.imputer import fit_imputer
 from eigenlens.prepare.preparation import Preparation
 from eigenlens.prepare.prepared import Prepared
 from eigenlens.prepare.steps.batch_correction import UNCORRECTED, BatchCorrection
-from eigenlens.prepare.steps.most_variable import most_variable
+from eigenlens.prepare.steps.selection.most_variable import most_variable
 from eigenlens.stats.combat.correction import Correction, fit_correction
 from eigenlens.stats.combat.design import Design
 from eigenlens.stats.combat.overlap import kept_effects

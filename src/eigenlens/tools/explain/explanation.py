@@ -13,7 +13,7 @@ from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
 from eigenlens.options import Options, input_paths
-from eigenlens.prepare.prepared import prepare
+from eigenlens.prepare.training import prepare
 from eigenlens.report.part import Say
 from eigenlens.report.result import Result
 from eigenlens.report.terminal import sections_text
@@ -161,11 +161,11 @@ def explain(
     scale : bool or {"none", "unit", "pareto", "auto"}, default False
         By default the data is only centred, as in a textbook. True is "unit", and "auto" chooses as `analyze` does.
     log, normalize : bool, optional
-        As in `analyze`: by default counts are brought to equal totals and logged.
+        As in `analyze`: by default the data gets its field's recipe.
     lang : {"en", "zh"}, optional
         By default that of the locale.
     **reading
-        The options of `analyze` that say how to read a table, such as `ignore` or `sheet`.
+        The options of `analyze` that say how to read and prepare a table, such as `ignore` or `recipe`.
 
     Returns
     -------

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from eigenlens.options import Options, Reading
+from eigenlens.options import Options, Reading, SingleSteps
 
 _SHARED = Options.declarations()
 
@@ -14,5 +14,6 @@ EXPLAINING = {
         help="Divide each feature by its standard deviation (unit) or the root of that (pareto), "
         "or choose as eigenlens DATA does (auto). The default is none.",
     ),
-    **{name: _SHARED[name] for name in ("log", "normalize", *Reading.declarations(), "lang")},
+    **{name: _SHARED[name] for name in ("recipe", "log", "normalize", "top_variable", *SingleSteps.declarations())},
+    **{name: _SHARED[name] for name in (*Reading.declarations(), "lang")},
 }

@@ -1,5 +1,7 @@
 """Writes the model files that are missing: run it for a new format or kind. A kept file is never written again."""
 
+import pkgutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,9 +57,20 @@ def makers():
         table = AnnData(csr_matrix(rows[X.columns]), rows[["year"]], pd.DataFrame(index=X.columns))
         return analysis(table, normalize=True, batch="year", top_variable=3)()
 
+    def with_selections():
+        """These steps are saved only after one that needs every feature. Here each keeps all four."""
+        model, everything = analysis(normalize=True)(), np.arange(4)
+        names = "enough_reads", "enough_values", "steady_in_controls", "marked_genes", "variable_genes"
+        steps = [pkgutil.resolve_name(eigenlens.catalogue.STEPS[name])(everything) for name in names]
+        return replace(model, preparation=replace(model.preparation, steps=(*steps, *model.preparation.steps)))
+
     return {
         "analysis": analysis(penguins, log=True, batch="year", keep="species", scale="unit"),
         "analysis_top": analysis(normalize=True, top_variable=3),
+        **{f"analysis_{name}": analysis(recipe=name) for name in ("rnaseq", "metabolomics", "composition")},
+        "analysis_proteomics": analysis(recipe="proteomics", fill="low"),
+        "analysis_spectra": analysis(snv=True, derivative=1, window=3),
+        "analysis_selections": with_selections,
         "analysis_sparse": sparse_analysis,
         "analysis_usual": analysis(penguins, batch="year", keep="species"),
         **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},

@@ -1,24 +1,20 @@
 """Keeping only the features that vary most."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from eigenlens.arrays import Array, Matrix
-from eigenlens.data.batch import Batch
 from eigenlens.data.rows import Rows
 from eigenlens.findings import Finding
 from eigenlens.options import Preparing
-from eigenlens.prepare.step import Cell, Decision, Step
+from eigenlens.prepare.step import Decision
+from eigenlens.prepare.steps.selection.base import Selection
 from eigenlens.prepare.treatment import Treatment
 from eigenlens.stats.observed_moments import observed_variances
 
 
-@dataclass(frozen=True, eq=False)
-class MostVariable(Step):
-    positions: Array  # rising
-
+class MostVariable(Selection):
     @classmethod
     def fit(cls, rows: Rows, options: Preparing, treatment: Treatment) -> Decision | None:
         count, total = options.top_variable, len(rows.sample.feature_names)
@@ -26,12 +22,6 @@ class MostVariable(Step):
             return None
         positions = most_variable((batch.values for batch in rows.batches()), count)
         return Decision(cls(positions), [Finding("top_variable", {"count": count, "total": total})])
-
-    def apply(self, batch: Batch) -> Batch:
-        return batch.take_features(self.positions)
-
-    def undo(self, batch: Batch, cell: Cell) -> Cell:
-        return cell._replace(column=int(self.positions[cell.column]))
 
 
 class MostVariableWhileSparse(MostVariable):

@@ -1,0 +1,1 @@
+"""Steps that make or fill missing cells."""

@@ -1,0 +1,1 @@
+"""Steps that only leave features out."""
