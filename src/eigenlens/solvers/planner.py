@@ -123,12 +123,12 @@ def plan_attempts(problem: Problem) -> tuple[list[Attempt], Finding]:
     if problem.solver in ASKED_SOLVERS:
         return exact[1:] if problem.solver == "full" else exact, Finding("route_asked", {"solver": problem.solver})
 
-    if searches := _searches_worth_trying(problem):
-        is_sparse = problem.resident and problem.entries is not None
-        return searches + exact, Finding("route_sparse" if is_sparse else "route_few", shape)
     precision = _scatter_precision(problem)
     first = exact[0]._replace(precision=precision)
     direct = [first, *exact[1:]] if precision in EXACT_PRECISIONS else [first, *exact]
+    if searches := _searches_worth_trying(problem):
+        is_sparse = problem.resident and problem.entries is not None
+        return searches + direct, Finding("route_sparse" if is_sparse else "route_few", shape)
     if precision == FLOAT16:
         return direct, Finding("route_tensor_cores")
     return direct, Finding("route_wide" if problem.is_wide else "route_tall", shape)
