@@ -74,7 +74,7 @@ def test_sparse_input_is_not_made_dense():
         (10**5, 800, 20, None, ["covariance", "covariance", "svd"]),
         (10**5, 800, 800, None, ["covariance", "svd"]),
         (100, 10**5, 10, None, ["gram", "svd"]),
-        (10**4, 8000, 10, None, ["krylov", "krylov", "covariance", "svd"]),
+        (10**4, 8000, 10, None, ["krylov", "krylov", "covariance", "covariance", "svd"]),
         (10**6, 10**5, 50, 10**8, ["krylov"]),
         (10**6, 10**5, 0.5, 10**8, ["krylov"]),
     ],
