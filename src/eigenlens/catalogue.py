@@ -56,6 +56,12 @@ RECIPES = {
     "spectra": "eigenlens.prepare.recipes.spectra",
 }
 
+# Kinds of data that are no table of numbers, and so have an analysis of their own, which --recipe also names.
+# Each is a package with study.py and words/LANG.toml.
+STUDIES = {
+    "genotypes": "eigenlens.genotypes",
+}
+
 # What --method names. Each is a package with method.py and, if it has any, options.py and words/LANG.toml.
 METHODS = {
     "pca": "eigenlens.methods.pca",

@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import scipy
@@ -29,12 +28,11 @@ TRAINING_ROWS_KEPT = 2000
 
 def data_part(prepared: Prepared, findings: Iterable[Finding]) -> DataPart:
     sample, schema = prepared.rows.sample, prepared.rows.sample.schema
-    is_file = schema.format not in ("array", "frame") and schema.source != "the data"
     tables = {name: values_table(rows, lambda batch: batch.values) for name, rows in prepared.written.items()}
     if sample.labels:
         tables["labels"] = labels_table(prepared.rows)
     return DataPart(
-        name=Path(schema.source).name if is_file else "",
+        name=schema.file_name,
         n_samples=prepared.rows.count,
         features=tuple(sample.feature_names),
         display_names=tuple(sample.display_names) if sample.display_names else None,
@@ -53,15 +51,20 @@ def data_part(prepared: Prepared, findings: Iterable[Finding]) -> DataPart:
     )
 
 
-def methods_part(prepared: Prepared, method: str, command: str, findings: Iterable[Finding]) -> MethodsPart:
-    versions = {
+def versions() -> dict[str, str]:
+    return {
         "eigenlens": __version__,
         "Python": platform.python_version(),
         "NumPy": np.__version__,
         "SciPy": scipy.__version__,
     }
+
+
+def methods_part(prepared: Prepared, method: str, command: str, findings: Iterable[Finding]) -> MethodsPart:
     sha256 = prepared.rows.sample.schema.sha256
-    return MethodsPart(method=method, command=command, versions=versions, input_sha256=sha256, findings=tuple(findings))
+    return MethodsPart(
+        method=method, command=command, versions=versions(), input_sha256=sha256, findings=tuple(findings)
+    )
 
 
 def scores_part(

@@ -3,21 +3,38 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from eigenlens import catalogue
 from eigenlens.analysis.model import AnalysisModel
 from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.summary import Summary
 from eigenlens.errors import InputError
+from eigenlens.io.model_file.saveable import Saveable
 from eigenlens.options import Options, flag
 from eigenlens.pca.missing.model import ProbabilisticModel
 from eigenlens.prepare.prepared import Prepared
+from eigenlens.progress import Progress
+
+
+class OwnModel(Saveable, ABC):
+    """The model of a study, which projects new data in its own way."""
+
+    @abstractmethod
+    def project(self, data: object, options: Options, command: str, progress: Progress) -> Summary: ...
 
 
 class Outcome(NamedTuple):
     summary: Summary
-    model: AnalysisModel
+    model: AnalysisModel | OwnModel
+
+
+class Study(Protocol):
+    """The study.py of a package in `catalogue.STUDIES`."""
+
+    def claims(self, data: object, options: Options) -> bool: ...
+
+    def run(self, data: object, options: Options, command: str, progress: Progress) -> Outcome: ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,6 +69,11 @@ class Method(ABC):
 
 def method_named(name: str) -> Method:
     return pkgutil.resolve_name(f"{catalogue.METHODS[name]}.method:METHOD")
+
+
+def study_of(data: object, options: Options) -> Study | None:
+    studies: list[Study] = [pkgutil.resolve_name(f"{home}.study") for home in catalogue.STUDIES.values()]
+    return next((study for study in studies if study.claims(data, options)), None)
 
 
 def refuse_device(options: Options) -> None:

@@ -66,8 +66,7 @@ class AnalysisModel(Saveable):
 
     def needs(self, data: object, options: Options) -> Needs:
         """What to read of new data. Its columns are matched by name where both sides have names."""
-        if others := [name for name in options.chosen() if name not in PROJECTING]:
-            raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
+        for_projecting(options)
         columns = self.preparation.columns
         is_array = (
             hasattr(data, "ndim")
@@ -113,6 +112,13 @@ class AnalysisModel(Saveable):
         if isinstance(self.projector, Decomposition):
             scores[:, self.projector.spreads == 0] = 0  # such an axis is arbitrary
         return scores
+
+
+def for_projecting(options: Options) -> Options:
+    """The same options, unless one would change the model."""
+    if others := [name for name in options.chosen() if name not in PROJECTING]:
+        raise InputError(f"{flag(others[0])} cannot be set in a projection, which repeats the model. Leave it out.")
+    return options
 
 
 @dataclass(frozen=True)

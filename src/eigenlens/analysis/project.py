@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.analysis.assembly import data_part, methods_part, scores_part
 from eigenlens.analysis.measuring import Measured, Placement, measure
-from eigenlens.analysis.method import Outcome
+from eigenlens.analysis.method import Outcome, OwnModel
 from eigenlens.analysis.model import AnalysisModel, Projector
 from eigenlens.analysis.parts.scores import ScoresPart
 from eigenlens.analysis.parts.variance import VariancePart
@@ -51,6 +51,9 @@ class Classifier(Protocol):
 def run(saved: object, data: object, options: Options, progress: Progress = silent) -> Outcome:
     """`saved` is an analysis's model, a fitted estimator, or the path of either."""
     loaded = model_file.load(saved) if isinstance(saved, str | os.PathLike) else saved
+    command = command_text("project", {"model": saved, "data": data}, options)
+    if isinstance(loaded, OwnModel):
+        return Outcome(loaded.project(data, options, command, progress), loaded)
     is_folder = isinstance(data, str | os.PathLike) and Path(data).expanduser().is_dir()
     if is_folder and (way_out := _OWN_COMMANDS.get(type(loaded).__name__)):
         raise InputError(f"{data} is a folder, and project takes a table. {way_out}")
@@ -66,7 +69,6 @@ def run(saved: object, data: object, options: Options, progress: Progress = sile
         prepared = model.prepared(open_rows(data, options, model.needs(data, options), progress), options)
         progress("step_projecting")
         measured = measure(prepared.rows, place, model.n_scores or None)
-    command = command_text("project", {"model": saved, "data": data}, options)
     return Outcome(_summary(model, prepared, measured, options, command), model)
 
 

@@ -1,6 +1,6 @@
 """An analysis: open, prepare, fit, then one pass that measures every row, and the parts."""
 
-from eigenlens.analysis.method import Outcome, method_named
+from eigenlens.analysis.method import Outcome, method_named, study_of
 from eigenlens.data.interpretation import Needs
 from eigenlens.data.not_samples import of_samples
 from eigenlens.data.opening import open_rows
@@ -14,6 +14,9 @@ from eigenlens.progress import Progress, silent
 def run(data: object, options: Options, progress: Progress = silent) -> Outcome:
     if options.device is not None and options.scheduler is not None:
         raise InputError("--device computes on this machine, and --scheduler on others. Drop one of the two.")
+    command = command_text(None, {"data": data}, options)
+    if study := study_of(data, options):
+        return study.run(data, options, command, progress)
     method = method_named(options.method)
     method.check(options)
     design = () if options.batch is None else (options.batch, *options.keep)
@@ -25,4 +28,4 @@ def run(data: object, options: Options, progress: Progress = silent) -> Outcome:
             prepared = prepared.held(needs.all_rows_for)
         progress("step_fitting")
         fitted = method.fit(prepared, options)
-    return fitted.outcome(options, command_text(None, {"data": data}, options))
+    return fitted.outcome(options, command)

@@ -15,7 +15,7 @@ from eigenlens.analysis.parts.methods import MethodsPart
 from eigenlens.analysis.parts.outliers import OutlierPart
 from eigenlens.analysis.parts.scores import ScoresPart
 from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.catalogue import METHODS
+from eigenlens.catalogue import METHODS, STUDIES
 from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.report.cloud import MOST_COMPONENTS, MOST_LEVELS, Cloud
@@ -163,5 +163,6 @@ class Summary:
 
 
 def _own_names() -> list[str]:
-    """The names of the parts that one method or another declares."""
-    return [name for home in reversed(METHODS.values()) for name in getattr(import_module(home), "PARTS", ())]
+    """The names of the parts that a method or a study declares."""
+    homes = *reversed(METHODS.values()), *STUDIES.values()
+    return [name for home in homes for name in getattr(import_module(home), "PARTS", ())]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eigenlens.analysis import project as projection
+from eigenlens.analysis.method import OwnModel
 from eigenlens.analysis.model import AnalysisModel
 from eigenlens.analysis.parts.base import View
 from eigenlens.analysis.plots import Plots
@@ -72,7 +73,9 @@ class Analysis:
     ('scores', 'loadings', 'variance', 'outliers')
     """
 
-    def __init__(self, summary: Summary, model: AnalysisModel, data: object, inputs: Iterable[Path], lang: Language):
+    def __init__(
+        self, summary: Summary, model: AnalysisModel | OwnModel, data: object, inputs: Iterable[Path], lang: Language
+    ):
         self.summary, self.model, self.lang = summary, model, lang
         self._inputs = (*inputs, *summary.data.inputs)
         self._tables = self._result().tables()

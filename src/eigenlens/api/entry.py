@@ -58,6 +58,8 @@ def analyze(
     encoding: str | None = ...,
     cube: bool | None = ...,
     keep_totals: bool = ...,
+    maf: float | None = ...,
+    prune: float | None = ...,
     annotate: object = ...,
     varimax: bool = ...,
     bootstrap: int = ...,

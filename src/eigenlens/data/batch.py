@@ -40,6 +40,11 @@ class Schema:
     variable_genes: frozenset[str] = frozenset()  # the features that the data itself marks as such
     room: int | None = None  # bytes that a batch of a stream may take when it is made dense
 
+    @property
+    def file_name(self) -> str:
+        """Empty for data in memory."""
+        return Path(self.source).name if self.format not in ("array", "frame") and self.source != "the data" else ""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Batch:

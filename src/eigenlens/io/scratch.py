@@ -3,6 +3,7 @@
 import os
 import pickle
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,7 +28,7 @@ class ScratchFile:
     def __init__(self, contents: str, *, other_way: str = "") -> None:
         self._contents, self._other_way = contents, other_way
         self._folder = os.environ.get("TMPDIR", "the temporary folder")
-        self._size = 0
+        self._size, self._reading = 0, threading.Lock()
         with self._explaining_failure():
             self._folder = tempfile.gettempdir()  # which fails if none of the usual folders takes a file
             # Unbuffered, so that a full disk shows in the write that met it and not in a later seek or close.
@@ -44,6 +45,14 @@ class ScratchFile:
             return np.empty(0, dtype)
         with self._explaining_failure():
             return np.asarray(np.memmap(self._file, np.dtype(dtype), "r"))
+
+    def fill(self, start: int, target: Array) -> None:
+        """Read into a C-ordered array from a byte's place. Unlike mapped pages, this leaves nothing in memory."""
+        rest = target.reshape(-1).view(np.uint8).data
+        with self._reading, self._explaining_failure():
+            self._file.seek(start)
+            while len(rest) and (count := self._file.readinto(rest)):
+                rest = rest[count:]
 
     def _write(self, data: memoryview) -> None:
         with self._explaining_failure():

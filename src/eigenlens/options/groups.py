@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from eigenlens.catalogue import RECIPES
+from eigenlens.catalogue import RECIPES, STUDIES
 from eigenlens.errors import InputError
 from eigenlens.findings import Language
 from eigenlens.options.declaration import OptionGroup, flag, option
@@ -127,7 +127,7 @@ class Preparing(SingleSteps, Correcting, Totals):
     recipe: str = option(
         "auto",
         "A field's usual preparation, or none. By default it is chosen from the data.",
-        choices=("auto", "none", *RECIPES),
+        choices=("auto", "none", *RECIPES, *STUDIES),
     )
     scale: Literal["auto", "none", "unit", "pareto"] = option(
         "auto",
@@ -149,6 +149,25 @@ class Preparing(SingleSteps, Correcting, Totals):
         super().__post_init__()
         if self.top_variable == 0:
             raise InputError("--top-variable is 0, which leaves nothing to analyse. Give a number such as 2000.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variants(OptionGroup):
+    """Which variants of genotypes are fitted."""
+
+    title = "Genotypes"
+
+    maf: float | None = option(None, "Leave out variants whose minor allele is rarer than this; by default 0.01.")
+    prune: float | None = option(
+        None, "Leave out variants whose r2 with an earlier one nearby is over this, such as 0.2."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.maf is not None and not 0 <= self.maf <= 0.5:
+            raise InputError(f"--maf is {self.maf:g}. Give a frequency from 0 to 0.5, such as 0.05.")
+        if self.prune is not None and not 0 < self.prune < 1:
+            raise InputError(f"--prune is {self.prune:g}. Give an r2 between 0 and 1, such as 0.2.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 from eigenlens.catalogue import METHODS
 from eigenlens.errors import InputError
 from eigenlens.options.declaration import Declaration, OptionGroup, flag, option
-from eigenlens.options.groups import Computing, Interpreting, Preparing, Reading, Reporting
+from eigenlens.options.groups import Computing, Interpreting, Preparing, Reading, Reporting, Variants
 
 Group = TypeVar("Group", bound=OptionGroup)
 Value = TypeVar("Value")
@@ -40,7 +40,7 @@ def _number_in(text: str) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Preparing, Reading, Interpreting, Computing, Reporting):
+class Options(Preparing, Reading, Variants, Interpreting, Computing, Reporting):
     """What to do where the defaults are not wanted. A function that needs less asks for one of the groups."""
 
     title = "Analysis"

@@ -16,7 +16,7 @@ from eigenlens.solvers.rough.matrix import INT16_ROUNDING, PROBES, repays_probes
 from eigenlens.solvers.rough.sampled import SampledSearch, Sketch
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
 from eigenlens.sources.base import Source
-from eigenlens.sources.memory import DenseSource, has_integer_dots, repays_compiling
+from eigenlens.sources.memory import has_integer_dots, repays_compiling
 
 SMALL_CELLS = 500_000  # up to here, results are to machine precision
 TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest route
@@ -45,17 +45,23 @@ class Problem(NamedTuple):
     solver: str = "auto"
     rough: np.dtype | None = None  # on a device, the precision of its quickest products
     integers: np.dtype | None = None  # on the host, the shortest integers in which its scatter can be formed
+    is_turned: bool = False  # it is solved as a wide table is, whatever its shape
+    dense_width: int = 16  # of a search, if it is dense
+    usual_signals: float = math.inf  # components, beyond which it is likely to have only noise
 
     @classmethod
     def of(cls, source: Source, wanted: int | float, tolerance: float, solver: str) -> "Problem":
         (n, p), rough = source.shape, source.device.rough_precision if source.device else None
         stored, integers = (source.entries, source.resident), _integers_for(source)
-        return cls(n, p, wanted, source.dtype, tolerance, source.workspace, *stored, solver, rough, integers)
+        problem = cls(n, p, wanted, source.dtype, tolerance, source.workspace, *stored, solver, rough, integers)
+        return problem._replace(
+            is_turned=source.is_solved_turned, dense_width=source.search_width, usual_signals=source.usual_signals
+        )
 
     @property
     def is_wide(self) -> bool:
         """Whether the table is transposed, and solved from its Gram matrix."""
-        return self.resident and self.p > self.n
+        return self.is_turned or (self.resident and self.p > self.n)
 
     @property
     def order(self) -> int:
@@ -175,6 +181,8 @@ def _searches_worth_trying(problem: Problem) -> list[Attempt]:
     searches = _searches(problem, budget=direct_cost)
     check_cost = 8 * k * (problem.entries or cells)
     search_cost = expected_cost(k, order, searches[0].product_cost) + check_cost
+    if k > problem.usual_signals:  # measured: the vectors that it takes to part the leading values of noise
+        search_cost += 40 * order ** (1 / 3) * searches[0].product_cost
     # Int16 seldom keeps float64's promise without a pass that refines its result, and then another check.
     is_refined = problem.dtype == FLOAT64 and _scatter_precision(problem) == INT16
     return searches if search_cost < direct_cost + (2 * check_cost if is_refined else 0) else []
@@ -192,7 +200,7 @@ def _suits_device(problem: Problem) -> bool:
 
 def _integers_for(source: Source) -> np.dtype | None:
     n, p = source.shape
-    if not isinstance(source, DenseSource) or min(n, p) < NARROWEST_IN_INTEGERS:
+    if not source.has_dense_rows or min(n, p) < NARROWEST_IN_INTEGERS:
         return None
     if not (repays_compiling(n, p) and has_integer_dots()):
         return None
@@ -263,6 +271,6 @@ def _block_width(problem: Problem) -> int:
     if not problem.resident:  # a pass costs a read of the data, so make few and wide ones
         return max(1, min(max(64, 2 * problem.k), problem.order // 8))
     if problem.entries is None:
-        return 16
+        return problem.dense_width
     # A narrower block needs more passes but fewer vectors, whose upkeep outweighs a very sparse product.
     return 4 if problem.k < 16 and problem.entries < 150 * problem.order else 8

@@ -56,6 +56,10 @@ class Source(ABC):
     entries: int | None = None  # how many cells are stored, if sparse
     # In memory: passes are cheap, blocks can write into the caller's arrays, and the table can be transposed.
     resident = False
+    is_solved_turned = False  # whether it is quicker to pass over when transposed, whatever its shape
+    search_width = 16  # vectors that fill the registers of its dense products
+    usual_signals: float = np.inf  # how many components stand above the noise, where its kind of data tells
+    has_dense_rows = False  # on the host, so that their scatter can be formed in integers
     counted = True  # False while `shape` would cost a pass. Any `fold` counts the rows on its way.
     memory: int | None = None  # bytes that a fit may use, where the caller has set a budget
     device: "Device | None" = None  # where the arithmetic is done, if not by NumPy

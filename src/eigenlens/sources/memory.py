@@ -128,6 +128,8 @@ class MemorySource(Source):
 
 
 class DenseSource(MemorySource):
+    has_dense_rows = True
+
     def __init__(self, values: Array | SeparateColumns) -> None:
         self.values, self.shape, self.dtype = values, values.shape, result_dtype(values.dtype)
         self._table_bytes = values.shape[0] * values.shape[1] * values.dtype.itemsize

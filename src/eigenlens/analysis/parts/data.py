@@ -24,7 +24,7 @@ class DataPart(AnalysisPart):
     ignored: tuple[str, ...] = ()
     samples_in: Literal["rows", "columns"] = "rows"
     missing_cells: int = 0
-    scale: Literal["none", "unit", "pareto"] = "none"
+    scale: Literal["none", "unit", "pareto", "binomial"] = "none"
     recipe: str = "none"
     batch: str | None = None  # the label whose effect was removed
     kept: tuple[str, ...] = ()  # the labels whose effects that correction kept

@@ -4,7 +4,7 @@ import re
 
 _EXPORT = "Save its table as CSV or xlsx"
 _UNPACK = "Unpack it, and name the file to read"
-_GENOTYPES = "Write a table of the genotypes with plink2 --export A"
+_GENOTYPES = "Give it by its name to eigenlens DATA or analyze, with no other --recipe, or export a table with plink2"
 
 # A pattern for the first bytes, and what to say. None may match a header that someone could type.
 _REFUSED = {

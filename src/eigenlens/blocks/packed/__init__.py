@@ -1,0 +1,1 @@
+"""Tables whose cells take two bits, as genotype calls do. Each row has its own four values."""

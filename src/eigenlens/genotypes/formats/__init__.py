@@ -1,0 +1,1 @@
+"""The files that hold genotypes. Each reader gives a `Panel`."""
