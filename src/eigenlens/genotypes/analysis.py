@@ -21,12 +21,13 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.genotypes import parts
 from eigenlens.genotypes.calls import MISSING, weighted_sums
-from eigenlens.genotypes.model import GenotypeModel, shrinkage
+from eigenlens.genotypes.model import GenotypeModel
 from eigenlens.genotypes.opening import budget_of, named_people, open_panel
 from eigenlens.genotypes.panel import Panel
 from eigenlens.genotypes.regions import on_regions, regions_of
 from eigenlens.genotypes.relatives import on_few_people
 from eigenlens.genotypes.selection import Selection, select, standardised
+from eigenlens.genotypes.shrinkage import shrinkage
 from eigenlens.model import Decomposition
 from eigenlens.options import Options, Reading, flag
 from eigenlens.pca.fit import fit_with_scores
@@ -36,6 +37,7 @@ from eigenlens.sources.packed import PackedSource
 from eigenlens.sources.stream import checked_around
 
 USUAL_COMPONENTS, FEWEST_COMPONENTS = 10, 3
+QUICK_CELLS = 10**8  # up to which the usual number is computed for any k, since it tells fitted people from new ones
 FOLLOWS = 0.2  # the R2 with the number of missing calls from which a component is spoilt as a covariate
 OFTEN_MISSING = 0.1
 TAKEN = {"k", "recipe", "maf", "prune", "exclude_rows", "supplementary_rows", "memory", "lang", *Reading.declarations()}
@@ -122,7 +124,8 @@ def _fitted(panel: Panel, selection: Selection, options: Options) -> tuple[Decom
         PackedRows(panel.codes, selection.rows, standardised(selection.frequencies)), selection.counts
     )
     source.memory = budget_of(options)
-    count = min(USUAL_COMPONENTS if options.k is None else max(int(options.k), FEWEST_COMPONENTS), *source.shape)
+    fewest = USUAL_COMPONENTS if source.shape[0] * source.shape[1] <= QUICK_CELLS else FEWEST_COMPONENTS
+    count = min(USUAL_COMPONENTS if options.k is None else max(int(options.k), fewest), *source.shape)
     pca, scores = fit_with_scores(source, count, center=selection.is_centred)
     variance = choose(pca, source, options.k, scale="none")
     if variance.reason and variance.reason.code == "k_at_least":  # whose usual sentence names a rule
@@ -148,6 +151,7 @@ def _model_of(
         ratio=pca.variance_ratio,
         n_components=variance.n_components,
         n_scores=_n_scores(variance, options, pca),
+        n_covariates=min(int(options.k or USUAL_COMPONENTS), pca.n_components),
         shrinkage=shrinkage(pca.eigenvalues, pca.total_variance, *sizes, variance.recommended or 0),
         training_scores=np.random.default_rng(0).permutation(scores),
     )

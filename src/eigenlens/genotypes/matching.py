@@ -1,7 +1,7 @@
 """Finding a model's variants in new data."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,16 +19,24 @@ class Matches(NamedTuple):
 
 
 def match(model: Variants, data: Variants) -> Matches:
-    """By place and alleles, or by name and alleles where either has no places. The other strand is no match."""
-    by_place = model.have_places and data.have_places
+    """By place and alleles. Names serve where either has no places, or has those of another build of the genome."""
+    if not (model.have_places and data.have_places):
+        return _match(model, data, _names)
+    by_place = _match(model, data, _places)
+    if 2 * len(by_place.in_model) > min(len(model), len(data)):
+        return by_place
+    by_name = _match(model, data, _names_on_chromosomes)
+    return by_name if len(by_name.in_model) > 2 * len(by_place.in_model) else by_place
+
+
+def _match(model: Variants, data: Variants, keys_of: Callable[[Variants], Iterable[Hashable]]) -> Matches:
+    """The other strand is no match."""
     candidates = defaultdict(list)
-    for row, key in enumerate(_keys(data, by_place)):
+    for row, key in enumerate(keys_of(data)):
         candidates[key].append(row)
     counted, other = data.counted.tolist(), data.other.tolist()
     found, clashing = list[tuple[int, int, bool]](), 0
-    for own, (key, own_counted, own_other) in enumerate(
-        zip(_keys(model, by_place), model.counted, model.other, strict=True)
-    ):
+    for own, (key, own_counted, own_other) in enumerate(zip(keys_of(model), model.counted, model.other, strict=True)):
         for row in (rows := candidates.get(key, [])):
             if (is_swapped := _is_swapped(own_counted, own_other, counted[row], other[row])) is not None:
                 found.append((row, own, is_swapped))
@@ -37,12 +45,18 @@ def match(model: Variants, data: Variants) -> Matches:
         else:
             clashing += bool(rows)
     in_data, in_model, are_swapped = np.array(sorted(found), np.intp).reshape(-1, 3).T
-    return Matches(in_model, in_data, are_swapped.astype(bool), clashing, by_place)
+    return Matches(in_model, in_data, are_swapped.astype(bool), clashing, by_place=keys_of is _places)
 
 
-def _keys(variants: Variants, by_place: bool) -> Iterable[Hashable]:
-    if not by_place:
-        return variants.names.tolist()
+def _names(variants: Variants) -> Iterable[Hashable]:
+    return variants.names.tolist()
+
+
+def _names_on_chromosomes(variants: Variants) -> Iterable[Hashable]:
+    return zip(variants.chromosome_column.tolist(), variants.names.tolist(), strict=True)
+
+
+def _places(variants: Variants) -> Iterable[Hashable]:
     places = zip(variants.chromosome_column.tolist(), variants.positions.tolist(), variants.names.tolist(), strict=True)
     return ((chromosome, position) if position else name for chromosome, position, name in places)
 

@@ -20,18 +20,16 @@ from eigenlens.genotypes.matching import Matches, match
 from eigenlens.genotypes.opening import budget_of, named_people, open_panel
 from eigenlens.genotypes.panel import Panel
 from eigenlens.genotypes.selection import standardised
+from eigenlens.genotypes.shrinkage import have_training_scores, seem_fitted
 from eigenlens.genotypes.variants import StoredVariants
 from eigenlens.options import Options
 from eigenlens.progress import Progress, silent
 from eigenlens.sources.stream import checked_around
 from eigenlens.stats.tables import sample_indices
 
-FEWEST_MATCHED, MOST_MATCHED = (
-    0.01,
-    0.5,
-)  # shares of the model's variants: a refusal under one, a problem under the other
+# Shares of the model's variants: a refusal under one, and a problem under the other.
+FEWEST_MATCHED, MOST_MATCHED = 0.01, 0.5
 FEW_CALLS = 0.1  # of the matched variants, under which a person's place is a problem
-SAME_PERSON = 1e-5  # how near a training person's scores lie, over the smallest component's spread
 DRAWN_ROWS = 2000
 
 
@@ -53,6 +51,7 @@ class GenotypeModel(OwnModel):
     ratio: Array
     n_components: int
     n_scores: int
+    n_covariates: int  # the components in pca.eigenvec
     shrinkage: Array  # for each component, the share of its true size that a new person's score has
     training_scores: Array  # in random order
 
@@ -92,25 +91,25 @@ class GenotypeModel(OwnModel):
 
     @property
     def sizes(self) -> parts.Sizes:
-        return parts.Sizes(self.eigenvalues[: len(self.axes)], len(self.training_scores), len(self.frequencies))
+        return parts.Sizes(self.eigenvalues[: self.n_covariates], len(self.training_scores), len(self.frequencies))
 
     def place(self, panel: Panel) -> Placed:
         """Each score is scaled up by the share of its axis that the person's calls cover, and by the shrinkage."""
         matches, n_people = match(self.variants.restored(), panel.variants), len(panel.people)
         findings = self._on_matches(matches, panel)
-        tables, axes = (
-            standardised(self.frequencies[matches.in_model]),
-            self.axes[:, matches.in_model].astype(np.float64),
-        )
+        tables = standardised(self.frequencies[matches.in_model])
+        axes = self.axes[:, matches.in_model].astype(np.float64)
         tables[matches.are_swapped] = tables[matches.are_swapped][:, [3, 1, 2, 0]]
         is_called = np.tile(np.arange(4) != MISSING, (len(tables), 1))
         with checked_around(panel.require_unchanged):
             sums = weighted_sums(panel.codes, matches.in_data, tables, axes)
             covered = weighted_sums(panel.codes, matches.in_data, is_called, np.vstack([axes**2, np.ones(len(tables))]))
         calls = covered[:, -1]
-        scores = np.divide(sums, covered[:, :-1] * self.shrinkage, out=np.zeros(sums.shape), where=covered[:, :-1] > 0)
-        were_fitted = self._were_fitted(sums)
-        scores[were_fitted] = sums[were_fitted]
+        scores = np.divide(sums, covered[:, :-1], out=np.zeros(sums.shape), where=covered[:, :-1] > 0)
+        are_same = have_training_scores(sums, self.training_scores)
+        scores[are_same] = sums[are_same]
+        were_fitted = self._were_fitted(are_same, scores, calls / len(self.frequencies))
+        scores[~were_fitted] /= self.shrinkage
         scores[calls == 0] = np.nan
 
         ids = panel.people.sample_ids
@@ -124,12 +123,12 @@ class GenotypeModel(OwnModel):
         findings += [Finding("genotypes_were_fitted", {"count": int(were_fitted.sum())})] if were_fitted.any() else []
         return Placed(scores, matches, n_people * len(tables) - int(calls.sum()), findings)
 
-    def _were_fitted(self, sums: Array) -> Array:
-        """A training person's scores do not shrink, and are told by being just those of training."""
-        from scipy.spatial import KDTree
-
-        spreads = np.sqrt(self.eigenvalues[: len(self.axes)])
-        return KDTree(self.training_scores).query(sums)[0] < SAME_PERSON * spreads[spreads > 0].min()
+    def _were_fitted(self, are_same: Array, scores: Array, coverage: Array) -> Array:
+        """Their scores do not shrink. No id is needed, so none is kept."""
+        were_fitted = are_same.copy()
+        if len(others := np.flatnonzero(~were_fitted & (coverage > 0))):
+            were_fitted[others] = seem_fitted(scores[others], coverage[others], self.training_scores, self.shrinkage)
+        return were_fitted
 
     def _on_matches(self, matches: Matches, panel: Panel) -> list[Finding]:
         total, count = len(self.frequencies), len(matches.in_model)
@@ -148,19 +147,3 @@ class GenotypeModel(OwnModel):
         params["absent"] = total - count - matches.clashing
         code = "genotypes_matched_by_place" if matches.by_place else "genotypes_matched_by_name"
         return [Finding(code, params, "problem" if count < MOST_MATCHED * total else "note")]
-
-
-def shrinkage(eigenvalues: Array, total: float, n_people: int, n_variants: int, n_real: int) -> Array:
-    """For each component, a new person's score over that of a like person who was fitted (Lee, Zou and Wright, 2010).
-
-    An axis leans towards the noise of the people that it was fitted to. How far follows from how clearly it stands
-    above the other eigenvalues, which are taken to be those of noise. The first `n_real` are known not to be.
-    """
-    others = max(n_people - 1 - n_real, 1)
-    noise, aspect = max(total - eigenvalues[:n_real].sum(), 0) / others, others / n_variants
-    if not noise:
-        return np.ones(len(eigenvalues))
-    # A component within the noise is taken to lie at its edge.
-    heights = np.maximum(eigenvalues / noise, (1 + np.sqrt(aspect)) ** 2)
-    root = np.sqrt(np.maximum((heights - 1 - aspect) ** 2 - 4 * aspect, 0))
-    return (heights + aspect - 1 + root) / (2 * heights)

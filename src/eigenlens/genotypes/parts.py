@@ -72,7 +72,7 @@ class PlinkFiles(OwnPart):
     def _write_vectors(self, path: Path) -> None:
         """The training people's have length 1."""
         lengths = np.sqrt(self.model.eigenvalues * (self.model.n_people - 1))
-        vectors, traces = self.scores / np.where(lengths > 0, lengths, 1), self.people.traces
+        vectors, traces = self.scores[:, : len(lengths)] / np.where(lengths > 0, lengths, 1), self.people.traces
         ids = {"FID": traces[FAMILIES].tolist()} if (traces[FAMILIES] != NO_FAMILY).any() else {}
         ids["IID"] = ["_".join(name.split()) for name in traces[OWN_IDS]]
         line = "\t".join(["%s"] * len(ids) + ["%g"] * len(lengths)) + "\n"

@@ -1,6 +1,6 @@
 """Components that a few people make, and whether those are duplicates or close relatives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,36 +20,45 @@ LONE_DEVIATIONS, MOST_LONE = 6, 5  # smartpca's bound for an outlier
 
 
 def on_few_people(scores: Array, panel: Panel, rows: Array) -> Iterator[Finding]:
-    """`rows` are the variants that were fitted. Each pair is named once, for the first component that it makes."""
+    """`rows` are the variants that were fitted. A family is named once, for the first component that it makes."""
     shares = scores**2 / np.maximum((scores**2).sum(axis=0), np.finfo(float).tiny)
     suspects = {column: _farthest(own) for column, own in enumerate(shares.T)}
     suspects = {column: people for column, people in suspects.items() if shares[people, column].sum() >= LEAST_SHARE}
     if not suspects:
         return
-    everyone, ids, named = np.unique(np.concatenate(list(suspects.values()))), panel.people.sample_ids, set[str]()
+    everyone, ids = np.unique(np.concatenate(list(suspects.values()))), panel.people.sample_ids
     copies = copies_of(panel.codes, rows[sample_indices(len(rows), COMPARED_VARIANTS)], everyone)
+    is_named, made_again = np.zeros(len(scores), bool), []
     for column, people in suspects.items():
-        kinships = kinship(copies[:, np.searchsorted(everyone, people)])
-        sides = np.sign(scores[people, column])
+        component, own_shares = f"PC{column + 1}", shares[:, column]
+        kinships, sides = kinship(copies[:, np.searchsorted(everyone, people)]), np.sign(scores[people, column])
         are_close = np.triu((kinships > CLOSE) & (sides[:, None] == sides) & (len(rows) >= FEWEST_VARIANTS), 1)
-        component = {"component": f"PC{column + 1}"}
-        if (share := shares[people[are_close.any(axis=0) | are_close.any(axis=1)], column].sum()) >= LEAST_SHARE:
-            pairs = {
-                " & ".join(ids[row] for row in sorted(people[pair])): kinships[*pair] for pair in np.argwhere(are_close)
-            }
-            if not named.issuperset(pairs):
-                code = "genotypes_duplicates" if min(pairs.values()) > DUPLICATE else "genotypes_relatives"
-                sizes = {"share": float(share), "kinship": float(max(pairs.values()))}
-                yield Finding(code, component | {"count": len(pairs), "names": list(pairs), **sizes}, "problem")
-            named.update(pairs)
-        elif 0 < len(lone := people[shares[people, column] * len(scores) > LONE_DEVIATIONS**2]) <= MOST_LONE:
-            params = {
-                "count": len(lone),
-                "names": [ids[row] for row in lone],
-                "share": float(shares[lone, column].sum()),
-            }
-            if params["share"] >= LEAST_SHARE:  # type: ignore[operator]
-                yield Finding("genotypes_lone", component | params, "problem")
+        pairs = people[np.argwhere(are_close)]
+        related = np.unique(pairs)
+        if (share := float(own_shares[related].sum())) < LEAST_SHARE:
+            yield from _on_lone(component, own_shares, ids)
+        elif own_shares[related[~is_named[related]]].sum() < share / 2:
+            made_again.append(component)
+        else:
+            is_named[related] = True
+            names = [f"{ids[min(pair)]} & {ids[max(pair)]}" for pair in pairs]
+            code = "genotypes_duplicates" if kinships[are_close].min() > DUPLICATE else "genotypes_relatives"
+            sizes = {"count": len(names), "share": share, "kinship": float(kinships[are_close].max())}
+            yield Finding(code, {"component": component, "names": names, **sizes}, "problem")
+    if made_again:
+        yield Finding("genotypes_same_relatives", {"names": made_again}, "problem")
+
+
+def _on_lone(component: str, shares: Array, ids: Sequence[str]) -> Iterator[Finding]:
+    lone = np.flatnonzero(shares * len(shares) > LONE_DEVIATIONS**2)
+    if len(lone) <= MOST_LONE and (share := float(shares[lone].sum())) >= LEAST_SHARE:
+        params = {
+            "component": component,
+            "count": len(lone),
+            "names": [ids[row] for row in lone.tolist()],
+            "share": share,
+        }
+        yield Finding("genotypes_lone", params, "problem")
 
 
 def kinship(copies: Array) -> Array:

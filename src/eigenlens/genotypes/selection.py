@@ -80,6 +80,7 @@ def select(panel: Panel, options: Options) -> Selection:
 
 
 def _frequencies(counts: Array) -> tuple[Array, Array]:
-    """Of the counted allele, and of the minor one. Both are 0 where there is no call."""
-    copies, alleles = counts @ np.nan_to_num(COPIES), np.maximum(2 * (counts.sum(axis=1) - counts[:, MISSING]), 1)
-    return copies / alleles, np.minimum(copies, alleles - copies) / alleles * (alleles > 1)
+    """Of the counted allele, and of the minor one. As in PLINK 2, both are a half where there is no call."""
+    copies, alleles = counts @ np.nan_to_num(COPIES), 2 * (counts.sum(axis=1) - counts[:, MISSING])
+    copies[alleles == 0], alleles[alleles == 0] = 1, 2
+    return copies / alleles, np.minimum(copies, alleles - copies) / alleles

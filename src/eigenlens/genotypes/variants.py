@@ -121,16 +121,17 @@ class StoredVariants:
 
 
 def _plain_names(written: list[str]) -> dict[str, str]:
-    """chr1 and 1 are one chromosome, and so are chrM, MT and 26."""
-    plain = {name: re.sub(r"(?i)^chr(?=\d+$|[XYZWM]T?$|XY$)", "", name) for name in written}
-    plain = {name: short.upper() if len(short) <= 2 else short for name, short in plain.items()}
-    is_human = not any(name.isdecimal() and int(name) > 26 for name in plain.values())
-    # Only PLINK's own files use those codes, and a file that names X has no need of them.
-    has_codes = is_human and "X" not in plain.values()
-    aliases = {"M": "MT"} | (_HUMAN_CODES if has_codes else {})
-    return {
-        name: aliases.get(short, short) if name == short or short == "M" else short for name, short in plain.items()
-    }
+    """chr1 and 1 are one chromosome, and so are chrM, MT and, for people, 26."""
+    plain = {name: _without_prefix(name) for name in written}
+    numbers = {int(name) for name in written if name.isdecimal()}
+    # A file that names X has no need of codes, and one that goes on past them has them as autosomes.
+    has_codes = max(numbers, default=0) <= 26 and not _NOT_AUTOSOMES & set(plain.values())
+    return {name: _HUMAN_CODES.get(name, short) if has_codes else short for name, short in plain.items()}
+
+
+def _without_prefix(name: str) -> str:
+    found = re.fullmatch(r"(?:CHR)?(\d+|[XYZWM]|XY|MT)", name.upper())
+    return name if found is None else "MT" if found[1] == "M" else found[1]
 
 
 def _alleles(written: Sequence[str]) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
-from eigenlens.blocks.packed.codes import Codes, row_bytes, rows_in_a_chunk
+from eigenlens.blocks.packed.codes import Codes, row_bytes, rows_in_a_chunk, unpack
 from eigenlens.data.batch import Schema
 from eigenlens.errors import InputError, import_extra
 from eigenlens.genotypes.calls import StoredCodes, kept, packed_copies
@@ -66,14 +66,23 @@ def _bed(file: File, shape: tuple[int, int], lists: tuple[str, str]) -> Codes:
             f"people of {lists[1]} need {count * row_bytes(n_people):,}. {_why(size, shape)}"
         )
     codes = StoredCodes(count, n_people, partial(_fill, file))
-    # PLINK fills a row's last byte with zeros, so calls there are those of people whom the list lacks.
-    some = np.unique(np.linspace(0, count - 1, 200).astype(np.intp))
-    if n_people % 4 and len(np.unique(codes.read(some)[:, -1] >> 2 * (n_people % 4))) > 1:
+    if misfit := _misfit_in_the_last_byte(codes):
         raise InputError(
-            f"{file.source} has the calls of more than the {n_people:,} people of {lists[1]}. Use the three files "
+            f"{file.source} has the calls of {misfit} than the {n_people:,} people of {lists[1]}. Use the three files "
             "of one run of PLINK, and leave people out with --exclude-rows."
         )
     return codes
+
+
+def _misfit_in_the_last_byte(codes: Codes) -> str | None:
+    """The size cannot show a list that is a few people out. But PLINK fills a row's last byte with zeros."""
+    count, n_people = codes.shape
+    packed = codes.read(np.unique(np.linspace(0, count - 1, 200).astype(np.intp)))
+    if n_people % 4 and len(np.unique(packed[:, -1] >> 2 * (n_people % 4))) > 1:
+        return "more"
+    calls = unpack(packed, n_people)
+    is_last_made_up = n_people % 4 != 1 and len(calls) >= 100 and not calls[:, -1].any()
+    return "fewer" if is_last_made_up and np.count_nonzero(calls) > calls.size / 2 else None
 
 
 def _why(size: int, shape: tuple[int, int]) -> str:

@@ -19,6 +19,8 @@ def answers(model):
     """What a user asks of this kind of model, as a table of numbers."""
     if isinstance(model, eigenlens.Recommender):
         return model.predict(["u1", "u2", "stranger"], [3, 4, 5])[None]
+    if hasattr(model, "variants"):
+        return model.transform(some_genotypes(1))
     if hasattr(model, "correction"):
         rows = np.sin(np.arange(12.0)).reshape(3, 4)
         return model.correction.apply(rows, [0, 1, 1], {"keep": ["a", "a", "b"]})
@@ -31,6 +33,10 @@ def answers(model):
         return model.transform(np.sin(np.arange(3.0 * model.n_features_in_)).reshape(3, -1))
     scores = np.asarray(model.transform(pd.read_csv(NEW)[model.feature_names_in_].dropna()))
     return np.hstack([scores, model.inverse_transform(scores)]) if hasattr(model, "inverse_transform") else scores
+
+
+def some_genotypes(seed):
+    return np.rint(1 + np.sin(np.outer(np.arange(12) + seed / 2, np.arange(1, 41))))
 
 
 def makers():
@@ -76,6 +82,7 @@ def makers():
         **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},
         "analysis_lda": analysis(method="lda", label="species"),
         "analysis_screen": analysis(method="lda", label="species"),
+        "genotypes": analysis(some_genotypes(0), recipe="genotypes"),
         "pca": lambda: eigenlens.PCA(2, scale=True, whiten=True).fit(penguins.iloc[:, 2:6].dropna()),
         "incremental": lambda: eigenlens.IncrementalPCA(2).partial_fit(X[:40]).partial_fit(X[40:]),
         "probabilistic": lambda: eigenlens.ProbabilisticPCA(2).fit(few.iloc[:, 1:].dropna(how="all")),
