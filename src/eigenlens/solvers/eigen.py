@@ -11,7 +11,7 @@ from eigenlens.arrays import Array
 from eigenlens.blocks.base import FLOAT64
 from eigenlens.blocks.scatter import DeviceMatrix, Scatter
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.solvers.lanczos.iteration import Operator, Search, expected_vectors, lanczos
+from eigenlens.solvers.lanczos.iteration import Operator, Search, expected_vectors, lanczos, refine
 from eigenlens.solvers.operand import Operand
 from eigenlens.solvers.spectrum import EPS, Eigenpairs, Goal
 from eigenlens.solvers.subspace import all_eigenpairs, device_eigenpairs
@@ -34,8 +34,11 @@ def leading_eigenpairs(matrix: Array, k: int) -> tuple[Array, Array]:
     return pairs.values[:k], np.ascontiguousarray(pairs.vectors[:k])
 
 
-def eigenpairs(matrix: Scatter, goal: Goal) -> Eigenpairs:
-    """At least the pairs that the goal wants. The errors leave out rounding, which the caller knows more about."""
+def eigenpairs(matrix: Scatter, goal: Goal, start: Array | None = None) -> Eigenpairs:
+    """At least the pairs that the goal wants. The errors leave out rounding, which the caller knows more about.
+
+    `start` holds those of a matrix that differs from this one by rounding.
+    """
     if isinstance(matrix, DeviceMatrix):
         return device_eigenpairs(matrix, goal)
     order = len(matrix)
@@ -50,7 +53,10 @@ def eigenpairs(matrix: Scatter, goal: Goal) -> Eigenpairs:
         search = Search(
             goal.count, goal.tolerance / 10, budget, left_out=goal.left_out, total=total, fewest=int(1.5 * fewest)
         )
-        ritz = lanczos(operator, search, width)
+        if start is not None and len(start) == goal.wanted and 8 * len(start) <= order:
+            ritz = refine(operator, search, start)
+        else:
+            ritz = lanczos(operator, search, width)
         if ritz is not None and ritz.complete:
             return Eigenpairs(ritz.values, ritz.vectors, 1.5 * ritz.residuals)
     return dense_eigenpairs(matrix, order if isinstance(goal.wanted, float) else max(goal.wanted, 1), goal)

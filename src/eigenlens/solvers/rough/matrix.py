@@ -67,7 +67,7 @@ def _corrected(operand: Operand, matrix: Array, vectors: Array, goal: Goal, prec
     """The matrix's pairs after a pass has made it exact on these vectors, in place."""
     vectors = tidied(vectors)
     make_exact(matrix, vectors, operand.times(vectors, precision))
-    return eigenpairs(matrix, goal)
+    return eigenpairs(matrix, goal, vectors)
 
 
 def _int16_errors(values: Array, goal: Goal, operand: Operand) -> Array:
