@@ -89,3 +89,30 @@ def test_chemicals_alone_are_asked_about_and_central_metabolites_are_clear():
 
 def test_logged_values_are_left_alone():
     assert analyze(np.log2(urine() + 1000)).to_dict()["recipe"] == "none"
+
+
+def test_a_few_negative_areas_are_missing():
+    table = urine()
+    table.iloc[0, 3] = table.iloc[7, 9] = -12.5
+    analysis = analyze(table, k=2)
+    assert "negatives_missing" in codes(analysis)
+    assert_scores_of(by_hand(table).to_numpy(), analysis.scores)
+
+
+@pytest.mark.parametrize("option", ["exclude_rows", "supplementary_rows"])
+def test_controls_that_are_left_out_still_tell_the_recipe(option):
+    table = urine().set_axis([f"f{number}" for number in range(PEAKS)], axis=1)
+    table = pd.concat([table, 2 * table.add_suffix("b")], axis=1)
+    analysis = analyze(table, k=2, **{option: list(table.index[-CONTROLS:])})
+    assert "controls_left_out" in codes(analysis)
+    assert_scores_of(by_hand(table[:-CONTROLS]).to_numpy(), analysis.scores)
+
+
+@pytest.mark.parametrize("levels", [["QC", "ON", "BC"], ["pool", "riffle", "run"]])
+def test_a_level_that_only_sounds_like_controls(levels):
+    table = pd.DataFrame(np.random.default_rng(0).lognormal(3, 1.5, (45, 120))).add_prefix("f")
+    assert analyze(table.assign(site=levels * 15)).to_dict()["recipe"] == "none"
+
+
+def test_controls_in_which_nothing_is_steady_refuse_nothing():
+    assert "controls_all_unsteady" in problems(analyze(urine(drift=30).clip(1e-30, 1e30), k=2, min_valid=0))

@@ -156,3 +156,33 @@ def test_the_filter_and_complete_rows():
     assert len(analyze(values, min_valid=0).loadings) == (values > 0).any(axis=1).sum()
     with pytest.raises(InputError, match="no sample without a missing cell"):
         analyze(values, complete_rows=True)
+
+
+def test_decoys_go_from_a_table_that_was_cut_down():
+    table = intensities()
+    marked = table.rename(index={"P00000": "REV__P00000", "P00001": "CON__P00001"})
+    assert_scores_of(by_hand(table[2:]).to_numpy(), analyze(marked, k=2).scores)
+
+
+def test_logged_intensities_under_genes_names_are_asked_about():
+    table = np.log2(intensities(proteins=600).replace(0, np.nan))
+    table.index = pd.Index([f"ENSG{number:011}" for number in range(600)], name="gene")
+    assert "recipe_proteomics_likely" in codes(analyze(table))
+
+
+@pytest.mark.parametrize("memory", [None, "20KB"])
+def test_a_protein_that_a_new_run_does_not_list_is_undetected(tmp_path, memory):
+    analysis, new = analyze(intensities(), k=2), intensities()
+    new.iloc[:30] = 0
+    new[30:].to_csv(tmp_path / "new.csv")
+    projection = analysis.project(tmp_path / "new.csv", memory=memory)
+    assert "role_undetected" in codes(projection)
+    np.testing.assert_allclose(projection.scores, analysis.project(new).scores, atol=1e-9)
+    with pytest.raises(InputError, match="lacks"):
+        analysis.project(new[300:])
+
+
+def test_complete_rows_are_judged_on_the_proteins_that_stay():
+    table = intensities()
+    analysis = analyze(table, k=2, min_valid=1, complete_rows=True)
+    assert_scores_of(by_hand(table[(table > 0).all(axis=1)]).to_numpy(), analysis.scores)

@@ -30,7 +30,9 @@ def test_one_gene_with_half_the_reads_changes_little(seed):
 def test_estimated_counts_are_counts(share):
     table, rng = reads(depths=UNEVEN), np.random.default_rng(0)
     estimated = table * np.where(rng.random(table.shape) < share, rng.uniform(0.99, 1.01, table.shape), 1)
-    np.testing.assert_allclose(analyze(estimated).variance.eigenvalue[0], analyze(table).variance.eigenvalue[0], 0.01)
+    np.testing.assert_allclose(
+        analyze(estimated).variance.eigenvalue.iloc[0], analyze(table).variance.eigenvalue.iloc[0], 0.01
+    )
 
 
 def test_tpm_fpkm_and_small_panels_are_not():
@@ -98,3 +100,19 @@ def test_the_transform_evens_out_the_variance(seed):
     assert isinstance(analysis.model.preparation.steps[-1], Stabilising)
     spreads = analysis.model.projector.column_spreads.reshape(10, -1).mean(axis=1)
     assert spreads.max() < 1.1 * spreads.min()
+
+
+def test_pooled_libraries_and_filtered_genes_are_still_rnaseq():
+    pooled = reads().rename(columns={f"ctrl_{number}": f"QC_{number}" for number in (1, 2, 3)})
+    assert analyze(pooled).to_dict()["recipe"] == "rnaseq"
+    assert analyze(reads()[reads().min(axis=1) >= 20]).to_dict()["recipe"] == "rnaseq"
+
+
+def test_the_recipe_on_logged_values_is_a_problem():
+    assert "recipe_rnaseq_logged" in problems(analyze(np.log2(reads() + 1), recipe="rnaseq"))
+
+
+def test_an_overruled_recipe_is_not_credited_to_deseq2():
+    analysis = analyze(reads(), log=False)
+    assert "recipe_overruled" in codes(analysis)
+    assert "prepared after DESeq2" not in paragraph(analysis)

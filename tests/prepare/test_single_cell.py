@@ -107,3 +107,12 @@ def test_writing_back_finds_ids_beside_symbols_and_refuses_strangers():
         assert not cells.obsm
     with pytest.raises(InputError, match="needs an AnnData"):
         analysis.to_anndata(counts())
+
+
+@pytest.mark.parametrize("log", [None, True])
+def test_cells_with_equal_totals_are_not_taken_for_logged(log):
+    counts = np.random.default_rng(0).poisson(np.random.default_rng(1).lognormal(-2, 1, 900), (120, 900))
+    values = counts / counts.sum(axis=1, keepdims=True) * 150
+    table = pd.DataFrame(values, columns=[f"ENSG{number:011}" for number in range(900)])
+    analysis = analyze(table, k=2, log=log, top_variable=900)
+    assert_scores_of(np.log1p(values), analysis.scores)

@@ -77,7 +77,7 @@ class AnalysisModel(Saveable):
         by_position = is_array or are_numbered(columns)
         own = self.preparation
         features = columns if by_position else own.features
-        return Needs(features, own.labels, codes=own.codes, key=own.key, pivot=own.pivot)
+        return Needs(features, own.labels, codes=own.codes, key=own.key, pivot=own.pivot, may_lack=own.fills_undetected)
 
     def prepared(self, rows: Rows, options: Options) -> Prepared:
         """New rows, read as `needs` says, after the model's steps and with any missing cells estimated."""

@@ -30,7 +30,7 @@ def analyze(
     Parameters
     ----------
     data
-        A table as text, Excel, Parquet, .npy, .h5ad or a 10x folder, or genotypes as .bed, .pgen or VCF; - reads standard input.
+        A table as text, Excel, Parquet, .npy, .h5ad or a 10x folder, or a .bed or VCF file; - reads standard input.
     all_tables
         Also write correlations, contributions, cos2, associations, imputed values and the reconstruction.
     example

@@ -34,6 +34,7 @@ class Needs(NamedTuple):
     codes: Mapping[str, tuple[float, ...]] = {}  # what stood for a missing cell of each of those features
     key: Sequence[str] = ()  # the columns that named the model's samples, and so name new ones that have them
     pivot: Sequence[str] = ()  # those by which its table was made wide
+    may_lack: bool = False  # a feature that the table does not list was not detected
     annotation: object = None  # a table of names to show for the features
     all_rows_for: str | None = None  # the option that needs every row in memory, if one does
 

@@ -139,6 +139,11 @@ class ProteinTable:
         return np.flatnonzero(is_unwanted).tolist()
 
 
+def decoys_among(ids: Sequence[str]) -> list[int]:
+    """By MaxQuant's prefixes, which outlast the other columns when its table is cut down."""
+    return [row for row, name in enumerate(ids) if name.startswith(("REV__", "CON__"))]
+
+
 def find_protein_table(table: Table, chosen: Mapping[str, Role]) -> ProteinTable | None:
     """`chosen` has the roles that the user gave, which come first."""
     if table.is_matrix or not any("protein" in name.lower() for name in table.texts):

@@ -17,6 +17,7 @@ from eigenlens.data.infer.row_roles import TOP_ROWS, is_words
 from eigenlens.data.infer.table_kind import is_group_row
 from eigenlens.data.interpretation import Interpretation
 from eigenlens.data.labels import cells_label
+from eigenlens.data.protein_tables import decoys_among
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import number_text
@@ -44,7 +45,8 @@ class SamplesInColumns:
         self._ids: list[str] = []
         self._symbols: list[str] = []
         self._unassigned: list[str] = []
-        self._unwanted = 0
+        self._unwanted = self._undetected = 0
+        self._needed = frozenset(understood.needs.features or ())
         self._left_out: set[str] = set()
         self._cells = Cells()
         self._codes = Codes()
@@ -56,7 +58,8 @@ class SamplesInColumns:
             features = self._only_features(table, start, n_rows)
             start += table.n_rows
             if features.n_rows:
-                yield self._turned(features)
+                block = self._turned(features)
+                yield self._with_undetected(block) if start == n_rows and self._understood.needs.may_lack else block
         if not self._ids:
             source = self._understood.table.source
             raise InputError(f"{source} has no row of measurements. If its samples are in rows, add --samples-in rows.")
@@ -76,6 +79,8 @@ class SamplesInColumns:
             findings.append(Finding("role_unassigned", about(self._unassigned)))
         if self._unwanted:
             findings.append(Finding("role_decoys", {"count": self._unwanted}))
+        if self._undetected:
+            findings.append(Finding("role_undetected", {"count": self._undetected}))
         if self._facts:
             findings.append(Finding("role_label_rows", about(list(self._facts))))
         if self._id_name and (repeated := made_unique(self._ids)[1]):
@@ -118,11 +123,22 @@ class SamplesInColumns:
             self._facts[ids[row]] = _cells_of(table, row)
         self._unassigned += [ids[row] for row in unassigned]
         proteins = self._understood.proteins
-        unwanted = [row for row in proteins.unwanted_rows(table) if ids[row] not in chosen] if proteins else []
+        decoys = proteins.unwanted_rows(table) if proteins else decoys_among(ids)
+        unwanted = [row for row in decoys if ids[row] not in chosen and ids[row] not in self._needed]
         self._unwanted += len(unwanted)
         dropped = [*unassigned, *unwanted, *labelling, *_rows_named(ids, chosen, "ignored")]
         self._left_out.update(ids[row] for row in dropped)
         return table.take_rows(np.delete(np.arange(table.n_rows), dropped)) if dropped else table
+
+    def _with_undetected(self, block: Batch) -> Batch:
+        """The last block, with gaps for the model's features that the table lacks, unless that is most of them."""
+        absent = sorted(self._needed - {*made_unique(row_names(self._ids))[0]} - self._left_out)
+        if not 0 < len(absent) <= len(self._needed) / 2 or not isinstance(block.values, np.ndarray):
+            return block
+        self._ids, self._undetected = self._ids + absent, len(absent)
+        self._symbols += absent if self._symbol_column else []
+        values = np.pad(block.values, ((0, 0), (0, len(absent))), constant_values=np.nan)
+        return replace(block.with_values(values), feature_names=[*block.feature_names, *absent])
 
     def _turned(self, table: Table) -> Batch:
         before = len(self._ids)

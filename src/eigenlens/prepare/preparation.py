@@ -8,6 +8,7 @@ from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, items_at
 from eigenlens.prepare.step import Cell, Step
 from eigenlens.prepare.steps.batch_correction import BatchCorrection
+from eigenlens.prepare.steps.gaps.zeros_missing import ZerosMissing
 from eigenlens.prepare.steps.selection.base import Selection
 
 
@@ -53,6 +54,11 @@ class Preparation:
     def spent_dof(self) -> int:
         """The degrees of freedom that removing the batches' means takes from each feature."""
         return len(step.correction.batches) - 1 if (step := self.batch_correction) else 0
+
+    @property
+    def fills_undetected(self) -> bool:
+        """Whether it is for mass spectrometry, whose programs list only what they found in a run."""
+        return any(isinstance(step, ZerosMissing) for step in self.steps)
 
     @property
     def can_be_undone(self) -> bool:

@@ -17,27 +17,40 @@ from eigenlens.prepare import leaving_out
 from eigenlens.prepare.cell_checks import require_size
 from eigenlens.prepare.doubts import compared_rows, level_of_doubt, picture, weighed
 from eigenlens.prepare.prepared import Prepared, prepare_new
-from eigenlens.prepare.quality import control_places
+from eigenlens.prepare.quality import FEWEST_CONTROLS, are_controls, control_places
 from eigenlens.prepare.recipes.choice import choose_treatment
 from eigenlens.prepare.scaling import choose_scale
 from eigenlens.prepare.step import Step
 from eigenlens.prepare.steps.selection.base import Selection
 from eigenlens.prepare.treatment import Treatment
 
+LAST_WITH_GAPS = "enough_values"  # --complete-rows follows this step, so that seldom seen features cost no sample
+
 
 def prepare(rows: Rows, options: Preparing) -> Prepared:
     """Choose and carry out every step. Values that the rows hold and own may be changed in place."""
     work = Prepared.as_read(rows)
+    as_read = rows.sample if options.exclude_rows or options.supplementary_rows else None
     del rows  # each step's input is freed once the next has its own copy
     work = leaving_out.without_totals(leaving_out.without_named(work, options), options)
     work = leaving_out.without_empty(work)
-    treatment, findings, likely = choose_treatment(work.rows.sample, options)
+    treatment, findings, likely = choose_treatment(work.rows.sample, options, as_read)
     work = work.noting(*findings)
     if likely:
         work = work.noting(*_on_likely(work.rows.sample, options, treatment, likely))
-    work = _with_quality(leaving_out.only_complete(work) if options.complete_rows else work, treatment)
-    for home in catalogue.STEPS.values():
+    work = _with_quality(work, treatment)
+    if (
+        as_read
+        and treatment.has_controls
+        and not len(work.quality.controls)
+        and are_controls(as_read).sum() >= FEWEST_CONTROLS
+    ):
+        work = work.noting(Finding("controls_left_out"))
+    del as_read
+    for name, home in catalogue.STEPS.items():
         work = _after_fitting(work, pkgutil.resolve_name(home), options, treatment)
+        if options.complete_rows and name == LAST_WITH_GAPS:
+            work = leaving_out.only_complete(work)
     require_size(work.rows.sample, is_training=True)
     work = _with_every_feature_in_hand(work)
     scale, reason = choose_scale(work.rows.sample, options.scale, treatment)
@@ -69,7 +82,6 @@ def _after_fitting(work: Prepared, kind: type[Step], options: Preparing, treatme
     work = _after(work, step)
     if step.changes_gaps:
         work = leaving_out.with_gaps_counted_again(work)
-        work = leaving_out.only_complete(work) if options.complete_rows else work
     return leaving_out.without_newly_empty(work) if isinstance(step, Selection) else work
 
 

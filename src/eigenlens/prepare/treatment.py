@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from eigenlens.findings import Finding
 from eigenlens.solvers.scaling import Scale
 
 
@@ -17,6 +18,7 @@ class Treatment(NamedTuple):
     is_logged_already: bool = False
     log_base: float = math.e
     scale: Scale | None = None  # None leaves it to the evidence
+    findings: tuple[Finding, ...] = ()  # doubts of whether the values suit the recipe
 
     @property
     def takes_logarithms(self) -> bool:

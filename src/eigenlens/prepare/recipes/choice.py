@@ -31,9 +31,9 @@ class Choice(NamedTuple):
     likely: Treatment | None = None  # of a recipe that may suit the table, and is only asked about
 
 
-def choose_treatment(sample: Batch, options: Preparing) -> Choice:
+def choose_treatment(sample: Batch, options: Preparing, as_read: Batch | None = None) -> Choice:
     """What the data calls for, wherever the options are silent."""
-    clues = Clues(sample)
+    clues = Clues(sample, as_read)
     if options.recipe in catalogue.RECIPES:
         return _following(options.recipe, clues, options, is_asked=True)
     if options.recipe == "none" or None not in (options.normalize, options.log):  # which leave nothing to choose
@@ -55,7 +55,9 @@ def _recipe(name: str) -> Recipe:
 def _following(name: str, clues: Clues, options: Preparing, *, is_asked: bool) -> Choice:
     treatment = _recipe(name).treatment(clues, options)._replace(recipe=name)
     code = "recipe_" + name.replace("-", "_") + ("_asked" if is_asked else "")
-    return Choice(_overruled(treatment, options), [Finding(code)])
+    taken = _overruled(treatment, options)
+    said = Finding(code) if taken.steps == treatment.steps else Finding("recipe_overruled", {"recipe": name})
+    return Choice(taken, [said, *treatment.findings])
 
 
 def _overruled(treatment: Treatment, options: Preparing) -> Treatment:

@@ -9,6 +9,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
 from eigenlens.data.infer import vocabulary as said
+from eigenlens.prepare.steps.gaps.zeros_missing import FEW_NEGATIVE
 from eigenlens.stats.tables import dense, sample_indices
 
 Evidence = Literal["clear", "likely"] | None
@@ -26,6 +27,7 @@ class Clues:
     """Each is worked out when first needed."""
 
     sample: Batch
+    as_read: Batch | None = None  # with the samples that the user leaves out
 
     @property
     def width(self) -> int:
@@ -50,6 +52,10 @@ class Clues:
     def are_amounts(self) -> bool:
         """Whether none is negative, and some are not 0."""
         return bool(len(self.positive) and self.cells.min() >= 0)
+
+    @property
+    def are_mostly_amounts(self) -> bool:
+        return bool(len(self.positive) and np.mean(self.cells < 0) <= FEW_NEGATIVE)
 
     @property
     def absent_share(self) -> float:

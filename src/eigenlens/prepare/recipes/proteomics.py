@@ -33,7 +33,9 @@ def evidence(clues: Clues) -> Evidence:
     if is_named:
         return "clear" if _are_intensities(clues) or (_are_logged(clues) and has_unseen) else None
     # Proteins often go by the names of their genes.
-    return "likely" if _are_intensities(clues) and has_unseen and clues.positive.min() >= LOWEST_INTENSITY else None
+    lowest = np.log2(LOWEST_INTENSITY) if _are_logged(clues) else LOWEST_INTENSITY
+    are_high = (_are_intensities(clues) or _are_logged(clues)) and clues.positive.min() >= lowest
+    return "likely" if are_high and has_unseen else None
 
 
 def treatment(clues: Clues, options: Preparing) -> Treatment:

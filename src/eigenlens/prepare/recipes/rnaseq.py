@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from eigenlens.findings import Finding
 from eigenlens.options import Preparing
-from eigenlens.prepare.recipes.clues import WHOLE_LIBRARY, Clues, Evidence
+from eigenlens.prepare.recipes.clues import HIGHEST_LOGARITHM, WHOLE_LIBRARY, Clues, Evidence
 from eigenlens.prepare.steps.selection.enough_reads import EnoughReads
 from eigenlens.prepare.steps.size_factors import SizeFactors
 from eigenlens.prepare.steps.stabilising import Stabilising
@@ -13,7 +14,7 @@ from eigenlens.prepare.treatment import Treatment
 # A bulk library has reads of most genes that are expressed at all. A single cell, or a microbiome, has not.
 NEARLY_ALWAYS, SHARE_OF_GENES = 0.85, 0.15
 # Even after a filter, some genes have few reads. Intensities start far higher.
-FEW_READS = 12
+FEW_READS = 50
 # Estimated counts are whole wherever no read is shared between genes. FPKM and TPM hardly ever are.
 WHOLE_CELLS = 0.15
 # FPKM adds up to about a million. Counts that were scaled by length are seldom whole, but keep their depth.
@@ -31,7 +32,10 @@ def evidence(clues: Clues) -> Evidence:
 
 
 def treatment(clues: Clues, options: Preparing) -> Treatment:
-    return Treatment(frozenset({EnoughReads, SizeFactors, Stabilising}), in_reads=True, has_depths=True)
+    seem_logged = clues.are_amounts and clues.whole_share < WHOLE_CELLS and clues.positive.max() <= HIGHEST_LOGARITHM
+    doubts = (Finding("recipe_rnaseq_logged", level="problem"),) if seem_logged else ()
+    steps = frozenset({EnoughReads, SizeFactors, Stabilising})
+    return Treatment(steps, in_reads=True, has_depths=True, findings=doubts)
 
 
 def _are_estimated_counts(clues: Clues) -> bool:

@@ -39,11 +39,15 @@ def evidence(clues: Clues) -> Evidence:
 def treatment(clues: Clues, options: Preparing) -> Treatment:
     """Values that are logged or scaled already only lose genes."""
     sample = clues.sample
-    plain = by_kind_of_data(sample, options)[0]
+    plain, findings = by_kind_of_data(sample, options)
     if sample.schema.hint not in ("counts", "expression") and clues.are_amounts:  # the names say nothing of genes
         is_raw = clues.whole_share == 1 or clues.positive.max() > HIGHEST_LOGARITHM
         steps = frozenset({EqualTotals, Logarithm} if is_raw else ())
         plain = Treatment(steps, in_reads=is_raw, has_depths=is_raw, is_logged_already=not is_raw)
+    if clues.are_amounts and not plain.steps and clues.have_equal_totals:  # which logarithms would have undone
+        plain, findings = Treatment(frozenset({Logarithm})), []
+    doubts = tuple(finding for finding in findings if finding.level == "problem")
+    plain = plain._replace(in_reads=clues.are_amounts, findings=doubts)
     if sample.schema.variable_genes and options.top_variable is None:
         return plain._replace(steps=plain.steps | {MarkedGenes})
     return plain._replace(steps=plain.steps | {VariableGenes}) if clues.are_amounts else plain

@@ -4,6 +4,7 @@ import numpy as np
 
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
+from eigenlens.findings import Finding
 from eigenlens.options import Preparing
 from eigenlens.prepare.quality import FEWEST_CONTROLS, control_places
 from eigenlens.prepare.step import Decision
@@ -29,5 +30,9 @@ class SteadyInControls(Selection):
             return None
         counts, means, squares = observed_moments(batch.values for batch in rows.only(controls).batches())
         is_kept = np.sqrt(squares / np.maximum(counts - 1, 1)) <= limit / 100 * abs(means)
+        if options.max_rsd is None and is_kept.sum() < 2:
+            return Decision(
+                None, [Finding("controls_all_unsteady", {"limit": limit, "controls": len(controls)}, "problem")]
+            )
         refusal = f"that vary by at most {limit:g}% in its QC samples. Give a higher --max-rsd, or 0 to keep them all."
         return cls.keeping(rows, is_kept, "unsteady_in_controls", refusal, limit=limit, controls=len(controls))
