@@ -62,6 +62,9 @@ STUDIES = {
     "genotypes": "eigenlens.genotypes",
 }
 
+# The same for a matrix that was computed from samples, which reading tells.
+MATRICES = "eigenlens.matrices"
+
 # What --method names. Each is a package with method.py and, if it has any, options.py and words/LANG.toml.
 METHODS = {
     "pca": "eigenlens.methods.pca",
@@ -70,6 +73,14 @@ METHODS = {
     "kernel": "eigenlens.methods.kernel",
     "lda": "eigenlens.methods.lda",
 }
+
+# What is added to any fit that has principal axes, in this order. Each is a package with topic.py and words/LANG.toml.
+TOPICS = (
+    "eigenlens.topics.suitability",
+    "eigenlens.topics.standard_tables",
+    "eigenlens.topics.composite",
+    "eigenlens.topics.series",
+)
 
 # Packages that put PCA to one use, each with words/LANG.toml and perhaps models of its own.
 TOOLS = ("eigenlens.tools.compress", "eigenlens.tools.explain", "eigenlens.tools.faces", "eigenlens.tools.recommend")

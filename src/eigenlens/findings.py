@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
-from eigenlens.catalogue import METHODS, STUDIES, TOOLS
+from eigenlens.catalogue import MATRICES, METHODS, STUDIES, TOOLS, TOPICS
 
 Language = Literal["en", "zh"]
 Level = Literal["problem", "result", "note"]
@@ -39,7 +39,7 @@ def phrase(code: str, lang: Language = "en", /, **params: object) -> str:
 
 def phrases(lang: Language) -> dict[str, str]:
     """Every template of a language: those of `locales/LANG/`, and each method's and tool's `words/LANG.toml`."""
-    return _read_phrases(lang, *METHODS.values(), *STUDIES.values(), *TOOLS)
+    return _read_phrases(lang, *METHODS.values(), *STUDIES.values(), MATRICES, *TOPICS, *TOOLS)
 
 
 @cache

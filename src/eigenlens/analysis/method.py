@@ -84,7 +84,7 @@ def refuse_device(options: Options) -> None:
 
 
 def refuse_options_of_axes(options: Options) -> None:
-    for name in "varimax", "bootstrap":
+    for name in "varimax", "promax", "oblimin", "composite", "bootstrap":
         if getattr(options, name):
             raise InputError(f"{flag(name)} is for the axes of PCA, which --method {options.method} lacks. Drop it.")
 

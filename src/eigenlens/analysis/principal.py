@@ -17,6 +17,7 @@ from eigenlens.analysis.statistics.labels import category_table
 from eigenlens.analysis.statistics.limits import OwnLimits, judge_training_rows
 from eigenlens.analysis.statistics.observations import Observations, observe
 from eigenlens.analysis.summary import Summary
+from eigenlens.analysis.topic import Finished, topics
 from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch
 from eigenlens.data.census import on_marked
@@ -43,6 +44,8 @@ class PrincipalFit(Fitted):
 
     def outcome(self, options: Options, command: str) -> Outcome:
         prepared, pca = self.prepared, self.decomposition
+        for topic in topics():
+            pca = topic.oriented(pca, options)
         sample = observe(prepared, prepared.rows.sample, self.regular)
         statistics = describe(
             pca,
@@ -50,7 +53,6 @@ class PrincipalFit(Fitted):
             self.variance,
             scale=prepared.scale,
             own_limits=self.own_limits,
-            varimax=options.varimax,
             bootstrap=options.bootstrap,
         )
         model = replace(
@@ -64,7 +66,7 @@ class PrincipalFit(Fitted):
         outliers = judge_training_rows(pca, in_hand, measured, statistics.new_limits, self.own_limits)
 
         constant = on_marked("constant_features", sample.shown_names, pca.column_spreads == 0, "note")
-        tables = self._details(model, measured, sample)
+        tables = self._details(pca, model, measured, sample)
         on_method = (*self.on_method, pca.plan.reason, *statistics.notes)
         summary = Summary(
             data=training_data_part(self, options.method, measured, [*self.on_data, *constant]),
@@ -80,11 +82,16 @@ class PrincipalFit(Fitted):
             batch=describe_batch(in_hand, prepared.design(), scale=prepared.scale),
             outliers=with_outlier_table(outliers, measured, language(options.lang)),
         )
+        for topic in topics():
+            finished = Finished(prepared=prepared, model=model, measured=measured, summary=summary, options=options)
+            summary = summary.adding(topic.of_fit(finished, pca))
         return Outcome(summary, model)
 
-    def _details(self, model: AnalysisModel, measured: Measured, sample: Observations) -> dict[str, LazyTable]:
+    def _details(
+        self, pca: Decomposition, model: AnalysisModel, measured: Measured, sample: Observations
+    ) -> dict[str, LazyTable]:
         """The tables of --all-tables."""
-        rows, shown = self.prepared.rows, self.decomposition.truncate(model.n_scores)
+        rows, shown = self.prepared.rows, pca.truncate(model.n_scores)
 
         def cos2(batch: Batch) -> Columns:
             scores, norms = shown.transform_with_norms(batch.values)

@@ -19,6 +19,7 @@ from eigenlens.analysis.sample_tables import table_of_batches, with_outlier_tabl
 from eigenlens.analysis.statistics.observations import observe
 from eigenlens.analysis.statistics.outliers import describe_new_outliers
 from eigenlens.analysis.summary import Summary
+from eigenlens.analysis.topic import Finished, topics
 from eigenlens.arrays import Matrix
 from eigenlens.data.batch import Batch
 from eigenlens.data.infer.known_features import numbered
@@ -69,7 +70,11 @@ def run(saved: object, data: object, options: Options, progress: Progress = sile
         prepared = model.prepared(open_rows(data, options, model.needs(data, options), progress), options)
         progress("step_projecting")
         measured = measure(prepared.rows, place, model.n_scores or None)
-    return Outcome(_summary(model, prepared, measured, options, command), model)
+    summary = _summary(model, prepared, measured, options, command)
+    for topic in topics():
+        finished = Finished(prepared=prepared, model=model, measured=measured, summary=summary, options=options)
+        summary = summary.adding(topic.of_projection(finished))
+    return Outcome(summary, model)
 
 
 def _summary(model: AnalysisModel, prepared: Prepared, measured: Measured, options: Options, command: str) -> Summary:

@@ -1,7 +1,7 @@
 """An analysis as typed parts, and the `Result` that shows and writes them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 import numpy as np
@@ -15,7 +15,7 @@ from eigenlens.analysis.parts.methods import MethodsPart
 from eigenlens.analysis.parts.outliers import OutlierPart
 from eigenlens.analysis.parts.scores import ScoresPart
 from eigenlens.analysis.parts.variance import VariancePart
-from eigenlens.catalogue import METHODS, STUDIES
+from eigenlens.catalogue import METHODS, STUDIES, TOPICS
 from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.report.cloud import MOST_COMPONENTS, MOST_LEVELS, Cloud
@@ -26,7 +26,7 @@ HEADLINES = 5
 FEWEST_RESULTS = 2  # among the headlines, however many problems there are
 LEVELS = ("problem", "result", "note")
 # Tables are listed in this order, then in that of their parts.
-FIRST_TABLES = ("scores", "loadings", "varimax", "loading_intervals", "variance", "outliers")
+FIRST_TABLES = ("scores", "loadings", "varimax", "promax", "oblimin", "loading_intervals", "variance", "outliers")
 FIRST_DETAILS = ("correlations", "cos2", "contributions", "supplementary_correlations", "associations")
 # Each further colour must earn this much R2, or a finer split of the same groups would always win.
 COST_OF_A_COLOUR = 0.03
@@ -54,14 +54,20 @@ class Summary:
     @property
     def parts(self) -> tuple[AnalysisPart, ...]:
         """In the order of the report."""
-        optional = (self.meaning, self.association, self.batch, self.outliers)
-        return (self.data, self.variance, self.scores, *self.own, *filter(None, optional), self.methods)
+        parts: list[AnalysisPart | None] = []
+        for name in "data", "variance", "scores", "meaning", "association", "batch", "outliers", "methods":
+            parts += [getattr(self, name), *(part for part in self.own if part.follows == name)]
+        return tuple(filter(None, parts))
+
+    def adding(self, parts: Iterable[OwnPart]) -> "Summary":
+        return replace(self, own=(*self.own, *parts))
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Those on the result, rather than on the data or the methods, the most telling first."""
-        on_fit = (self.training, self.variance, *self.own)
-        parts = (*on_fit, self.batch, self.association, self.meaning, self.outliers, self.scores)
+        on_fit = (self.training, self.variance, *(part for part in self.own if part.leads))
+        others = (part for part in self.own if not part.leads)
+        parts = (*on_fit, self.batch, self.association, self.meaning, self.outliers, self.scores, *others)
         return tuple(finding for part in parts if part for finding in part.findings)
 
     @property
@@ -163,6 +169,6 @@ class Summary:
 
 
 def _own_names() -> list[str]:
-    """The names of the parts that a method or a study declares."""
-    homes = *reversed(METHODS.values()), *STUDIES.values()
+    """The names of the parts that a method, a study or a topic declares."""
+    homes = *reversed(METHODS.values()), *STUDIES.values(), *TOPICS
     return [name for home in homes for name in getattr(import_module(home), "PARTS", ())]

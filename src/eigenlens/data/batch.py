@@ -38,6 +38,7 @@ class Schema:
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by feature: what stood for a missing cell
     hint: Hint | None = None  # the kind of data
     variable_genes: frozenset[str] = frozenset()  # the features that the data itself marks as such
+    directions: Mapping[str, str] = field(default_factory=dict)  # by feature: its cell in a row such as + and -
     room: int | None = None  # bytes that a batch of a stream may take when it is made dense
 
     @property

@@ -10,6 +10,7 @@ from eigenlens.data.batch import Batch, RowNumbers
 from eigenlens.data.cells import Cells
 from eigenlens.data.interpretation import NO_NEEDS, Interpretation, Joined, Needs, interpret
 from eigenlens.data.long_table import find_pivot, pivoted
+from eigenlens.data.matrix import refuse_matrix
 from eigenlens.data.rows import HeldRows
 from eigenlens.data.sample_sheet import read_sheet
 from eigenlens.data.samples_in_columns import SamplesInColumns
@@ -40,6 +41,7 @@ def read_rows(data: object, options: Reading, needs: Needs = NO_NEEDS, progress:
 
 def rows_of_table(table: Table, options: Reading, needs: Needs) -> HeldRows:
     """The table is used up: its array may become the rows'."""
+    refuse_matrix(table, options, needs.matrix)
     if pivot := find_pivot(table, options, table.n_rows, needs):
         table, options = pivoted(table, pivot), pivot.on_the_wide_table(options)
     sheet = None if options.samples is None else read_sheet(options.samples, table)

@@ -18,6 +18,7 @@ from eigenlens.data.protein_tables import ProteinTable, find_protein_table
 from eigenlens.data.sample_sheet import Match, joined_labels, match_sheet
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.io.raw_cells.grid import DIRECTION
 from eigenlens.io.retyping import Spelling, as_numbers
 from eigenlens.io.table import SamplesIn, Table, about, listed
 from eigenlens.options import Reading
@@ -35,6 +36,7 @@ class Needs(NamedTuple):
     key: Sequence[str] = ()  # the columns that named the model's samples, and so name new ones that have them
     pivot: Sequence[str] = ()  # those by which its table was made wide
     may_lack: bool = False  # a feature that the table does not list was not detected
+    matrix: str | None = "no"  # as --matrix gives it
     annotation: object = None  # a table of names to show for the features
     all_rows_for: str | None = None  # the option that needs every row in memory, if one does
 
@@ -80,6 +82,7 @@ class Interpretation:
             feature_id_name=None if in_rows else self.roles.id,
             is_matrix=table.is_matrix,
             variable_genes=table.variable_genes,
+            directions=_directions(table) if in_rows else {},
             doubts=tuple(self.roles.doubts),
         )
 
@@ -172,6 +175,15 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
         proteins=proteins,
     )
     return replace(understood, table=understood.blanked(table))
+
+
+def _directions(table: Table) -> dict[str, str]:
+    """Whether more or less of each indicator is better, where a row says so."""
+    for cells in table.column_facts.values():
+        signs = {name: cell.strip() for name, cell in cells.items() if name in table.slots and cell.strip()}
+        if signs and all(map(DIRECTION.fullmatch, signs.values())):
+            return signs
+    return {}
 
 
 def _orientation(

@@ -10,6 +10,8 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Language
 from eigenlens.options.declaration import OptionGroup, flag, option
 
+ROTATIONS = "varimax", "promax", "oblimin"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Totals(OptionGroup):
@@ -102,6 +104,9 @@ class SingleSteps(OptionGroup):
     )
     snv: bool = option(False, "Give each spectrum a mean of 0 and a standard deviation of 1.")
     derivative: int | None = option(None, "Take each spectrum's first or second Savitzky-Golay derivative: 1 or 2.")
+    changes: Literal["difference", "returns"] | None = option(
+        None, "For a series: analyse each feature's change from the sample before, as a difference or as a log return."
+    )
     window: int | None = option(None, "The odd number of points that a derivative is smoothed over; by default 11.")
 
     def __post_init__(self) -> None:
@@ -119,7 +124,17 @@ class SingleSteps(OptionGroup):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Preparing(SingleSteps, Correcting, Totals):
+class Ranking(OptionGroup):
+    """For a table of indicators."""
+
+    title = "Composite score"
+
+    composite: bool = option(False, "Standardise, and give each sample a composite score and a rank.")
+    reverse: Sequence[str] = option((), "Indicators of which less is better. They are negated.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparing(SingleSteps, Ranking, Correcting, Totals):
     """What is done to the table between reading and fitting."""
 
     title = "Preparation"
@@ -139,6 +154,7 @@ class Preparing(SingleSteps, Correcting, Totals):
     top_variable: int | None = option(
         None, "Keep only this many features, those that vary most; 2,000 for single cells."
     )
+    weights: str | None = option(None, "The column with each sample's weight. The weights are scaled to a mean of 1.")
     complete_rows: bool = option(False, "Leave out every sample that has a missing cell, rather than estimate it.")
     exclude_rows: Sequence[str] = option((), "Ids of samples to leave out; row numbers from 1 where there are no ids.")
     supplementary_rows: Sequence[str] = option(
@@ -147,8 +163,14 @@ class Preparing(SingleSteps, Correcting, Totals):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.composite and self.scale not in ("auto", "unit"):
+            raise InputError(f"--composite adds up standardised indicators. Drop --scale {self.scale}.")
         if self.top_variable == 0:
             raise InputError("--top-variable is 0, which leaves nothing to analyse. Give a number such as 2000.")
+
+    @property
+    def asked_scale(self) -> Literal["auto", "none", "unit", "pareto"]:
+        return "unit" if self.composite else self.scale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,7 +200,39 @@ class Interpreting(OptionGroup):
 
     annotate: object = option(None, "A table of feature ids and the names to show for them.", kind=Path)
     varimax: bool = option(False, "Also give the loadings after a varimax rotation.")
+    promax: bool = option(False, "The same after a promax rotation, whose components may correlate.")
+    oblimin: bool = option(False, "The same after a direct oblimin rotation, whose components may correlate.")
     bootstrap: int = option(0, "Give 95% intervals for the loadings from this many resamples.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(asked := [name for name in ROTATIONS if getattr(self, name)]) > 1:
+            raise InputError(f"{flag(asked[0])} and {flag(asked[1])} are two rotations. Choose one.")
+
+    @property
+    def rotation(self) -> str | None:
+        return next((name for name in ROTATIONS if getattr(self, name)), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Matrices(OptionGroup):
+    """For a table that was computed from samples."""
+
+    title = "A matrix in place of samples"
+
+    matrix: Literal["correlation", "covariance", "distance", "no"] | None = option(
+        None, "What kind of matrix the table is, or that it is none. By default that is told from its values."
+    )
+    n_samples: int | None = option(None, "The number of samples that a correlation or covariance matrix came from.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exporting(OptionGroup):
+    """Further files."""
+
+    title = "Output"
+
+    xlsx: bool = option(False, "Also write tables.xlsx, with every table formatted to paste into a paper.")
 
 
 @dataclass(frozen=True, kw_only=True)

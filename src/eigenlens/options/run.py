@@ -12,7 +12,16 @@ from typing import Any, Self, TypeVar
 from eigenlens.catalogue import METHODS
 from eigenlens.errors import InputError
 from eigenlens.options.declaration import Declaration, OptionGroup, flag, option
-from eigenlens.options.groups import Computing, Interpreting, Preparing, Reading, Reporting, Variants
+from eigenlens.options.groups import (
+    Computing,
+    Exporting,
+    Interpreting,
+    Matrices,
+    Preparing,
+    Reading,
+    Reporting,
+    Variants,
+)
 
 Group = TypeVar("Group", bound=OptionGroup)
 Value = TypeVar("Value")
@@ -40,7 +49,7 @@ def _number_in(text: str) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Preparing, Reading, Variants, Interpreting, Computing, Reporting):
+class Options(Preparing, Reading, Matrices, Variants, Interpreting, Computing, Exporting, Reporting):
     """What to do where the defaults are not wanted. A function that needs less asks for one of the groups."""
 
     title = "Analysis"
@@ -83,13 +92,13 @@ class Options(Preparing, Reading, Variants, Interpreting, Computing, Reporting):
 
 # New samples are read as any others. How they are prepared is the model's to say.
 PROJECTING = {
-    name: Options.declarations()[name] for name in (*Reading.declarations(), "exclude_rows", "memory", "lang")
+    name: Options.declarations()[name] for name in (*Reading.declarations(), "exclude_rows", "memory", "xlsx", "lang")
 }
 
 
 def every_declaration() -> dict[str, Declaration]:
     """The shared options and those of each method in the catalogue, by name, in the order to show them in."""
-    last = {**Computing.declarations(), **Reporting.declarations()}
+    last = {**Computing.declarations(), **Exporting.declarations(), **Reporting.declarations()}
     declarations = {name: declaration for name, declaration in Options.declarations().items() if name not in last}
     for method in METHODS:
         for name, declaration in group_of(method).declarations().items():

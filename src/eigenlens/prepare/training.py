@@ -53,8 +53,8 @@ def prepare(rows: Rows, options: Preparing) -> Prepared:
             work = leaving_out.only_complete(work)
     require_size(work.rows.sample, is_training=True)
     work = _with_every_feature_in_hand(work)
-    scale, reason = choose_scale(work.rows.sample, options.scale, treatment)
-    work = work.noting(*weighed(work.rows.sample, options.scale, treatment))
+    scale, reason = choose_scale(work.rows.sample, options.asked_scale, treatment)
+    work = work.noting(*weighed(work.rows.sample, options.asked_scale, treatment))
     if len(names := work.rows.sample.feature_names) == 1:
         work = work.noting(Finding("one_feature", {"name": names[0]}, "problem"))
     if aside := work.supplementary:
@@ -96,13 +96,13 @@ def _after(work: Prepared, step: Step) -> Prepared:
 
 def _on_likely(sample: Batch, options: Preparing, taken: Treatment, likely: Treatment) -> list[Finding]:
     """A question if the recipe would change the plot, and nothing if it cannot be applied."""
-    some, only_scale = replace(compared_rows(sample), owns_values=False), Preparing(scale=options.scale)
+    some, only_scale = replace(compared_rows(sample), owns_values=False), Preparing(scale=options.asked_scale)
 
     def picture_after(treatment: Treatment) -> Array:
         work = leaving_out.without_empty(Prepared.as_read(HeldRows(some)))
         for home in catalogue.STEPS.values():
             work = _after_fitting(work, pkgutil.resolve_name(home), only_scale, treatment)
-        return picture(work.rows.sample, options.scale, treatment)
+        return picture(work.rows.sample, options.asked_scale, treatment)
 
     try:
         level = level_of_doubt(picture_after(taken), picture_after(likely))

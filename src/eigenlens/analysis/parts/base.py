@@ -69,9 +69,11 @@ class AnalysisPart(Part[View]):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OwnPart(AnalysisPart):
-    """A part that only one method has. The method's `__init__.py` lists its name in `PARTS`."""
+    """A part that only one method, study or topic has. Its package's `__init__.py` lists its name in `PARTS`."""
 
     name: ClassVar[str]  # its attribute of the summary and its key in summary.json; None and null for other methods
+    follows: ClassVar[str] = "scores"  # the part of the summary after which it is shown
+    leads: ClassVar[bool] = True  # whether its findings come before those on labels, loadings and outliers
 
     @property
     def colour(self) -> str | None:

@@ -14,14 +14,13 @@ from eigenlens.report.charts.arrows import MOST_ARROWS, Arrows, biplot_chart, ci
 from eigenlens.report.charts.loadings import Bars, curves_chart, loadings_chart
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.controls import Choice, component_choice
-from eigenlens.report.page import Block, Figure, Grid, Number, Section, Text
+from eigenlens.report.page import Block, Figure, Grid, Section, Text
 from eigenlens.report.style import Spec
 
 BARS_EACH_WAY = 7
 CURVES = 4  # drawn unless others are asked for
 FEATURES_ON_PAGE, FEATURES_ON_TERMINAL = 5, 3
 COMPONENTS_ON_TERMINAL = 5
-MOST_ROTATED_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,6 @@ class MeaningPart(AnalysisPart):
     contributions: Array | None = None
     positions: Array | None = None  # wavelengths or the like, where the features lie along a curve
     supplementary: Mapping[str, Array] = field(default_factory=dict)  # a quantity's correlation with each component
-    varimax: Array | None = None
     loading_intervals: tuple[Array, Array] | None = None  # lower and upper 95% bootstrap bounds
     suits_biplot: bool = True  # whether a feature's loadings point to where that feature is high
 
@@ -62,8 +60,6 @@ class MeaningPart(AnalysisPart):
             return by_component(matrix[:, : view.n_scores], view.prefix, suffix)
 
         tables = {"loadings": LazyTable.of(view.by_feature(written(self.loadings)))}
-        if self.varimax is not None:
-            tables["varimax"] = LazyTable.of(view.by_feature(by_component(self.varimax, "RC")))
         if self.loading_intervals is not None:
             lower, upper = self.loading_intervals
             bounds = {**written(lower, "_lower"), **written(upper, "_upper")}
@@ -86,8 +82,6 @@ class MeaningPart(AnalysisPart):
         else:
             blocks += [self._bars_figure(view, first) for first in range(min(k, 2))]
             blocks += self._arrow_figures(view) if k > 1 else []
-        if self.varimax is not None:
-            blocks.append(self._rotated_grid(view, self.varimax))
         return [Section(view("report_meaning"), blocks)]
 
     def terminal(self, view: View) -> list[Section]:
@@ -178,12 +172,3 @@ class MeaningPart(AnalysisPart):
             caption = view.joined([view("caption_circle"), *some, *dashed])
             figures.append(Figure.varying(partial(self.circle, cloud), [menu], caption, half=True))
         return figures
-
-    def _rotated_grid(self, view: View, rotated: Array) -> Grid:
-        """The strongest features, grouped by the rotated component that each belongs to."""
-        strength = np.abs(rotated).max(axis=1)
-        shown = np.argsort(-strength, kind="stable")[:MOST_ROTATED_ROWS]
-        shown = shown[np.argsort(np.abs(rotated[shown]).argmax(axis=1), kind="stable")]
-        rows = [(self.names[i], *(Number(f"{v:z.3f}".replace("-", "−")) for v in rotated[i])) for i in shown]
-        header = [view("chart_feature"), *by_component(rotated, "RC")]
-        return Grid(header, rows, view("caption_varimax", shown=len(shown), count=len(rotated)))

@@ -47,7 +47,6 @@ def describe(
     *,
     scale: Scale,
     own_limits: OwnLimits | None = None,
-    varimax: bool = False,
     bootstrap: int = 0,
 ) -> Statistics:
     """The statistics of a model with every component computed."""
@@ -63,7 +62,7 @@ def describe(
     jobs: list[Callable[[], Any]] = [
         lambda: calibrate_limits(model, k, table, (all_scores, norms), scale=scale, own=own_limits),
         lambda: describe_labels(scores, table, model, norms),
-        lambda: describe_meaning(shown, k, table, scores, scale=scale, varimax=varimax, bootstrap=bootstrap),
+        lambda: describe_meaning(shown, k, table, scores, scale=scale, bootstrap=bootstrap),
     ]
     # The refits of a bootstrap make better use of the threads themselves.
     side_by_side = table.values.size >= WORTH_A_THREAD and not bootstrap

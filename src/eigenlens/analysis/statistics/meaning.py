@@ -34,10 +34,9 @@ def describe_meaning(
     scores: Array,
     *,
     scale: Scale = "none",
-    varimax: bool = False,
     bootstrap: int = 0,
 ) -> MeaningPart:
-    """Rotation and intervals are for the k kept components; the rest is for all that `model` has."""
+    """Intervals are for the k kept components; the rest is for all that `model` has."""
     top = tuple(map(top_features, model.axes))
     # A robust fit takes the spreads of features and of components from different rows, so they need not agree.
     # Estimated cells, though, follow the components more closely than measured ones, and there the model is better.
@@ -57,7 +56,6 @@ def describe_meaning(
         contributions=meaning.variable_contributions(model),
         positions=_positions(table.features) if table.is_spectrum else None,
         supplementary=_supplementary(table.labels, scores),
-        varimax=meaning.varimax(model.truncate(k)).loadings if varimax else None,
         loading_intervals=_intervals(model.truncate(k), table, scale, bootstrap) if bootstrap else None,
         findings=tuple(findings) if model.n_features > 1 else (),
     )

@@ -43,7 +43,7 @@ def _index() -> _Index:
 @lru_cache(maxsize=1)
 def _read_kinds(steps: tuple[tuple[str, str], ...], methods: tuple[str, ...]) -> _Index:
     found = catalogue.KINDS | {f"step_{name}": home for name, home in steps}
-    for package in (*methods, *catalogue.STUDIES.values(), *catalogue.TOOLS):
+    for package in (*methods, *catalogue.STUDIES.values(), *catalogue.TOPICS, *catalogue.TOOLS):
         for kind, home in getattr(importlib.import_module(package), "KINDS", {}).items():
             if found.setdefault(kind, home) != home:
                 raise InputError(f"{package} lists the kind {kind!r}, which {found[kind]} has. Give it another name.")

@@ -1,0 +1,1 @@
+"""Components of a correlation or covariance matrix, and principal coordinates of distances."""

@@ -1,0 +1,1 @@
+"""What is added to any fit that has principal axes. `catalogue.TOPICS` lists them."""

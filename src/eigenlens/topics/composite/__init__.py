@@ -1,0 +1,1 @@
+"""One score and a rank for each sample."""

@@ -1,0 +1,1 @@
+"""Samples that follow one another in time."""

@@ -1,0 +1,5 @@
+"""Samples that follow one another in time."""
+
+from eigenlens.analysis.topic import Topic
+
+TOPIC = Topic()

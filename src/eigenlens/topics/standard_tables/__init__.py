@@ -1,0 +1,1 @@
+"""The tables of SPSS, before and after a rotation."""

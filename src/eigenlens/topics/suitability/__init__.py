@@ -1,0 +1,1 @@
+"""Whether the variables suit PCA."""

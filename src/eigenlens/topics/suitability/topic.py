@@ -1,0 +1,5 @@
+"""Whether the variables suit PCA."""
+
+from eigenlens.analysis.topic import Topic
+
+TOPIC = Topic()
