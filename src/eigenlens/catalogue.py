@@ -42,6 +42,7 @@ STEPS = {
     "normal_variate": "eigenlens.prepare.steps.normal_variate:NormalVariate",
     "derivative": "eigenlens.prepare.steps.derivative:Derivative",
     "most_variable_while_sparse": "eigenlens.prepare.steps.selection.most_variable:MostVariableWhileSparse",
+    "reversal": "eigenlens.prepare.steps.reversal:Reversal",
     "batch_correction": "eigenlens.prepare.steps.batch_correction:BatchCorrection",
     "most_variable": "eigenlens.prepare.steps.selection.most_variable:MostVariable",
 }

@@ -120,7 +120,7 @@ def test_a_series_that_stops_early_is_scaled_as_if_it_went_on(analysed, n, p, sc
     assert_allclose(variance.eigenvalues[0], expected[0], rtol=0.01)
     assert_allclose(variance.eigenvalues[0] / variance.ratio[0], expected.sum(), rtol=1e-9 if scale == "unit" else 0.01)
     assert_allclose(found.model.projector.column_spreads, table.std(axis=0, ddof=1), rtol=0.1)
-    assert scale != "unit" or abs(found.summary.meaning.varimax).max() <= 1
+    assert scale != "unit" or abs(found.varimax.to_numpy()).max() <= 1
 
 
 @pytest.mark.parametrize("scale", ["unit", "pareto"])

@@ -26,7 +26,7 @@ class OwnModel(Saveable, ABC):
 
 class Outcome(NamedTuple):
     summary: Summary
-    model: AnalysisModel | OwnModel
+    model: AnalysisModel | OwnModel | None
 
 
 class Study(Protocol):

@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 _NEEDS = {
     "corrected": "batch=",
     "varimax": "varimax=True",
+    "promax": "promax=True",
+    "oblimin": "oblimin=True",
+    "rotated_scores": "varimax=True",
+    "composite": "composite=True",
     "loading_intervals": "bootstrap=",
     "supplementary_scores": "supplementary_rows=",
 }
@@ -41,7 +45,7 @@ class Analysis:
 
     Parameters
     ----------
-    summary, model, data, inputs, lang
+    summary, model, data, options
         What a run found and read. `analyze` and `project` pass them; there is no need to.
 
     Attributes
@@ -59,7 +63,7 @@ class Analysis:
     plot : Plots
         The charts: `.scree()`, `.scores()`, `.biplot()` and others.
     model : AnalysisModel
-        The preparation, components and limits, for new samples.
+        The preparation, components and limits, for new samples. None for the analysis of a matrix.
     lang : {"en", "zh"}
         The language of the report and the charts.
 
@@ -73,15 +77,13 @@ class Analysis:
     ('scores', 'loadings', 'variance', 'outliers')
     """
 
-    def __init__(
-        self, summary: Summary, model: AnalysisModel | OwnModel, data: object, inputs: Iterable[Path], lang: Language
-    ):
-        self.summary, self.model, self.lang = summary, model, lang
-        self._inputs = (*inputs, *summary.data.inputs)
+    def __init__(self, summary: Summary, model: AnalysisModel | OwnModel | None, data: object, options: Options):
+        self.summary, self.model, self.lang = summary, model, language(options.lang)
+        self._inputs, self._xlsx = (*input_paths(data, options), *summary.data.inputs), options.xlsx
         self._tables = self._result().tables()
         self._library = library_for(data)
         index = own_index(data, summary.data.id_column, summary.data.samples_in)
-        self._index = None if index is None else index[summary.data.places]
+        self._index = None if index is None or summary.data.places is None else index[summary.data.places]
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -163,9 +165,11 @@ class Analysis:
         2
         """
         with replacing(path, self._inputs) as draft:
-            self.model.save(draft)
+            self._saveable().save(draft)
 
-    def write(self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False) -> Path:
+    def write(
+        self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False, xlsx: bool = False
+    ) -> Path:
         """Write the files that the command does: all of them, or none.
 
         Parameters
@@ -176,6 +180,8 @@ class Analysis:
             Also write each chart, in the subfolder figures.
         all_tables : bool
             Also write correlations, contributions, cos2, associations, imputed values and the reconstruction.
+        xlsx : bool
+            Also write those tables as one workbook. `analyze(xlsx=True)` does so too, and adds the standard tables.
 
         Returns
         -------
@@ -190,7 +196,7 @@ class Analysis:
         ['loadings.csv', 'model.npz', 'outliers.csv', 'report.html', 'scores.csv', 'summary.json', 'variance.csv']
         """
         check_results(folder, self._inputs, is_projection=self.summary.training is not None)
-        self._result().write(folder, figures=figures, all_tables=all_tables)
+        self._result().write(folder, figures=figures, all_tables=all_tables, xlsx=xlsx or self._xlsx)
         return Path(folder)
 
     def project(self, data: object, **options: object) -> "Analysis":
@@ -215,7 +221,7 @@ class Analysis:
         >>> len(analysis.project([[39.1, 18.7, 181, 3750], [50.0, 15.2, 218, 5700]]).scores)
         2
         """
-        return projected(self.model, data, Options.from_keywords({"lang": self.lang} | options))
+        return projected(self._saveable(), data, Options.from_keywords({"lang": self.lang} | options))
 
     def to_anndata(self, cells: "AnnData") -> "AnnData":
         """Write the components where scanpy looks for them: `obsm["X_pca"]`, `varm["PCs"]` and `uns["pca"]`.
@@ -266,6 +272,13 @@ class Analysis:
         result = self._result()
         return result.brief_html(self._variance_grid(result.say))
 
+    def _saveable(self) -> AnalysisModel | OwnModel:
+        if self.model is None:
+            raise InputError(
+                "A matrix does not say how to place new samples, so there is no model. Analyse the samples."
+            )
+        return self.model
+
     def _variance_grid(self, view: View) -> Grid | None:
         return None if view.cloud.shares is None else self.summary.variance.grid(view)
 
@@ -276,7 +289,7 @@ class Analysis:
 def projected(model: object, data: object, options: Options) -> Analysis:
     """The analysis of new samples on a model, an estimator or the path of either."""
     summary, frozen = projection.run(model, data, options)
-    return Analysis(summary, frozen, data, input_paths(data, options), language(options.lang))
+    return Analysis(summary, frozen, data, options)
 
 
 def check_results(folder: PathLike, inputs: Iterable[PathLike], *, is_projection: bool, corrects: bool = False) -> None:

@@ -12,8 +12,7 @@ from eigenlens.analysis import run as pipeline
 from eigenlens.api.analysis import Analysis, projected
 from eigenlens.api.signatures import show_options
 from eigenlens.findings import Language
-from eigenlens.language import language
-from eigenlens.options import PROJECTING, Options, every_declaration, input_paths
+from eigenlens.options import PROJECTING, Options, every_declaration
 
 
 @overload
@@ -124,7 +123,7 @@ def analyze(data: object, **options: object) -> Analysis:
     """
     chosen = Options.from_keywords(options)
     summary, model = pipeline.run(data, chosen)
-    return Analysis(summary, model, data, input_paths(data, chosen), language(chosen.lang))
+    return Analysis(summary, model, data, chosen)
 
 
 @overload

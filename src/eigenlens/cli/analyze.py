@@ -51,5 +51,5 @@ def analyze(
         summary, model = pipeline.run(data, replace(options, lang=lang), progress)
         progress("step_writing")
         result = summary.result(lang, model, inputs)
-        written = result.write(folder, figures=figures, all_tables=all_tables)
+        written = result.write(folder, figures=figures, all_tables=all_tables, xlsx=options.xlsx)
     result.show(written, as_json=json)

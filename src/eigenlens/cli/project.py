@@ -43,5 +43,5 @@ def project(
         summary, _ = projection.run(model, data, replace(options, lang=lang), progress)
         progress("step_writing")
         result = summary.result(lang, inputs=inputs)
-        written = result.write(folder, figures=figures)
+        written = result.write(folder, figures=figures, xlsx=options.xlsx)
     result.show(written, as_json=json)

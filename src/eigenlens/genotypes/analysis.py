@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from eigenlens.analysis import held_parts
 from eigenlens.analysis.method import Outcome
 from eigenlens.analysis.parts.association import AssociationPart
 from eigenlens.analysis.parts.variance import VariancePart
@@ -40,7 +41,18 @@ USUAL_COMPONENTS, FEWEST_COMPONENTS = 10, 3
 QUICK_CELLS = 10**8  # up to which the usual number is computed for any k, since it tells fitted people from new ones
 FOLLOWS = 0.2  # the R2 with the number of missing calls from which a component is spoilt as a covariate
 OFTEN_MISSING = 0.1
-TAKEN = {"k", "recipe", "maf", "prune", "exclude_rows", "supplementary_rows", "memory", "lang", *Reading.declarations()}
+TAKEN = {
+    "k",
+    "recipe",
+    "maf",
+    "prune",
+    "exclude_rows",
+    "supplementary_rows",
+    "memory",
+    "xlsx",
+    "lang",
+    *Reading.declarations(),
+}
 
 
 def analyse(data: object, options: Options, command: str, progress: Progress) -> Outcome:
@@ -66,7 +78,7 @@ def analyse(data: object, options: Options, command: str, progress: Progress) ->
     if len(aside.places):
         others = everyone.only(aside.places, budget)
         placed = model.place(others)
-        table = parts.score_table(others.people, placed.scores[:, : model.n_scores])
+        table = held_parts.score_table(others.people, placed.scores[:, : model.n_scores])
         tables["supplementary_scores"] = replace(table, by_sample=False)
         on_aside = [finding for finding in placed.findings if not finding.code.startswith("genotypes_matched")]
 
@@ -82,11 +94,11 @@ def analyse(data: object, options: Options, command: str, progress: Progress) ->
         regions=tuple(regions),
         findings=(*on_regions(regions[: model.n_scores], is_pruned=options.prune is not None), *on_people),
     )
-    methods = parts.methods_part(digest.result(), command, (pca.plan.reason, *notes))
+    methods = held_parts.methods_part(digest.result(), command, (pca.plan.reason, *notes))
     summary = Summary(
         data=parts.data_part(people, variants.names, selection.missing_calls, on_data),
         variance=variance,
-        scores=parts.scores_part(people, scores, model.n_scores, cautions, **tables),
+        scores=held_parts.scores_part(people, scores, model.n_scores, cautions, **tables),
         methods=replace(methods, route=pca.plan.route, accuracy=float(pca.accuracy[: model.n_components].max())),
         association=association,
         own=(own,),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.analysis import held_parts
 from eigenlens.analysis.method import OwnModel
 from eigenlens.analysis.model import for_projecting
 from eigenlens.analysis.parts.scores import ScoresPart
@@ -83,8 +84,8 @@ class GenotypeModel(OwnModel):
         return Summary(
             data=parts.data_part(people, names, placed.missing_calls, (*panel.findings, *placed.findings)),
             variance=VariancePart(eigenvalues=self.eigenvalues, ratio=self.ratio, n_components=self.n_components),
-            scores=parts.scores_part(people, scores, self.n_scores),
-            methods=parts.methods_part(panel.digest(), command),
+            scores=held_parts.scores_part(people, scores, self.n_scores),
+            methods=held_parts.methods_part(panel.digest(), command),
             own=(parts.PlinkFiles(people=people, scores=scores, model=self.sizes, counts=counts),),
             training=ScoresPart(ids=("",) * len(drawn), values=drawn, n_total=trained, findings=(on_projecting,)),
         )

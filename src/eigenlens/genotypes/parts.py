@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.analysis.assembly import versions
 from eigenlens.analysis.parts.base import OwnPart, View
 from eigenlens.analysis.parts.data import DataPart
-from eigenlens.analysis.parts.methods import MethodsPart
-from eigenlens.analysis.parts.scores import ScoresPart
-from eigenlens.analysis.sample_tables import labels_table, table_of_batches
+from eigenlens.analysis.sample_tables import labels_table
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
 from eigenlens.data.batch import Batch
@@ -138,25 +135,3 @@ def data_part(people: Batch, names: Array, missing_calls: int, findings: Iterabl
         findings=tuple(findings),
         row_tables={"labels": labels_table(HeldRows(people))} if people.labels else {},
     )
-
-
-def score_table(people: Batch, scores: Array) -> LazyTable:
-    return table_of_batches(HeldRows(people), lambda _: by_component(scores))
-
-
-def scores_part(
-    people: Batch, scores: Array, n_scores: int, findings: Iterable[Finding] = (), **tables: LazyTable
-) -> ScoresPart:
-    return ScoresPart(
-        ids=tuple(people.sample_ids),
-        values=scores,
-        labels=tuple(people.labels.values()),
-        n_total=len(people),
-        n_scores=n_scores,
-        findings=tuple(findings),
-        row_tables={"scores": score_table(people, scores[:, :n_scores]), **tables},
-    )
-
-
-def methods_part(sha256: str | None, command: str, findings: Iterable[Finding] = ()) -> MethodsPart:
-    return MethodsPart(command=command, versions=versions(), input_sha256=sha256, findings=tuple(findings))

@@ -81,6 +81,11 @@ class Options(Preparing, Reading, Matrices, Variants, Interpreting, Computing, E
                 raise InputError(f"{flag(name)} belongs to --method {owner}. Add that, or drop {flag(name)}.")
         return replace(options, method_options=group_of(options.method)(**own))
 
+    @property
+    def wants_standard_tables(self) -> bool:
+        """Whether they are written, and not only shown. These options are those of a thesis."""
+        return bool(self.rotation or self.composite or self.xlsx)
+
     def of(self, group: type[Group]) -> Group:
         """The method's own options, as in `options.of(KernelOptions).gamma`."""
         return self.method_options if isinstance(self.method_options, group) else group()

@@ -1,7 +1,7 @@
 """The parts of a result put together: as a folder of files, a page, summary.json and the command's output."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite
@@ -21,8 +21,11 @@ from eigenlens.report.page import Block, Findings, Grid, Section, render_page, r
 from eigenlens.report.part import Part, S
 
 PAGE, SUMMARY, MODEL = "report.html", "summary.json", "model.npz"
-# Every run writes these anew. The model and a part's own files are too dear to remove, so they too are never stale.
-_NEVER_STALE = (PAGE, "scores.csv", MODEL)
+WORKBOOK = "tables.xlsx"
+# Nearly every run writes these anew, so they get no checksum. Nor do a part's own files, which are too dear to remove.
+_ALWAYS_REPLACED = (PAGE, "scores.csv", MODEL)
+# Other tables say the same, in the layout of a paper.
+_NOT_IN_WORKBOOK = ("variance", "varimax", "promax", "oblimin")
 
 
 class Written(NamedTuple):
@@ -85,19 +88,23 @@ class Result(Generic[S]):
         charts = {name: spec for part in self.parts for name, spec in part.charts(self.say).items()}
         return {f"{name}.{format}": Chart(spec).to_bytes(format) for name, spec in charts.items()}
 
-    def write(self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False) -> Written:
+    def write(
+        self, folder: PathLike, *, figures: str | None = None, all_tables: bool = False, xlsx: bool = False
+    ) -> Written:
         """Write every file or none."""
         from eigenlens.io.write.csv import write_csv  # pyarrow is slow to load
 
         files = {name: write for part in self.parts for name, write in part.files().items()}
         tables = {f"{name}.csv": table for name, table in self.tables().items() if all_tables or not table.detail}
         with output_folder(folder, self.inputs) as outputs:
-            outputs.check(PAGE, SUMMARY, *tables, *files)
+            outputs.check(PAGE, SUMMARY, *tables, *files, *([WORKBOOK] if xlsx else []))
             outputs.text(PAGE, self.page())
             for name, table in tables.items():
                 write_csv(outputs.path(name), table.blocks())
             for name, write in files.items():
                 write(outputs.path(name))
+            if xlsx:
+                self._write_workbook(outputs.path(WORKBOOK), tables)
             if self.model is not None:
                 model_file.save(self.model, outputs.path(MODEL))
             if figures:
@@ -105,10 +112,12 @@ class Result(Generic[S]):
                     outputs.path(f"figures/{name}").write_bytes(image)
             summary = self.json()
             if self.removes_stale:
-                optional = [name for name in outputs.names if name not in (*_NEVER_STALE, *files)]
+                optional = [name for name in outputs.names if name not in (*_ALWAYS_REPLACED, *files)]
                 summary["checksums"] = {name: checksum(outputs.path(name)) for name in optional}
                 with suppress(OSError, LookupError, TypeError, ValueError):  # no earlier run, or no readable one
-                    outputs.retire(dict(json.loads((outputs.folder / SUMMARY).read_bytes())["checksums"]))
+                    earlier = dict(json.loads((outputs.folder / SUMMARY).read_bytes())["checksums"])
+                    left = (outputs.folder / name for name in _ALWAYS_REPLACED if name not in outputs.names)
+                    outputs.retire(earlier | {path.name: checksum(path) for path in left if path.is_file()})
             outputs.text(SUMMARY, json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
         return Written(outputs.folder, outputs.names, summary)
 
@@ -139,6 +148,15 @@ class Result(Generic[S]):
         names = dict.fromkeys("".join(name.partition("/")[:2]) for name in written.names)
         listed = phrase("list_separator", self.say.lang).join(names)
         return phrase("files_written", self.say.lang, folder=str(written.folder), names=listed)
+
+    def _write_workbook(self, path: Path, written: Collection[str]) -> None:
+        """With the tables that are written as files, in the order of the report."""
+        from eigenlens.report.workbook import write_workbook
+
+        tables = {name: table for part in self.parts for name, table in part.tables(self.say).items()}
+        repeated = _NOT_IN_WORKBOOK if "total_variance" in tables else ()
+        wanted = {name: table for name, table in tables.items() if f"{name}.csv" in written and name not in repeated}
+        write_workbook(path, wanted, self.say.lang)
 
     @property
     def _findings(self) -> Sequence[Finding]:

@@ -189,16 +189,23 @@ def find_layout(
         format="text" if delimiter else "workbook",
         column_facts=_column_facts(heading, names),
     )
+    widest = max(row.filled_width for row in [Row(0, header), *body[:_MEASURED_ROWS]])
     layout = Layout(
         blank=omics.recognised(blank, heading.preamble),
         header=heading.header,
-        required_cells=max(row.filled_width for row in [Row(0, header), *body[:_MEASURED_ROWS]]),
+        required_cells=1 if _is_triangle(heading.data) else widest,
         marks=types.other_marks,
         findings=(*_heading_findings(heading, names), *on_names, *_decimal_findings(types)),
         is_chosen=bool(options.header),
         keeps_totals=options.keep_totals,
     )
     return layout, heading.data
+
+
+def _is_triangle(rows: list[Row]) -> bool:
+    """Whether each has one cell more than the last, as when half a matrix is typed."""
+    widths = [row.filled_width for row in rows[:_MEASURED_ROWS] if not row.is_blank]
+    return len(widths) >= 3 and widths[0] <= 2 and widths == list(range(widths[0], widths[0] + len(widths)))
 
 
 def _typical_rows(heading: Heading, source: str, *, is_whole: bool) -> list[Row]:

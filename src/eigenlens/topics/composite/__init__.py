@@ -1,1 +1,3 @@
-"""One score and a rank for each sample."""
+"""One score and a rank for each sample, from its scores on the kept components."""
+
+PARTS = ("composite",)

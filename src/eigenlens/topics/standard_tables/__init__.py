@@ -1,1 +1,3 @@
-"""The tables of SPSS, before and after a rotation."""
+"""The tables that SPSS prints for a PCA, before and after a rotation."""
+
+PARTS = ("rotation",)
