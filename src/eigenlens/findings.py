@@ -1,10 +1,12 @@
 """Decisions and observations as data, and their wording in each language."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from string import Formatter
 from typing import Any, Literal
 
 from eigenlens.catalogue import MATRICES, METHODS, STUDIES, TOOLS, TOPICS
@@ -13,6 +15,10 @@ Language = Literal["en", "zh"]
 Level = Literal["problem", "result", "note"]
 
 LISTED_ITEMS = 8
+# The powers of ten that are written out. Beyond them the zeros are harder to read than an exponent.
+ORDINARY_EXPONENTS = range(-6, 15)
+
+_SCIENTIFIC = re.compile(r"[-+]?\d(?:\.\d+)?e([-+]\d{2,3})")
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,25 @@ def phrase(code: str, lang: Language = "en", /, **params: object) -> str:
     """Fill the catalogue's `str.format` template. `code.one`, where it exists, serves `count=1`."""
     templates = phrases(lang)
     template = (params.get("count") == 1 and templates.get(f"{code}.one")) or templates[code]
-    return template.format_map({name: _listed(value, lang) for name, value in params.items()})
+    return _SentenceFormatter().vformat(template, (), {name: _listed(value, lang) for name, value in params.items()})
+
+
+def without_exponent(number: str) -> str:
+    """A formatted number as a sentence has it: 5.27e+06 gives 5,270,000. Any other text is left as it is."""
+    scientific = _SCIENTIFIC.fullmatch(number)
+    if not scientific or int(scientific[1]) not in ORDINARY_EXPONENTS:
+        return number
+    from decimal import Decimal
+
+    return f"{Decimal(number):,f}"
+
+
+class _SentenceFormatter(Formatter):
+    """Writes numbers out, unless the template asks for an exponent with `e`, as for a tolerance."""
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        text = format(value, format_spec)
+        return text if isinstance(value, str) or format_spec.endswith("e") else without_exponent(text)
 
 
 def phrases(lang: Language) -> dict[str, str]:
