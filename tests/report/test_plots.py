@@ -108,7 +108,7 @@ def test_a_fitted_estimator_draws_its_own_scores():
     np.testing.assert_allclose(np.abs(drawn_scores(chart)), np.abs(left * sizes)[:, :3], rtol=1e-4)
     assert {"species", "Adelie"} <= texts(chart)
     assert {"body_mass_g", "Dream"} <= texts(pca.plot.biplot(X, color=frame.island))
-    assert "方差占比" in texts(pca.plot(lang="zh").scree())
+    assert "方差贡献率" in texts(pca.plot(lang="zh").scree())
 
 
 def test_dates_are_named_as_dates():

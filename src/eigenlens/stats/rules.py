@@ -1,7 +1,7 @@
 """Rules for the number of components that need only the spectrum."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from eigenlens.stats.noise import marchenko_pastur_median, noise_levels
 from eigenlens.stats.spectrum import Spectrum
 
 CUMULATIVE_SHARE = 0.9
+CUSTOMARY_SHARE = 0.85  # the one that Chinese textbooks and theses ask for
 SCREE_LENGTH = 50
 SHORTEST_SCREE = 20
 ROUNDING = 1e-12
@@ -29,6 +30,11 @@ def cumulative(spectrum: Spectrum, share: float = CUMULATIVE_SHARE) -> Verdict:
     """The fewest components that hold more than `share` of the variance."""
     needed = count_for_share(spectrum.shares, share, eps=spectrum.eps)
     return Verdict("cumulative", min(needed, spectrum.rank), needed > spectrum.rank and not spectrum.is_complete)
+
+
+def cumulative_85(spectrum: Spectrum) -> Verdict:
+    """The fewest components that hold more than 85% of the variance."""
+    return replace(cumulative(spectrum, CUSTOMARY_SHARE), rule="cumulative-85")
 
 
 def elbow(spectrum: Spectrum) -> Verdict:
@@ -86,6 +92,7 @@ def minka(spectrum: Spectrum) -> Verdict:
 
 
 SPECTRUM_RULES: dict[str, Callable[[Spectrum], Verdict]] = {
+    "cumulative-85": cumulative_85,
     "cumulative": cumulative,
     "elbow": elbow,
     "kaiser": kaiser,

@@ -6,12 +6,12 @@ import numpy as np
 
 from eigenlens.analysis.parts.base import AnalysisPart, View
 from eigenlens.arrays import Array
-from eigenlens.findings import Finding
+from eigenlens.findings import Finding, without_exponent
 from eigenlens.io.write.tables import Columns, LazyTable
 from eigenlens.report.charts.variance import cumulative_chart, scree_chart
 from eigenlens.report.page import Block, Figure, Grid, Number, Section, Text, percent
 from eigenlens.report.style import Spec
-from eigenlens.stats.rules import Verdict
+from eigenlens.stats.rules import ROUNDING, Verdict
 
 FEWEST_ROWS, MOST_ROWS = 5, 10
 
@@ -72,9 +72,9 @@ class VariancePart(AnalysisPart):
     def terminal(self, view: View) -> list[Section]:
         if view.is_projection:
             return []
-        rows = [(name, Number(f"{value:.5g}"), *shares) for name, value, *shares in self._rows(view, MOST_ROWS)]
-        header = [view(f"overview_{name}") for name in ("component", "eigenvalue", "share", "cumulative")]
-        return [Section(view("overview_variance", count=self.n_components), [Grid(header, rows)])]
+        rows = [(name, _eigenvalue(value), *shares) for name, value, *shares in self._rows(view, MOST_ROWS)]
+        header = [view.of_method(f"overview_{name}") for name in ("component", "eigenvalue", "share", "cumulative")]
+        return [Section(view.of_method("overview_variance", count=self.n_components), [Grid(header, rows)])]
 
     def charts(self, view: View) -> dict[str, Spec]:
         if view.is_projection or view.cloud.shares is None:
@@ -100,8 +100,8 @@ class VariancePart(AnalysisPart):
     def grid(self, view: View) -> Grid:
         """The kept components and the next two."""
         rows = self._rows(view, min(max(self.n_components + 2, FEWEST_ROWS), MOST_ROWS))
-        header = [view(code) for code in ("chart_component", "chart_eigenvalue", "report_share", "report_cumulative")]
-        return Grid(header, rows, view("caption_variance"), half=True)
+        codes = ("chart_component", "chart_eigenvalue", "report_share", "report_cumulative")
+        return Grid([view.of_method(code) for code in codes], rows, view("caption_variance"), half=True)
 
     def _rows(self, view: View, most: int) -> list[tuple[str, float, Number, Number]]:
         totals = np.cumsum(self.ratio[:most])
@@ -113,7 +113,7 @@ class VariancePart(AnalysisPart):
     def _introduction(self, view: View) -> str:
         sentences = [self.reason.message(view.lang)] if self.reason else []
         if not sentences or self.recommended != self.n_components:
-            sentences.append(view("report_kept", count=self.n_components, share=self.share_kept))
+            sentences.append(view.of_method("report_kept", count=self.n_components, share=self.share_kept))
         if view.has_phrase(meaning := f"report_variance_{view.method}"):
             sentences.append(view(meaning))
         if self.reconstruction_error is not None and not view.is_scaled:  # the features share a unit
@@ -124,11 +124,23 @@ class VariancePart(AnalysisPart):
         """What each rule would keep, the deciding one first."""
         rows = []
         for verdict in sorted(self.verdicts, key=lambda verdict: verdict.rule != self.deciding_rule):
-            name = view(f"rule_{verdict.rule}")
+            name = view("rule_kaiser_standardised" if self._cuts_at_one(verdict, view) else f"rule_{verdict.rule}")
             if verdict.rule == self.deciding_rule:
                 name = view("report_rule_decided", rule=name)
             rows.append((name, Number(f"≥ {verdict.k}" if verdict.at_least else verdict.k)))
         return Grid([view("report_rule"), view("report_rule_keeps")], rows, view("caption_rules"), half=True)
+
+    def _cuts_at_one(self, verdict: Verdict, view: View) -> bool:
+        """Whether this is Kaiser's rule in its textbook form. The mean eigenvalue is 1 if standardised and tall."""
+        if verdict.rule != "kaiser":
+            return False
+        is_standardised = np.isclose(self.eigenvalues[0], self.ratio[0] * len(view.features))
+        return bool(is_standardised and verdict.k == np.count_nonzero(self.eigenvalues > 1 + ROUNDING))
+
+
+def _eigenvalue(value: float) -> Number:
+    """Five significant digits, or all of those before the point."""
+    return Number(f"{value:,.0f}" if 1e5 <= value < 1e15 else without_exponent(f"{value:,.5g}"))
 
 
 def variance_table(eigenvalues: Array, ratio: Array, prefix: str = "PC") -> Columns:

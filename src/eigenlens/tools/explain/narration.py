@@ -9,6 +9,8 @@ from eigenlens.arrays import Array
 from eigenlens.findings import Finding
 from eigenlens.report.page import Block, Bullets, Figure, Formula, Grid, Section, Text, percent
 from eigenlens.report.part import Part, Say
+from eigenlens.solvers.share import count_for_share
+from eigenlens.stats.rules import CUMULATIVE_SHARE, CUSTOMARY_SHARE
 from eigenlens.tools.explain.derivation import CORNER_COLUMNS, CORNER_ROWS, DRAWN_ROWS, Derivation
 from eigenlens.tools.explain.drawings import Drawings
 from eigenlens.tools.explain.formulas import column, figure, figures, formula, fraction, term
@@ -167,8 +169,15 @@ class _Story:
             self.text("shares"),
             formula(fraction("λ_1", "trace(C)"), "=", first, f"= {ratio[0]:.1%}"),
             Grid(header, list(zip(*columns, strict=False))),
+            self.text("customary", lower=self.needed_for(CUSTOMARY_SHARE), upper=self.needed_for(CUMULATIVE_SHARE)),
             *self.drawn(Drawings.shares),
         ]
+
+    def needed_for(self, share: float) -> str:
+        """How many components hold the share. Of a large table only the leading ones are known."""
+        ratio = self.values.variance_ratio
+        needed = count_for_share(ratio, share)
+        return f"{needed:,}" if needed <= len(ratio) else f"≥ {needed:,}"
 
     def projection(self) -> list[Block]:
         values, k = self.values, self.values.n_kept
