@@ -9,12 +9,15 @@ from eigenlens.catalogue import SUBCOMMANDS
 from eigenlens.cli.analyze import analyze
 from eigenlens.cli.options import with_flags
 from eigenlens.errors import InputError
+from eigenlens.findings import Language
 from eigenlens.options import every_declaration
 from eigenlens.report.console import plain_console
 from eigenlens.version import __version__
 
+_HELP_FLAGS = {"--help", "-h"}
 
-def run(arguments: Sequence[str]) -> None:
+
+def run(arguments: Sequence[str], lang: Language = "en") -> None:
     """Parse a command line and do what it says. Only the subcommand that it names is imported."""
     arguments = list(arguments) or ["--help"]
     app = App(
@@ -27,9 +30,13 @@ def run(arguments: Sequence[str]) -> None:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
+    if lang == "zh" and _HELP_FLAGS & set(arguments):
+        from eigenlens.cli.chinese_help import ChineseHelp
+
+        app.help_formatter = ChineseHelp()
     app.default(with_flags(every_declaration())(analyze))
     for name, home in SUBCOMMANDS.items():
-        if {name, "--help", "-h"} & set(arguments):
+        if {name, *_HELP_FLAGS} & set(arguments):
             app.command(pkgutil.resolve_name(home), name=name, usage=None)
     if arguments == ["--help"]:  # parsing it would read every option's declaration a second time
         app.help_print([])

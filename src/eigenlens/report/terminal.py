@@ -1,18 +1,15 @@
 """The blocks of a page on a terminal or as plain text. Figures are left out, and no text is read as markup."""
 
 import io
-import re
 from collections.abc import Iterable, Sequence
 
 from rich import cells, table, text
 from rich.console import Console
 
-from eigenlens.report.console import plain_console, printable
+from eigenlens.report.console import plain_console, printable, wrapped
 from eigenlens.report.page import Block, Bullets, Findings, Formula, Grid, Section, Text, cell_text
 
 _MARKS = {"problem": ("!", "bold yellow"), "result": ("*", "bold cyan"), "note": ("-", "dim")}
-# A word, or a Chinese character with any punctuation that must not start the next line.
-_UNBROKEN = re.compile(r"\s*(?:[^\s\u2e80-\uffef]+|\S)[，。；：、）]*")
 _UNLIMITED = 100_000  # columns; in plain text a wide table is not folded
 _INDENT = "    "
 
@@ -57,10 +54,10 @@ def block_text(block: Block, width: int = _UNLIMITED) -> str:
 def _print_block(console: Console, block: Block, width: int) -> None:
     match block:
         case Text(prose):
-            console.out("\n".join(_wrapped(prose, width)))
+            console.out("\n".join(wrapped(prose, width)))
         case Bullets(items):
             for item in items:
-                console.out("- " + "\n  ".join(_wrapped(item, width - 2)))
+                console.out("- " + "\n  ".join(wrapped(item, width - 2)))
         case Formula(text=formula):
             console.out(formula)
         case Findings():
@@ -94,17 +91,6 @@ def _print_grid(console: Console, grid: Grid) -> None:
     if grid.caption:
         _print_line(console, grid.caption)
     console.print(shown)
-
-
-def _wrapped(prose: str, width: int) -> list[str]:
-    """The lines of a paragraph. rich and `textwrap` break only at spaces, which Chinese does not have."""
-    lines = [""]
-    for piece in _UNBROKEN.findall(printable(prose)):
-        if lines[-1] and cells.cell_len(lines[-1] + piece) > width:
-            lines.append(piece.lstrip())
-        else:
-            lines[-1] += piece
-    return lines
 
 
 def _underlined(title: str, line: str) -> str:
