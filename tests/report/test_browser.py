@@ -80,7 +80,7 @@ def test_the_controls_of_the_score_chart(show, penguins):
     page = show(penguins.summary.result().page())
     figure = page.locator(SCORES)
     chart, scores = figure.locator(".chart"), penguins.summary.scores
-    assert page.locator(".chart").count() == 10
+    assert page.locator(".chart").count() == 11
     assert "PC1 (68.8%)" in chart.text_content() and "Gentoo" in chart.text_content()
 
     choose(figure, x="PC3", y="PC1", colour="sex", shape="island")

@@ -28,8 +28,8 @@ def prose(page):
 
 def test_the_parts_come_in_order_and_the_page_is_small(penguins):
     page = penguins.summary.result().page()
-    first = ["Findings", "Data", "How many components", "Scores", "What the components mean"]
-    assert headings(page) == [*first, "Labels against components", "Outliers", "Methods"]
+    first = ["Findings", "Data", "Is PCA suitable?", "How many components", "Scores", "What the components mean"]
+    assert headings(page) == [*first, "The standard tables", "Labels against components", "Outliers", "Methods"]
     assert len(page.encode()) < 2_000_000
     assert penguins.summary.methods.input_sha256 in page
 

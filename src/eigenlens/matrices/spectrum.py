@@ -12,7 +12,7 @@ from eigenlens.stats import rules
 from eigenlens.stats.spectrum import Spectrum
 
 ROUNDING = 1e-13  # of an eigenvalue, over the largest
-RULES = "cumulative", "elbow", "kaiser", "broken-stick"  # those that need only the eigenvalues
+RULES = "cumulative", "cumulative-85", "elbow", "kaiser", "broken-stick"  # those that need only the eigenvalues
 
 
 def eigenpairs_of(matrix: Array) -> tuple[Array, Array]:

@@ -255,4 +255,6 @@ class Reporting(OptionGroup):
 
     title = "Output"
 
-    lang: Language | None = option(None, "The language of findings and the report. By default that of the locale.")
+    lang: Language | None = option(
+        None, "The language of findings, the report, errors and help. By default that of the locale."
+    )

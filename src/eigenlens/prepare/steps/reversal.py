@@ -8,7 +8,9 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
 from eigenlens.data.rows import Rows
+from eigenlens.errors import InputError
 from eigenlens.findings import Finding
+from eigenlens.io.names import split_names
 from eigenlens.io.table import Table, about
 from eigenlens.options import Preparing
 from eigenlens.prepare.step import Cell, Decision, Step
@@ -30,7 +32,9 @@ class Reversal(Step):
         directions = schema.directions if options.composite else {}
         if not (options.reverse or directions):
             return None
-        measured = Table(f"{schema.source}, among its measurements,", list(names), np.empty((0, len(names))))
+        if labels := [name for text in options.reverse for name in split_names(text) if name in rows.sample.labels]:
+            raise InputError(f"--reverse names {labels[0]}, which is a label. To fit it, name it with --measure too.")
+        measured = Table(schema.source, list(names), np.empty((0, len(names))))
         typed = {name for text in options.reverse for name in measured.find_all(text, "--reverse")}
         less = [name for name in names if name in typed or _LESS.match(directions.get(name, ""))]
         middle = [name for name in names if name not in typed and _MIDDLE.match(directions.get(name, ""))]

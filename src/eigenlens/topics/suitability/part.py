@@ -96,7 +96,11 @@ class SuitabilityPart(OwnPart):
     def _tests(self) -> dict[str, Columns]:
         if self.kmo is None:
             return {}
-        figures = {"kmo": self.kmo.overall, **(self.bartlett._asdict() if self.bartlett else {})}
+        figures = {
+            "n_features": len(self.names),
+            "kmo": self.kmo.overall,
+            **(self.bartlett._asdict() if self.bartlett else {}),
+        }
         return {
             "suitability": {name: np.array([value]) for name, value in figures.items()},
             "kmo": {"feature": self.names, "kmo": self.kmo.by_variable},
