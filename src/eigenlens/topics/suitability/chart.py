@@ -16,7 +16,7 @@ def correlation_chart(correlations: Array, names: Sequence[str]) -> Spec:
     rows, columns = np.indices(correlations.shape).reshape(2, -1)
     cells = style.inline(row=rows, column=columns, r=correlations.ravel().round(3))
     bands = {
-        "x": style.named_bands("column", "names", labelAngle=-45, labelOverlap="greedy"),
+        "x": style.named_bands("column", "names", labelAngle=-45, labelOverlap=False),
         "y": style.named_bands("row", "names"),
     }
     colour = style.quantity("r", "r", scale={"domain": [-1, 0, 1], "range": COLOURS, "interpolate": "rgb"})
