@@ -47,6 +47,7 @@ WAYS = {
     "no row names": lambda matrix: spelt(matrix, index=False),
     "no names": lambda matrix: spelt(matrix, index=False, header=False),
     "rows in another order": lambda matrix: spelt(matrix[::-1]),
+    "names last": lambda matrix: spelt(matrix.where(LOWER).assign(name=NAMES), index=False),
     "decimal commas": lambda matrix: spelt(matrix, sep=";", decimal=","),
     "a paper's": as_in_a_paper,
     "SPSS's": as_in_spss,

@@ -27,6 +27,7 @@ class _Layout(NamedTuple):
     rows: list[int | None]
     columns: list[str | None]
     by_name: bool
+    naming: str | None  # the column with the names
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ def refuse_matrix(table: Table, options: Reading, asked: str | None) -> None:
         return
     cells = _cells(table, layout, list(range(len(layout.names))))
     kind: Kind | None = asked or kind_of(cells)  # type: ignore[assignment]
-    others = [name for name in table.names[1:] if name not in layout.columns and None not in layout.rows]
+    own = {layout.naming, *layout.columns}
+    others = [name for name in table.names if name not in own and None not in layout.rows]
     raise IsMatrix(
         Square(table, made_unique(layout.names)[0], cells, kind, others if len(cells) == table.n_rows else [])
     )
@@ -83,17 +85,18 @@ def is_symmetric(cells: Array) -> bool:
 
 def kind_of(cells: Array) -> Kind | None:
     diagonal, others = cells.diagonal(), cells[~np.eye(len(cells), dtype=bool) & np.isfinite(cells)]
+    known = diagonal[np.isfinite(diagonal)]
     are_small = abs(others).max() <= 1
-    if np.isnan(diagonal).all():  # small positive figures could be either
+    if not len(known):  # small positive figures could be either
         return (
             "correlation" if are_small and others.min() < 0 else None if are_small or others.min() < 0 else "distance"
         )
-    if np.allclose(diagonal, 1, atol=1e-3) and are_small:
+    if np.allclose(known, 1, atol=1e-3) and are_small:
         return "correlation"
-    if not np.nan_to_num(diagonal).any():
+    if not known.any():
         return "distance" if others.min() >= 0 and np.mean(others == 0) < 0.1 else None
     with np.errstate(all="ignore"):
-        is_bounded = (diagonal >= 0).all() and not (
+        is_bounded = (known >= 0).all() and not (
             abs(cells) > 1.01 * np.sqrt(diagonal) * np.sqrt(diagonal[:, None])
         ).any()
     return "covariance" if is_bounded else None
@@ -108,20 +111,24 @@ def _layout(table: Table, smallest: int) -> _Layout | None:
 
 
 def _by_name(table: Table) -> _Layout | None:
-    """The names of the rows may follow a column that says what each holds, as in SPSS."""
-    for at, naming in enumerate(table.names[:2]):
-        written, offered = table.texts_of(naming).tolist(), table.names[at + 1 :]
+    """The names of the rows need not come first. SPSS has a column before them that says what each holds."""
+    for naming in dict.fromkeys([table.names[0], *list(table.texts)[:MOST_EXTRA]]):
+        written, offered = table.texts_of(naming).tolist(), [name for name in table.names if name != naming]
         by_spelling = {_plain(name): name for name in offered}
         columns = [by_spelling.pop(_plain(name), None) for name in written]
         rows: list[int | None] = [row for row, column in enumerate(columns) if column]
         if len(rows) < max(2, table.n_rows - MOST_EXTRA, table.n_rows / 2):
             continue
         if offered[1:] == columns[:-1] and columns[-1] is None:
-            return _Layout([offered[0], *written], [None, *range(table.n_rows)], [*offered, None], by_name=True)
+            return _Layout(
+                [offered[0], *written], [None, *range(table.n_rows)], [*offered, None], by_name=True, naming=naming
+            )
         if offered[:-1] == columns[1:] and columns[0] is None:
-            return _Layout([*written, offered[-1]], [*range(table.n_rows), None], [None, *offered], by_name=True)
+            return _Layout(
+                [*written, offered[-1]], [*range(table.n_rows), None], [None, *offered], by_name=True, naming=naming
+            )
         names = [name for name, column in zip(written, columns, strict=True) if column]
-        return _Layout(names, rows, [column for column in columns if column], by_name=True)
+        return _Layout(names, rows, [column for column in columns if column], by_name=True, naming=naming)
     return None
 
 
@@ -137,7 +144,7 @@ def _by_position(table: Table) -> _Layout | None:
     if len(columns) != table.n_rows:
         return None
     names = table.texts_of(table.names[0]).tolist() if has_names else offered
-    return _Layout(names, [*range(table.n_rows)], columns, by_name=False)
+    return _Layout(names, [*range(table.n_rows)], columns, by_name=False, naming=table.names[0] if has_names else None)
 
 
 def _plain(name: str) -> str:

@@ -1,5 +1,6 @@
 """Genotypes as numbers of copies: PLINK's .raw and .traw, and any table that is said to hold them."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -117,7 +118,9 @@ class _Lines:
         self._file, self.rounding = file, _Rounding()
         self.leading: list[list[str]] = [[] for _ in range(LEADING_COLUMNS)]
         with file.stream() as stream:
-            self.header = stream.readline(MAX_LINE_BYTES).decode("utf-8-sig", "replace").lstrip("#").split()
+            first = stream.readline(MAX_LINE_BYTES).removeprefix(codecs.BOM_UTF8).strip().lstrip(b"#")
+        self._delimiter = b"\t" if b"\t" in first else None
+        self.header = [name.decode("utf-8", "replace") for name in first.split(self._delimiter)]
         self._width = len(self.header) - LEADING_COLUMNS
         if self._width < 1:
             raise InputError(f"{file.source} has no column of calls. Export it again with PLINK.")
@@ -138,7 +141,7 @@ class _Lines:
         yield np.array(rows, np.uint8).reshape(len(rows), self._width)
 
     def _calls_on(self, line: bytes, number: int) -> Array:
-        *texts, calls = line.split(None, LEADING_COLUMNS)
+        *texts, calls = line.split(self._delimiter, LEADING_COLUMNS)
         for column, text in zip(self.leading, texts, strict=False):
             column.append(text.decode("utf-8", "replace"))
         # Nearly always each call is one character, and so every second one is a call.
