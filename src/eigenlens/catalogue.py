@@ -41,6 +41,7 @@ STEPS = {
     "filled_low": "eigenlens.prepare.steps.gaps.filled_low:FilledLow",
     "normal_variate": "eigenlens.prepare.steps.normal_variate:NormalVariate",
     "derivative": "eigenlens.prepare.steps.derivative:Derivative",
+    "changes": "eigenlens.prepare.steps.changes:Changes",
     "most_variable_while_sparse": "eigenlens.prepare.steps.selection.most_variable:MostVariableWhileSparse",
     "batch_correction": "eigenlens.prepare.steps.batch_correction:BatchCorrection",
     "most_variable": "eigenlens.prepare.steps.selection.most_variable:MostVariable",

@@ -148,6 +148,8 @@ CASES = {
 }
 # These need QC samples, marks, many genes or many gaps. tests/prepare runs them held and streamed in their recipes.
 IN_RECIPES = {"enough_values", "steady_in_controls", "marked_genes", "variable_genes"}
+# It needs the sample before each one, and so has a test of its own below.
+BOUND = {"changes"}
 WITHOUT_A_WAY_BACK = {"zeros_missing", "fifth_of_lowest", "filled_low", "derivative"}
 every_step = pytest.mark.parametrize("name", CASES)
 
@@ -158,7 +160,7 @@ def small_sample(monkeypatch):
 
 
 def test_every_step_has_a_case():
-    assert set(CASES) | IN_RECIPES == set(catalogue.STEPS)
+    assert set(CASES) | IN_RECIPES | BOUND == set(catalogue.STEPS)
 
 
 @pytest.mark.parametrize(
@@ -203,6 +205,23 @@ def test_all_the_steps_together(layout, tmp_path):
     assert_scores_of(most_variable(expected), streamed.scores)
     np.testing.assert_array_equal(streamed.summary.batch.design, held.summary.batch.design)
     assert streamed.summary.batch.batches == held.summary.batch.batches
+
+
+@every_layout
+def test_the_same_changes(layout, gaps, tmp_path):
+    frame, how, within = amounts(gaps=gaps), reading(layout), 0.01 if gaps else 1e-7
+    options = {"k": 2, "scale": "none", "exclude_rows": "s7,s300", "changes": "difference"}
+    held, streamed = both(analyze, saved(frame, layout, tmp_path), **how, **options)
+    assert_same(held, streamed, within)
+    expected = frame[FEATURES].diff().drop(["s0", "s7", "s8", "s300", "s301"])
+    if gaps:
+        np.testing.assert_allclose(by_sample(streamed.imputed, layout).where(expected.notna()), expected, 1e-9)
+    else:
+        assert_scores_of(expected, streamed.scores)
+
+    streamed.save(tmp_path / "model.npz")
+    new = saved(amounts(gaps=gaps, seed=1), layout, tmp_path, "new")
+    assert_same(*both(project, tmp_path / "model.npz", new, **how))
 
 
 @cache

@@ -18,7 +18,7 @@ def without_named(work: Prepared, options: Preparing) -> Prepared:
     aside = find_named(work.rows, options.supplementary_rows, option, "rows_supplementary", but_for=excluded.places)
     if len(aside.places):
         work = replace(work, supplementary=work.rows.only(aside.places))
-    return enough(work.without(excluded).without(aside))
+    return enough(work.excluding(excluded, remembers=options.changes is not None).without(aside))
 
 
 def without_totals(work: Prepared, options: Preparing) -> Prepared:

@@ -13,6 +13,8 @@ from eigenlens.findings import Finding
 from eigenlens.prepare.cell_checks import require_size
 from eigenlens.prepare.preparation import Preparation
 from eigenlens.prepare.quality import Quality
+from eigenlens.prepare.step import Step
+from eigenlens.prepare.steps.changes import Changes
 from eigenlens.solvers.scaling import Scale
 from eigenlens.stats.labels import Label
 
@@ -31,6 +33,7 @@ class Prepared:
     with_gaps: frozenset[str] = frozenset()  # the features that still have missing cells
     written: Mapping[str, Rows] = field(default_factory=dict)  # the same samples after each step that is `written_as`
     supplementary: Rows | None = None  # as read, and not for the fit
+    excluded: Rows | None = None  # as read; kept only where a step looks at a sample's neighbours
 
     @classmethod
     def as_read(cls, rows: Rows) -> Self:
@@ -43,6 +46,19 @@ class Prepared:
 
     def then(self, change: Change) -> Self:
         return replace(self, rows=self.rows.then(change))
+
+    def after(self, step: Step, *, is_training: bool) -> Self:
+        """Without the samples to which the step gives no result."""
+        binding = step.bind(self.rows, self.excluded, is_training=is_training)
+        work = self.noting(*binding.findings)
+        for unfit in binding.unfit:
+            work = work.without(unfit)
+        return work.then(binding.change)
+
+    def excluding(self, named: LeftOut, *, remembers: bool) -> Self:
+        """Without the samples that the user named."""
+        excluded = self.rows.only(named.places) if remembers and len(named.places) else None
+        return replace(self.without(named), excluded=excluded)
 
     def without(self, left_out: LeftOut | None) -> Self:
         if left_out is None or not len(places := left_out.places):
@@ -83,11 +99,12 @@ def prepare_new(rows: Rows, preparation: Preparation, excluded: Sequence[str] = 
     """The new samples that have a place on a model's axes, after its steps. Their features are the preparation's."""
     work = Prepared(rows=rows, preparation=preparation)
     del rows
-    work = work.without(find_named(work.rows, excluded, "--exclude-rows", "rows_excluded"))
+    named = find_named(work.rows, excluded, "--exclude-rows", "rows_excluded")
+    work = work.excluding(named, remembers=any(isinstance(step, Changes) for step in preparation.steps))
     gaps = Gaps(work.rows, needed=preparation.fitted)
     work = _any_left(replace(work.without(gaps.empty), missing_cells=gaps.count))
     for step in preparation.steps:
-        work = _any_left(work.without(step.unfit_among(work.rows))).then(step)
+        work = _any_left(work.without(step.unfit_among(work.rows))).after(step, is_training=False)
     require_size(work.rows.sample, is_training=False)
     return work
 

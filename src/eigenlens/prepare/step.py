@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
 from eigenlens.data.census import LeftOut
-from eigenlens.data.rows import Rows
+from eigenlens.data.rows import Change, Rows
 from eigenlens.findings import Finding
 from eigenlens.options import Preparing
 from eigenlens.prepare.treatment import Treatment
@@ -42,7 +42,14 @@ class Step(ABC):
 
     @abstractmethod
     def apply(self, batch: Batch) -> Batch:
-        """Each sample's result depends on that sample alone."""
+        """Each sample's result depends on that sample alone. A step that needs others overrides `bind`."""
+
+    def bind(self, rows: Rows, excluded: Rows | None, *, is_training: bool) -> "Binding":
+        """What is done to these rows, training or new. `excluded` are the table's samples that the user left out.
+
+        A step that needs other samples looks them up here, and gives a change that again treats each by itself.
+        """
+        return Binding(self)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -56,6 +63,12 @@ class Step(ABC):
     def undo(self, batch: Batch, cell: Cell) -> Cell:
         """The cell as it was before this step, so that an outlier is explained in the data's own units."""
         return cell
+
+
+class Binding(NamedTuple):
+    change: Change
+    findings: Sequence[Finding] = ()
+    unfit: Sequence[LeftOut] = ()  # the samples that get no result
 
 
 class Decision(NamedTuple):

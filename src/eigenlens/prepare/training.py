@@ -79,7 +79,7 @@ def _after_fitting(work: Prepared, kind: type[Step], options: Preparing, treatme
     work, step = leaving_out.enough(work.without(decision.unfit)).noting(*decision.findings), decision.step
     if step is None:
         return work
-    work = _after(work, step)
+    work = leaving_out.enough(_after(work, step))
     if step.changes_gaps:
         work = leaving_out.with_gaps_counted_again(work)
     return leaving_out.without_newly_empty(work) if isinstance(step, Selection) else work
@@ -90,7 +90,7 @@ def _after(work: Prepared, step: Step) -> Prepared:
     # New data need not have the features that are left out, unless a step depends on them.
     if isinstance(step, Selection) and not step.reads_the_others and all(one.treats_features_alike for one in earlier):
         return work.reading_only(step.positions)
-    work = replace(work.then(step), preparation=replace(work.preparation, steps=(*earlier, step)))
+    work = replace(work.after(step, is_training=True), preparation=replace(work.preparation, steps=(*earlier, step)))
     return replace(work, written={**work.written, step.written_as: work.rows}) if step.written_as else work
 
 
