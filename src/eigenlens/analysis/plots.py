@@ -3,10 +3,11 @@
 from dataclasses import replace
 from numbers import Integral
 from types import EllipsisType
-from typing import Literal, TypeVar
+from typing import Literal, Protocol, TypeVar, get_args, runtime_checkable
 
 from numpy.typing import ArrayLike
 
+from eigenlens.analysis.parts.base import View
 from eigenlens.analysis.parts.batch import STAGES
 from eigenlens.analysis.parts.meaning import MeaningPart
 from eigenlens.analysis.summary import Summary
@@ -16,10 +17,23 @@ from eigenlens.report.charts.scores import score_chart
 from eigenlens.report.charts.space import TILT, TURN, space_chart
 from eigenlens.report.cloud import Cloud, label_from
 from eigenlens.report.export import Chart
+from eigenlens.report.style import Spec
 
 T = TypeVar("T")
 Marking = str | ArrayLike | None  # a label's name, one value for each row, or nothing
 Colouring = Marking | EllipsisType  # ... leaves the choice to the analysis
+Statistic = Literal["t2", "spe"]
+
+
+@runtime_checkable
+class OverTime(Protocol):
+    """The part that an analysis has where its samples have times."""
+
+    def over_time(self, view: View, component: int) -> Spec: ...
+
+    def control(self, view: View, statistic: Statistic) -> Spec: ...
+
+    def contributions(self, view: View, sample: str | None, statistic: Statistic | None) -> Spec: ...
 
 
 class Plots:
@@ -264,6 +278,78 @@ class Plots:
         """
         return Chart(_needed(self._summary.outliers, "outlier limits").distances(self._view))
 
+    def series(self, component: int = 1) -> Chart:
+        """Draw the scores on one component over time, with a line for each unit of a panel.
+
+        Parameters
+        ----------
+        component : int
+            One of the first six.
+
+        Returns
+        -------
+        Chart
+
+        Examples
+        --------
+        >>> import eigenlens, numpy as np, pyarrow as pa
+        >>> a, b, c = np.random.default_rng(0).normal(size=(3, 50))
+        >>> years = pa.table({"year": range(1971, 2021), "a": a, "b": a + b / 3, "c": a + c / 3})
+        >>> chart = eigenlens.analyze(years).plot.series(1)
+        """
+        self._cloud(component)
+        return Chart(self._over_time().over_time(self._view, component - 1))
+
+    def control(self, statistic: Statistic = "t2") -> Chart:
+        """Draw a control chart: one distance from the model over time, with its limit.
+
+        Parameters
+        ----------
+        statistic : {"t2", "spe"}
+            Hotelling's T2, or the squared prediction error.
+
+        Returns
+        -------
+        Chart
+
+        Examples
+        --------
+        >>> import eigenlens, numpy as np, pyarrow as pa
+        >>> a, b, c = np.random.default_rng(0).normal(size=(3, 50))
+        >>> years = pa.table({"year": range(1971, 2021), "a": a, "b": a + b / 3, "c": a + c / 3})
+        >>> chart = eigenlens.analyze(years).plot.control("spe")
+        """
+        return Chart(self._over_time().control(self._view, _statistic(statistic)))
+
+    def alarm(self, sample: object = None, statistic: Statistic | None = None) -> Chart:
+        """Draw each feature's contribution to an alarm of a control chart.
+
+        Parameters
+        ----------
+        sample : str, optional
+            The id of a sample beyond a limit, such as "2024-03-01" or "Hebei 2015". By default the main alarm's peak.
+        statistic : {"t2", "spe"}, optional
+            Which one, where the sample is beyond both limits.
+
+        Returns
+        -------
+        Chart
+
+        Examples
+        --------
+        >>> import eigenlens, numpy as np, pyarrow as pa
+        >>> a, b, c = np.random.default_rng(0).normal(size=(3, 50))
+        >>> c[37] = 12
+        >>> years = pa.table({"year": range(1971, 2021), "a": a, "b": a + b / 3, "c": a + c / 3})
+        >>> chart = eigenlens.analyze(years).plot.alarm("2008")
+        """
+        named = None if sample is None else str(sample).removesuffix(" 00:00:00")  # as a date is written in an id
+        return Chart(self._over_time().contributions(self._view, named, statistic and _statistic(statistic)))
+
+    def _over_time(self) -> OverTime:
+        part = self._summary.series
+        return _needed(part if isinstance(part, OverTime) else None, "charts over time, which need a date or a time")
+
     def _meaning(self) -> MeaningPart:
         return _needed(self._summary.meaning, "loadings")
 
@@ -288,6 +374,14 @@ class Plots:
         name = str(getattr(given, "name", None) or self._view(f"chart_{role}_title"))
         added = label_from(name, given, len(cloud.values))
         return replace(cloud, labels=(added, *(label for label in cloud.labels if label.name != name))), name
+
+
+def _statistic(name: Statistic) -> Statistic:
+    """In either case, since the tables write T2 and SPE."""
+    for known in get_args(Statistic):
+        if str(name).lower() == known:
+            return known
+    raise InputError(f'statistic is {name!r}. Use "t2" or "spe".')
 
 
 def _needed(value: T | None, what: str) -> T:
