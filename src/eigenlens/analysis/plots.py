@@ -284,7 +284,7 @@ class Plots:
         Parameters
         ----------
         component : int
-            One of the first six.
+            One of those in `scores`, up to the sixth.
 
         Returns
         -------

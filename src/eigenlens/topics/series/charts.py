@@ -11,11 +11,11 @@ from eigenlens.prepare.timeline.dates import DAY, HOUR, MINUTE
 from eigenlens.report import style
 from eigenlens.report.charts.basic import bar_chart
 from eigenlens.report.part import Say
-from eigenlens.report.style import BLUE, FAINT, PALETTE, RED, Spec
+from eigenlens.report.style import BLUE, FAINT, INK, PALETTE, RED, Spec
 from eigenlens.topics.series.tracks import Track
 
 WIDTH, HEIGHT = 680, 190
-MOST_DOTS = 80
+MOST_DOTS, MOST_STRONG_POINTS = 80, 1000
 MOST_BARS = 12
 STRETCHED = 10  # a chart that runs this many times past its limit is drawn on a log scale
 DEPTH = 100  # and then reaches this many times below the limit
@@ -66,7 +66,7 @@ def control_chart(line: Track, alarms: Track, limit: float, title: str, label: s
         | {"tooltip": _hover(title, say)},
         "encoding": {"x": x, "y": y},
     }
-    layers = [*_lines(line, x, y, title, axis, say), *style.guide("y", limit, label, beside=True), marks]
+    layers = [*_lines(line, x, y, title, axis, say), *style.guide("y", limit, label, colour=INK, beside=True), marks]
     return style.chart(layers if len(alarms.ids) else layers[:-1], WIDTH, HEIGHT, legends_below=True)
 
 
@@ -90,7 +90,8 @@ def _lines(track: Track, x: Spec, y: Spec, title: str, axis: Axis, say: Say) -> 
     width = 1.6 if is_short else 1
     line = {"type": "line", "color": BLUE, "strokeWidth": width, "strokeJoin": "round"}
     dots = {"type": "circle", "color": BLUE, "size": 24, "opacity": int(is_short), "tooltip": _hover(title, say)}
-    inner = [{"mark": line | {"opacity": 0.4} if is_crowded else line}, {"mark": dots}]
+    is_faint = is_crowded or len(track.ids) > MOST_STRONG_POINTS  # so that the limit and the alarms show on it
+    inner = [{"mark": line | {"opacity": 0.45 if is_faint else 1}}, {"mark": dots}]
     return [{"data": _data(track, axis), "encoding": encoding, "layer": inner}]
 
 
@@ -108,7 +109,8 @@ def _on_axis(times: Array, axis: Axis) -> Array:
 
 
 def _time(track: Track, axis: Axis, say: Say) -> Spec:
-    title, span = say("series_listed", names=list(axis.time)), float(np.ptp(track.times))
+    is_unnamed, span = list(axis.time) == ["id"], float(np.ptp(track.times))
+    title = say("series_time") if is_unnamed else say("list_separator").join(axis.time)
     if axis.scale == "calendar":
         form = next(form for least, form in _DATE_FORMS if span >= least) if span else "%Y-%m-%d %H:%M"
         labels = {"format": form, "tickCount": 6, "labelOverlap": "greedy", "labelSeparation": 8, "labelFlush": False}
