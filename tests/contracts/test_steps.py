@@ -134,6 +134,7 @@ CASES = {
     "log_ratios": Case({"recipe": "composition"}, log_ratios),
     "normal_variate": Case({"snv": True, "fill": "fifth"}, normal_variate, fills_gaps=True),
     "derivative": Case({"derivative": 1, "window": 5}, derivative, fills_gaps=True),
+    "reversal": Case({"reverse": "b:c"}, lambda frame: frame[FEATURES] * [1, -1, -1, 1, 1, 1, 1, 1]),
     "size_factors": Case({"recipe": "rnaseq", "min_reads": 0, "log": False}, by_size_factors),
     "stabilising": Case({"recipe": "rnaseq", "min_reads": 0, "normalize": False}, stabilised),
     "totals": Case({"normalize": True}, equal_totals),

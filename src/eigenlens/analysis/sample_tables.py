@@ -28,7 +28,7 @@ def table_of_batches(rows: Rows, columns_of: Callable[[Batch], Columns], *, deta
 
     def blocks() -> Iterator[Columns]:
         for batch in [rows.sample] if is_in_hand(rows) else rows.batches("step_writing"):
-            yield _of_samples(rows.sample.schema, list(batch.sample_ids), columns_of(batch))
+            yield named_samples(rows.sample.schema, list(batch.sample_ids), columns_of(batch))
 
     return LazyTable(blocks, by_sample=True, detail=detail, key_width=len(rows.sample.schema.key) or 1)
 
@@ -38,12 +38,12 @@ def table_of_scored(measured: Measured, columns_of: Callable[[Scored], Columns],
     schema, scored = measured.in_hand.schema, measured.blocks
 
     def blocks() -> Iterator[Columns]:
-        return (_of_samples(schema, block.ids, columns_of(block)) for block in scored)
+        return (named_samples(schema, block.ids, columns_of(block)) for block in scored)
 
     return LazyTable(blocks, by_sample=True, detail=detail, key_width=len(schema.key) or 1)
 
 
-def _of_samples(schema: Schema, ids: Sequence[str], columns: Columns) -> Columns:
+def named_samples(schema: Schema, ids: Sequence[str], columns: Columns) -> Columns:
     """`columns` after the samples' id, or after each column of their key."""
     naming = key_columns(schema.key, ids) if schema.key else {schema.id_name or "id": ids}
     for name in reversed(naming):

@@ -54,6 +54,7 @@ def prepare(rows: Rows, options: Preparing) -> Prepared:
     require_size(work.rows.sample, is_training=True)
     work = _with_every_feature_in_hand(work)
     scale, reason = choose_scale(work.rows.sample, options.asked_scale, treatment)
+    reason = Finding("scale_composite") if options.composite else reason
     work = work.noting(*weighed(work.rows.sample, options.asked_scale, treatment))
     if len(names := work.rows.sample.feature_names) == 1:
         work = work.noting(Finding("one_feature", {"name": names[0]}, "problem"))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.analysis.sample_tables import named_samples
 from eigenlens.arrays import Array
 from eigenlens.blocks.base import row_ranges
-from eigenlens.data.batch import Batch, Schema, items_at
-from eigenlens.data.infer.keys import key_columns
+from eigenlens.data.batch import Batch, items_at
 from eigenlens.data.rows import Rows, is_in_hand
 from eigenlens.io.write.tables import Columns, LazyTable, named_rows
 from eigenlens.model import Decomposition
@@ -63,7 +63,7 @@ def contributions_table(kept: Decomposition, rows: Rows, controls: Sequence[Cont
             while header in columns:  # a feature keeps its name
                 header += "_"
             columns = {header: cells, **columns}
-        return _named(schema, ids, named_rows("statistic", names[which].tolist(), columns))
+        return named_samples(schema, ids, named_rows("statistic", names[which].tolist(), columns))
 
     def blocks() -> Iterator[Columns]:
         if not len(positions):
@@ -76,14 +76,6 @@ def contributions_table(kept: Decomposition, rows: Rows, controls: Sequence[Cont
 
     is_large = len(positions) * len(features) > MOST_CELLS_BY_DEFAULT
     return LazyTable(blocks, detail=is_large, key_width=len(schema.key) or 1)
-
-
-def _named(schema: Schema, ids: Sequence[str], columns: Columns) -> Columns:
-    """After the samples' id, or after each column of their key."""
-    naming = key_columns(schema.key, ids) if schema.key else {schema.id_name or "id": ids}
-    for name in reversed(naming):
-        columns = named_rows(name, naming[name], columns)
-    return columns
 
 
 def lines_of(table: LazyTable, sample: str) -> Iterator[tuple[Statistic, Array]]:
