@@ -19,6 +19,8 @@ class Suitability(Topic):
         is_whole = pca.n_components == pca.n_features <= MOST_VARIABLES
         if options.method != "pca" or not is_whole or not 2 <= len(varying) < pca.n_samples:
             return ()
+        if data.recipe == "composition":  # log-ratios add up to 0, whichever parts are left out
+            return ()
         loadings = (pca.axes.astype(np.float64) * (pca.spreads / pca.total_spread)[:, None])[:, varying]
         if not (sizes := abs(loadings).max(axis=0)).all():  # a variable that is lost in the rounding of the others
             return ()
