@@ -54,6 +54,7 @@ RECIPES = {
     "rnaseq": "eigenlens.prepare.recipes.rnaseq",
     "single-cell": "eigenlens.prepare.recipes.single_cell",
     "spectra": "eigenlens.prepare.recipes.spectra",
+    "survey": "eigenlens.prepare.recipes.survey",
 }
 
 # Kinds of data that are no table of numbers, and so have an analysis of their own, which --recipe also names.
@@ -72,6 +73,7 @@ METHODS = {
     "autoencoder": "eigenlens.methods.autoencoder",
     "kernel": "eigenlens.methods.kernel",
     "lda": "eigenlens.methods.lda",
+    "mixed": "eigenlens.methods.mixed",
 }
 
 # What is added to any fit that has principal axes, in this order. Each is a package with topic.py and words/LANG.toml.
@@ -104,6 +106,8 @@ KINDS = {
     "decomposition": "eigenlens.model:Decomposition",
     "analysis": "eigenlens.analysis.model:AnalysisModel",
     "preparation": "eigenlens.prepare.preparation:Preparation",
+    "worded_scale": "eigenlens.data.worded.wording:WordedScale",
+    "categories": "eigenlens.data.worded.wording:Categories",
     "limits": "eigenlens.stats.outliers.limits:Limits",
     "usual_rows": "eigenlens.stats.outliers.usual:Usual",
     "usual_residuals": "eigenlens.stats.outliers.observed:Residuals",

@@ -14,6 +14,7 @@ from eigenlens.data.infer.known_features import are_numbered
 from eigenlens.data.interpretation import Needs
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
+from eigenlens.findings import Finding
 from eigenlens.io.model_file.saveable import Saveable
 from eigenlens.model import Decomposition
 from eigenlens.options import PROJECTING, Options, flag
@@ -30,6 +31,14 @@ from eigenlens.stats.outliers.usual import as_in_any_batch, on_observed_cells
 class Projector(Protocol):
     def transform(self, data: Matrix, /) -> Array:
         """The scores of prepared rows that have no missing cell."""
+
+
+@runtime_checkable
+class TakesGaps(Protocol):
+    """A projector that places rows with missing cells as they are."""
+
+    def on_gaps(self, rows: Rows) -> list[Finding]:
+        """How it treats those of these new rows."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,13 +86,18 @@ class AnalysisModel(Saveable):
         by_position = is_array or are_numbered(columns)
         own = self.preparation
         features = columns if by_position else own.features
-        return Needs(features, own.labels, codes=own.codes, key=own.key, pivot=own.pivot, may_lack=own.fills_undetected)
+        needs = Needs(
+            features, own.labels, codes=own.codes, key=own.key, pivot=own.pivot, may_lack=own.fills_undetected
+        )
+        return needs._replace(wordings={name: own.wordings[name] for name in features if name in own.wordings})
 
     def prepared(self, rows: Rows, options: Options) -> Prepared:
         """New rows, read as `needs` says, after the model's steps and with any missing cells estimated."""
         if (read := self.preparation.read) is not None and len(rows.sample.feature_names) > len(read):
             rows = rows.with_features(read)
         prepared = prepare_new(rows, self.preparation, options.exclude_rows)
+        if isinstance(self.projector, TakesGaps):
+            prepared = prepared.noting(*self.projector.on_gaps(prepared.rows))
         return replace(prepared.then(Completing(self)), scale=self.scale)
 
     def scores(self, values: Matrix) -> Array:
@@ -129,7 +143,7 @@ class Completing:
     labels = ()
 
     def apply(self, batch: Batch) -> Batch:
-        if (missing := batch.missing_cells()) is None:
+        if isinstance(self.model.projector, TakesGaps) or (missing := batch.missing_cells()) is None:
             return batch
         model = self.model
         # The projector may be an estimator, with its own way or its own axes.

@@ -42,6 +42,7 @@ class ScoredFit(Fitted):
     parts: Sequence[OwnPart] = ()
     untested: Collection[str] = ()  # the labels that the scores were made to follow
     preparation: Preparation | None = None  # where new rows are to be prepared otherwise than `prepared` says
+    is_screened: bool = True  # whether a PCA of the values can tell which new rows are unusual
 
     def outcome(self, options: Options, command: str) -> Outcome:
         prepared = self.prepared
@@ -65,7 +66,7 @@ class ScoredFit(Fitted):
             association=association,
             own=tuple(self.parts),
         )
-        return Outcome(summary, _with_screen(model, sample))
+        return Outcome(summary, _with_screen(model, sample) if self.is_screened else model)
 
 
 def standardiser_of(values: "Matrix | Source", scale: Scale) -> Standardiser:

@@ -11,6 +11,7 @@ import numpy as np
 from eigenlens.arrays import Array, Matrix
 from eigenlens.data.infer.guess import Doubt
 from eigenlens.data.infer.roles import Role
+from eigenlens.data.worded.wording import Wording
 from eigenlens.errors import InputError
 from eigenlens.io.table import Hint, SamplesIn
 from eigenlens.stats.labels import Label
@@ -36,6 +37,9 @@ class Schema:
     is_matrix: bool = True  # every cell is a measurement, by the format
     doubts: tuple[Doubt, ...] = ()
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by feature: what stood for a missing cell
+    wordings: Mapping[str, Wording] = field(default_factory=dict)  # by feature: the numbers for its words
+    is_questionnaire: bool = False  # most of its measurements were answers in words
+    categories: tuple[str, ...] = ()  # the labels that the user did not name, and that group the rows
     hint: Hint | None = None  # the kind of data
     variable_genes: frozenset[str] = frozenset()  # the features that the data itself marks as such
     directions: Mapping[str, str] = field(default_factory=dict)  # by feature: its cell in a row such as + and -

@@ -1,13 +1,14 @@
 """Cells that hold no plain reading: detection limits, text among numbers and infinities."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
+from eigenlens.data.worded.wording import Wording
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.cells import limit_reading
@@ -27,8 +28,18 @@ class Cells:
         self._first_unread: dict[str, list[OddCell]] = defaultdict(list)
         self._limits: dict[str, Counter[str]] = defaultdict(Counter)
         self._first_limits: dict[str, dict[str, str | float]] = {}
+        self._unknown: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)  # by code, then column and word
         self._infinite = 0
         self._first_infinite: dict[str, str] = {}
+
+    def note_unknown(self, table: Table, wordings: Mapping[str, Wording]) -> Table:
+        """The table without the odd cells of these columns: words that have no number."""
+        if not (wordings and table.odd_cells):
+            return table
+        for cell in table.odd_cells:
+            if cell.column in wordings:
+                self._unknown[wordings[cell.column].on_unknown][cell.column, cell.text[:_LONGEST_TEXT]] += 1
+        return replace(table, odd_cells=[cell for cell in table.odd_cells if cell.column not in wordings])
 
     def read_text(self, table: Table, columns: Sequence[str], start: int = 0) -> Table:
         """The table with numbers for the detection limits in these columns. `start` rows came before it."""
@@ -85,6 +96,9 @@ class Cells:
         if others := list(self._first_unread)[_REPORTED_COLUMNS:]:
             count = sum(self._unread[column] for column in others)
             findings.append(Finding("cells_elsewhere", about(others, cells=count), "problem"))
+        for code, words in self._unknown.items():
+            names = [f"{column} = {word}" for column, word in sorted(words)]
+            findings.append(Finding(code, about(names, cells=words.total()), "problem"))
         if self._infinite:
             findings.append(Finding("cells_infinite", {"count": self._infinite, **self._first_infinite}, "problem"))
         return findings

@@ -1,14 +1,16 @@
 """Which way round a table is and what its columns are for, settled once on the rows in hand."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.annotation import annotated
 from eigenlens.data.batch import Batch, Schema
 from eigenlens.data.codes import Codes, blanked_table, low_codes, named_codes, rating_codes
-from eigenlens.data.infer.known_features import locate_features
+from eigenlens.data.infer.known_features import locate_features, require_features
 from eigenlens.data.infer.orientation.choice import find_orientation
 from eigenlens.data.infer.overrides import Overrides, resolve_overrides
 from eigenlens.data.infer.roles import Role, Roles, add_row_roles, assign_roles, feature_roles
@@ -16,6 +18,9 @@ from eigenlens.data.infer.table_kind import kind_of_data
 from eigenlens.data.labels import spelling_findings
 from eigenlens.data.protein_tables import ProteinTable, find_protein_table
 from eigenlens.data.sample_sheet import Match, joined_labels, match_sheet
+from eigenlens.data.worded.categories import category_columns, fit_categories
+from eigenlens.data.worded.questionnaire import is_questionnaire, set_background_aside, worded_items
+from eigenlens.data.worded.wording import Categories, Wording, in_numbers, names_of
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.raw_cells.grid import DIRECTION
@@ -39,6 +44,9 @@ class Needs(NamedTuple):
     matrix: str | None = "no"  # as --matrix gives it
     annotation: object = None  # a table of names to show for the features
     all_rows_for: str | None = None  # the option that needs every row in memory, if one does
+    scales: Literal["auto", "yes", "no"] = "no"  # whether it is a questionnaire, whose worded answers become numbers
+    categorical: Sequence[str] | None = None  # None unless categories are fitted; then any that the user names
+    wordings: Mapping[str, Wording] = {}  # the numbers for the words of a saved model's features
 
 
 NO_NEEDS = Needs()
@@ -62,6 +70,8 @@ class Interpretation:
     sheet: Table | None
     match: Match | None
     proteins: ProteinTable | None = None  # `table` is then reduced to what matters of it
+    wordings: Mapping[str, Wording] = field(default_factory=dict)  # of the columns of `table` that were words
+    categories: tuple[str, ...] = ()  # see `Schema`
 
     @property
     def findings(self) -> list[Finding]:
@@ -84,22 +94,37 @@ class Interpretation:
             variable_genes=table.variable_genes,
             directions=_directions(table) if in_rows else {},
             doubts=tuple(self.roles.doubts),
+            wordings=self.wordings,
+            is_questionnaire=is_questionnaire(self.wordings, self.given.columns) and self.needs.scales != "no",
+            categories=self.categories,
         )
+
+    @property
+    def coded(self) -> set[str]:
+        """The columns whose numbers only stand for categories, and so are never codes for a missing cell."""
+        return set(names_of(Categories, self.wordings))
 
     def as_understood(self, table: Table) -> Table:
         """Any rows of the file, laid out as those in hand are."""
         return self.blanked(self.proteins.reduced(table) if self.proteins else table)
 
+    def in_numbers(self, table: Table) -> Table:
+        """Any rows of the table, with numbers for the words that are fitted."""
+        return in_numbers(_blanked_in(table, self.wordings, self.given), self.wordings)
+
     def blanked(self, table: Table) -> Table:
         """Any rows of the table, with gaps for the codes that --missing names. An id is never one."""
-        return blanked_table(table, self.given.missing, but={self.roles.id, *self.roles.key})
+        return blanked_table(table, self.given.missing, but={self.roles.id, *self.roles.key, *self.coded})
 
     def codes(self, values: Array, features: Sequence[str], extremes: Array | None = None) -> Codes:
         """Where the `values` are only some of the samples', `extremes` has the three lowest and the highest of all."""
-        codes = Codes(self.needs.codes).plus(named_codes(self.given.missing, features))
+        coded = self.coded
+        measured = [name for name in features if name not in coded]
+        codes = Codes(self.needs.codes).plus(named_codes(self.given.missing, measured))
         if self.table.is_matrix:
             return codes
         exempt = {
+            *coded,
             *self.given.named("measurement"),
             *(name for name, role in self.given.rows.items() if role == "measurement"),
         }
@@ -136,7 +161,12 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
         table, sheet, options, optional_labels=needs.labels, all_labels_optional=needs.features is not None
     )
     chosen, samples_in = dict(given.columns), options.samples_in
+    table, wordings = _with_words_as_numbers(table, n_rows, given, needs, samples_in)
     table = as_numbers(table, dict.fromkeys(given.named("measurement"), Spelling()))
+    asked = _asked_categories(table, needs.categorical or (), given)
+    if wordings or asked:
+        chosen |= dict.fromkeys([*wordings, *asked], "measurement")
+        samples_in = samples_in or ("columns" if table.is_transposed else "rows")
     if proteins := None if samples_in == "rows" else find_protein_table(table, chosen):
         table, chosen, samples_in = proteins.reduced(table).noting(proteins.finding), proteins.roles, "columns"
     if samples_in and table.is_transposed:
@@ -144,6 +174,7 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
 
     roles, match = None, None
     columns: Sequence[str] = ()
+    categories: tuple[str, ...] = ()
     if needs.features is not None:
         table, samples_in, roles, columns = locate_features(table, n_rows, needs.features, chosen, samples_in)
     if sheet is not None:
@@ -159,6 +190,11 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
         roles = roles or assign_roles(table, chosen, n_rows)
         if needs.key and set(needs.key) <= set(table.names) and "id" not in chosen.values():
             roles.name_by(tuple(needs.key))
+        if needs.scales == "yes" or (needs.scales == "auto" and is_questionnaire(wordings, given.columns)):
+            set_background_aside(roles, table, chosen)
+        if needs.categorical is not None:
+            table, wordings = _with_categories_as_numbers(table, roles, chosen, asked, given)
+        categories = tuple(category_columns(table, roles, chosen))
     elif roles is None:
         roles = feature_roles(table, chosen, match.samples_among(sheet, table) if sheet and match else set())
         if not proteins:
@@ -167,14 +203,53 @@ def interpret(table: Table, n_rows: int, options: Reading, sheet: Table | None, 
         table=table,
         samples_in=samples_in,
         roles=roles,
-        columns=columns or _measurements(table, roles),
+        columns=columns or _measurements(table, roles, categories),
         needs=needs,
         given=given,
         sheet=sheet,
         match=match,
         proteins=proteins,
+        wordings=wordings,
+        categories=categories,
     )
     return replace(understood, table=understood.blanked(table))
+
+
+def _with_words_as_numbers(
+    table: Table, n_rows: int, given: Overrides, needs: Needs, samples_in: SamplesIn | None
+) -> tuple[Table, Mapping[str, Wording]]:
+    """As a saved model has them, or else those of a questionnaire's scales."""
+    # Numbers that were matched by position would be taken for codes.
+    if not set(names_of(Categories, needs.wordings)) <= set(table.names):
+        require_features(table.source, needs.features or (), table.names)
+    wordings = {name: needs.wordings[name] for name in table.names if name in needs.wordings} if needs.wordings else {}
+    if needs.scales != "no" and samples_in != "columns" and (table.texts or table.odd_cells):
+        answers = blanked_table(table, given.missing, but=())
+        scales = worded_items(answers, given.columns, n_rows, is_asked=needs.scales == "yes")
+        table, wordings = table.noting(*scales.findings), dict(scales.of)
+    return in_numbers(_blanked_in(table, wordings, given), wordings), wordings
+
+
+def _asked_categories(table: Table, typed: Sequence[str], given: Overrides) -> list[str]:
+    names = [name for text in typed for name in table.find_all(text, "--categorical")]
+    if taken := [name for name in names if name in given.columns]:
+        raise InputError(f"{taken[0]} is given to --categorical, and another option gives it a role too. Choose one.")
+    if names and table.is_matrix and not isinstance(table.numbers, np.ndarray):
+        raise InputError(f"{table.source} is sparse, and --categorical needs a dense table. Drop that option.")
+    return names
+
+
+def _with_categories_as_numbers(
+    table: Table, roles: Roles, chosen: Mapping[str, Role], asked: Sequence[str], given: Overrides
+) -> tuple[Table, Mapping[str, Wording]]:
+    blanked = blanked_table(table, given.missing, but={roles.id, *roles.key})
+    table, categories = fit_categories(blanked, roles, chosen, asked)
+    return in_numbers(table, categories), categories
+
+
+def _blanked_in(table: Table, names: Collection[str], given: Overrides) -> Table:
+    """--missing names cells as they are written, so it comes before words become numbers."""
+    return blanked_table(table, given.missing, but=set(table.names).difference(names)) if names else table
 
 
 def _directions(table: Table) -> dict[str, str]:
@@ -198,7 +273,7 @@ def _orientation(
     return samples_in, [finding] if finding else []
 
 
-def _measurements(table: Table, roles: Roles) -> list[str]:
+def _measurements(table: Table, roles: Roles, categories: Sequence[str]) -> list[str]:
     if names := roles.named("measurement"):
         return names
     if aside := [name for name in table.slots if roles.of[name] == "label"]:
@@ -210,6 +285,8 @@ def _measurements(table: Table, roles: Roles) -> list[str]:
     else:
         way_out = (
             f"Its columns are {listed([name[:40] for name in table.names])}. Check that this is the right file, "
-            "and write answers such as Agree as numbers."
+            "and write ratings as numbers."
         )
+    if len(categories) > 1:
+        way_out += f" To analyse the categories of {listed(categories)}, add --method mixed."
     raise InputError(f"{table.source} has no column of measurements. {way_out}")

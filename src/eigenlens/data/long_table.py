@@ -15,6 +15,8 @@ from eigenlens.data.infer.keys import KEY_SEPARATOR
 from eigenlens.data.infer.roles import assign_roles
 from eigenlens.data.interpretation import Needs
 from eigenlens.data.labels import however_typed
+from eigenlens.data.worded.questionnaire import FEWEST_WORDED_ITEMS
+from eigenlens.data.worded.scales import worded_columns
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.limits import check_columns, check_memory
@@ -61,6 +63,9 @@ def find_pivot(table: Table, options: Reading, n_rows: int, needs: Needs) -> Piv
         return None
     is_settled = options.id or options.measure or options.samples_in or table.samples_in or table.is_matrix
     if is_settled or len(table.names) > _MOST_COLUMNS or not _may_be_long(table):
+        return None
+    # In a short table, a few answers or categories tell the rows apart by chance.
+    if needs.categorical is not None or (needs.scales != "no" and len(worded_columns(table)) >= FEWEST_WORDED_ITEMS):
         return None
     roles = assign_roles(table, {}, n_rows)
     measured, labels = roles.named("measurement"), roles.named("label")[:_MOST_LABELS]

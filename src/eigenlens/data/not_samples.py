@@ -3,13 +3,16 @@
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.data.batch import Batch
 from eigenlens.data.infer.guess import to_paste
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
-from eigenlens.io.table import listed
+from eigenlens.findings import Finding
+from eigenlens.io.table import about, listed
 from eigenlens.options import Reading
 
 _SMALLEST_MATRIX, _CHECKED_ROWS = 3, 200
+FEWEST_CATEGORIES_TO_ASK = 3
 
 
 def of_samples(rows: Rows, options: Reading) -> Rows:
@@ -18,10 +21,11 @@ def of_samples(rows: Rows, options: Reading) -> Rows:
     if len(sample.feature_names) == 1 and not (schema.is_matrix or options.measure):
         name = sample.feature_names[0]
         labels = f" Its other columns are labels: {listed(list(sample.labels))}." if sample.labels else ""
+        mixed = f" To fit {listed(schema.categories)} with it, add --method mixed." if schema.categories else ""
         raise InputError(
             f"{schema.source} has one measurement, {name}, and PCA needs several.{labels} If it is a long table, use "
             f"--pivot SAMPLE,FEATURE,VALUE. To fit a label too, or {name} alone, name it, as in "
-            f"{to_paste('--measure', [name])}."
+            f"{to_paste('--measure', [name])}.{mixed}"
         )
     is_square = rows.count == len(sample.feature_names) >= _SMALLEST_MATRIX
     if is_square and not sample.is_sparse and not options.samples_in:
@@ -32,6 +36,14 @@ def of_samples(rows: Rows, options: Reading) -> Rows:
                 "the data that it was computed from. To take its rows as samples all the same, add --samples-in rows."
             )
     return rows
+
+
+def on_categories(sample: Batch) -> list[Finding]:
+    """A question where the fit leaves out most of the table, because that is categories."""
+    names, measured = sample.schema.categories, sum(role == "measurement" for role in sample.schema.roles.values())
+    if len(names) < FEWEST_CATEGORIES_TO_ASK or len(names) <= measured:
+        return []
+    return [Finding("mostly_categories", about(names, measured=measured, option=to_paste("--label", names)), "problem")]
 
 
 def _kind_of_matrix(cells: Array) -> str | None:

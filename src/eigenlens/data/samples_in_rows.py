@@ -53,7 +53,9 @@ class SamplesInRows:
         if features is not None:
             columns, names = items_at(columns, features), items_at(names, features)
         ids = self._ids(table, places)
-        values, owned = (cells.read_text(table, columns, int(places[0])) if cells else table).take_numbers(columns)
+        if cells:
+            table = cells.read_text(cells.note_unknown(table, self._schema.wordings), columns, int(places[0]))
+        values, owned = table.take_numbers(columns)
         schema = replace(self._schema, source=table.source)
         batch = Batch(
             values=values, places=places, sample_ids=ids, feature_names=names, schema=schema, owns_values=owned

@@ -64,6 +64,18 @@ def spelling_findings(spellings: Mapping[str, Spelling]) -> list[Finding]:
     return [*findings, Finding("read_truth_values", about(truths))] if truths else findings
 
 
+def codes_read_as_numbers(table: Table) -> dict[str, dict[float, str]]:
+    """The columns that were stored as true and false or as a few codes in text, each with the words for its numbers."""
+    found: dict[str, dict[float, str]] = {}
+    for finding in table.findings:
+        if finding.code == "read_truth_values":
+            found |= {name: {0: "False", 1: "True"} for name in finding.params["names"] if name in table.slots}
+        elif finding.code == "read_numbers_as_text" and (name := finding.params["name"]) in table.slots:
+            levels = np.unique(table.numbers_of(name))
+            found |= {name: {}} if len(levels) <= _MOST_LEVELS and not (levels % 1 > 0).any() else {}
+    return found
+
+
 def as_numbers(table: Table, spellings: Mapping[str, Spelling]) -> Table:
     """The table with those of these columns that are text read as numbers."""
     if table.texts.keys().isdisjoint(spellings):

@@ -6,6 +6,7 @@ from itertools import dropwhile
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch, items_at
+from eigenlens.data.worded.wording import Wording
 from eigenlens.prepare.step import Cell, Step
 from eigenlens.prepare.steps.batch_correction import BatchCorrection
 from eigenlens.prepare.steps.gaps.zeros_missing import ZerosMissing
@@ -20,6 +21,7 @@ class Preparation:
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by feature: what stands for a missing cell
     key: tuple[str, ...] = ()  # the columns that named the samples together
     pivot: tuple[str, ...] = ()  # those by which a long table was made wide
+    wordings: Mapping[str, Wording] = field(default_factory=dict)  # by feature: the numbers for its words
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ def find_key(table: Table, labels: Sequence[str], times: Sequence[str], n_rows: 
         return ()
     # Names come before the codes that stand for them.
     names = sorted(labels[:LEADING_COLUMNS], key=lambda name: name not in table.texts)
-    times = [name for name in names if name in times or _is_dated(table, name)]
+    times = [name for name in names if name in times or is_dated(table, name)]
     step = table.n_rows // SAMPLED_ROWS + 1
     codes = {name: codes_of(_cells(table, name)[::step]) for name in names}
     for size in range(1, _LONGEST_KEY + 1):
@@ -63,7 +63,7 @@ def _are_distinct(codes: list[Array]) -> bool:
     return np.prod([each.max() + 1.0 for each in codes]) >= n and joint_codes(codes).max() + 1 == n
 
 
-def _is_dated(table: Table, name: str) -> bool:
+def is_dated(table: Table, name: str) -> bool:
     return name in table.texts and (
         said.is_named(name, said.DATE, said.YEAR) or said.WRITTEN_DATE.match(table.texts[name][0]) is not None
     )

@@ -1,6 +1,6 @@
 """Which column is the id, which are labels and which are measurements."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -24,7 +24,8 @@ Role = Literal["id", "label", "measurement", "ignored"]
 # The reasons of guesses, by what they say of a label.
 _IDENTIFYING = "counter", "identifier"
 _TIMES = "year", "date"
-_CATEGORIES = *_IDENTIFYING, *_TIMES, "declared", "code", "unnamed_code", "key", "twin", "blocks", "edge"
+_CLASSES = "declared", "code", "unnamed_code", "blocks", "edge"
+_CATEGORIES = *_IDENTIFYING, *_TIMES, *_CLASSES, "key", "twin"
 _QUANTITIES = "rank", "total", "beside_series", "coordinate", "weight", "order", "summary", "saved_score"
 _MOST_LEVELS = 1_000
 
@@ -37,6 +38,7 @@ class Roles:
     key: tuple[str, ...] = ()  # labels that together name the rows, in place of an id
     label_rows: set[str] = field(default_factory=set)
     is_category: dict[str, bool] = field(default_factory=dict)  # of the numeric labels whose kind is already known
+    classes: set[str] = field(default_factory=set)  # the numeric labels that are codes of groups
     findings: list[Finding] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
 
@@ -59,7 +61,27 @@ class Roles:
                 self.doubts.append(Doubt(guess, tuple(names)))
             if guess.reason in _CATEGORIES + _QUANTITIES:
                 self.is_category |= dict.fromkeys(names, guess.reason in _CATEGORIES)
-        return [name for name, guess in guesses.items() if guess.is_aside]
+        aside = [name for name, guess in guesses.items() if guess.is_aside]
+        self.classes.update(name for name in aside if guesses[name].reason in _CLASSES)
+        return aside
+
+    def settle(self, names: Collection[str]) -> None:
+        """Take back what was said and doubted of these columns, which are about to get another role."""
+        doubts = (Doubt(guess, tuple(name for name in own if name not in names)) for guess, own in self.doubts)
+        self.doubts = [doubt for doubt in doubts if doubt.names]
+        findings = []
+        for finding in self.findings:
+            listed = finding.params.get("names", ())
+            if len(left := [name for name in listed if name not in names]) == len(listed):
+                findings.append(finding)
+            elif left:
+                findings.append(Finding(finding.code, about(left), finding.level))
+        self.findings = findings
+
+    def name_by_nothing(self) -> None:
+        """In place of a key that was guessed."""
+        self.findings = [finding for finding in self.findings if finding.code != "role_key_columns"]
+        self.key = ()
 
     def name_by(self, key: tuple[str, ...]) -> None:
         """In place of any id or key that was guessed."""

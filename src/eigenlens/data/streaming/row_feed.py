@@ -46,11 +46,11 @@ class _RowFeed(Feed):
     def __init__(self, files: Files, survey: Survey, understood: Interpretation) -> None:
         self.reader, self._columns = SamplesInRows(understood), understood.columns
         self.files, self.count, self.names = files, survey.n_rows, self.reader.features
-        self._excerpts = survey.retyped_tables(self._columns, understood.blanked)
+        self._excerpts = survey.retyped_tables(self._columns, understood.blanked, understood.in_numbers)
         self._on_cells: list[Finding] | None = None
         stored = survey.sample.table.slots
         slots = [stored[name] for name in self._columns if name in stored]
-        has_text = len(slots) < len(self._columns)
+        has_text = len(slots) < len(self._columns) or bool(understood.wordings)
         self._extremes = None if has_text else survey.extremes[:, slots]
         self.codes = Codes()
         self.may_have_gaps = has_text or bool(understood.given.missing) or bool(survey.has_gaps[slots].any())

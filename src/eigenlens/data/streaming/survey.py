@@ -12,6 +12,7 @@ from eigenlens.data.cells import LARGEST
 from eigenlens.data.census import Keeper, towering_rows
 from eigenlens.data.codes import LOW_CODES
 from eigenlens.data.streaming.files import Files
+from eigenlens.data.worded.scales import FirstAnswers
 from eigenlens.findings import Finding
 from eigenlens.io.retyping import Spelling, as_numbers, find_spellings
 from eigenlens.io.table import Table, concatenate
@@ -59,11 +60,12 @@ class Survey:
         row_bytes = files.stored_bytes(cell_bytes=8) / files.about_rows
         keeper = Keeper(sample_size(row_bytes, files.budget), Excerpt.take, Excerpt.join)
         random, findings = np.random.default_rng(0), dict[str, Finding]()
+        answers = FirstAnswers()
         for start, table in files.tables("step_surveying"):
             keys, self.n_rows = random.random(table.n_rows), start + table.n_rows
             keys[_rows_with(features, table)] = OF_A_FEATURE
             keys[: max(FIRST_ROWS - start, 0)] = ALWAYS
-            keys[[*self._telling_rows(table), *_rows_with(names, table)]] = ALWAYS
+            keys[[*self._telling_rows(table), *_rows_with(names, table), *answers.rows_of(table)]] = ALWAYS
             findings = {finding.code: finding for finding in table.findings} | findings
             keeper.offer(Excerpt.of(start, table), keys)
         places, table = keeper.kept()
@@ -80,11 +82,17 @@ class Survey:
                 return
 
     def retyped_tables(
-        self, measured: Collection[str], blanked: Callable[[Table], Table]
+        self,
+        measured: Collection[str],
+        blanked: Callable[[Table], Table],
+        in_numbers: Callable[[Table], Table] = lambda table: table,
     ) -> Callable[[str], Iterator[Excerpt]]:
-        """A pass over the files, with numbers in the `measured` columns and wherever the sample's text spells them."""
+        """A pass over the files, with numbers in the `measured` columns and wherever the sample's text spells them.
+
+        `in_numbers` comes first, and turns the words of scales and categories into theirs.
+        """
         spellings = {name: Spelling() for name in measured if name in self.sample.table.texts}
-        return partial(_retyped, self._files, spellings | find_spellings(self.sample.table), blanked)
+        return partial(_retyped, self._files, spellings | find_spellings(self.sample.table), blanked, in_numbers)
 
     def _telling_rows(self, table: Table) -> list[int]:
         """Those with a column's first value or one too large to analyse, and totals. The extremes are noted."""
@@ -114,11 +122,15 @@ def _rows_with(names: Collection[str], table: Table) -> list[int]:
 
 
 def _retyped(
-    files: Files, spellings: dict[str, Spelling], blanked: Callable[[Table], Table], activity: str
+    files: Files,
+    spellings: dict[str, Spelling],
+    blanked: Callable[[Table], Table],
+    in_numbers: Callable[[Table], Table],
+    activity: str,
 ) -> Iterator[Excerpt]:
     for start, table in files.tables(activity):
         # Its labels are read after its measurements are taken, so taking those must leave it as it is.
-        yield Excerpt.of(start, replace(blanked(as_numbers(table, spellings)), owns_numbers=False))
+        yield Excerpt.of(start, replace(blanked(as_numbers(in_numbers(table), spellings)), owns_numbers=False))
 
 
 def sample_size(row_bytes: float, budget: int) -> int:
