@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.linalg
 from both_ways import (
@@ -57,6 +58,14 @@ def is_lda(frame, result):
     assert_same_but_for_signs((values - values.mean()) @ axes, result.scores)
 
 
+def is_analysis_of_mixed_data(frame, result):
+    columns = [(frame[FEATURES] - frame[FEATURES].mean()) / frame[FEATURES].std(ddof=0)]
+    if "site" in frame:
+        indicators = pd.get_dummies(frame[["site", "plate"]], dtype=float)
+        columns.append(indicators / np.sqrt(indicators.mean()))
+    assert_scores_of(np.hstack(columns), result.scores)
+
+
 class Case(NamedTuple):
     options: dict
     check: Callable  # of the result for a complete frame, against an answer that is found another way
@@ -68,7 +77,9 @@ CASES = {
     "autoencoder": Case({"hidden": ()}, is_pca),
     "kernel": Case({"gamma": GAMMA}, is_kernel_pca),
     "lda": Case({"label": "site"}, is_lda),
+    "mixed": Case({"scale": "unit"}, is_analysis_of_mixed_data),
 }
+FITS_CATEGORIES = {"mixed"}  # which have no variance to choose by, and can be read only with samples in rows
 
 
 def options_of(name):
@@ -133,7 +144,7 @@ def test_several_files_that_fit_give_what_one_does(name, layout, gaps, tmp_path)
     assert_same(one, several, 1e-5 if name == "autoencoder" else 1e-7)
     assert list(map(str, several.findings)) == list(map(str, one.findings))
     if not gaps:
-        CASES[name].check(frame, several)
+        CASES[name].check(frame[FEATURES] if layout == "sparse" and name in FITS_CATEGORIES else frame, several)
 
 
 @pytest.mark.parametrize("name", HOLDING)
@@ -143,7 +154,7 @@ def test_files_that_do_not_fit_are_refused_before_any_pass(name, tmp_path, monke
         analyze(in_parts(amounts(), "rows", tmp_path), memory=BUDGET, **options_of(name))
 
 
-@pytest.mark.parametrize("name", HOLDING)
+@pytest.mark.parametrize("name", [name for name in HOLDING if name not in FITS_CATEGORIES])
 def test_the_most_variable_features_of_a_stream_may_fit(name, tmp_path):
     path, options = saved(amounts(), "rows", tmp_path), {"top_variable": 3, **options_of(name)}
     assert_same(analyze(path, **options), analyze(path, memory="200KB", **options), 1e-5)
@@ -152,7 +163,8 @@ def test_the_most_variable_features_of_a_stream_may_fit(name, tmp_path):
 @pytest.mark.parametrize("name", catalogue.METHODS)
 @every_layout
 def test_a_saved_model_projects_the_same_held_and_streamed(name, layout, gaps, tmp_path):
-    trained, new = analyze(amounts()[::3], **options_of(name)), amounts(gaps=gaps)
+    aside = {"label": "site,plate"} if name in FITS_CATEGORIES and layout != "rows" else {}
+    trained, new = analyze(amounts()[::3], **aside, **options_of(name)), amounts(gaps=gaps)
     trained.save(tmp_path / "model.npz")
     if gaps and name in ("kernel", "lda", "autoencoder"):
         new = amounts()

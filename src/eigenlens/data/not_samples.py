@@ -12,7 +12,7 @@ from eigenlens.io.table import about, listed
 from eigenlens.options import Reading
 
 _SMALLEST_MATRIX, _CHECKED_ROWS = 3, 200
-FEWEST_CATEGORIES_TO_ASK = 3
+FEWEST_CATEGORIES_TO_ASK = 4  # many an experiment has three factors and two measurements
 
 
 def of_samples(rows: Rows, options: Reading) -> Rows:

@@ -117,12 +117,8 @@ def _is_whole_among(points: Points, pooled: Points) -> bool:
 
 def _with_unused_ends(points: Points) -> Points:
     """Where people strongly agree, they could have strongly disagreed, and new ones may."""
-    if min(points) > 0:
-        return points
-    below, above = {-point for point in points if point < 0}, {point for point in points if point > 0}
-    sign, fewer, more = (-1, below, above) if len(below) < len(above) else (1, above, below)
-    beyond = sorted(point for point in more if point > max(fewer, default=0))
-    return points | {sign * point for point in beyond[: len(more) - len(fewer)]}
+    mirrored = points | {-point for point in points}
+    return points if min(points) > 0 or _skips(points, mirrored) else mirrored
 
 
 def _numbering(positions: Mapping[str, float], points: Points) -> WordedScale:
@@ -152,7 +148,7 @@ class FirstAnswers:
         self._seen: dict[str, set[str]] = {}
 
     def rows_of(self, table: Table) -> list[int]:
-        rows = []
+        rows: list[int] = []
         for name in worded_columns(table):
             self._seen.setdefault(name, set())
         for name, seen in self._seen.items():

@@ -24,6 +24,8 @@ def answers(model):
     if hasattr(model, "correction"):
         rows = np.sin(np.arange(12.0)).reshape(3, 4)
         return model.correction.apply(rows, [0, 1, 1], {"keep": ["a", "a", "b"]})
+    if hasattr(model, "preparation") and "q1" in model.preparation.columns:
+        return model.transform(some_answers(1))
     if isinstance(model, eigenlens.PCA) or hasattr(model, "preparation"):
         return np.asarray(eigenlens.project(model, NEW).scores)
     if hasattr(model, "identify"):
@@ -37,6 +39,12 @@ def answers(model):
 
 def some_genotypes(seed):
     return np.rint(1 + np.sin(np.outer(np.arange(12) + seed / 2, np.arange(1, 41))))
+
+
+def some_answers(seed):
+    words = np.array(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
+    points = np.rint(2 + 2 * np.sin(np.outer(np.arange(12) + seed / 2, np.arange(1, 5)))).astype(int)
+    return pd.DataFrame(words[points], columns=["q1", "q2", "q3", "q4"])
 
 
 def makers():
@@ -82,6 +90,8 @@ def makers():
         **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},
         "analysis_lda": analysis(method="lda", label="species"),
         "analysis_screen": analysis(method="lda", label="species"),
+        "analysis_mixed": analysis(penguins, method="mixed"),
+        "analysis_survey": analysis(some_answers(0)),
         "genotypes": analysis(some_genotypes(0), recipe="genotypes"),
         "pca": lambda: eigenlens.PCA(2, scale=True, whiten=True).fit(penguins.iloc[:, 2:6].dropna()),
         "incremental": lambda: eigenlens.IncrementalPCA(2).partial_fit(X[:40]).partial_fit(X[40:]),
