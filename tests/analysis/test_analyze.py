@@ -283,7 +283,8 @@ def test_age_does_not_swamp_a_long_questionnaire():
     frame = pd.DataFrame(rng.integers(1, 6, (80, 25))).add_prefix("Q").assign(age=rng.integers(18, 60, 80))
     assert analyze(frame).summary.data.labels == ("age",)
     assert analyze(frame, measure="age").summary.data.scale == "unit"
-    assert analyze(frame.drop(columns="age")).summary.data.scale == "none"
+    assert analyze(frame.drop(columns="age")).summary.data.recipe == "survey"
+    assert analyze(frame.drop(columns="age"), recipe="none").summary.data.scale == "none"
 
 
 def test_refusals_name_what_was_asked_for():

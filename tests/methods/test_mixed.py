@@ -174,6 +174,14 @@ def test_a_category_of_rows_that_were_not_fitted_is_new():
     assert all("town = Z" in message(one, "cells_of_new_categories") for one in (result, projected))
 
 
+@pytest.mark.parametrize("word", ["None", "无"])
+def test_a_file_of_one_sample_may_have_a_category_that_could_mean_missing(word, tmp_path):
+    frame = people().replace("tea", word)
+    result, one = mixed(frame), frame[frame["drink"] == word][:1]
+    one.to_csv(tmp_path / "one.csv", index=False)
+    np.testing.assert_allclose(result.project(tmp_path / "one.csv").scores, result.scores.loc[one.index], atol=1e-10)
+
+
 def test_categories_are_never_matched_by_position():
     with pytest.raises(InputError, match="lacks 6 of the model's 6 features"):
         mixed(people()).project(np.ones((2, 6)))

@@ -17,6 +17,7 @@ LARGEST_EXACT = 2**53
 # In a column of text only these are missing: "None" and "-" can be a treatment and a strand.
 MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT"})
 _MISSING_WORDS = ("none", "nil", "missing", "n.a.", "#na", "-nan", "\\n", "缺失", "无")
+_ALSO_CATEGORIES = frozenset({"none", "无"})  # so without a number beside them, they are text
 _MISSING_MARKS = ("-", "--", "---", "–", "—", ".", "..", "?", "/")
 MISSING = frozenset({*map(str.casefold, MISSING_TEXT), *_MISSING_WORDS, *_MISSING_MARKS})
 
@@ -116,7 +117,8 @@ def holds_numbers(cells: Sequence[str]) -> bool:
         kinds[cell_kind(cell)] += count
     numbers, words = kinds[NUMBER], kinds[TEXT]
     if not numbers:
-        return not words and len({cell.strip() for cell in cells} - MISSING_TEXT) < 2
+        marks = {cell.strip() for cell in cells} - MISSING_TEXT
+        return not words and len(marks) < 2 and _ALSO_CATEGORIES.isdisjoint(map(str.casefold, marks))
     return numbers > 2 * words or (numbers >= words and re.search(r"\d[.,]\d", joined) is not None)
 
 

@@ -82,7 +82,7 @@ def _variance(model: MixedAxes, n: int, k: int | float | str | None) -> Variance
     if isinstance(k, int) and k > len(ratio):
         raise InputError(f"-k is {k}, but these variables give only {len(ratio)} components. Ask for at most that.")
     # Unrelated variables have the same variance in every dimension. This is Marchenko and Pastur's edge for n rows.
-    noise = (1 + np.sqrt(dimensions / n)) ** 2 / dimensions
+    noise = min((1 + np.sqrt(dimensions / n)) ** 2 / dimensions, 1)
     above = int(np.count_nonzero(ratio > noise))
     recommended = max(above, 1)
     params = {"count": recommended, "share": float(ratio[:recommended].sum()), "noise": float(noise)}
