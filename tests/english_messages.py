@@ -43,6 +43,7 @@ ONLY_ERRORS_PRINTED = ("data/protein_tables.py", "data/infer/orientation/", "io/
 NOT_FOR_USERS = {"AttributeError", "TypeError", "KeyError", "LinAlgError", "warn", "compile", "search", "fullmatch"}
 # Strings that only look like messages, or reach Python alone, by their `shape`.
 NOT_MESSAGES = {
+    "--method mixed",
     "Gene Expression",
     "X does not have valid feature names",
     "complex floating",

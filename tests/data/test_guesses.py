@@ -258,15 +258,14 @@ def test_one_feature_is_never_ordinary():
 @pytest.mark.parametrize(
     ("matrix", "kind"),
     [
-        (measured().corr().round(2), "correlation matrix"),
-        (measured().corr().where(np.tri(4, dtype=bool)), "correlation matrix"),
-        (measured().cov(), "symmetric matrix"),
-        (1 - measured().corr().to_numpy(), "distances"),
+        (measured().corr().round(2), "correlation"),
+        (measured().corr().where(np.tri(4, dtype=bool)), "correlation"),
+        (measured().cov(), "covariance"),
+        (1 - measured().corr().to_numpy(), "distance"),
     ],
 )
 def test_a_symmetric_matrix_is_not_taken_for_samples(matrix, kind):
-    with pytest.raises(InputError, match=f"{kind}.*--samples-in rows"):
-        analyze(matrix)
+    assert analyze(matrix).to_dict()["matrix"] == kind
     assert analyze(matrix, samples_in="rows").summary.data.n_samples == 4
 
 

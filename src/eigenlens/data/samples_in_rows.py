@@ -1,5 +1,6 @@
 """Batches from a table whose rows are the samples."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -38,7 +39,7 @@ class SamplesInRows:
         if repeated:
             code = "role_repeated_ids" if renames_repeats else "streamed_repeated_ids"
             findings.append(Finding(code, about(repeated), "problem"))
-        findings += [Finding("read_row_skipped", {"name": name}) for name in table.column_facts]
+        findings += map(_on_skipped, table.column_facts)
         if facts := table.row_facts:
             if replaced := [name for name in facts.names if name in labels]:
                 findings.append(Finding("sheet_replaces", about(replaced)))
@@ -70,6 +71,13 @@ class SamplesInRows:
             return numbers
         written = table.texts_of(self._schema.id_name).tolist()
         return written if all(written) else [cell or numbers[row] for row, cell in enumerate(written)]
+
+
+def _on_skipped(row: str) -> Finding:
+    """A row with no name of its own goes by its line."""
+    if numbered := re.fullmatch(r"line (\d+)", row):
+        return Finding("read_line_skipped", {"line": int(numbered[1])})
+    return Finding("read_row_skipped", {"name": row})
 
 
 def label_like(like: Label, table: Table) -> Label:

@@ -85,6 +85,8 @@ def makers():
         "analysis_proteomics": analysis(recipe="proteomics", fill="low"),
         "analysis_spectra": analysis(snv=True, derivative=1, window=3),
         "analysis_selections": with_selections,
+        "analysis_changes": analysis(changes="returns"),
+        "analysis_reversed": analysis(composite=True, reverse="bill_depth_mm"),
         "analysis_sparse": sparse_analysis,
         "analysis_usual": analysis(penguins, batch="year", keep="species"),
         **{f"analysis_{name}": analysis(method=name) for name in ("robust", "kernel", "autoencoder")},
