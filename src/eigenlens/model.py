@@ -35,12 +35,17 @@ class Decomposition:
     column_spreads : ndarray of shape (n_features,)
         Each feature's standard deviation in original units; exactly 0 if it is constant.
     n_samples : int
+        The rows, but for those of weight 0.
     accuracy : ndarray of shape (n_components,)
         A bound on each component's relative error.
     plan : Plan
         The route that gave the result, and why it was taken.
     rest_spread : float or None
         Like `total_spread`, of what the components leave out. None where it is found by subtraction.
+    total_weight : float or None
+        After a weighted fit, the rows that the weights stand for. Variances have this less 1 as their divisor.
+    effective_samples : float or None
+        After a weighted fit, the rows of an unweighted table that is as noisy.
 
     Examples
     --------
@@ -59,6 +64,8 @@ class Decomposition:
     accuracy: Array
     plan: Plan
     rest_spread: float | None = None
+    total_weight: float | None = None
+    effective_samples: float | None = None
 
     @property
     def n_components(self) -> int:

@@ -39,7 +39,7 @@ class SweepRequest(NamedTuple):
 class Totals:
     """What a sweep added up, in float64. Whatever was not asked for stays 0."""
 
-    sums: Any = 0.0
+    sums: Any = 0.0  # like the squares, with each row counted by its weight
     squares: Any = 0.0
     scatter: Any = 0.0  # Z'Z, which alone stays on a device
     back: Any = 0.0  # (ZV)'Z
@@ -119,6 +119,11 @@ def column_sums(xp: Any, tile: Any) -> Any:
     parts = [xp.sum(xp.reshape(tile[:whole, :], (32, whole // 32, p)), axis=0)] if whole else []
     parts += [tile[whole:, :]] if whole < m else []
     return sum(xp.sum(part, axis=0, dtype=xp.float64) for part in parts)
+
+
+def sum_of_squares(vector: Array) -> float:
+    """Without BLAS, whose threads would change its last digits, and go on spinning after it."""
+    return float(np.einsum("i,i->", vector, vector))
 
 
 def carried(total: Any, part: Array) -> Array:

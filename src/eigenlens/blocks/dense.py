@@ -170,7 +170,8 @@ def sweep_dense(block: Block, standardiser: Standardiser, request: SweepRequest,
     if request.norms is None and block.shape[0] > FEW_ROWS:
         if _may_round_to_float32(block, standardiser, request):
             standardiser = standardiser.rounded(FLOAT32)
-        if request.axes is not None and request.is_per_row and not standardiser.by_row:
+        is_by_column_only = not standardiser.by_row and standardiser.row_factors is None
+        if request.axes is not None and request.is_per_row and is_by_column_only:
             _project(block, standardiser, request.axes, request.scores)
             return Totals()
     return _sweep_tiles(block, standardiser, request)
@@ -182,11 +183,15 @@ def _values_of(block: Block) -> Sliceable:
 
 def _in_integers(block: Block, standardiser: Standardiser, request: SweepRequest, team: int) -> Totals | None:
     """The sums and Z'Z. None where floats must serve, or are quicker."""
-    from eigenlens.blocks.integers.scatter import exact_scatter, rounded_scatter
+    from eigenlens.blocks.integers.scatter import exact_scatter, rounded_scatter, scatter_by_weight
 
     if request.precision == INT16:
         return rounded_scatter(_values_of(block), standardiser) if team == 1 else None
-    return exact_scatter(_values_of(block), standardiser.origin, team) if standardiser.shifts_by_bytes else None
+    if not standardiser.shifts_by_bytes:
+        return None
+    if standardiser.row_factors is None:
+        return exact_scatter(_values_of(block), standardiser.origin, team)
+    return scatter_by_weight(_values_of(block), standardiser.origin, standardiser.row_factors, team)
 
 
 def _is_all_float32(block: Block, standardiser: Standardiser, request: SweepRequest) -> bool:
@@ -212,7 +217,7 @@ def _sweep_tiles(block: Block, standardiser: Standardiser, request: SweepRequest
         if request.scatter:
             totals.scatter = carried(totals.scatter, tile.T @ tile)
         if request.sums:
-            _add_sums(totals, tile, has_scatter=request.scatter)
+            _add_sums(totals, tile, standardiser.for_rows(rows), has_scatter=request.scatter)
         if request.norms is not None:
             np.einsum("ij,ij->i", tile, tile, out=request.norms[rows])
         if axes is not None:
@@ -222,12 +227,13 @@ def _sweep_tiles(block: Block, standardiser: Standardiser, request: SweepRequest
     return totals
 
 
-def _add_sums(totals: Totals, tile: Array, *, has_scatter: bool) -> None:
+def _add_sums(totals: Totals, tile: Array, standardiser: Standardiser, *, has_scatter: bool) -> None:
     if tile.dtype == FLOAT32:
-        totals.sums += column_sums(np, tile)
+        factors = standardiser.row_factors
+        totals.sums += column_sums(np, tile if factors is None else tile * factors.astype(FLOAT32)[:, None])
         totals.squares += column_sums(np, tile * tile)
         return
-    totals.sums += np.ones(len(tile)) @ tile
+    totals.sums += standardiser.unit_column(len(tile)) @ tile
     if has_scatter:
         totals.squares = totals.scatter.diagonal().copy()
     else:
@@ -244,7 +250,7 @@ def _tile_scores(tile: Array, axes: Array, out: Array | None) -> Array:
 
 def _project(block: Block, standardiser: Standardiser, axes: Array, scores: Array) -> None:
     """ZV, with as little as possible done to each cell: the rest is done to the axes and the scores."""
-    (m, p), (origin, offset, factor, _) = block.shape, standardiser
+    (m, p), (origin, offset, factor) = block.shape, standardiser[:3]
     dtype = origin.dtype
     # With many axes, any pass over them costs more than one over the cells.
     are_many = len(axes) >= MANY_AXES and m >= MANY_AXES // 2

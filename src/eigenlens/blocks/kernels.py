@@ -97,7 +97,7 @@ def transpose_rows(source: Array, starts: Array, length: int, target: Array) -> 
 @inlined
 def load_tile(slab: Slab, start: int, rows: int, tile: Array, tile_start: int, sums: Array) -> None:
     """Standardise the slab's next rows into `tile`."""
-    raw, step, count, p, terms, by_row, columns, starts, buffer = slab
+    raw, step, count, p, terms, by_row, columns, starts, buffer, factors = slab
     within = start % len(buffer) if len(starts) else start
     if len(starts) and not within:
         _columns_to_rows(columns, starts, start, min(len(buffer), count - start), buffer)
@@ -108,14 +108,22 @@ def load_tile(slab: Slab, start: int, rows: int, tile: Array, tile_start: int, s
         at, to = (within + i) * step, (tile_start + i) * stride
         if by_row:
             for j in range(0, whole, lanes):
-                simd.standardise_vector_by_row(raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height)
+                simd.standardise_vector_by_row(
+                    raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height, None, row
+                )
             for j in range(whole, p):
-                simd.standardise_scalar_by_row(raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height)
+                simd.standardise_scalar_by_row(
+                    raw, at + j, step, tile, to + j, stride, terms, row, apart, sums, height, None, row
+                )
         else:
             for j in range(0, whole, lanes):
-                simd.standardise_vector(raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height)
+                simd.standardise_vector(
+                    raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height, factors, row
+                )
             for j in range(whole, p):
-                simd.standardise_scalar(raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height)
+                simd.standardise_scalar(
+                    raw, at + j, step, tile, to + j, stride, terms, j, apart, sums, height, factors, row
+                )
 
 
 @kernel
@@ -182,11 +190,15 @@ def sparse_products(
 
 
 @kernel
-def sparse_sums(data: Array, indices: Array, columns: Array) -> None:
-    """Each row of `columns` holds an origin and a factor, then gains a count, a sum and a sum of squares."""
+def sparse_sums(data: Array, indices: Array, weights: Array | None, columns: Array) -> None:
+    """Each row of `columns` holds an origin and a factor, then gains a count, a sum and a sum of squares.
+
+    Each stored value counts by its entry of `weights`, if there are any.
+    """
     for position in range(len(data)):
         j = indices[position]
         value = (data[position] - columns[j, 0]) * columns[j, 1]
-        columns[j, 2] += 1
-        columns[j, 3] += value
-        columns[j, 4] += value * value
+        weight = 1.0 if weights is None else weights[position]
+        columns[j, 2] += weight
+        columns[j, 3] += weight * value
+        columns[j, 4] += weight * value * value

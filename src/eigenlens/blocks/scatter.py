@@ -47,6 +47,15 @@ def add_outer(matrix: Scatter, weight: float, vector: Array) -> Scatter:
     return dger(weight, vector, vector, a=matrix.T, overwrite_a=True).T
 
 
+def scale_both_sides(matrix: Scatter, factors: Array) -> Scatter:
+    """Multiply each row and each column by its factor, in place on the host. There 0 clears even an overflow."""
+    if isinstance(matrix, np.ndarray) and len(cleared := np.flatnonzero(factors == 0)):
+        matrix[cleared] = matrix[:, cleared] = 0
+    matrix *= factors
+    matrix *= factors[:, None]
+    return matrix
+
+
 def set_diagonal(matrix: Scatter, values: Array) -> None:
     if isinstance(matrix, DeviceMatrix):
         # A view, as the matrix is C-ordered. For torch, array-api-compat 1.12 and older refuse `copy=False`.

@@ -92,7 +92,8 @@ class Emitter:
 
 
 def signature_of(*kinds: Any) -> Any:
-    return numba.void(*(kind if isinstance(kind, numba.types.Array) else numba.intp for kind in kinds))
+    as_given = numba.types.Array, numba.types.NoneType
+    return numba.void(*(kind if isinstance(kind, as_given) else numba.intp for kind in kinds))
 
 
 def _grid_product(vectors: int) -> Any:
@@ -133,12 +134,15 @@ def _standardise_strip(*, whole_vector: bool, by_row: bool) -> Any:
     """Standardise a vector of columns of a few rows into a tile, or one column, and add up values and squares.
 
     `terms` holds the origin, offset and factor, and `sums` the two float64 sums, each as rows `stride` apart.
-    The arithmetic is in the type of `terms`.
+    The arithmetic is in the type of `terms`. Unless `row_factors` is None, the rows are multiplied by its entries from
+    `first_row` on, and the sums are weighted by their squares.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         emit = Emitter(context, builder, signature, arguments)
-        raw, raw_start, raw_row, tile, tile_start, tile_row, terms, feature, stride, sums, rows = emit.arguments
+        raw, raw_start, raw_row, tile, tile_start, tile_row, terms, feature, stride, sums, rows = emit.arguments[:11]
+        row_factors, first_row = emit.arguments[11:]
+        is_weighted = isinstance(signature.args[11], numba.types.Array)
         raw, tile, terms = emit.at(raw, raw_start), emit.at(tile, tile_start), emit.at(terms, feature)
         parts = [emit.at(terms, part, stride) for part in range(3)]
         element = terms.type.pointee
@@ -151,8 +155,13 @@ def _standardise_strip(*, whole_vector: bool, by_row: bool) -> Any:
                 origin, offset, factor = (emit.repeat(emit.at(part, row.index), lanes) for part in parts)
             values = emit.convert(emit.load(emit.at(raw, row.index, raw_row), lanes), element)
             values = builder.fmul(builder.fsub(builder.fsub(values, origin), offset), factor)
+            summed = values
+            if is_weighted:
+                row_factor = emit.repeat(emit.at(emit.at(row_factors, first_row), row.index), lanes)
+                values = builder.fmul(values, row_factor)
+                summed = emit.times(values, row_factor)
             emit.store(values, emit.at(tile, row.index, tile_row))
-            emit.accumulate(totals[0], values)
+            emit.accumulate(totals[0], summed)
             emit.accumulate(totals[1], emit.times(values, values))
         if not by_row:
             for part, total in enumerate(totals):
@@ -161,10 +170,10 @@ def _standardise_strip(*, whole_vector: bool, by_row: bool) -> Any:
 
     def standardise_strip(
         _: Any, raw: Any, raw_start: Any, raw_row: Any, tile: Any, tile_start: Any, tile_row: Any,
-        terms: Any, feature: Any, stride: Any, sums: Any, rows: Any,
+        terms: Any, feature: Any, stride: Any, sums: Any, rows: Any, row_factors: Any, first_row: Any,
     ) -> Any:  # fmt: skip
         kinds = raw, raw_start, raw_row, tile, tile_start, tile_row, terms, feature, stride, sums, rows
-        return signature_of(*kinds), generate
+        return signature_of(*kinds, row_factors, first_row), generate
 
     return intrinsic(standardise_strip)
 

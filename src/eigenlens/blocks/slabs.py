@@ -14,8 +14,9 @@ CACHE_LINE = 64
 NO_STARTS = np.empty(0, np.intp)
 # The rows as one flat array, the step from row to row, their count and width, the standardiser's terms and whether
 # those go by row. Then, for a table stored by column: its memory, where each column starts in that, and the buffer
-# that the kernel turns them into, which is the first array's memory.
-Slab = tuple[Array, int, int, int, Array, bool, Array, Array, Array]
+# that the kernel turns them into, which is the first array's memory. Last, the rows' factors. Numba compiles
+# apart for None, so a fit without weights pays nothing for them.
+Slab = tuple[Array, int, int, int, Array, bool, Array, Array, Array, Array | None]
 
 
 def aligned_zeros(rows: int, columns: int, dtype: np.dtype) -> Array:
@@ -68,7 +69,9 @@ def slabs(
             cells, step = flat(turned)
         else:
             cells, step, memory, starts = _laid_out(_shifted(values[rows], own) if shifts else values[rows], turned)
-        yield rows, (cells, step, rows.stop - rows.start, p, terms, own.by_row, memory, starts, turned)
+        count = rows.stop - rows.start
+        factors = None if own.row_factors is None else np.ascontiguousarray(own.row_factors, terms.dtype)
+        yield rows, (cells, step, count, p, terms, own.by_row, memory, starts, turned, factors)
 
 
 def _terms(standardiser: Standardiser, *, shifted: bool) -> Array:

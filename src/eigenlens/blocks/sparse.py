@@ -19,6 +19,8 @@ ENTRIES_AT_ONCE = 2**18
 COMPILED_AXES_AT_ONCE, SCIPY_AXES_AT_ONCE = 8, 64
 # About how many dense multiply-adds take as long as one with a stored value, and as one with two of them.
 STORED_COST, STORED_PAIR_COST = 8, 250
+# The weight of a column's zeros is found by subtraction, which would cancel where they have under this share of it.
+LEAST_WEIGHT_OF_ZEROS = 1 / 16
 
 
 class SparseBlock(Block):
@@ -109,7 +111,7 @@ class SparseBlock(Block):
         return np.maximum(norms, 0)
 
     def staged(self, standardiser: Standardiser, precision: np.dtype) -> "StagedSparseBlock":
-        origin, offset, factor, by_row = standardiser
+        origin, offset, factor, by_row, row_factors = standardiser
         shifted = np.diff(self.indptr) == self.shape[1] if by_row else self._full_and_far(standardiser.mean)
         # SciPy would convert float32 values anew for each product.
         data, usable = self.data, (FLOAT32, precision) if self.compiled else (precision,)
@@ -120,9 +122,16 @@ class SparseBlock(Block):
             for entries in row_ranges(len(data), ENTRIES_AT_ONCE):
                 values, where = self.data[entries], features[entries]
                 data[entries] = (values if shift is None else exact_difference(values, shift[where])) * factor[where]
+        if row_factors is not None:
+            weighted = self._for_entries(row_factors.astype(precision, copy=False))
+            data = np.multiply(data, weighted, out=weighted)
         remainder = np.where(shifted, offset, standardiser.mean) * factor
-        left, right = (remainder, np.ones(self.shape[1])) if by_row else (np.ones(self.shape[0]), remainder)
-        return StagedSparseBlock(self, data, left, right)
+        if by_row:
+            return StagedSparseBlock(self, data, remainder, np.ones(self.shape[1]))
+        return StagedSparseBlock(self, data, standardiser.unit_column(self.shape[0]), remainder)
+
+    def _for_entries(self, per_row: Array) -> Array:
+        return per_row.repeat(np.diff(self.indptr))
 
     def _full_and_far(self, mean: Array) -> Array:
         """Columns without a zero that lie close to their mean. Implicit centring would cancel their digits."""
@@ -140,19 +149,28 @@ class SparseBlock(Block):
         mean, factor = standardiser.mean, standardiser.factor
         columns = np.zeros((p, 5))
         columns[:, 0], columns[:, 1] = mean, factor
+        weights = None if standardiser.row_factors is None else standardiser.row_factors**2
+        total, of_entries = (m, None) if weights is None else (weights.sum(), self._for_entries(weights))
         if self.compiled:
             from eigenlens.blocks.kernels import sparse_sums
 
-            sparse_sums(self.data, self.indices, columns)
+            sparse_sums(self.data, self.indices, of_entries, columns)
         else:
             for entries in row_ranges(len(self.data), max(p, ENTRIES_AT_ONCE)):
                 where = self.indices[entries]
                 values = exact_difference(self.data[entries], mean[where]) * factor[where]
-                for slot, weights in enumerate((None, values, values * values), start=2):
-                    columns[:, slot] += np.bincount(where, weights, minlength=p)
-        zeros = m - columns[:, 2]
+                own = None if of_entries is None else of_entries[entries]
+                weighted = values if own is None else values * own
+                for slot, terms in enumerate((own, weighted, weighted * values), start=2):
+                    columns[:, slot] += np.bincount(where, terms, minlength=p)
+        zeros = total - columns[:, 2]
         each = np.where(zeros > 0, -mean * factor, 0)
-        return columns[:, 3] + zeros * each, columns[:, 4] + zeros * each * each
+        sums, squares = columns[:, 3] + zeros * each, columns[:, 4] + zeros * each * each
+        if weights is not None and len(full := np.flatnonzero((zeros < LEAST_WEIGHT_OF_ZEROS * total) & (mean != 0))):
+            block, request = SparseBlock.of(self.matrix[:, full]), SweepRequest(sums=True)
+            totals = sweep_dense(block, standardiser.for_features(full), request, self.compiled)
+            sums[full], squares[full] = totals.sums, totals.squares
+        return sums, squares
 
 
 class StagedSparseBlock(SparseBlock):

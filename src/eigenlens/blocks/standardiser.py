@@ -15,12 +15,15 @@ class Standardiser(NamedTuple):
 
     The mean is held in two parts, since one float cannot give a large mean to the precision of a small spread.
     `by_row` marks a transposed table, whose features are its rows.
+    In the passes of a weighted fit, each row of z is then multiplied by its entry of `row_factors`, the root of its
+    weight. A fitted model has none, and nor has a transposed table.
     """
 
     origin: Array
     offset: Array
     factor: Array
     by_row: bool = False
+    row_factors: Array | None = None
 
     @classmethod
     def about(cls, mean: Array, scale: Array | None = None) -> "Standardiser":
@@ -38,7 +41,7 @@ class Standardiser(NamedTuple):
 
     @property
     def shifts_by_bytes(self) -> bool:
-        """Whether all that it does is to take a whole number from 0 to 255 off each column."""
+        """Whether all that it does, but for any weights, is to take a whole number up to 255 off each column."""
         is_shift = not (self.by_row or self.scales or self.offset.any())
         return is_shift and bool(np.isin(self.origin, np.arange(256)).all())
 
@@ -46,7 +49,7 @@ class Standardiser(NamedTuple):
         """The same map in a shorter type, with the mean split anew so that its first part is exact there."""
         origin = self.mean.astype(dtype)
         offset = (self.origin - origin) + self.offset
-        return Standardiser(origin, offset.astype(dtype), self.factor.astype(dtype), self.by_row)
+        return Standardiser(origin, offset.astype(dtype), self.factor.astype(dtype), self.by_row, self.row_factors)
 
     @property
     def fits_float32(self) -> bool:
@@ -54,10 +57,13 @@ class Standardiser(NamedTuple):
 
     def for_rows(self, rows: slice) -> "Standardiser":
         """The part that applies to a range of rows."""
+        if self.row_factors is not None:
+            return self._replace(row_factors=self.row_factors[rows])
         return self.for_features(rows) if self.by_row else self
 
     def for_features(self, features: slice | Array) -> "Standardiser":
-        return Standardiser(self.origin[features], self.offset[features], self.factor[features], self.by_row)
+        origin, offset, factor = self.origin[features], self.offset[features], self.factor[features]
+        return Standardiser(origin, offset, factor, self.by_row, self.row_factors)
 
     def apply(self, values: Array, out: Array | None = None) -> Array:
         """Dense rows, standardised, in `out` or a new array of the standardiser's type. NaN stays NaN."""
@@ -67,7 +73,13 @@ class Standardiser(NamedTuple):
             subtract_row(standardised, offset, standardised)
         if self.scales:
             standardised *= factor
+        if self.row_factors is not None:
+            standardised *= self.row_factors.astype(standardised.dtype, copy=False)[:, None]
         return standardised
+
+    def unit_column(self, m: int) -> Array:
+        """What a column of m ones becomes. Its products with the standardised columns are their weighted sums."""
+        return np.ones(m) if self.row_factors is None else self.row_factors
 
     def undo(self, standardised: Array) -> Array:
         """Standardised rows, back in original units."""

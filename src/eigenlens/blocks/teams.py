@@ -69,8 +69,9 @@ def _staged_panel(
     own = standardiser if standardiser.by_row else standardiser.for_features(columns)
     cells = np.empty((len(raw), columns.stop - columns.start), precision)
     for rows in row_ranges(len(raw), cached_rows(cells.shape[1])):
-        cells[rows] = strip = own.for_rows(rows).apply(raw[rows, columns])
-        totals.sums[columns] += np.ones(len(strip)) @ strip
+        of_strip = own.for_rows(rows)
+        cells[rows] = strip = of_strip.apply(raw[rows, columns])
+        totals.sums[columns] += of_strip.unit_column(len(strip)) @ strip
         totals.squares[columns] += np.einsum("ij,ij->j", strip, strip)
     return _Panel(columns, cells)
 

@@ -167,7 +167,7 @@ class LinearTransformer(Transformer):
         self.mean_ = model.mean.astype(dtype, copy=False)
         self.scale_ = None if checked_scale(self.scale) == "none" else model.scale.astype(dtype, copy=False)
         self.explained_variance_ = model.eigenvalues.astype(dtype, copy=False)
-        self.singular_values_ = (model.spreads * (n - 1) ** 0.5).astype(dtype, copy=False)
+        self.singular_values_ = (model.spreads * ((model.total_weight or n) - 1) ** 0.5).astype(dtype, copy=False)
         self.explained_variance_ratio_ = model.variance_ratio.astype(dtype, copy=False)
         self.noise_variance_ = model.residual_variance / max(model.n_features - k, 1)
         self.plan_ = model.plan

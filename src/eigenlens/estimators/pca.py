@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
@@ -14,6 +15,7 @@ from eigenlens.estimators.parameters import refuse, require_choice, require_non_
 from eigenlens.pca.fit import checked_scale, decompose
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
+from eigenlens.sources.weights import RowWeights
 
 ITERATIVE_SOLVERS = ("arpack", "randomized")
 SOLVERS = ("auto", "full", "covariance_eigh", *ITERATIVE_SOLVERS)
@@ -59,7 +61,7 @@ class PCA(LinearTransformer):
     noise_variance_ : float
         The mean variance of the n_features - n_components directions left out, null ones included.
     n_components_, n_samples_, n_features_in_ : int
-        The sizes of the fit.
+        The sizes of the fit. Rows of weight 0 are not counted.
     feature_names_in_ : ndarray of shape (n_features,)
         Only after a fit to named columns.
     plan_ : Plan
@@ -107,7 +109,7 @@ class PCA(LinearTransformer):
         self.random_state = random_state
         self.device = device
 
-    def fit(self, X: Data, y: object = None) -> Self:
+    def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the principal axes.
 
         Parameters
@@ -116,15 +118,19 @@ class PCA(LinearTransformer):
             An array, sparse matrix, frame, tensor, Dask collection or `scan`, with samples in rows. It is never
             changed.
         y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight, 0 or more. Whole weights give the fit of the rows repeated so many times. Variances have
+            the sum of the weights, less 1, as their divisor. Weights that average under 1 are first scaled to a mean
+            of 1.
 
         Returns
         -------
         self
         """
-        self._fit(self._read(X), keep_scores=False)
+        self._fit(self._read(X), sample_weight, keep_scores=False)
         return self
 
-    def fit_transform(self, X: Data, y: object = None) -> Any:
+    def fit_transform(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
         """Fit, and project the same rows.
 
         Parameters
@@ -132,6 +138,8 @@ class PCA(LinearTransformer):
         X : array-like of shape (n_samples, n_features)
             As in `fit`.
         y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            As in `fit`. Every row gets its scores, whatever its weight.
 
         Returns
         -------
@@ -140,9 +148,9 @@ class PCA(LinearTransformer):
         """
         source = self._read(X)
         if self.whiten or not source.resident:
-            self._fit(source, keep_scores=False)
+            self._fit(source, sample_weight, keep_scores=False)
             return self._scores(source)
-        return self._fit(source, keep_scores=True)
+        return self._fit(source, sample_weight, keep_scores=True)
 
     def _read(self, X: Data) -> Source:
         source = as_source(X)
@@ -152,15 +160,18 @@ class PCA(LinearTransformer):
 
         return through_device(source, self.device)
 
-    def _fit(self, source: Source, *, keep_scores: bool) -> Array | None:
+    def _fit(self, source: Source, sample_weight: ArrayLike | None, *, keep_scores: bool) -> Array | None:
         """The rows' scores if they are to be kept, which saves a pass over the data."""
         self._check_parameters()
         wanted = self._components_for_solver(source) if self.svd_solver in ITERATIVE_SOLVERS else self.n_components
         scale = checked_scale(self.scale)
+        weights = None if sample_weight is None else RowWeights.of(sample_weight)
         if isinstance(wanted, str):
             from eigenlens.pca.choose import fit_by_rule
 
-            model = fit_by_rule(source, wanted, scale=scale, center=self.center, tol=self.tol, solver=self.svd_solver)
+            model = fit_by_rule(
+                source, wanted, scale=scale, center=self.center, tol=self.tol, solver=self.svd_solver, weights=weights
+            )
             scores = model.transform(source) if keep_scores else None
         else:
             model, scores = decompose(
@@ -170,6 +181,7 @@ class PCA(LinearTransformer):
                 center=bool(self.center),
                 tol=self.tol,
                 solver=self.svd_solver,
+                weights=weights,
                 keep_scores=keep_scores,
             )
         self._adopt(model)

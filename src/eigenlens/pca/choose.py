@@ -15,7 +15,9 @@ from eigenlens.solvers.scaling import Scale
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource, SparseSource
+from eigenlens.sources.weights import RowWeights
 from eigenlens.stats.cross_validation import cross_validated
+from eigenlens.stats.noise import with_heavy_rows
 from eigenlens.stats.rules import CUMULATIVE_SHARE, SCREE_LENGTH, SPECTRUM_RULES, Verdict, cumulative
 from eigenlens.stats.spectrum import Spectrum
 
@@ -44,14 +46,16 @@ def fit_by_rule(data: object, rule: str, **options: Unpack[FitOptions]) -> Decom
 def fit_until_decided(data: object, rule: str, **options: Unpack[FitOptions]) -> tuple[Decomposition, int]:
     """A fit with enough components for the rule to decide, and how many of them it keeps."""
     rule, source = rule_named(rule), as_source(data)
-    size = min(source.shape)
-    require_suitable(rule, *source.shape)
+    (n, p), weights = source.shape, options.get("weights")
+    n = n if weights is None else weights.positive
+    size = min(n, p)
+    require_suitable(rule, n, p)
     count = size if size <= WHOLE_SPECTRUM or rule == "mle" else SCREE_LENGTH
     refit = partial(fit, **options)
     while True:
         model = refit(source, n_components=count if count < size else None)
-        spectrum = Spectrum.of(model, center=options.get("center", True))
-        verdict = cross_validate(model, source, refit) if rule == "cv" else SPECTRUM_RULES[rule](spectrum)
+        spectrum = with_heavy_rows(Spectrum.of(model, center=options.get("center", True)), weights)
+        verdict = cross_validate(model, source, refit, weights) if rule == "cv" else SPECTRUM_RULES[rule](spectrum)
         if not verdict.at_least or count >= size:
             return model, max(verdict.k, 1)
         if rule == "cumulative":
@@ -74,21 +78,28 @@ def require_suitable(rule: str, n_samples: int, n_features: int) -> None:
         )
 
 
-def cross_validate(model: Decomposition, data: object, refit: Callable[..., Decomposition]) -> Verdict:
+def cross_validate(
+    model: Decomposition, data: object, refit: Callable[..., Decomposition], weights: RowWeights | None = None
+) -> Verdict:
     """The best number among the components of a model of `data`. `refit` fits some of its rows."""
-    values = _rows_of(as_source(data))
-    return cross_validated(model, values, lambda rows: refit(rows, n_components=min(model.n_components, *rows.shape)))
+
+    def refit_fold(rows: Matrix, weights: RowWeights | None) -> Decomposition:
+        return refit(rows, n_components=min(model.n_components, *rows.shape), weights=weights)
+
+    return cross_validated(model, _rows_of(as_source(data)), refit_fold, weights=weights)
 
 
-def cross_validate_with_gaps(model: Decomposition, values: Array, *, scale: Scale) -> Verdict:
+def cross_validate_with_gaps(
+    model: Decomposition, values: Array, *, scale: Scale, weights: RowWeights | None = None
+) -> Verdict:
     """The same where NaN marks the missing cells, which each fold estimates afresh."""
 
-    def refit(rows: Array) -> Decomposition:
+    def refit(rows: Array, weights: RowWeights | None) -> Decomposition:
         # A column whose few cells are all held out is constant in this fold.
         rows = np.where(np.isnan(rows).all(axis=0), model.mean, rows)
-        return fit_with_gaps(rows, min(model.n_components, *rows.shape), scale=scale)
+        return fit_with_gaps(rows, min(model.n_components, *rows.shape), scale=scale, weights=weights)
 
-    return cross_validated(model, values, refit, has_gaps=True)
+    return cross_validated(model, values, refit, has_gaps=True, weights=weights)
 
 
 def _spelled(name: str) -> str:

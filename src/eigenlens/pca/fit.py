@@ -25,9 +25,11 @@ from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE, EPS, MACHINE_TOLERANCE
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
 from eigenlens.sources.memory import DenseSource
+from eigenlens.sources.weights import RowWeights
 from eigenlens.threads import single_threaded_blas
 
 SCALES: dict[object, Scale] = {name: name for name in get_args(Scale)} | {False: "none", None: "none", True: "unit"}
+LEAST_FACTOR, LEAST_FACTOR_IF_WIDE = 1e-6, 0.1
 
 
 class FitOptions(TypedDict, total=False):
@@ -37,6 +39,7 @@ class FitOptions(TypedDict, total=False):
     center: bool
     tol: float
     solver: str
+    weights: RowWeights | None
 
 
 def fit(data: object, n_components: int | float | None = None, **options: Unpack[FitOptions]) -> Decomposition:
@@ -59,49 +62,71 @@ def decompose(
     center: bool = True,
     tol: float = 0.0,
     solver: str = "auto",
+    weights: RowWeights | None = None,
     keep_scores: bool = False,
     attempts: list[Attempt] | None = None,
 ) -> tuple[Decomposition, Any]:
     """The model, and the scores if they are kept. `attempts` overrule the planner, so that routes can be compared."""
     scale, moments = checked_scale(scale), None
+    factors = None if weights is None else weights.factors
+    if weights is not None and (source.counted or not source.places_as_it_counts):
+        weights.require_rows(source.shape[0])
     if not source.resident:
-        source, moments = _opened(source, n_components)
+        source, moments = _opened(source, n_components, factors)
     n, p = source.shape
     check_sample_count(n)
-    wanted = checked_count(n_components, n, p)
+    if weights is not None:
+        weights.require_rows(n)
+    wanted = checked_count(n_components, n if weights is None else _rows_for_components(weights, p), p)
     tolerance = tolerance_for(tol, n * p, source.dtype)
 
     may_copy = center and attempts is None and _is_small(n, p, solver)
-    if may_copy and (fitted := _fit_centred_copy(source, wanted, scale, tolerance, keep_scores=keep_scores)):
+    if may_copy and (fitted := _fit_centred_copy(source, wanted, scale, tolerance, weights, keep_scores=keep_scores)):
         return fitted
 
-    problem = Problem.of(source, wanted, tolerance, solver)
+    problem = Problem.of(source, wanted, tolerance, solver, weights)
     planned, reason = planner.plan_attempts(problem)
     may_sample, attempts = center and scale == "none" and attempts is None, attempts or planned
     with single_threaded_blas, source.naming_bad_cells():
-        search = planner.search_from_sample(source, problem) if may_sample else None
+        search = planner.search_from_sample(source, problem, weights) if may_sample else None
         moments = search.first_pass(source) if search else moments
-        scaling, scatter = _first_pass(source, moments, attempts[0], scale, center=center)
+        scaling, scatter = _first_pass(source, moments, attempts[0], scale, factors, center=center)
         del moments  # it may hold a scatter matrix that is of no more use
         goal = goal_for(wanted, scaling, tolerance, source.dtype, center=center)
-        operand, on_host = Operand(source, scaling.working), keep_scores and source.device is None
+        operand = Operand(source, scaling.weighted(factors))
+        # The solvers' scores are those of the weighted rows, which say nothing of a row of weight 0.
+        can_unweight = factors is None or (keep_scores and factors.min() >= _least_factor(problem))
+        on_host = keep_scores and source.device is None and can_unweight
         if search and (pairs := search.solve(operand, goal, on_host)):
             plan = Plan("sampled", source.dtype.name, Finding("route_sampled", {"n": n}))
         else:
             pairs, plan = try_routes(operand, goal, attempts, reason, keep_scores=on_host, scatter=scatter)
-        model, scores = assembled(pairs, scaling, goal, plan, source.dtype)
+        model, scores = assembled(pairs, scaling, goal, plan, source.dtype, weights)
+        if scores is not None and factors is not None:
+            scores = np.divide(scores, factors[:, None].astype(scores.dtype), out=scores) if can_unweight else None
         if keep_scores:
             scores = source.scores(model.standardiser, model.axes) if scores is None else source.like_scores(scores)
     return model, scores
 
 
-def _opened(source: Source, n_components: object) -> tuple[Source, Moments | None]:
+def _rows_for_components(weights: RowWeights, p: int) -> int:
+    """Counts give as many components as repeated rows do. Those past the distinct rows are null, so only if cheap."""
+    repeated = round(weights.total) if weights.are_counts else weights.positive
+    return repeated if min(repeated, p) * p <= SMALL_CELLS else weights.positive
+
+
+def _least_factor(problem: Problem) -> float:
+    """That a row's scores may be divided by. A wide table's have errors of one size, which that would magnify."""
+    return LEAST_FACTOR_IF_WIDE if problem.is_wide else LEAST_FACTOR
+
+
+def _opened(source: Source, n_components: object, row_factors: Array | None) -> tuple[Source, Moments | None]:
     """A source that is not in memory, with its rows counted, and the moments if it took a pass to count them."""
     p, moments = source.width, None
     if not source.counted:
         checked_count(n_components, None, p)
         with single_threaded_blas, source.naming_bad_cells():
-            moments = source.moments(planner.streams_in_one_pass(p, source.workspace))
+            moments = source.moments(planner.streams_in_one_pass(p, source.workspace), FLOAT64, row_factors)
     # A wide table is smaller than its covariance matrix.
     return source.gathered() if source.shape[0] < p else source, moments
 
@@ -111,27 +136,33 @@ def _is_small(n: int, p: int, solver: str) -> bool:
 
 
 def _fit_centred_copy(
-    source: Source, wanted: int | float, scale: Scale, tolerance: float, *, keep_scores: bool
+    source: Source,
+    wanted: int | float,
+    scale: Scale,
+    tolerance: float,
+    weights: RowWeights | None,
+    *,
+    keep_scores: bool,
 ) -> tuple[Decomposition, Array | None] | None:
     """The short way for a small table. None unless it is dense, in memory and free of anything unusual."""
     if not isinstance(source, DenseSource):
         return None
     with nullcontext() if is_tiny(*source.shape) else single_threaded_blas:
-        if (copy := CentredCopy.of(source, scale)) is None:
+        if (copy := CentredCopy.of(source, scale, weights)) is None:
             return None
         goal = goal_for(wanted, copy.scaling, tolerance, source.dtype)
         pairs, plan = copy.solved(goal)
-        model, _ = assembled(pairs, copy.scaling, goal, plan, source.dtype)
+        model, _ = assembled(pairs, copy.scaling, goal, plan, source.dtype, weights)
         return model, copy.scores(model.standardiser, model.axes) if keep_scores else None
 
 
 def _first_pass(
-    source: Source, moments: Moments | None, first: Attempt, scale: Scale, *, center: bool
+    source: Source, moments: Moments | None, first: Attempt, scale: Scale, row_factors: Array | None, *, center: bool
 ) -> tuple[Scaling, tuple[Scatter, float] | None]:
     """The columns' centres and scales, and Z'Z if the first attempt needs it. Known `moments` spare the pass."""
     with_scatter = first.route == "covariance"
     if moments is None:
-        moments = source.moments(with_scatter, first.precision if with_scatter else FLOAT64)
+        moments = source.moments(with_scatter, first.precision if with_scatter else FLOAT64, row_factors)
     if not center:
         moments = moments.about_zero()
     scaling = Scaling.from_moments(moments, scale)
@@ -146,7 +177,7 @@ def goal_for(wanted: int | float, scaling: Scaling, tolerance: float, dtype: np.
 
 
 def assembled(
-    pairs: Eigenpairs, scaling: Scaling, goal: Goal, plan: Plan, dtype: np.dtype
+    pairs: Eigenpairs, scaling: Scaling, goal: Goal, plan: Plan, dtype: np.dtype, weights: RowWeights | None = None
 ) -> tuple[Decomposition, Array | None]:
     """The model, and the scores if the solver had them."""
     values, axes, accuracy, scores, rest = settled(pairs, scaling, goal, dtype)
@@ -154,7 +185,10 @@ def assembled(
     spreads, total = np.sqrt(values) * to_spread, math.sqrt(scaling.total) * to_spread
     left_out = math.sqrt(rest or 0) * to_spread
     standardiser, column_spreads = scaling.standardiser, scaling.column_spreads
-    model = Decomposition(axes, spreads, total, standardiser, column_spreads, scaling.n, accuracy, plan, left_out)
+    sizes = (None, None) if weights is None else (weights.total, weights.effective)
+    model = Decomposition(
+        axes, spreads, total, standardiser, column_spreads, scaling.n, accuracy, plan, left_out, *sizes
+    )
     return model, scores
 
 

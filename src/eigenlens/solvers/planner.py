@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.blocks.base import EXACT_PRECISIONS, FLOAT16, FLOAT32, FLOAT64, INT16, UINT8
+from eigenlens.blocks.base import EXACT_PRECISIONS, FLOAT16, FLOAT32, FLOAT64, INT16, UINT8, sum_of_squares
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.solvers.lanczos.iteration import expected_cost, expected_vectors
@@ -17,6 +17,7 @@ from eigenlens.solvers.rough.sampled import SampledSearch, Sketch
 from eigenlens.solvers.spectrum import DEFAULT_TOLERANCE
 from eigenlens.sources.base import Source
 from eigenlens.sources.memory import has_integer_dots, repays_compiling
+from eigenlens.sources.weights import RowWeights
 
 SMALL_CELLS = 500_000  # up to here, results are to machine precision
 TINY_WORK = 40_000  # n * p * min(n, p) up to which one SVD is the quickest route
@@ -50,9 +51,11 @@ class Problem(NamedTuple):
     usual_signals: float = math.inf  # components, beyond which it is likely to have only noise
 
     @classmethod
-    def of(cls, source: Source, wanted: int | float, tolerance: float, solver: str) -> "Problem":
+    def of(
+        cls, source: Source, wanted: int | float, tolerance: float, solver: str, weights: RowWeights | None = None
+    ) -> "Problem":
         (n, p), rough = source.shape, source.device.rough_precision if source.device else None
-        stored, integers = (source.entries, source.resident), _integers_for(source)
+        stored, integers = (source.entries, source.resident), _integers_for(source, weights)
         problem = cls(n, p, wanted, source.dtype, tolerance, source.workspace, *stored, solver, rough, integers)
         return problem._replace(
             is_turned=source.is_solved_turned, dense_width=source.search_width, usual_signals=source.usual_signals
@@ -140,7 +143,7 @@ def plan_attempts(problem: Problem) -> tuple[list[Attempt], Finding]:
     return direct, Finding("route_wide" if problem.is_wide else "route_tall", shape)
 
 
-def search_from_sample(source: Source, problem: Problem) -> SampledSearch | None:
+def search_from_sample(source: Source, problem: Problem, weights: RowWeights | None = None) -> SampledSearch | None:
     """For a centred, unscaled fit: a search from a sample of the rows, if the sample's spectrum says that it pays."""
     k, (n, p) = problem.wanted, source.shape
     is_tall = n >= SAMPLING_STEP * max(FEWEST_SAMPLED, 4 * p) and streams_in_one_pass(p, problem.memory)
@@ -152,10 +155,16 @@ def search_from_sample(source: Source, problem: Problem) -> SampledSearch | None
     affordable = 1 + 0.8 * _direct_cost(problem) / pass_cost
     if affordable < 4 or not _may_use_float32(problem) or (sample := source.every(SAMPLING_STEP)) is None:
         return None
-    if (sketch := Sketch.of(sample, n, width, problem.integers or FLOAT32)) is None:
+    precision = problem.integers or FLOAT32
+    if weights is None:
+        sketch = Sketch.of(sample, n, width, precision)
+    else:
+        factors = np.ascontiguousarray(weights.factors[::SAMPLING_STEP])
+        sketch = Sketch.of(sample, sum_of_squares(weights.factors), width, precision, factors)
+    if sketch is None:
         return None
     passes = sketch.expected_passes(k, problem.tolerance)
-    return SampledSearch(sketch, passes) if passes <= affordable else None
+    return SampledSearch(sketch, passes, weights) if passes <= affordable else None
 
 
 def _require_room_for_search(problem: Problem) -> None:
@@ -198,13 +207,14 @@ def _suits_device(problem: Problem) -> bool:
     return problem.order <= max(widest, WIDEST_IN_ONE_PASS)
 
 
-def _integers_for(source: Source) -> np.dtype | None:
+def _integers_for(source: Source, weights: RowWeights | None) -> np.dtype | None:
     n, p = source.shape
     if not source.has_dense_rows or min(n, p) < NARROWEST_IN_INTEGERS:
         return None
     if not (repays_compiling(n, p) and has_integer_dots()):
         return None
-    return UINT8 if n >= p and source.looks_like_bytes() else INT16
+    are_bytes = n >= p and source.looks_like_bytes()
+    return UINT8 if are_bytes and (weights is None or weights.has_few_values) else INT16
 
 
 def _scatter_precision(problem: Problem) -> np.dtype:

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.blocks.moments import Moments
-from eigenlens.blocks.scatter import Scatter
+from eigenlens.blocks.scatter import Scatter, scale_both_sides
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
 
@@ -59,13 +59,16 @@ class Scaling(NamedTuple):
         """The standardiser that the solvers use."""
         return self.standardiser._replace(factor=self.standardiser.factor / self.size)
 
+    def weighted(self, row_factors: Array | None) -> Standardiser:
+        """`working`, for rows that may have weights."""
+        return self.working if row_factors is None else self.working._replace(row_factors=row_factors)
+
     def scatter(self, moments: Moments) -> tuple[Scatter, float]:
         """Z'Z and what cancelled in it, made by scaling the moments' matrix in place, never the data."""
         assert moments.scatter is not None
         matrix, weights = moments.scatter, np.where(self.column_spreads > 0, moments.unit * self.working.factor, 0)
         if (weights != 1).any():
-            matrix *= weights
-            matrix *= weights[:, None]
+            matrix = scale_both_sides(matrix, weights)
         return matrix, float(moments.cancelled @ weights**2)
 
 

@@ -14,7 +14,7 @@ from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, SweepRequest
 from eigenlens.blocks.footprint import moments_bytes, scores_bytes
 from eigenlens.blocks.moments import Moments
 from eigenlens.blocks.standardiser import Standardiser
-from eigenlens.errors import BadCellError
+from eigenlens.errors import BadCellError, InputError
 from eigenlens.sources.capacity import LEAST_WORKSPACE, memory_budget
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ class Source(ABC):
     usual_signals: float = np.inf  # how many components stand above the noise, where its kind of data tells
     has_dense_rows = False  # on the host, so that their scatter can be formed in integers
     counted = True  # False while `shape` would cost a pass. Any `fold` counts the rows on its way.
+    places_as_it_counts = False  # whether a block knows its `first_row` in the pass that counts the rows
     memory: int | None = None  # bytes that a fit may use, where the caller has set a budget
     device: "Device | None" = None  # where the arithmetic is done, if not by NumPy
 
@@ -87,9 +88,9 @@ class Source(ABC):
         """`fold` of a function that holds so many bytes for each block. A source with threads bounds their total."""
         return self.fold(function, merge)
 
-    def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
+    def moments(self, scatter: bool, precision: np.dtype = FLOAT64, row_factors: Array | None = None) -> Moments:
         """One pass for the columns' means and spreads, and for their scatter matrix if asked."""
-        of_block = partial(Moments.of, scatter=scatter, precision=precision)
+        of_block = partial(_block_moments, scatter, precision, row_factors)
         return self.bounded_fold(of_block, Moments.merge, moments_bytes(self.width, scatter=scatter))
 
     def with_columns(self, names: Sequence[str]) -> "Source":
@@ -150,6 +151,14 @@ class Source(ABC):
 
         scores, norms = zip(*self.bounded_fold(of, add, scores_bytes(self.width, len(axes))), strict=True)
         return np.concatenate(scores), np.concatenate(norms)
+
+
+def _block_moments(scatter: bool, precision: np.dtype, row_factors: Array | None, block: Block) -> Moments:
+    if row_factors is not None and len(row_factors) < block.rows.stop:  # the rows are only now being counted
+        raise InputError(
+            f"sample_weight has {len(row_factors):,} weights, and the data has more rows. Give one for each row."
+        )
+    return Moments.of(block, scatter, precision, None if row_factors is None else row_factors[block.rows])
 
 
 def block_scores(

@@ -150,14 +150,15 @@ class DenseSource(MemorySource):
         part = values.part if isinstance(values, SeparateColumns) else values.__getitem__
         return [DenseBlock(part(rows), rows.start, repays_compiling(n, p)) for rows in even_ranges(n, count)]
 
-    def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
+    def moments(self, scatter: bool, precision: np.dtype = FLOAT64, row_factors: Array | None = None) -> Moments:
         (n, p), values = self.shape, self.values
         if scatter or p < 4 * STRIPE_COLUMNS or not isinstance(values, np.ndarray):
-            return super().moments(scatter, precision)
+            return super().moments(scatter, precision, row_factors)
 
         def of(columns: slice) -> Moments:
             try:
-                return Moments.of(DenseBlock(values[:, columns], 0, repays_compiling(n, p)), scatter=False)
+                block = DenseBlock(values[:, columns], 0, repays_compiling(n, p))
+                return Moments.of(block, scatter=False, row_factors=row_factors)
             except BadCellError as error:
                 raise BadCellError(error.row, columns.start + int(error.column), error.found) from None
 

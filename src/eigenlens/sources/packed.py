@@ -47,9 +47,9 @@ class PackedSource(MemorySource):
         ranges = even_ranges(n, self._threads(n * p // CELLS_A_THREAD))
         return [DenseBlock(_Samples(held, own.tables, rows), rows.start, repays_compiling(n, p)) for rows in ranges]
 
-    def moments(self, scatter: bool, precision: np.dtype = FLOAT64) -> Moments:
-        if scatter or self._counts is None:
-            return super().moments(scatter, precision)
+    def moments(self, scatter: bool, precision: np.dtype = FLOAT64, row_factors: Array | None = None) -> Moments:
+        if scatter or self._counts is None or row_factors is not None:
+            return super().moments(scatter, precision, row_factors)
         (n, p), tables = self.shape, self._features.tables
         means = np.einsum("ij,ij->i", self._counts, tables) / n
         squares = np.einsum("ij,ij->i", self._counts, (tables - means[:, None]) ** 2)

@@ -47,6 +47,7 @@ class StreamSource(Source):
     """Subclasses say what the pieces are. Results are merged in the order of the rows, so they repeat to the bit."""
 
     workers: Workers | None = None
+    places_as_it_counts = True
 
     def __init__(self, n: int | None, p: int, dtype: np.dtype, cells: int) -> None:
         """`n` is None if only a pass can tell, and `cells` is then an estimate of the table's size."""

@@ -43,7 +43,7 @@ def near_ties(spectrum: Spectrum, k: int, observed: float = 1.0) -> list[range]:
     ratios = shares[1:] / shares[:-1]
     # Gaps magnify the noise in each row's scores, which matters little to a component far above it.
     noise = spectrum.remainders[1 : len(shares)] / (spectrum.size - np.arange(1, len(shares)))
-    dof = spectrum.dof / (1 + (1 / observed - 1) * noise / shares[1:]) ** 2
+    dof = spectrum.effective_dof / (1 + (1 / observed - 1) * noise / shares[1:]) ** 2
     tied = (dof * np.log((1 + ratios) ** 2 / (4 * ratios)) < CHI2_2_95) & (ratios * NEAR > 1)
     starts, stops = np.flatnonzero(np.diff(tied, prepend=False, append=False)).reshape(-1, 2).T
     return [range(start, stop + 1) for start, stop in zip(starts, stops, strict=True)]

@@ -9,6 +9,7 @@ from eigenlens.arrays import Array, Matrix
 from eigenlens.errors import InputError
 from eigenlens.model import Decomposition
 from eigenlens.sources.capacity import memory_budget
+from eigenlens.sources.weights import RowWeights
 from eigenlens.stats.labels import Label
 from eigenlens.stats.spectrum import standardised_spreads
 from eigenlens.stats.tables import cross_products, per_total_spread
@@ -121,29 +122,41 @@ def row_cos2(scores: Array, norms: Array) -> Array:
 
 
 def row_contributions(model: Decomposition, scores: Array) -> Array:
-    """The share of each component's variance that each training row supplies."""
+    """The share of each component's variance that each training row supplies.
+
+    After a weighted fit, each row's scores are to be given times its entry of `RowWeights.factors`.
+    """
     return _ratio(scores, model.spreads[: scores.shape[1]]) ** 2 / (model.n_samples - 1)
 
 
-def supplementary_correlations(scores: Array, quantity: Array) -> Array:
+def supplementary_correlations(scores: Array, quantity: Array, weights: Array | None = None) -> Array:
     """A quantity's correlation with each component, over the rows that have it."""
-    known = ~np.isnan(quantity)
-    columns = unit_rows(np.vstack([quantity, scores.T]).compress(known, axis=1))
+    known = ~np.isnan(quantity) if weights is None else ~np.isnan(quantity) & (weights > 0)
+    if not known.any():
+        return np.zeros(scores.shape[1])
+    cells = np.vstack([quantity, scores.T]).compress(known, axis=1)
+    columns = unit_rows(cells, None if weights is None else weights[known])
     return np.clip(columns[1:] @ columns[0], -1, 1)
 
 
-def unit_rows(rows: Array) -> Array:
-    """Each row centred and of length 1, or all 0 if it is constant."""
+def unit_rows(rows: Array, weights: Array | None = None) -> Array:
+    """Each row centred and of length 1, or all 0 if it is constant. `weights` are those of the columns."""
     centred = np.subtract(rows, rows[:, :1], order="C", dtype=np.float64)
-    centred -= centred.mean(axis=1, keepdims=True)
+    if weights is None:
+        centred -= centred.mean(axis=1, keepdims=True)
+    else:
+        centred = (centred - np.average(centred, axis=1, weights=weights, keepdims=True)) * np.sqrt(weights)
     centred *= _ratio(np.ones(1), np.sqrt(np.einsum("ij,ij->i", centred, centred)))[:, None]
     return centred
 
 
 def supplementary_categories(
-    model: Decomposition, values: Matrix, label: Label, *, unequal_variances: bool = False
+    model: Decomposition, values: Matrix, label: Label, *, unequal_variances: bool = False, weights: Array | None = None
 ) -> LevelPositions:
-    """Where each level of a category lies among the training rows `values`. A level without rows has NaN."""
+    """Where each level of a category lies among the training rows `values`. A level without rows has NaN.
+
+    The centres and their cos2 follow the rows' `weights`. The v-test takes each row once.
+    """
     members = label.values[:, None] == np.arange(len(label.levels or ()))
     n, counts = values.shape[0], members.sum(axis=0)[:, None]
     standardiser = per_total_spread(model.standardiser, model.total_spread)
@@ -155,11 +168,13 @@ def supplementary_categories(
     errors = scores.std(axis=0, ddof=1) * np.sqrt(_ratio(n - counts, counts * n))
     if unequal_variances:
         errors *= [_error_inflation(scores, is_member) for is_member in members.T]
-    found = LevelPositions(
-        centres * model.total_spread,
-        row_cos2(centres, (means**2).sum(axis=1)),
-        _ratio(centres - scores.mean(axis=0), errors),
-    )
+    v_test = _ratio(centres - scores.mean(axis=0), errors)
+    if weights is not None:
+        shares = members * weights[:, None]
+        counts = shares.sum(axis=0)[:, None]
+        means = _ratio(cross_products(values, standardiser, shares), counts)
+        centres = means @ model.axes.T
+    found = LevelPositions(centres * model.total_spread, row_cos2(centres, (means**2).sum(axis=1)), v_test)
     return LevelPositions(*(np.where(counts > 0, matrix, np.nan) for matrix in found))
 
 
@@ -185,7 +200,7 @@ def reconstruction_error(model: Decomposition) -> float:
     unit = model.column_spreads.max()
     left = (model.column_spreads / unit) ** 2 * np.maximum(1 - variable_cos2(model).sum(axis=1), 0)
     exact = model.n_components >= min(model.n_samples - 1, model.n_features)
-    return 0.0 if exact else float(unit * np.sqrt(left.mean() * (1 - 1 / model.n_samples)))
+    return 0.0 if exact else float(unit * np.sqrt(left.mean() * (1 - 1 / (model.total_weight or model.n_samples))))
 
 
 def varimax(model: Decomposition, *, normalize: bool = True) -> Rotation:
@@ -245,13 +260,21 @@ def _turn_pairs(rows: Array, first: Array, second: Array, p: int) -> float:
 
 
 def bootstrap_intervals(
-    model: Decomposition, values: Matrix, refit: Callable[[Matrix], Decomposition], draws: int, confidence: float = 0.95
+    model: Decomposition,
+    values: Matrix,
+    refit: Callable[..., Decomposition],
+    draws: int,
+    confidence: float = 0.95,
+    *,
+    weights: RowWeights | None = None,
 ) -> tuple[Array, Array]:
     """Lower and upper bounds for each loading, from refits to rows drawn with replacement.
 
-    Only signs are aligned. Components that trade places get wide intervals, as they should.
+    Only signs are aligned. Components that trade places get wide intervals, as they should. Rows are drawn with
+    equal chances and keep their `weights`, which `refit` is then given.
     """
-    rng, n = np.random.default_rng(0), values.shape[0]
+    in_use = np.arange(values.shape[0]) if weights is None else np.flatnonzero(weights.factors)
+    rng, n = np.random.default_rng(0), len(in_use)
     if n < FEWEST_BOOTSTRAP_ROWS:
         raise InputError(f"--bootstrap needs at least {FEWEST_BOOTSTRAP_ROWS} samples to draw from, and there are {n}.")
     most = memory_budget() // (4 * model.axes.size)
@@ -262,7 +285,9 @@ def bootstrap_intervals(
         )
     drawn = np.empty((draws, *model.axes.shape), np.float32)
     for axes in drawn:
-        axes[:] = refit(values[np.sort(rng.integers(n, size=n))]).axes[: model.n_components]
+        rows = in_use[np.sort(rng.integers(n, size=n))]
+        refitted = refit(values[rows]) if weights is None else refit(values[rows], weights=weights.take(rows))
+        axes[:] = refitted.axes[: model.n_components]
         axes[np.einsum("ij,ij->i", axes, model.axes) < 0] *= -1
     lower, upper = np.quantile(drawn, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0, overwrite_input=True)
     return lower.T, upper.T

@@ -1,10 +1,12 @@
 """How large eigenvalues get in tables that hold nothing but noise."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.sources.weights import RowWeights
 from eigenlens.stats.spectrum import Spectrum
 from eigenlens.stats.tables import over_stack
 from eigenlens.threads import single_threaded_blas
@@ -21,6 +23,7 @@ LONG = 5000
 # The limiting law takes gaps for evenly spread. Up to this many columns, their own pattern is simulated instead.
 WIDEST_WITH_GAPS = 200
 MOST_DRAWS_WITH_GAPS = 300  # their model is approximate, so more would add time and no accuracy
+HALVINGS = 16  # of the logarithm of a number of rows
 
 
 class NoiseLevels(NamedTuple):
@@ -31,7 +34,7 @@ class NoiseLevels(NamedTuple):
 
 
 def noise_levels(spectrum: Spectrum) -> NoiseLevels:
-    weights, dof, count = spectrum.column_shares, spectrum.dof, len(spectrum.shares)
+    weights, dof, count = spectrum.column_shares, round(spectrum.effective_dof), len(spectrum.shares)
     cells = SIMULATED_CELLS // 10 if dof > LONG else SIMULATED_CELLS
     draws = min(cells // (spectrum.size * len(weights)), MOST_DRAWS)
     with single_threaded_blas:
@@ -43,6 +46,8 @@ def noise_levels(spectrum: Spectrum) -> NoiseLevels:
         else:
             edge, width = noise_edge(weights, spectrum.noise_dof)
             return NoiseLevels(*(np.full(count, edge + point * width) for point in (TRACY_WIDOM_50, TRACY_WIDOM_95)))
+    # Weights or gaps can leave the noise fewer components than the table has. The last one's level then goes on.
+    shares = np.pad(shares, ((0, 0), (0, max(count - shares.shape[1], 0))), mode="edge")
     return NoiseLevels(*np.quantile(shares[:, :count], [0.5, 0.95], axis=0))
 
 
@@ -73,6 +78,29 @@ def noise_edge(variances: Array, dof: float, *, counts: Array | float = 1.0) -> 
     edge = 1 + counts @ odds / dof
     width = np.cbrt(1 + squares @ odds / dof) / dof ** (2 / 3)
     return Edge(float(variances.max() * pole * edge), float(variances.max() * pole * width))
+
+
+def with_heavy_rows(spectrum: Spectrum, weights: RowWeights | None) -> Spectrum:
+    """With the effective size lowered to that of an unweighted table whose noise reaches as high.
+
+    Kish's size gives the variance of one correlation. But a heavy row lifts one eigenvalue along all the columns at
+    once: by Kish's size alone, every wide table of weighted noise has a component.
+    """
+    if weights is None or weights.are_counts or weights.effective > weights.positive - 1:
+        return spectrum
+
+    def reach(shares: Array, counts: float = 1.0) -> float:
+        """The eigenvalues are also those of the transposed table, whose columns' variances are the weights."""
+        edge, width = noise_edge(shares, len(spectrum.column_shares), counts=counts)
+        return edge + TRACY_WIDOM_95 * width
+
+    weighted, fewest, most = reach(weights.values / weights.positive), 1.0, weights.effective
+    for _ in range(HALVINGS):
+        rows = (fewest * most) ** 0.5
+        fewest, most = (rows, most) if reach(np.array([1 / rows]), rows) > weighted else (fewest, rows)
+    kept = max(most - 1, 1) / max(weights.effective - 1, 1)
+    chance = None if spectrum.chance is None else spectrum.chance / kept
+    return replace(spectrum, efficiency=spectrum.efficiency * kept, chance=chance)
 
 
 def marchenko_pastur_median(aspect: float) -> float:

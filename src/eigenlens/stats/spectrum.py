@@ -24,6 +24,7 @@ class Spectrum:
     eps: float = 0.0  # of the input's type
     varying: Array | slice = field(default_factory=lambda: slice(None))  # which features the columns are
     chance: Array | None = None  # with gaps: for each pair of columns, the variance of their correlation if unrelated
+    efficiency: float = 1.0  # the share of `dof` that unequal weights leave
 
     @classmethod
     def of(cls, model: Decomposition, *, center: bool = True, estimated: Array | None = None) -> "Spectrum":
@@ -31,7 +32,12 @@ class Spectrum:
         spreads = standardised_spreads(model)
         varying = spreads > 0
         columns = (spreads[varying] / model.total_spread) ** 2
-        dof = model.n_samples - 1 if center else model.n_samples
+        effective = model.effective_samples or model.n_samples
+        # Counts stand for more rows than there are. Other weights leave the rank as it is, and add to the noise.
+        rows = max(model.n_samples, round(effective))
+        dof = rows - 1 if center else rows
+        efficiency = max(effective - (rows - dof), 1) / dof
+        chance = None if estimated is None else _chance_correlations(~estimated[:, varying], rows) / efficiency
         return cls(
             shares=model.variance_ratio[: min(dof, len(columns))].astype(np.float64),
             column_shares=columns / columns.sum(),
@@ -39,7 +45,8 @@ class Spectrum:
             n_features=model.n_features,
             eps=float(np.finfo(model.axes.dtype).eps),
             varying=varying,
-            chance=None if estimated is None else _chance_correlations(~estimated[:, varying], model.n_samples),
+            chance=chance,
+            efficiency=efficiency,
         )
 
     def less_dof(self, spent: int) -> "Spectrum":
@@ -57,15 +64,20 @@ class Spectrum:
         """How many components can have any variance."""
         return min(self.dof, len(self.column_shares))
 
+    @property
+    def effective_dof(self) -> float:
+        """The `dof` of an unweighted table that is as noisy."""
+        return max(self.dof * self.efficiency, 1)
+
     @cached_property
     def noise_dof(self) -> float:
-        """The `dof` of a complete table whose noise is as large."""
+        """The `dof` of a complete, unweighted table whose noise is as large."""
         p = len(self.column_shares)
         if self.chance is None or not self.chance.any():
-            return self.dof
+            return self.effective_dof
         by_column = self.chance.sum(axis=1) / (p - 1)
         # One column's chance correlations alone lift an eigenvalue half as far as those of all the columns would.
-        return min(1 / max(by_column.mean(), by_column.max() / 4), self.dof)
+        return min(1 / max(by_column.mean(), by_column.max() / 4), self.effective_dof)
 
     @property
     def rank(self) -> int:

@@ -85,9 +85,10 @@ def column_squares(values: Matrix, standardiser: Standardiser) -> Array:
         stored = values.tocoo()
         stored.sum_duplicates()
         mean, factor, p = standardiser.mean, standardiser.factor, values.shape[1]
-        zeros = values.shape[0] - np.bincount(stored.col, minlength=p)
+        weights = standardiser.unit_column(values.shape[0]) ** 2
+        zeros = np.maximum(weights.sum() - np.bincount(stored.col, weights[stored.row], p), 0)
         cells = (stored.data - mean[stored.col]) * factor[stored.col]
-        return np.bincount(stored.col, cells**2, p) + zeros * (mean * factor) ** 2
+        return np.bincount(stored.col, weights[stored.row] * cells**2, p) + zeros * (mean * factor) ** 2
     squares = (np.einsum("ij,ij->j", block, block) for _, block in _blocks(values, standardiser))
     return sum(squares, np.zeros(values.shape[1]))
 
@@ -120,4 +121,4 @@ def _sparse_rows(values: "csr_array", rows: slice) -> "csr_array":
 
 def _blocks(values: Array, standardiser: Standardiser) -> Iterator[tuple[slice, Array]]:
     for rows in row_ranges(len(values), cached_rows(values.shape[1])):
-        yield rows, standardiser.apply(values[rows])
+        yield rows, standardiser.for_rows(rows).apply(values[rows])

@@ -125,8 +125,10 @@ class DeviceBlock(Block):
     def _summed_tiles(self, standardiser: Standardiser, precision: np.dtype, weights: Any) -> Iterator[tuple[Any, Any]]:
         """Standardised rows, with their columns' sums and squares as two float64 rows."""
         device, xp = self.device, self.device.xp
-        for _, tile in self._tiles(standardiser, FLOAT32 if precision == FLOAT16 else precision):
-            sums = xp.stack([column_sums(xp, tile), column_sums(xp, tile * tile)])
+        working, row_factors = FLOAT32 if precision == FLOAT16 else precision, standardiser.row_factors
+        for rows, tile in self._tiles(standardiser, working):
+            summed = tile if row_factors is None else tile * device.put(row_factors[rows, None], working)
+            sums = xp.stack([column_sums(xp, summed), column_sums(xp, tile * tile)])
             yield tile if weights is None else device.cast(tile * weights, precision), sums
 
     def _products(
@@ -162,7 +164,7 @@ class DeviceBlock(Block):
         device, xp = self.device, self.device.xp
         corner = self._raw(slice(0, 1))
         working = precision if device.is_short(corner) else FLOAT64
-        high, low, factor, _ = standardiser.rounded(working)
+        high, low, factor, _, row_factors = standardiser.rounded(working)
         has_low, has_factor = low.any(), (factor != 1).any()
         terms = device.put(np.array([high, low, factor]))
         for rows in [first] if first else self._tile_ranges():
@@ -179,6 +181,8 @@ class DeviceBlock(Block):
                 tile -= rest
             if has_factor:
                 tile *= weight
+            if row_factors is not None:
+                tile *= device.put(row_factors[rows, None], working)
             yield rows, device.cast(tile, precision)
 
 

@@ -47,9 +47,14 @@ def _kernels_run(device: Device) -> bool:
 
 
 class FusedBlock(DeviceBlock):
+    """The kernels know no row factors, so a weighted pass takes array operations."""
+
     def _summed_tiles(self, standardiser: Standardiser, precision: np.dtype, weights: Any) -> Iterator[tuple[Any, Any]]:
         from eigenlens.blocks.device.fused_kernels import stage
 
+        if standardiser.row_factors is not None:
+            yield from super()._summed_tiles(standardiser, precision, weights)
+            return
         p = self.shape[1]
         for rows, table in self._tables(standardiser, FLOAT32 if precision == FLOAT16 else precision):
             m = rows.stop - rows.start
@@ -64,6 +69,9 @@ class FusedBlock(DeviceBlock):
     ) -> Iterator[tuple[slice, Any, Any]]:
         from eigenlens.blocks.device.fused_kernels import project, project_back
 
+        if standardiser.row_factors is not None:
+            yield from super()._products(standardiser, precision, axes, back)
+            return
         device, (k, p), run = self.device, axes.shape, BACK_RUN_ROWS
         precision = precision if device.is_short(self.values) else FLOAT64
         groups = max(1, -(-k // AXES_IN_A_GROUP))

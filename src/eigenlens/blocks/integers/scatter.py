@@ -17,6 +17,7 @@ INT32 = np.dtype(np.int32)
 ROUNDED_CARRY_ROWS = 32_768  # after which the running sums move into float64 totals
 BYTE_TILE_ROWS = 512
 MOST_BYTE_ROWS = 65_536  # whose products, of at most 255 x 128, fit in an int32
+FEWEST_ROWS_A_WEIGHT = 300  # on average, under which floats are quicker than a matrix for each weight
 
 
 def rounded_scatter(values: Sliceable, standardiser: Standardiser) -> Totals:
@@ -63,6 +64,31 @@ def exact_scatter(values: Sliceable, origin: Array, team: int) -> Totals | None:
     scatter = products[:, :p] + np.outer(sums, 128 - origin) - np.outer(origin, about_origin)
     mirror_upper(scatter)
     return Totals(about_origin, scatter.diagonal().copy(), scatter)
+
+
+def scatter_by_weight(values: Sliceable, origin: Array, row_factors: Array, team: int) -> Totals | None:
+    """Weighted bytes are no bytes, so the rows of each weight take their own `exact_scatter`. None for many weights."""
+    factors = np.unique(row_factors)
+    if FEWEST_ROWS_A_WEIGHT * len(factors) > len(row_factors):
+        return None
+    totals = Totals()
+    for factor in factors.tolist():  # even 0, since only a look at those rows would find a bad cell
+        if (own := exact_scatter(_SomeRows(values, np.flatnonzero(row_factors == factor)), origin, team)) is None:
+            return None
+        own.scatter *= factor**2
+        totals.sums, totals.scatter = totals.sums + own.sums * factor**2, carried(totals.scatter, own.scatter)
+    totals.squares = totals.scatter.diagonal().copy()
+    return totals
+
+
+class _SomeRows:
+    """They are gathered only as they are read."""
+
+    def __init__(self, values: Sliceable, rows: Array) -> None:
+        self._values, self._rows, self.shape = values, rows, (len(rows), values.shape[1])
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        return self._values[self._rows[rows]]
 
 
 def _in_whole_grids(rows: int, columns: int, dtype: np.dtype) -> Array:

@@ -15,18 +15,20 @@ from eigenlens.pca.missing.imputer import fit_imputer
 from eigenlens.pca.missing.model import ProbabilisticModel
 from eigenlens.pca.missing.tail import with_tail_restored
 from eigenlens.solvers.scaling import Scale
+from eigenlens.sources.weights import RowWeights
 from eigenlens.threads import matmul, single_threaded_blas
 
 
-def fit_with_gaps(values: Array, k: int, *, scale: Scale = "none") -> Decomposition:
-    """The first k components of a table in which NaN marks a missing cell."""
-    imputer = fit_imputer(values, scale, k)
+def fit_with_gaps(values: Array, k: int, *, scale: Scale = "none", weights: RowWeights | None = None) -> Decomposition:
+    """The first k components of a table in which NaN marks a missing cell. Any `weights` are relative."""
+    imputer = fit_imputer(values, scale, k, None if weights is None else weights.values)
     if imputer.has_full_covariance:
         return imputer.decomposition.truncate(k)
     gaps = np.isnan(values)
-    in_use = ~gaps.all(axis=1)
+    in_use = np.flatnonzero(~gaps.all(axis=1))
     filled, gaps = imputer.impute(values[in_use]), gaps[in_use]
-    pca = with_tail_restored(fit(stand_in(filled, gaps, imputer), k, scale=scale), imputer, filled, gaps)
+    pca = fit(stand_in(filled, gaps, imputer), k, scale=scale, weights=weights and weights.take(in_use))
+    pca = with_tail_restored(pca, imputer, filled, gaps)
     return replace(pca, plan=imputer.decomposition.plan)
 
 

@@ -31,7 +31,7 @@ class Normal(NamedTuple):
 class Expected(NamedTuple):
     """Sums over the rows, about some mean, as the observed cells lead one to expect them."""
 
-    n_rows: int
+    n_rows: float  # or their weight
     total: Array
     scatter: Array
 
@@ -44,28 +44,40 @@ class CovarianceFit(NamedTuple):
 
 
 class CovarianceRows:
-    """Rows in memory, set out for many passes."""
+    """Rows in memory, set out for many passes. Any `weights` have a mean of 1 over the whole table."""
 
-    def __init__(self, values: Array, observed: Array) -> None:
-        self.blocks = [GappedRows(values[rows], observed[rows]) for rows in rows_by_gaps(observed)]
-        complete = values[observed.all(axis=1)]
-        self.complete = Expected(len(complete), complete.sum(axis=0), complete.T @ complete)
+    def __init__(self, values: Array, observed: Array, weights: Array | None = None) -> None:
+        def weights_of(rows: Array) -> Array | None:
+            return None if weights is None else weights[rows]
+
+        self.blocks = [GappedRows(values[rows], observed[rows], weights_of(rows)) for rows in rows_by_gaps(observed)]
+        complete = np.flatnonzero(observed.all(axis=1))
+        self.complete = _sums_of(values[complete], weights_of(complete))
         self.table_bytes = values.nbytes
 
     def expected(self, mean: Array, precision: Array) -> Expected:
         def sums(blocks: list[GappedRows]) -> Expected:
-            total, scatter = np.zeros(len(mean)), np.zeros(precision.shape)
+            count, total, scatter = 0.0, np.zeros(len(mean)), np.zeros(precision.shape)
             for block in blocks:
                 filled, uncertainty = block.expected(mean, precision)
-                total += filled.sum(axis=0)
-                scatter += filled.T @ filled + uncertainty
-            return Expected(sum(len(block.values) for block in blocks), total, scatter)
+                own = _sums_of(filled, block.weights)
+                count += own.n_rows
+                total += own.total
+                scatter += own.scatter + uncertainty
+            return Expected(count, total, scatter)
 
         count, total, scatter = self.complete
         shift = np.outer(total - count * mean / 2, mean)
         complete = Expected(count, total - count * mean, scatter - shift - shift.T)
         shares = shared_out(self.blocks, lane_bytes=6 * precision.nbytes, table_bytes=self.table_bytes)
         return added([complete, *in_parallel(sums, shares)])
+
+
+def _sums_of(rows: Array, weights: Array | None) -> Expected:
+    if weights is None:
+        return Expected(len(rows), rows.sum(axis=0), rows.T @ rows)
+    weighted = rows * np.sqrt(weights)[:, None]
+    return Expected(float(weights.sum()), weights @ rows, weighted.T @ weighted)
 
 
 def fit_covariance(
@@ -109,7 +121,7 @@ def first_guess(values: Array, observed: Array) -> Normal:
     )
 
 
-def _regularised(moments: Normal, noise: Array, n: int, share_seen: float) -> Normal:
+def _regularised(moments: Normal, noise: Array, n: float, share_seen: float) -> Normal:
     """With some more rows that hold only the features' own `noise`: what the others leave of their variances.
 
     A feature that is observed in fewer rows than there are features would otherwise be fitted exactly.

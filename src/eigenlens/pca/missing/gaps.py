@@ -20,8 +20,9 @@ FEW_CELLS = 50_000  # padding rows to more gaps than they have costs less than a
 class GappedRows:
     """Rows with about equally many gaps. Each is padded to as many as the emptiest, by columns beyond the table's."""
 
-    def __init__(self, values: Array, observed: Array) -> None:
-        """`values` is 0 in the gaps."""
+    def __init__(self, values: Array, observed: Array, weights: Array | None = None) -> None:
+        """`values` is 0 in the gaps. The rows count by any `weights` in the sums."""
+        self.weights = weights
         self.values, self.observed, gaps = values, observed, ~observed
         counts = gaps.sum(axis=1)
         self.size, self.width = int(counts.max()), values.shape[1]
@@ -29,6 +30,8 @@ class GappedRows:
         columns = np.nonzero(padded)[1].reshape(len(values), self.size).T
         self.gap_cells = np.ascontiguousarray(columns + np.arange(len(values)) * padded.shape[1])
         self.patterns, self.pattern_of_row, self.pattern_counts = _shared_patterns(gaps, columns)
+        if weights is not None:
+            self.pattern_counts = weights if self.pattern_of_row is None else np.bincount(self.pattern_of_row, weights)
 
     def filled(self, mean: Array, precision: Array) -> Array:
         """The rows about `mean`, with each gap at its expected value."""

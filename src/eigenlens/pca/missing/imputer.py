@@ -2,11 +2,13 @@
 
 A tall table with few gaps in each row gets a full covariance matrix. Any other gets a factor model of as many
 dimensions as stand out from its noise. Both give each feature a noise of its own, and so suit any units.
+A full covariance matrix honours the rows' weights. A factor model takes each row once, and its callers weight the PCA.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +38,7 @@ from eigenlens.pca.missing.rank import MOST_COMPONENTS, affordable_rank, cheap_r
 from eigenlens.pca.missing.sums import LatentRows, Sums, added
 from eigenlens.solvers.planner import Plan
 from eigenlens.solvers.scaling import Scale, Scaling
+from eigenlens.sources.weights import RowWeights
 from eigenlens.stats.dense_table import dense_table
 from eigenlens.threads import single_threaded_blas
 
@@ -49,6 +52,7 @@ LOW_RANK = 8
 LARGE_TABLE = 1_000_000  # cells, from which a given k limits the rank
 STREAMED_PASSES = 4
 FEWEST_ROWS = 1000  # of a batch
+PURPOSE = "Estimating missing cells"
 
 ReadBatches = Callable[[], Iterable[Array]]
 
@@ -64,7 +68,7 @@ class _Standardised(NamedTuple):
 
     @classmethod
     def of(cls, data: object, batches: ReadBatches | None = None) -> "_Standardised":
-        table, _ = without_empty_rows(dense_table(data, "Estimating missing cells"), None)
+        table, _ = without_empty_rows(dense_table(data, PURPOSE), None)
         columns = ObservedColumns.of(table, batches() if batches else None)
         standardiser = columns.scaling("unit").standardiser
         return cls(columns, standardiser, *columns.standardised(table, standardiser), table.dtype)
@@ -89,37 +93,84 @@ class _Standardised(NamedTuple):
             yield self.columns.standardised(np.concatenate(waiting), self.standardiser)
 
 
-def fit_imputer(data: object, scale: Scale = "none", k: int | float | str | None = None) -> ProbabilisticModel:
-    """For a PCA of `data` with this scaling. A whole number `k` says how many components of it matter."""
+def fit_imputer(
+    data: object, scale: Scale = "none", k: int | float | str | None = None, weights: Array | None = None
+) -> ProbabilisticModel:
+    """For a PCA of `data` with this scaling. A whole number `k` says how many components of it matter.
+
+    Of the rows' `weights` only the ratios matter.
+    """
+    data, own = _weighted_rows(data, weights)
     table, scale = _Standardised.of(data), checked_scale(scale)
     with single_threaded_blas:
-        return _model(table, _fitted(table, _demand(table, scale, k)), scale)
+        return _with_sizes(_model(table, _fitted(table, _demand(table, scale, k), own), scale), own)
 
 
 def fit_imputer_to_batches(
-    sample: Array, batches: ReadBatches, scale: Scale, k: int | float | str | None
+    sample: Array,
+    batches: ReadBatches,
+    scale: Scale,
+    k: int | float | str | None,
+    weights: tuple[Array, Array] | None = None,
 ) -> ProbabilisticModel:
-    """The fit to a random sample, improved by a few passes over all the rows."""
-    table, scale = _Standardised.of(sample, batches), checked_scale(scale)
+    """The fit to a random sample, improved by a few passes over all the rows. `weights` are the sample's, and all."""
+    in_use, of_sample = _weighted_rows(sample, weights and weights[0])
+    of_all = None
+    if weights is not None:
+        batches = partial(_with_weight, batches, weights[1])
+        of_all = RowWeights.of(weights[1][weights[1] > 0], relative=True)
+    table, scale = _Standardised.of(in_use, batches), checked_scale(scale)
     demand = _demand(table, scale, k)
 
+    def covariance_rows() -> Iterator[CovarianceRows]:
+        start, every_weight = 0, None if of_all is None else of_all.values
+        for values, observed in table.standardised(batches):
+            own = None if every_weight is None else every_weight[start : start + len(values)]
+            yield CovarianceRows(values, observed, own)
+            start += len(values)
+
     def expected(mean: Array, precision: Array) -> Expected:
-        return added(CovarianceRows(*batch).expected(mean, precision) for batch in table.standardised(batches))
+        return added(rows.expected(mean, precision) for rows in covariance_rows())
 
     def sums(model: LatentModel) -> Sums:
         return added(LatentRows(*batch, model.rank).sums(model) for batch in table.standardised(batches))
 
     with single_threaded_blas:
-        fitted = _fitted(table, demand)
+        fitted = _fitted(table, demand, of_sample)
         if isinstance(fitted, CovarianceFit):
             fitted = fit_covariance(expected, fitted.model, table.share_seen, STREAMED_PASSES)
         else:
             in_hand = LatentRows(table.values, table.observed, fitted.rank)
             fitted = refit_factors(fitted, in_hand, sums, table.columns.n_rows, table.counts, demand, STREAMED_PASSES)
-        return _model(table, fitted, scale)
+        return _with_sizes(_model(table, fitted, scale), of_all)
 
 
-def _fitted(table: _Standardised, demand: Demand) -> CovarianceFit | FactorModel:
+def _weighted_rows(data: object, weights: Array | None) -> tuple[object, RowWeights | None]:
+    """Of a table with weights, the rows that have a positive one and some cell, and their weights."""
+    if weights is None:
+        return data, None
+    table = dense_table(data, PURPOSE)
+    in_use = (weights > 0) & ~np.isnan(table).all(axis=1)
+    return table if in_use.all() else table[in_use], RowWeights.of(weights[in_use], relative=True)
+
+
+def _with_weight(batches: ReadBatches, weights: Array) -> Iterator[Array]:
+    """Without the rows of weight 0."""
+    start = 0
+    for batch in batches():
+        if (in_use := weights[start : start + len(batch)] > 0).any():
+            yield batch if in_use.all() else batch[in_use]
+        start += len(batch)
+
+
+def _with_sizes(model: ProbabilisticModel, weights: RowWeights | None) -> ProbabilisticModel:
+    if weights is None or not model.has_full_covariance:
+        return model
+    decomposition = replace(model.decomposition, total_weight=weights.total, effective_samples=weights.effective)
+    return replace(model, decomposition=decomposition)
+
+
+def _fitted(table: _Standardised, demand: Demand, weights: RowWeights | None) -> CovarianceFit | FactorModel:
     """To the rows in hand. Where they can give a covariance, that is taken unless a factor model is much cheaper."""
     values, observed = table.values, table.observed
     n, p = values.shape
@@ -130,7 +181,8 @@ def _fitted(table: _Standardised, demand: Demand) -> CovarianceFit | FactorModel
         factors = fit_factors(values, observed, demand, limit=rank_as_costly)
         if factors is not None:
             return factors
-    return fit_covariance(CovarianceRows(values, observed).expected, first_guess(values, observed), table.share_seen)
+    rows = CovarianceRows(values, observed, None if weights is None else weights.values)
+    return fit_covariance(rows.expected, first_guess(values, observed), table.share_seen)
 
 
 def _demand(table: _Standardised, scale: Scale, k: int | float | str | None) -> Demand:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64, Block, SweepRequest, Totals
+from eigenlens.blocks.base import FLOAT64, Block, SweepRequest, Totals, sum_of_squares
 from eigenlens.blocks.footprint import product_bytes
 from eigenlens.blocks.moments import SAFE_SPREAD, Moments
 from eigenlens.blocks.standardiser import Standardiser
@@ -24,6 +24,7 @@ from eigenlens.solvers.scaling import Scaling
 from eigenlens.solvers.spectrum import EPS, Eigenpairs, Goal
 from eigenlens.solvers.starts import random_streams
 from eigenlens.sources.base import Source
+from eigenlens.sources.weights import RowWeights
 
 PROBES = 4
 LEAST_OF_PROBES = 0.009  # chi-squared with that many degrees of freedom is smaller once in 100,000
@@ -36,27 +37,33 @@ STEPS_A_PASS = 5  # of Lanczos on the matrix, which gain more than the next pass
 class Sketch(NamedTuple):
     """What a sample of the rows says, scaled up to all of them."""
 
-    rows: int
+    rows: float  # as many unweighted ones as it is worth
     standardiser: Standardiser  # takes off the sample's mean, and divides by a power of two
     matrix: Array
     pairs: Eigenpairs  # those that the passes follow, and one more
 
     @classmethod
-    def of(cls, sample: Source, n: int, width: int, precision: np.dtype) -> "Sketch | None":
-        """None if the sample has a bad cell or no variance, which a pass over all the rows will report."""
+    def of(
+        cls, sample: Source, total: float, width: int, precision: np.dtype, row_factors: Array | None = None
+    ) -> "Sketch | None":
+        """None if the sample has a bad cell or no variance, which a pass over all the rows will report.
+
+        `total` is the number of all the rows, or their weight. The `row_factors` are the sample's own.
+        """
         followed = width - PROBES
         if (STEPS_A_PASS + 1) * width > sample.width:  # no room for the search
             return None
         try:
-            moments = sample.moments(True, precision)
+            moments = sample.moments(True, precision, row_factors)
             scaling = Scaling.from_moments(moments, "none")
         except InputError:
             return None
         matrix = np.asarray(scaling.scatter(moments)[0])
-        matrix *= n / moments.count
+        matrix *= total / moments.total
         pairs = eigenpairs(matrix, Goal(followed + 1, len(matrix), matrix.trace(), 0.1, 0.0)).first(followed + 1)
         standardiser = Standardiser(scaling.working.mean, np.zeros(len(matrix)), scaling.working.factor)
-        return cls(moments.count, standardiser, matrix, pairs)
+        rows = moments.count if row_factors is None else RowWeights.of(row_factors**2, relative=True).effective
+        return cls(rows, standardiser, matrix, pairs)
 
     def expected_passes(self, k: int, tolerance: float) -> float:
         """From the usual sampling error of a covariance matrix. Infinite if the passes would not converge."""
@@ -73,7 +80,8 @@ class Sketch(NamedTuple):
 class SampledSearch:
     """`first_pass` comes first, and takes the place of the pass for the mean."""
 
-    def __init__(self, sketch: Sketch, expected_passes: float) -> None:
+    def __init__(self, sketch: Sketch, expected_passes: float, weights: RowWeights | None = None) -> None:
+        self._weights = weights
         self._sketch, self._most_passes = sketch, int(expected_passes) + SPARE_PASSES
         self._start = np.ascontiguousarray(sketch.pairs.vectors[:-1])
         self._random = next(random_streams())
@@ -84,11 +92,15 @@ class SampledSearch:
     def first_pass(self, source: Source) -> Moments | None:
         """The moments, or None if any column is of an unusual size, or has a bad cell."""
         (n, p), standardiser = source.shape, self._sketch.standardiser
+        count, weight = n, None
+        if self._weights is not None:
+            standardiser = standardiser._replace(row_factors=self._weights.factors)
+            count, weight = self._weights.positive, sum_of_squares(self._weights.factors)
         block = np.vstack([self._start, self._probes])
         request = SweepRequest(source.checking_precision, sums=True, axes=block, back=True)
 
         def of(rows: Block) -> Totals:
-            return rows.sweep(standardiser, request)
+            return rows.sweep(standardiser.for_rows(rows.rows), request)
 
         def added(a: Totals, b: Totals) -> Totals:
             return Totals(sums=a.sums + b.sums, squares=a.squares + b.squares, back=a.back + b.back)
@@ -99,10 +111,10 @@ class SampledSearch:
         doubtful = np.flatnonzero(~((totals.squares > n / safe) & (totals.squares < n * safe)))
         if len(doubtful) and source.fold(lambda rows: bool(rows.reach(standardiser.origin, doubtful).any()), or_):
             return None
-        moments = Moments.of_totals(n, standardiser.origin, 1 / standardiser.factor, totals)
+        moments = Moments.of_totals(count, standardiser.origin, 1 / standardiser.factor, totals, weight)
         if (moments.cancelled > moments.squares).any():  # the sample's mean is too far off to centre by
             return None
-        self._products = totals.back - np.outer(block @ totals.sums, totals.sums / n)
+        self._products = totals.back - np.outer(block @ totals.sums, totals.sums / moments.total)
         return moments
 
     def solve(self, operand: Operand, goal: Goal, keep_scores: bool) -> Eigenpairs | None:
