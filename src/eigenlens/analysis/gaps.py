@@ -13,6 +13,7 @@ from eigenlens.pca.missing.imputer import fit_imputer, fit_imputer_to_batches
 from eigenlens.pca.missing.model import ProbabilisticModel
 from eigenlens.prepare.prepared import Prepared
 from eigenlens.prepare.steps.gaps.filling import FILLED
+from eigenlens.sources.weights import RowWeights
 from eigenlens.stats.meaning import strongest
 
 # Where no feature lacks more than this share of its cells, a model of more than the sample does not repay its passes.
@@ -33,15 +34,22 @@ class Imputing:
         return replace(batch.with_values(self.impute(batch.values)), estimated=missing)
 
 
-def completed(prepared: Prepared, k: int | float | str | None = None) -> tuple[Prepared, ProbabilisticModel | None]:
+def completed(
+    prepared: Prepared, k: int | float | str | None = None, weights: RowWeights | None = None
+) -> tuple[Prepared, ProbabilisticModel | None]:
     """The rows with each missing cell estimated, and the model that does it if any is missing."""
     if not prepared.with_gaps:
         return prepared, None
     rows, sample = prepared.rows, prepared.rows.sample.values
+    of_all = None if weights is None else weights.values
+    of_sample = None if of_all is None else of_all[rows.positions(rows.sample.places)]
     if is_in_hand(rows) or np.isnan(sample).mean(axis=0).max() <= FEW_GAPS:
-        imputer = fit_imputer(sample, prepared.scale, k)
+        imputer = fit_imputer(sample, prepared.scale, k, of_sample)
     else:
-        imputer = fit_imputer_to_batches(sample, lambda: (batch.values for batch in rows.batches()), prepared.scale, k)
+        both = None if of_sample is None or of_all is None else (of_sample, of_all)
+        imputer = fit_imputer_to_batches(
+            sample, lambda: (batch.values for batch in rows.batches()), prepared.scale, k, both
+        )
     return prepared.then(Imputing(imputer.impute)), imputer
 
 

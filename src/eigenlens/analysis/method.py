@@ -10,6 +10,7 @@ from eigenlens.analysis.model import AnalysisModel
 from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.summary import Summary
 from eigenlens.errors import InputError
+from eigenlens.findings import phrase
 from eigenlens.io.model_file.saveable import Saveable
 from eigenlens.options import Options, flag
 from eigenlens.pca.missing.model import ProbabilisticModel
@@ -58,6 +59,7 @@ class Method(ABC):
         refuse_device(options)
         refuse_options_of_axes(options)
         refuse_rule(options)
+        refuse_weights(options)
 
     def needs_all_rows(self, options: Options) -> str | None:
         """The option for which `prepared.rows.sample` must be every row, or None if `fit` makes its own passes."""
@@ -87,6 +89,11 @@ def refuse_options_of_axes(options: Options) -> None:
     for name in "varimax", "promax", "oblimin", "composite", "bootstrap":
         if getattr(options, name):
             raise InputError(f"{flag(name)} is for the axes of PCA, which --method {options.method} lacks. Drop it.")
+
+
+def refuse_weights(options: Options) -> None:
+    if options.weights is not None:
+        raise InputError(phrase("weights_refused", method=options.method))
 
 
 def refuse_rule(options: Options) -> None:

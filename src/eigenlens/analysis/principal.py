@@ -16,6 +16,7 @@ from eigenlens.analysis.statistics.describe import describe
 from eigenlens.analysis.statistics.labels import category_table
 from eigenlens.analysis.statistics.limits import OwnLimits, judge_training_rows
 from eigenlens.analysis.statistics.observations import Observations, observe
+from eigenlens.analysis.statistics.weighting import Weighting
 from eigenlens.analysis.summary import Summary
 from eigenlens.analysis.topic import Finished, topics
 from eigenlens.arrays import Array, Matrix
@@ -38,6 +39,7 @@ class PrincipalFit(Fitted):
     name: str | None = None  # where the report is to call the method something else than --method does
     on_data: Sequence[Finding] = ()
     on_method: Sequence[Finding] = ()
+    weighting: Weighting | None = None
     # These are for a fit that leaves the outliers out, whose rows are all in hand.
     own_limits: OwnLimits | None = None
     regular: Array | None = None  # True for each row that is no outlier
@@ -46,7 +48,7 @@ class PrincipalFit(Fitted):
         prepared, pca = self.prepared, self.decomposition
         for topic in topics():
             pca = topic.oriented(pca, options)
-        sample = observe(prepared, prepared.rows.sample, self.regular)
+        sample = observe(prepared, prepared.rows.sample, self.regular, self.weighting)
         statistics = describe(
             pca,
             sample,
@@ -62,16 +64,23 @@ class PrincipalFit(Fitted):
         )
         of_sample = Placement(statistics.scores, statistics.distances)
         measured = measure(prepared.rows, partial(model.place, seen=True), model.n_scores, of_sample)
-        in_hand = sample if measured.in_hand is prepared.rows.sample else observe(prepared, measured.in_hand)
+        is_sample = measured.in_hand is prepared.rows.sample
+        in_hand = sample if is_sample else observe(prepared, measured.in_hand, weighting=self.weighting)
         outliers = judge_training_rows(pca, in_hand, measured, statistics.new_limits, self.own_limits)
 
         constant = on_marked("constant_features", sample.shown_names, pca.column_spreads == 0, "note")
         tables = self._details(pca, model, measured, sample)
         on_method = (*self.on_method, pca.plan.reason, *statistics.notes)
+        on_data = [*self.on_data, *constant]
+        scores = scores_part(prepared, model, measured, statistics.cautions, tables)
+        if weighting := self.weighting:
+            on_data += weighting.findings()
+            on_method += self._on_what_is_weighted()
+            scores = replace(scores, labels=tuple(label for label in scores.labels if label.name != weighting.column))
         summary = Summary(
-            data=training_data_part(self, options.method, measured, [*self.on_data, *constant]),
+            data=training_data_part(self, options.method, measured, on_data),
             variance=self.variance,
-            scores=scores_part(prepared, model, measured, statistics.cautions, tables),
+            scores=scores,
             methods=replace(
                 methods_part(prepared, self.name or options.method, command, on_method),
                 route=pca.plan.route,
@@ -86,6 +95,11 @@ class PrincipalFit(Fitted):
             finished = Finished(prepared=prepared, model=model, measured=measured, summary=summary, options=options)
             summary = summary.adding(topic.of_fit(finished, pca))
         return Outcome(summary, model)
+
+    def _on_what_is_weighted(self) -> tuple[Finding, ...]:
+        if self.imputer is None or self.imputer.has_full_covariance:
+            return (Finding("weights_scope"),)
+        return Finding("weights_scope"), Finding("weights_gaps_unweighted")
 
     def _details(
         self, pca: Decomposition, model: AnalysisModel, measured: Measured, sample: Observations
@@ -113,19 +127,21 @@ class PrincipalFit(Fitted):
         return details
 
     def _contributions(self, shown: Decomposition, measured: Measured) -> LazyTable:
-        def squares(block: Scored) -> Array:
-            return block.scores**2 if self.regular is None else block.scores**2 * self.regular[block.rows, None]
+        factors = self.regular if self.weighting is None else self.weighting.weights.factors
+
+        def weighted(block: Scored) -> Array:
+            return block.scores if factors is None else block.scores * factors[block.rows, None]
 
         @cache
         def totals() -> Array:
-            sums = np.sum([squares(block).sum(axis=0) for block in measured.blocks], axis=0)
+            sums = np.sum([(weighted(block) ** 2).sum(axis=0) for block in measured.blocks], axis=0)
             return np.where(sums > 0, sums, 1)
 
         def contributions(block: Scored) -> Columns:
             if self.imputer is None and self.regular is None:
-                return by_component(row_contributions(shown, block.scores))
+                return by_component(row_contributions(shown, weighted(block)))
             # A component's variance is then not that of the scores: it includes the gaps', or leaves out the outliers'.
-            return by_component(squares(block) / totals())
+            return by_component(weighted(block) ** 2 / totals())
 
         return table_of_scored(measured, contributions, detail=True)
 

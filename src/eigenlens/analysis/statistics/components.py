@@ -20,9 +20,10 @@ from eigenlens.pca.choose import (
 from eigenlens.pca.fit import fit
 from eigenlens.solvers.scaling import Scale
 from eigenlens.sources.base import Source
+from eigenlens.sources.weights import RowWeights
 from eigenlens.stats import rules
 from eigenlens.stats.meaning import reconstruction_error
-from eigenlens.stats.noise import noise_levels
+from eigenlens.stats.noise import noise_levels, with_heavy_rows
 from eigenlens.stats.recommendation import parallel_line, recommend
 from eigenlens.stats.spectrum import Spectrum
 
@@ -54,20 +55,20 @@ def components_to_compute(n: int, p: int, k: int | None = None) -> int:
 
 
 def fit_and_choose(
-    values: "Matrix | Source", k: Count = None, *, scale: Scale, spent_dof: int = 0
+    values: "Matrix | Source", k: Count = None, *, scale: Scale, spent_dof: int = 0, weights: RowWeights | None = None
 ) -> tuple[Decomposition, VariancePart]:
     """A fit with all the components computed, and what `choose` makes of it."""
     if isinstance(k, str):
-        model, kept = fit_until_decided(values, k, scale=scale)
-        return model, _account(model, Spectrum.of(model), k, kept, spent_dof)
-    n, p = values.shape
-    count = components_to_compute(n, p, k if isinstance(k, int) else None)
-    model = fit(values, count, scale=scale)
+        model, kept = fit_until_decided(values, k, scale=scale, weights=weights)
+        return model, _account(model, with_heavy_rows(Spectrum.of(model), weights), k, kept, spent_dof)
+    n, p = values.shape[0] if weights is None else weights.positive, values.shape[1]
+    size, count = min(n, p), components_to_compute(n, p, k if isinstance(k, int) else None)
+    model = fit(values, count, scale=scale, weights=weights)
     if isinstance(k, float) and rules.cumulative(Spectrum.of(model), k).at_least:
-        model = fit(values, k, scale=scale)
-    elif k is None and min(n, p) > WHOLE_SPECTRUM and rules.parallel(Spectrum.of(model)).at_least:
-        model = fit(values, SECOND_TRY, scale=scale)
-    return model, choose(model, values, k, scale=scale, spent_dof=spent_dof)
+        model = fit(values, k, scale=scale, weights=weights)
+    elif k is None and size > WHOLE_SPECTRUM and rules.parallel(with_heavy_rows(Spectrum.of(model), weights)).at_least:
+        model = fit(values, SECOND_TRY, scale=scale, weights=weights)
+    return model, choose(model, values, k, scale=scale, spent_dof=spent_dof, weights=weights)
 
 
 def choose(
@@ -78,21 +79,22 @@ def choose(
     scale: Scale,
     estimated: Array | None = None,
     spent_dof: int = 0,
+    weights: RowWeights | None = None,
 ) -> VariancePart:
     """Recommend a number of components, and keep that many unless `k` asks for a number, a share or a rule.
 
     `estimated` marks the missing cells, where the model's covariances rest on the observed ones alone.
     `spent_dof` are the degrees of freedom that a batch correction took from each column.
     """
-    spectrum = Spectrum.of(model, estimated=estimated)
+    spectrum = with_heavy_rows(Spectrum.of(model, estimated=estimated), weights)
     if isinstance(k, str):
         require_suitable(rule_named(k), model.n_samples, model.n_features)
         if rule_named(k) != "cv":
             verdict = rules.SPECTRUM_RULES[rule_named(k)](spectrum)
         elif estimated is None or isinstance(values, Source):
-            verdict = cross_validate(model, values, partial(fit, scale=scale))
+            verdict = cross_validate(model, values, partial(fit, scale=scale), weights)
         else:
-            verdict = cross_validate_with_gaps(model, np.where(estimated, np.nan, values), scale=scale)
+            verdict = cross_validate_with_gaps(model, np.where(estimated, np.nan, values), scale=scale, weights=weights)
         return _account(model, spectrum, k, max(verdict.k, 1), spent_dof)
     if isinstance(k, float):
         return _account(model, spectrum, k, rules.cumulative(spectrum, k).k, spent_dof)

@@ -152,7 +152,9 @@ def category_table(model: Decomposition, table: Observations) -> dict[str, list[
             columns["label"] += [label.name] * len(label.levels)
             columns["level"] += label.levels
             is_uneven = bool(with_uneven_gaps([label], table.estimated))
-            found = supplementary_categories(model, table.values, label, unequal_variances=is_uneven)
+            found = supplementary_categories(
+                model, table.values, label, unequal_variances=is_uneven, weights=table.weights
+            )
             for suffix, matrix in zip(("", "_cos2", "_v_test"), found, strict=True):
                 for i, column in enumerate(matrix.T):
                     columns[f"PC{i + 1}{suffix}"] += column.tolist()

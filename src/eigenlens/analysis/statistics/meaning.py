@@ -16,6 +16,7 @@ from eigenlens.model import Decomposition
 from eigenlens.pca.fit import fit
 from eigenlens.pca.missing.components import fit_with_gaps
 from eigenlens.solvers.scaling import Scale
+from eigenlens.sources.weights import RowWeights
 from eigenlens.stats import meaning
 from eigenlens.stats.association import is_testable
 from eigenlens.stats.labels import Label
@@ -55,7 +56,7 @@ def describe_meaning(
         correlations=correlations,
         contributions=meaning.variable_contributions(model),
         positions=_positions(table.features) if table.is_spectrum else None,
-        supplementary=_supplementary(table.labels, scores),
+        supplementary=_supplementary(table.labels, scores, table.weights),
         loading_intervals=_intervals(model.truncate(k), table, scale, bootstrap) if bootstrap else None,
         findings=tuple(findings) if model.n_features > 1 else (),
     )
@@ -66,25 +67,28 @@ def top_features(loadings: Array) -> TopFeatures:
     return TopFeatures(positive, negative)
 
 
-def _supplementary(labels: Sequence[Label], scores: Array) -> dict[str, Array]:
+def _supplementary(labels: Sequence[Label], scores: Array, weights: Array | None) -> dict[str, Array]:
     """Each quantity's correlation with each component."""
     rows = sample_indices(len(scores), ROWS_FOR_TESTS)
     quantities = filter(is_testable, (label.take(rows) for label in labels if not label.is_category))
-    return {label.name: meaning.supplementary_correlations(scores[rows], label.values) for label in quantities}
+    own = None if weights is None else weights[rows]
+    return {label.name: meaning.supplementary_correlations(scores[rows], label.values, own) for label in quantities}
 
 
 def _intervals(model: Decomposition, table: Observations, scale: Scale, draws: int) -> tuple[Array, Array]:
     """Each draw estimates its own gaps. Resampled estimates would pass for data, and make the intervals too narrow."""
     k = model.n_components
+    weights = None if table.weights is None else RowWeights.of(table.weights, relative=True)
+    intervals = partial(meaning.bootstrap_intervals, model, draws=draws, weights=weights)
     if table.estimated is None:
-        return meaning.bootstrap_intervals(model, table.values, partial(fit, n_components=k, scale=scale), draws)
+        return intervals(table.values, partial(fit, n_components=k, scale=scale))
 
-    def refit(rows: Array) -> Decomposition:
+    def refit(rows: Array, weights: RowWeights | None = None) -> Decomposition:
         # A draw can miss every observed cell of a sparse column, which then has no weight in it.
         rows[:, np.isnan(rows).all(axis=0)] = 0
-        return fit_with_gaps(rows, k, scale=scale)
+        return fit_with_gaps(rows, k, scale=scale, weights=weights)
 
-    return meaning.bootstrap_intervals(model, np.where(table.estimated, np.nan, table.values), refit, draws)
+    return intervals(np.where(table.estimated, np.nan, table.values), refit)
 
 
 def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Observations) -> Finding:

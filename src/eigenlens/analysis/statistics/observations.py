@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from eigenlens.analysis.statistics.weighting import Weighting
 from eigenlens.arrays import Array, Matrix
 from eigenlens.data.batch import Batch
 from eigenlens.data.rows import is_in_hand
@@ -46,14 +47,17 @@ class Observations:
     estimated: Array | None = None  # True where `values` holds an estimate of a missing cell; None if none does
     corrected: Corrected | None = None
     regular: Array | None = None  # after a robust fit, True for each row that is no outlier
+    weights: Array | None = None  # of the rows in the fit, where those of the whole table have a mean of 1
 
     @property
     def shown_names(self) -> tuple[str, ...]:
         return self.names or self.features
 
 
-def observe(prepared: Prepared, batch: Batch, regular: Array | None = None) -> Observations:
-    """Some of the prepared rows, as the statistics take them."""
+def observe(
+    prepared: Prepared, batch: Batch, regular: Array | None = None, weighting: Weighting | None = None
+) -> Observations:
+    """Some of the prepared rows, as the statistics take them. A column of weights is no label."""
     preparation, corrected = prepared.preparation, None
     if step := preparation.batch_correction:
         corrected = Corrected(step.correction, *step.design(batch), batch.traces[UNCORRECTED])
@@ -64,7 +68,7 @@ def observe(prepared: Prepared, batch: Batch, regular: Array | None = None) -> O
         batch.values,
         batch.sample_ids,
         tuple(batch.feature_names),
-        tuple(batch.labels.values()),
+        tuple(label for name, label in batch.labels.items() if weighting is None or name != weighting.column),
         tuple(batch.display_names) if batch.display_names else None,
         is_spectrum=batch.schema.hint == "spectrum",
         undo=partial(preparation.undo, batch) if preparation.steps and preparation.can_be_undone else None,
@@ -75,4 +79,5 @@ def observe(prepared: Prepared, batch: Batch, regular: Array | None = None) -> O
         estimated=batch.estimated,
         corrected=corrected,
         regular=regular,
+        weights=None if weighting is None else weighting.of_batch(prepared.rows, batch),
     )

@@ -1,7 +1,7 @@
 """`--method autoencoder`."""
 
 from eigenlens.analysis.gaps import completed
-from eigenlens.analysis.method import Method, refuse_options_of_axes
+from eigenlens.analysis.method import Method, refuse_options_of_axes, refuse_weights
 from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.scored import ScoredFit
 from eigenlens.errors import InputError
@@ -22,6 +22,7 @@ class AutoencoderMethod(Method):
         if not isinstance(options.k, int | None):
             raise InputError(f"-k {options.k} is for ordinary PCA. With --method autoencoder give a whole number.")
         refuse_options_of_axes(options)
+        refuse_weights(options)
 
     def fit(self, prepared: Prepared, options: Options) -> ScoredFit:
         own = options.of(AutoencoderOptions)

@@ -8,6 +8,7 @@ from eigenlens.analysis.gaps import completed
 from eigenlens.analysis.method import Method
 from eigenlens.analysis.principal import PrincipalFit
 from eigenlens.analysis.statistics.components import choose, fit_and_choose
+from eigenlens.analysis.statistics.weighting import Weighting
 from eigenlens.arrays import Matrix
 from eigenlens.data.batch import Batch
 from eigenlens.data.rows import is_in_hand
@@ -19,6 +20,7 @@ from eigenlens.pca.missing.tail import with_tail_restored
 from eigenlens.prepare.prepared import Prepared
 from eigenlens.sources.base import Source
 from eigenlens.sources.inputs import as_source
+from eigenlens.sources.weights import RowWeights
 
 
 class PCAMethod(Method):
@@ -31,27 +33,39 @@ class PCAMethod(Method):
         return "-k cv" if str(options.k).lower() == "cv" else None
 
     def fit(self, prepared: Prepared, options: Options) -> PrincipalFit:
-        filled, imputer = completed(prepared, options.k)
+        weighting = Weighting.of(prepared.rows, options.weights)
+        fit = self._fit(prepared, options, None if weighting is None else weighting.weights)
+        return replace(fit, weighting=weighting)
+
+    def _fit(self, prepared: Prepared, options: Options, weights: RowWeights | None) -> PrincipalFit:
+        filled, imputer = completed(prepared, options.k, weights)
         if imputer is None:
-            return _fit_to(prepared.rows.source(), prepared, options)
+            return _fit_to(prepared.rows.source(), prepared, options, weights)
         is_local, sample = options.scheduler is None, filled.rows.sample
-        if is_local and imputer.has_full_covariance and imputer.decomposition.n_samples == filled.rows.count:
+        count = filled.rows.count if weights is None else weights.positive
+        if is_local and imputer.has_full_covariance and imputer.decomposition.n_samples == count:
             model, spent = imputer.decomposition, prepared.preparation.spent_dof
             variance = choose(
-                model, sample.values, options.k, scale=prepared.scale, estimated=sample.estimated, spent_dof=spent
+                model,
+                sample.values,
+                options.k,
+                scale=prepared.scale,
+                estimated=sample.estimated,
+                spent_dof=spent,
+                weights=weights,
             )
             return PrincipalFit(
                 prepared=filled, variance=variance, imputer=imputer, decomposition=model, name="probabilistic"
             )
         if is_local and is_in_hand(filled.rows) and sample.estimated is not None:
-            fit = _fit_to(stand_in(sample.values, sample.estimated, imputer), filled, options, imputer)
+            fit = _fit_to(stand_in(sample.values, sample.estimated, imputer), filled, options, weights, imputer)
             decomposition = replace(fit.decomposition, plan=imputer.decomposition.plan)
             return replace(fit, decomposition=decomposition, name="probabilistic")
         # A stand-in is made from all the rows at once. Without them, each gap is drawn given the rest of its row.
         seen = 1 - np.isnan(prepared.rows.sample.values).mean(axis=0)
         drawn = prepared.rows.then(_Drawing(for_drawing(imputer, seen)))
         on_draws = Finding("streamed_gaps", {"rows": imputer.decomposition.n_samples})
-        return replace(_fit_to(drawn.source(), filled, options, imputer), on_data=[on_draws])
+        return replace(_fit_to(drawn.source(), filled, options, weights, imputer), on_data=[on_draws])
 
 
 METHOD = PCAMethod()
@@ -67,7 +81,11 @@ class _Drawing:
 
 
 def _fit_to(
-    values: "Matrix | Source", prepared: Prepared, options: Options, imputer: ProbabilisticModel | None = None
+    values: "Matrix | Source",
+    prepared: Prepared,
+    options: Options,
+    weights: RowWeights | None,
+    imputer: ProbabilisticModel | None = None,
 ) -> PrincipalFit:
     """With an imputer, `values` have draws from it in their gaps, and `prepared` has expected values."""
     if options.device is not None:
@@ -75,9 +93,10 @@ def _fit_to(
 
         values = through_device(as_source(values), options.device)
     scale, spent, sample = prepared.scale, prepared.preparation.spent_dof, prepared.rows.sample
-    model, variance = fit_and_choose(values, options.k, scale=scale, spent_dof=spent)
+    model, variance = fit_and_choose(values, options.k, scale=scale, spent_dof=spent, weights=weights)
     if imputer and sample.estimated is not None:
         restored = with_tail_restored(model, imputer, sample.values, sample.estimated)
         if restored is not model:
-            model, variance = restored, choose(restored, values, options.k, scale=scale, spent_dof=spent)
+            model = restored
+            variance = choose(model, values, options.k, scale=scale, spent_dof=spent, weights=weights)
     return PrincipalFit(prepared=prepared, variance=variance, imputer=imputer, decomposition=model)

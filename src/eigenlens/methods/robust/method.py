@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.analysis.gaps import Imputing
-from eigenlens.analysis.method import Method, refuse_device
+from eigenlens.analysis.method import Method, refuse_device, refuse_weights
 from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.principal import PrincipalFit
 from eigenlens.analysis.statistics.describe import describe
@@ -30,6 +30,7 @@ ROBUST_SCREE = 10
 class RobustMethod(Method):
     def check(self, options: Options) -> None:
         refuse_device(options)
+        refuse_weights(options)
         if isinstance(options.k, str):
             raise InputError(
                 f"-k {options.k} is a rule for ordinary PCA. With --method robust give a number or a share."
