@@ -48,8 +48,12 @@ def orthonormal_extension(block: Array, basis: Array, rng: np.random.Generator, 
 
 
 def random_extension(count: int, basis: Array, rng: np.random.Generator) -> Array:
-    """`count` more orthonormal rows."""
-    return extension(rng.standard_normal((count, basis.shape[1])), basis, rng)
+    """`count` more orthonormal rows. But for their signs, they depend only on the span of the basis."""
+    drawn = rng.standard_normal((count, basis.shape[1]))
+    rows = extension(drawn, basis, rng)
+    # Rounding decides how those lie within their span. This turns them to where Gram-Schmidt would put them.
+    turn = np.linalg.qr(matmul(rows.astype(np.float64, copy=False), drawn.T))[0]
+    return matmul(turn.T.astype(rows.dtype), rows)
 
 
 def extension(rows: Array, basis: Array, rng: np.random.Generator) -> Array:
