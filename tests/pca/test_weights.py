@@ -196,6 +196,11 @@ def test_bad_weights_are_named(weights, message):
         PCA().fit(table_of(4, 3), sample_weight=weights)
 
 
+def test_zero_weights_leave_null_components_where_a_number_is_asked_for():
+    pca = PCA(5).fit(table_of(6, 9), sample_weight=[0, 1.5, 0, 1, 2, 0])
+    assert (pca.explained_variance_ > 0).tolist() == [True, True, False, False, False]
+
+
 def test_a_bad_cell_is_refused_in_a_row_of_weight_zero_too():
     table = table_of(20, 3)
     table[4, 1] = np.nan

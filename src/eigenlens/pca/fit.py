@@ -77,7 +77,7 @@ def decompose(
     check_sample_count(n)
     if weights is not None:
         weights.require_rows(n)
-    wanted = checked_count(n_components, n if weights is None else _rows_for_components(weights, p), p)
+    wanted = checked_count(n_components, n if weights is None else _rows_for_components(weights, n_components, p), p)
     tolerance = tolerance_for(tol, n * p, source.dtype)
 
     may_copy = center and attempts is None and _is_small(n, p, solver)
@@ -88,7 +88,7 @@ def decompose(
     planned, reason = planner.plan_attempts(problem)
     may_sample, attempts = center and scale == "none" and attempts is None, attempts or planned
     with single_threaded_blas, source.naming_bad_cells():
-        search = planner.search_from_sample(source, problem, weights) if may_sample else None
+        search = planner.search_from_sample(source, problem) if may_sample else None
         moments = search.first_pass(source) if search else moments
         scaling, scatter = _first_pass(source, moments, attempts[0], scale, factors, center=center)
         del moments  # it may hold a scatter matrix that is of no more use
@@ -109,10 +109,12 @@ def decompose(
     return model, scores
 
 
-def _rows_for_components(weights: RowWeights, p: int) -> int:
+def _rows_for_components(weights: RowWeights, n_components: object, p: int) -> int:
     """Counts give as many components as repeated rows do. Those past the distinct rows are null, so only if cheap."""
     repeated = round(weights.total) if weights.are_counts else weights.positive
-    return repeated if min(repeated, p) * p <= SMALL_CELLS else weights.positive
+    rows = repeated if min(repeated, p) * p <= SMALL_CELLS else weights.positive
+    # A number that the table's shape allows is not refused for the sake of some weights of 0.
+    return rows if n_components is None else max(rows, len(weights.factors))
 
 
 def _least_factor(problem: Problem) -> float:

@@ -49,6 +49,7 @@ class Problem(NamedTuple):
     is_turned: bool = False  # it is solved as a wide table is, whatever its shape
     dense_width: int = 16  # of a search, if it is dense
     usual_signals: float = math.inf  # components, beyond which it is likely to have only noise
+    weights: RowWeights | None = None
 
     @classmethod
     def of(
@@ -58,7 +59,10 @@ class Problem(NamedTuple):
         stored, integers = (source.entries, source.resident), _integers_for(source, weights)
         problem = cls(n, p, wanted, source.dtype, tolerance, source.workspace, *stored, solver, rough, integers)
         return problem._replace(
-            is_turned=source.is_solved_turned, dense_width=source.search_width, usual_signals=source.usual_signals
+            is_turned=source.is_solved_turned,
+            dense_width=source.search_width,
+            usual_signals=source.usual_signals,
+            weights=weights,
         )
 
     @property
@@ -143,7 +147,7 @@ def plan_attempts(problem: Problem) -> tuple[list[Attempt], Finding]:
     return direct, Finding("route_wide" if problem.is_wide else "route_tall", shape)
 
 
-def search_from_sample(source: Source, problem: Problem, weights: RowWeights | None = None) -> SampledSearch | None:
+def search_from_sample(source: Source, problem: Problem) -> SampledSearch | None:
     """For a centred, unscaled fit: a search from a sample of the rows, if the sample's spectrum says that it pays."""
     k, (n, p) = problem.wanted, source.shape
     is_tall = n >= SAMPLING_STEP * max(FEWEST_SAMPLED, 4 * p) and streams_in_one_pass(p, problem.memory)
@@ -155,7 +159,7 @@ def search_from_sample(source: Source, problem: Problem, weights: RowWeights | N
     affordable = 1 + 0.8 * _direct_cost(problem) / pass_cost
     if affordable < 4 or not _may_use_float32(problem) or (sample := source.every(SAMPLING_STEP)) is None:
         return None
-    precision = problem.integers or FLOAT32
+    precision, weights = problem.integers or FLOAT32, problem.weights
     if weights is None:
         sketch = Sketch.of(sample, n, width, precision)
     else:

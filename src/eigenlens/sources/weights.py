@@ -1,6 +1,5 @@
 """From the weights that a caller gives the rows to the factors that the passes multiply them by."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from eigenlens.blocks.base import sum_of_squares
 from eigenlens.errors import InputError
 from eigenlens.sources.resident import is_device_array
 
+SAFE_SQUARES = 1e100  # weights whose squares add up to within this factor of 1 need no unit of their own
 LARGEST_COUNT = 2**53  # beyond it every float is a whole number
 FIRST_WEIGHTS = 32  # which settle it for nearly all weights that are not whole
 SAMPLED_WEIGHTS, ROWS_A_VALUE, MOST_VALUES = 2000, 2000, 200
@@ -29,25 +29,21 @@ class RowWeights(NamedTuple):
     def of(cls, given: object, *, relative: bool = False) -> "RowWeights":
         """Of `relative` weights only the ratios matter, so they are scaled to a mean of 1."""
         weights = _as_vector(given)
-        least, most = float(weights.min()), float(weights.max())
-        if not 0 <= least <= most < math.inf:
-            row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
-            raise InputError(
-                f"sample_weight is {weights[row]:g} for row {row} (counting from 0), and a weight cannot be negative, "
-                "NaN or infinite. Correct it, or give the row a weight of 0 to leave it out."
-            )
-        if not most:
-            raise InputError("Every weight in sample_weight is zero. Give at least 2 rows a weight above zero.")
-        shares = np.divide(weights, most, dtype=np.float64)  # whose squares neither overflow nor all vanish
-        count = len(shares) if least / most else int(np.count_nonzero(shares))
+        least, squares = float(weights.min()), sum_of_squares(weights)
+        shares, unit = weights, 1.0
+        if not (least >= 0 and 1 / SAFE_SQUARES < squares < SAFE_SQUARES):
+            unit = _largest_of_valid(weights)
+            shares = weights / unit
+            least, squares = least / unit, sum_of_squares(shares)
+        count = len(shares) if least else int(np.count_nonzero(shares))
         if count < 2:
             raise InputError("Only 1 sample has a weight above zero, and a variance needs at least 2 rows.")
         sum_of_shares = float(shares.sum())
-        total = count if relative else max(sum_of_shares * most, count)
-        are_counts = not relative and total < LARGEST_COUNT and _are_whole(weights)
-        effective = round(total) if are_counts else min(sum_of_shares**2 / sum_of_squares(shares), count)
-        shares *= (count - 1) / (sum_of_shares * (1 - 1 / total))
-        return cls(np.sqrt(shares, out=shares), count, float(total), float(effective), are_counts)
+        total = count if relative else max(sum_of_shares * unit, count)
+        are_counts = not relative and total < LARGEST_COUNT and total % 1 == 0 and _are_whole(weights)
+        effective = total if are_counts else min(sum_of_shares**2 / squares, count)
+        scaled = shares * ((count - 1) / (sum_of_shares * (1 - 1 / total)))
+        return cls(np.sqrt(scaled, out=scaled), count, float(total), float(effective), are_counts)
 
     @property
     def values(self) -> Array:
@@ -88,9 +84,20 @@ def _as_vector(given: Any) -> Array:
         raise InputError("sample_weight holds something other than real numbers. Give one number for each row.")
     if weights.ndim != 1 or not len(weights):
         raise InputError(f"sample_weight has the shape {weights.shape}. Give a 1D array with one weight for each row.")
-    return weights
+    return weights.astype(np.float64, copy=False)
+
+
+def _largest_of_valid(weights: Array) -> float:
+    if (is_bad := ~np.isfinite(weights) | (weights < 0)).any():
+        row = int(is_bad.argmax())
+        raise InputError(
+            f"sample_weight is {weights[row]:g} for row {row} (counting from 0), and a weight cannot be negative, "
+            "NaN or infinite. Correct it, or give the row a weight of 0 to leave it out."
+        )
+    if not weights.any():
+        raise InputError("Every weight in sample_weight is zero. Give at least 2 rows a weight above zero.")
+    return float(weights.max())
 
 
 def _are_whole(weights: Array) -> bool:
-    parts = weights[:FIRST_WEIGHTS], weights
-    return weights.dtype.kind != "f" or all((np.rint(part) == part).all() for part in parts)
+    return all((np.rint(part) == part).all() for part in (weights[:FIRST_WEIGHTS], weights))
