@@ -288,5 +288,8 @@ def _measurements(table: Table, roles: Roles, categories: Sequence[str]) -> list
             "and write ratings as numbers."
         )
     if len(categories) > 1:
-        way_out += f" To analyse the categories of {listed(categories)}, add --method mixed."
+        raise InputError(
+            f"{table.source} has no column of measurements. To analyse the categories of {listed(categories)}, add "
+            "--method mixed. If they are ratings, write them as numbers."
+        )
     raise InputError(f"{table.source} has no column of measurements. {way_out}")

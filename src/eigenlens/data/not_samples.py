@@ -31,8 +31,8 @@ def of_samples(rows: Rows, options: Options) -> Rows:
         some = np.arange(0, len(sample), len(sample) // CHECKED_ROWS + 1)
         if is_symmetric(sample.values[np.ix_(some, sample.places[some])]):  # one that is streamed, say
             raise InputError(
-                f"{schema.source} is a symmetric matrix, not a table of samples. Say of what with --matrix correlation, "
-                "covariance or distance, which loads it whole. To take its rows as samples, use --matrix no."
+                f"{schema.source} is a symmetric matrix, not a table of samples. Say of what with --matrix "
+                "correlation, covariance or distance, which loads it whole. To take its rows as samples, use --matrix no."
             )
     return rows
 

@@ -76,6 +76,12 @@ class Correcting(OptionGroup):
             raise InputError(f"{self.batch} is given to both --batch and --keep. It can be removed or kept, not both.")
 
 
+def _column_name(weights: object) -> str | None:
+    if weights is not None and not isinstance(weights, str | int):
+        raise InputError("weights= takes the name of a column. Add the weights to the table as one.")
+    return None if weights is None else str(weights)
+
+
 def _scale_name(scale: object) -> object:
     """Python may also say True or False."""
     if scale is None or isinstance(scale, bool):
@@ -154,7 +160,9 @@ class Preparing(SingleSteps, Ranking, Correcting, Totals):
     top_variable: int | None = option(
         None, "Keep only this many features, those that vary most; 2,000 for single cells."
     )
-    weights: str | None = option(None, "The column with each sample's weight. The weights are scaled to a mean of 1.")
+    weights: str | None = option(
+        None, "The column with each sample's weight. The weights are scaled to a mean of 1.", check=_column_name
+    )
     complete_rows: bool = option(False, "Leave out every sample that has a missing cell, rather than estimate it.")
     exclude_rows: Sequence[str] = option((), "Ids of samples to leave out; row numbers from 1 where there are no ids.")
     supplementary_rows: Sequence[str] = option(

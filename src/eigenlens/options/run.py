@@ -63,7 +63,7 @@ class Options(Preparing, Reading, Matrices, Variants, Interpreting, Computing, E
     )
     method: str = option(
         "pca",
-        "The kind of analysis. The default is pca; robust resists outliers, mixed takes categories, and lda needs --label.",
+        "The kind of analysis: by default pca. robust resists outliers, mixed takes categories, and lda needs --label.",
         choices=METHODS,
     )
     method_options: OptionGroup = field(default_factory=OptionGroup)

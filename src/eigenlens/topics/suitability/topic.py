@@ -28,7 +28,7 @@ class Suitability(Topic):
         part = SuitabilityPart.of(
             correlations_of(loadings.T @ loadings),
             items_at(data.display_names or data.features, varying),
-            pca.n_samples,
+            round(pca.effective_samples or pca.n_samples),
             options,
             rounding=max(1e-12, 100 * float(np.finfo(pca.axes.dtype).eps) ** 1.5),
         )
