@@ -32,7 +32,8 @@ def of_samples(rows: Rows, options: Options) -> Rows:
         if is_symmetric(sample.values[np.ix_(some, sample.places[some])]):  # one that is streamed, say
             raise InputError(
                 f"{schema.source} is a symmetric matrix, not a table of samples. Say of what with --matrix "
-                "correlation, covariance or distance, which loads it whole. To take its rows as samples, use --matrix no."
+                "correlation, covariance or distance, which loads it whole. To take its rows as samples, use "
+                "--matrix no."
             )
     return rows
 
