@@ -59,7 +59,7 @@ def test_the_methods_paragraph_names_a_batch_correction(method):
 
 
 def test_a_summary_can_be_pickled_with_its_tables(penguins, tmp_path):
-    pickle.loads(pickle.dumps(penguins.summary)).result("en").write(tmp_path / "copy")
+    pickle.loads(pickle.dumps(penguins.summary)).result("en", penguins.model).write(tmp_path / "copy")
     penguins.write(tmp_path / "own")
     for name in "scores.csv", "outliers.csv", "report.html":
         assert (tmp_path / "copy" / name).read_bytes() == (tmp_path / "own" / name).read_bytes()

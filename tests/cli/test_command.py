@@ -59,7 +59,7 @@ def test_json_prints_the_summary_and_nothing_else(run, tmp_path):
     assert summary["labels"] == ["species", "island", "sex", "year"]
     assert len(summary["eigenvalues"]) == len(summary["variance_ratio"]) == 4
     assert not any(finding["message"].isascii() for finding in summary["findings"])
-    assert summary["methods"]["command"] == "eigenlens penguins.csv -k 1"
+    assert summary["methods"]["command"] == "eigenlens --example -k 1"
 
 
 def test_the_language_follows_the_locale(run, monkeypatch):

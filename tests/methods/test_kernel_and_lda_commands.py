@@ -110,7 +110,7 @@ def test_lda_shows_when_variance_does_not_separate(lang, tmp_path, capsys):
     pipelines = (make_pipeline(decomposition.PCA(d), LinearDiscriminantAnalysis()) for d in (1, 2, 3))
     expected = [cross_val_score(pipeline, X, groups, cv=folds).mean() for pipeline in pipelines]
     assert_allclose(summary["discriminant"]["pca_accuracy"], expected)
-    title = eigenlens.findings.phrase("lda_report_title", lang)
+    title = eigenlens.findings.phrase("lda_report_heading", lang)
     assert title in (tmp_path / "fit" / "report.html").read_text(encoding="utf-8")
 
 

@@ -81,7 +81,7 @@ def test_one_line_in_the_catalogue_adds_a_methods_options_everywhere(sparse_meth
     assert options.chosen() == {"method": "sparse", "most_features": 3, "seed": 1}
 
     analysis = eigenlens.analyze(eigenlens.example_path(), method="sparse", most_features=3)
-    assert analysis.to_dict()["methods"]["command"] == "eigenlens penguins.csv --method sparse --most-features 3"
+    assert analysis.to_dict()["methods"]["command"] == "eigenlens --example --method sparse --most-features 3"
     with pytest.raises(InputError, match=r"--most-features belongs to --method sparse\."):
         eigenlens.analyze(eigenlens.example_path(), most_features=3)
     with pytest.raises(InputError, match=r"--seed belongs to --method autoencoder or sparse\."):

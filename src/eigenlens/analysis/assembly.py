@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import scipy
@@ -19,6 +20,7 @@ from eigenlens.data.batch import Batch, RowNumbers
 from eigenlens.findings import Finding, phrases
 from eigenlens.io.write.tables import Columns, LazyTable, by_component
 from eigenlens.options import Options
+from eigenlens.options.repeat import layout_words
 from eigenlens.prepare.prepared import Prepared
 from eigenlens.prepare.steps.gaps.filling import FILLED
 from eigenlens.version import __version__
@@ -31,6 +33,7 @@ def data_part(prepared: Prepared, findings: Iterable[Finding]) -> DataPart:
     tables = {name: values_table(rows, lambda batch: batch.values) for name, rows in prepared.written.items()}
     if sample.labels:
         tables["labels"] = labels_table(prepared.rows)
+    step = prepared.preparation.batch_correction
     return DataPart(
         name=schema.file_name,
         n_samples=prepared.rows.count,
@@ -39,16 +42,35 @@ def data_part(prepared: Prepared, findings: Iterable[Finding]) -> DataPart:
         labels=tuple(sample.labels),
         id_column=schema.id_name,
         key=schema.key,
+        first_row_number=_first_row_number(sample),
         ignored=tuple(name for name, role in schema.roles.items() if role == "ignored"),
         samples_in=schema.samples_in,
         missing_cells=prepared.missing_cells,
         scale=prepared.scale,
         recipe=prepared.recipe,
+        batch=step.correction.batch_name if step else None,
+        kept=step.correction.kept if step else (),
         places=sample.places,
         inputs=schema.paths,
-        findings=(*prepared.rows.findings, *prepared.findings, *findings),
+        findings=tuple(map(_without_folder, (*prepared.rows.findings, *prepared.findings, *findings))),
         row_tables=tables,
     )
+
+
+def _without_folder(finding: Finding) -> Finding:
+    """A file's folder is not for a report's readers."""
+    if "source" not in finding.params:
+        return finding
+    return replace(finding, params={**finding.params, "source": Path(finding.params["source"]).name})
+
+
+def _first_row_number(sample: Batch) -> int | None:
+    """1 or 0, if the samples go by their row numbers. A frame's index may be anything."""
+    schema = sample.schema
+    if schema.id_name is not None or schema.key or schema.samples_in != "rows" or not len(sample):
+        return None
+    ends = [(sample.sample_ids[row], int(sample.places[row])) for row in (0, len(sample) - 1)]
+    return next((first for first in (1, 0) if all(name == str(place + first) for name, place in ends)), None)
 
 
 def versions() -> dict[str, str]:
@@ -60,10 +82,17 @@ def versions() -> dict[str, str]:
     }
 
 
-def methods_part(prepared: Prepared, method: str, command: str, findings: Iterable[Finding]) -> MethodsPart:
-    sha256 = prepared.rows.sample.schema.sha256
+def methods_part(
+    prepared: Prepared, method: str, command: str, findings: Iterable[Finding], options: Options | None = None
+) -> MethodsPart:
+    """New data is taken to be laid out as the `options` say that this was."""
     return MethodsPart(
-        method=method, command=command, versions=versions(), input_sha256=sha256, findings=tuple(findings)
+        method=method,
+        command=command,
+        versions=versions(),
+        input_sha256=prepared.rows.sample.schema.sha256,
+        layout=layout_words(options) if options else (),
+        findings=tuple(findings),
     )
 
 
@@ -125,8 +154,6 @@ def training_data_part(fitted: Fitted, method: str, measured: Measured, findings
     if fitted.imputer or (fitted.prepared.missing_cells and FILLED in fitted.prepared.rows.sample.traces):
         imputed = values_table(fitted.prepared.rows, lambda batch: batch.values, detail=True)
         part = replace(part, row_tables={**part.row_tables, "imputed": imputed})
-    if step := fitted.prepared.preparation.batch_correction:
-        part = replace(part, batch=step.correction.batch_name, kept=step.correction.kept)
     return replace(part, findings=tuple(_in_words_of(method, finding) for finding in part.findings))
 
 

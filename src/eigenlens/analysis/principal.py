@@ -82,7 +82,7 @@ class PrincipalFit(Fitted):
             variance=self.variance,
             scores=scores,
             methods=replace(
-                methods_part(prepared, self.name or options.method, command, on_method),
+                methods_part(prepared, self.name or options.method, command, on_method, options),
                 route=pca.plan.route,
                 accuracy=float(pca.accuracy[: model.n_components].max()),
             ),

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -13,6 +14,7 @@ from eigenlens.analysis.assembly import data_part, methods_part, scores_part
 from eigenlens.analysis.measuring import Measured, Placement, measure
 from eigenlens.analysis.method import Outcome, OwnModel
 from eigenlens.analysis.model import AnalysisModel, Projector
+from eigenlens.analysis.parts.predictions import predictions_part
 from eigenlens.analysis.parts.scores import ScoresPart
 from eigenlens.analysis.parts.variance import VariancePart
 from eigenlens.analysis.sample_tables import table_of_batches, with_outlier_table
@@ -24,6 +26,7 @@ from eigenlens.arrays import Matrix
 from eigenlens.data.batch import Batch
 from eigenlens.data.infer.known_features import numbered
 from eigenlens.data.opening import open_rows
+from eigenlens.data.rows import is_in_hand
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io import model_file
@@ -54,7 +57,7 @@ def run(saved: object, data: object, options: Options, progress: Progress = sile
     loaded = model_file.load(saved) if isinstance(saved, str | os.PathLike) else saved
     command = command_text("project", {"model": saved, "data": data}, options)
     if isinstance(loaded, OwnModel):
-        return Outcome(loaded.project(data, options, command, progress), loaded)
+        return Outcome(_naming(saved, loaded.project(data, options, command, progress)), loaded)
     is_folder = isinstance(data, str | os.PathLike) and Path(data).expanduser().is_dir()
     if is_folder and (way_out := _OWN_COMMANDS.get(type(loaded).__name__)):
         raise InputError(f"{data} is a folder, and project takes a table. {way_out}")
@@ -74,7 +77,13 @@ def run(saved: object, data: object, options: Options, progress: Progress = sile
     for topic in topics():
         finished = Finished(prepared=prepared, model=model, measured=measured, summary=summary, options=options)
         summary = summary.adding(topic.of_projection(finished))
-    return Outcome(summary, model)
+    return Outcome(_naming(saved, summary), model)
+
+
+def _naming(saved: object, summary: Summary) -> Summary:
+    """With the name of the model's file, if it has one."""
+    name = Path(saved).name if isinstance(saved, str | os.PathLike) else None
+    return replace(summary, methods=replace(summary.methods, model_name=name))
 
 
 def _summary(model: AnalysisModel, prepared: Prepared, measured: Measured, options: Options, command: str) -> Summary:
@@ -88,18 +97,23 @@ def _summary(model: AnalysisModel, prepared: Prepared, measured: Measured, optio
             model.principal_axes, observe(prepared, measured.in_hand), measured, model.limits
         )
         outliers, cautions = with_outlier_table(outliers, measured, language(options.lang)), []
-    tables = {}
+    tables, own = {}, []
     if isinstance(classifier := model.projector, Classifier):
         predictions = _names_matched()(lambda batch: classifier.predictions(batch.values))
         tables["predictions"] = table_of_batches(prepared.rows, predictions)
+        batches = [prepared.rows.sample] if is_in_hand(prepared.rows) else prepared.rows.batches("step_projecting")
+        own.append(predictions_part((batch, predictions(batch)) for batch in batches))
+    is_scale_known = len(model.training_scores) > 0 or model.scale != "none"
+    on_method = [Finding("outliers_by_screen")] if model.screen else []
     return Summary(
-        data=data_part(prepared, on_gaps),
+        data=replace(data_part(prepared, on_gaps), is_scale_known=is_scale_known),
         variance=VariancePart(
             eigenvalues=model.eigenvalues, ratio=model.ratio, n_components=model.n_components or width
         ),
         scores=scores_part(prepared, model, measured, cautions, tables),
-        methods=methods_part(prepared, model.method, command, [Finding("outliers_by_screen")] if model.screen else []),
+        methods=methods_part(prepared, model.method, command, on_method, options),
         outliers=outliers,
+        own=tuple(own),
         training=ScoresPart(
             ids=("",) * len(model.training_scores),
             values=model.training_scores.reshape(-1, width),

@@ -56,7 +56,7 @@ class ScoredFit(Fitted):
         # Only the correction's findings, as its charts set the principal components before and after side by side.
         batch = describe_batch(sample, prepared.design(), scale=prepared.scale)
         cautions = (*cautions, *notes, *(batch.findings if batch else ()))
-        methods = methods_part(prepared, options.method, command, [self.plan.reason] if self.plan else [])
+        methods = methods_part(prepared, options.method, command, [self.plan.reason] if self.plan else [], options)
         summary = Summary(
             data=training_data_part(self, options.method, measured),
             variance=self.variance,

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from eigenlens.options.repeat import EXAMPLE
+
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a saved model or estimator. Loading runs no code from the file.
@@ -44,4 +46,4 @@ def example_path() -> Path:
     >>> eigenlens.example_path().name
     'penguins.csv'
     """
-    return Path(__file__).parents[1] / "examples" / "penguins.csv"
+    return EXAMPLE

@@ -1,12 +1,17 @@
 """What a run was given: the files that it reads, and the line that repeats it."""
 
 import os
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from eigenlens.options.declaration import Declaration, OptionGroup, flag
 from eigenlens.options.run import Options, every_declaration
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "penguins.csv"
+# How a file is laid out, which a model does not record. It does record the key, the pivot and the codes for gaps.
+LAYOUT = ("samples_in", "sheet", "header", "delimiter", "decimal", "encoding", "cube", "keep_totals")
 
 
 def input_paths(data: object, options: OptionGroup) -> list[Path]:
@@ -31,10 +36,27 @@ def command_text(subcommand: str | None, arguments: Mapping[str, object], option
         listed = [code[name] for name in arguments] + [f"{name}={code[name]}" for name in chosen]
         return f"eigenlens.{subcommand or 'analyze'}({', '.join(listed)})"
     words = ["eigenlens", subcommand] if subcommand else ["eigenlens"]
-    words += [files[name] for name in arguments]
+    is_example = not subcommand and Path(str(arguments.get("data"))) == EXAMPLE  # it is in no folder of the user's
+    words += ["--example"] if is_example else [files[name] for name in arguments]
     for name in chosen:
         words += _words(declarations[name], values[name])
     return shlex.join(words)
+
+
+def layout_words(options: OptionGroup, names: Iterable[str] = LAYOUT) -> tuple[str, ...]:
+    """The options, as typed, that read a new file laid out like this run's. Its sample sheet is a new one too."""
+    declarations, given = _declarations_of(options), options.chosen()
+    words = [word for name in names if name in given for word in _words(declarations[name], given[name])]
+    if "samples" in given:
+        words += [flag("samples"), named_like(given["samples"], "new_samples")]
+    return tuple(words)
+
+
+def named_like(data: object, stem: str = "new") -> str:
+    """A name for another file of the same format: new.vcf.gz for cohort.vcf.gz."""
+    name = Path(data).name if isinstance(data, str | os.PathLike) else ""
+    ending = re.search(r"\.[A-Za-z]\w{1,7}?(\.(gz|bz2|xz|zst))?$", name)
+    return stem + (ending[0] if ending else ".csv")
 
 
 def _declarations_of(options: OptionGroup) -> Mapping[str, Declaration]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
-from typing import Generic, NamedTuple
+from typing import Generic, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from eigenlens.io.write.tables import LazyTable
 from eigenlens.json_values import JSON
 from eigenlens.report.console import printable
 from eigenlens.report.export import Chart
+from eigenlens.report.next_steps import closing_section
 from eigenlens.report.page import Block, Findings, Grid, Section, render_page, render_template
 from eigenlens.report.part import Part, S
 
@@ -32,6 +33,13 @@ class Written(NamedTuple):
     folder: Path
     names: list[str]
     summary: JSON = None  # the content of summary.json
+
+
+@runtime_checkable
+class Rewords(Protocol):
+    """A `Say` that has better words for some findings than their codes give."""
+
+    def reworded(self, findings: Iterable[Finding], /) -> list[Finding]: ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,7 +63,10 @@ class Result(Generic[S]):
     def json(self) -> dict[str, JSON]:
         """The content of summary.json, less the checksums."""
         content = {key: value for part in self.parts for key, value in part.json(self.say).items()}
-        content["findings"] = self._findings
+        content["findings"] = [
+            {"code": found.code, "level": found.level, "message": shown.message(self.say.lang), "params": found.params}
+            for found, shown in zip(self._findings, self._reworded(self._findings), strict=True)
+        ]
         content |= {key: content.pop(key, None) for key in self.last_keys}
         return {key: as_json(value, self.say.lang) for key, value in content.items()}
 
@@ -65,10 +76,16 @@ class Result(Generic[S]):
         ordered = {name: tables[name] for name in self.first_tables if name in tables} | tables
         return dict(sorted(ordered.items(), key=lambda named: named[1].detail))
 
-    def page(self) -> str:
-        """The report as HTML that needs no network."""
+    def page(self, files: Sequence[str] | None = None) -> str:
+        """The report as HTML that needs no network.
+
+        Given the `files` that are written, which may be none, it ends with what to do next.
+        """
         sections = [section for part in self.parts for section in part.sections(self.say)]
-        return render_page(self.title, self._headlines, sections, self.say.lang, self.subtitle, self.further)
+        if files is not None:
+            sections.append(closing_section(self.parts, self.say, files))
+        further = self._reworded(self.further)
+        return render_page(self.title, self._headlines, sections, self.say.lang, self.subtitle, further)
 
     def brief_text(self, grid: Grid | None = None) -> str:
         """The title, the headlines and one table, for a `repr`."""
@@ -98,7 +115,10 @@ class Result(Generic[S]):
         tables = {f"{name}.csv": table for name, table in self.tables().items() if all_tables or not table.detail}
         with output_folder(folder, self.inputs) as outputs:
             outputs.check(PAGE, SUMMARY, *tables, *files, *([WORKBOOK] if xlsx else []))
-            outputs.text(PAGE, self.page())
+            images = self.figures(figures) if figures else {}
+            extras = {WORKBOOK: xlsx, MODEL: self.model is not None, "figures/": bool(images)}
+            listed = [PAGE, *tables, *files, *(name for name, is_written in extras.items() if is_written), SUMMARY]
+            outputs.text(PAGE, self.page(listed))
             for name, table in tables.items():
                 write_csv(outputs.path(name), table.blocks())
             for name, write in files.items():
@@ -107,9 +127,8 @@ class Result(Generic[S]):
                 self._write_workbook(outputs.path(WORKBOOK), tables)
             if self.model is not None:
                 model_file.save(self.model, outputs.path(MODEL))
-            if figures:
-                for name, image in self.figures(figures).items():
-                    outputs.path(f"figures/{name}").write_bytes(image)
+            for name, image in images.items():
+                outputs.path(f"figures/{name}").write_bytes(image)
             summary = self.json()
             if self.removes_stale:
                 optional = [name for name in outputs.names if name not in (*_ALWAYS_REPLACED, *files)]
@@ -124,12 +143,12 @@ class Result(Generic[S]):
     def write_page(self, folder: PathLike, name: str) -> Written:
         """Write the page alone, in a folder that is made if need be."""
         with output_folder(folder, self.inputs) as outputs:
-            outputs.text(name, self.page())
+            outputs.text(name, self.page([name]))
         return Written(outputs.folder, outputs.names)
 
     def save_page(self, path: PathLike) -> Path:
         with replacing(path, self.inputs) as draft:
-            write_text(draft, self.page())
+            write_text(draft, self.page(files=()))
         return Path(path)
 
     def show(self, written: Written, *, as_json: bool = False) -> None:
@@ -164,7 +183,10 @@ class Result(Generic[S]):
 
     @property
     def _headlines(self) -> Sequence[Finding]:
-        return self._findings if self.headlines is None else self.headlines
+        return self._reworded(self._findings if self.headlines is None else self.headlines)
+
+    def _reworded(self, findings: Sequence[Finding]) -> Sequence[Finding]:
+        return self.say.reworded(findings) if isinstance(self.say, Rewords) else findings
 
 
 def check_folder(folder: PathLike, inputs: Iterable[PathLike], names: Iterable[str]) -> None:

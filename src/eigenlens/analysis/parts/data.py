@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from eigenlens.analysis.parts.base import AnalysisPart, View
+from eigenlens.analysis.parts.base import AnalysisPart, Numbering, View
 from eigenlens.arrays import Array
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.report.page import Block, Findings, Grid, Section
@@ -11,7 +11,7 @@ from eigenlens.version import __version__
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class DataPart(AnalysisPart):
+class DataPart(AnalysisPart, Numbering):
     """Its findings are on reading, roles, dropped and imputed cells, and each step of preparation."""
 
     name: str  # of the file, or "" for data in memory
@@ -25,6 +25,7 @@ class DataPart(AnalysisPart):
     samples_in: Literal["rows", "columns"] = "rows"
     missing_cells: int = 0
     scale: Literal["none", "unit", "pareto", "binomial"] = "none"
+    is_scale_known: bool = True  # a saved estimator need not say whether it centres or scales
     recipe: str = "none"
     batch: str | None = None  # the label whose effect was removed
     kept: tuple[str, ...] = ()  # the labels whose effects that correction kept
@@ -52,20 +53,20 @@ class DataPart(AnalysisPart):
         facts = {
             "samples": view(f"report_samples_in_{self.samples_in}", count=self.n_samples),
             "features": view("report_counted", count=len(self.features), names=self.features),
-            "id": view("report_listed", names=self.key) if self.key else self.id_column,
+            "id": self._naming(view),
             "labels": self.labels and view("report_listed", names=self.labels),
             "ignored": self.ignored and view("report_listed", names=self.ignored),
             "missing": f"{self.missing_cells:,}",
-            "scaling": view.of_method(f"report_scale_{self.scale}"),
+            "scaling": self.is_scale_known and view.of_method(f"report_scale_{self.scale}"),
         }
         blocks: list[Block] = [Grid([], [(view(f"report_fact_{name}"), fact) for name, fact in facts.items() if fact])]
         if self.findings:
-            blocks.append(Findings(self.findings, view.lang))
+            blocks.append(Findings(view.reworded(self.findings), view.lang))
         return [Section(view("report_data"), blocks)]
 
     def terminal(self, view: View) -> list[Section]:
         notes = [finding for finding in self.findings if finding not in view.headlines]
-        return [Section(view("overview_data"), [Findings(notes, view.lang)])] if notes else []
+        return [Section(view("overview_data"), [Findings(view.reworded(notes), view.lang)])] if notes else []
 
     def paper(self, view: View) -> list[str]:
         opening = "paper_projection" if view.is_projection else "paper_opening"
@@ -75,4 +76,9 @@ class DataPart(AnalysisPart):
             sentences.append(
                 view("paper_batch_kept" if self.kept else "paper_batch", column=self.batch, kept=self.kept)
             )
-        return [*sentences, view.of_method(f"paper_scale_{self.scale}")]
+        return [*sentences, view.of_method(f"paper_scale_{self.scale}")] if self.is_scale_known else sentences
+
+    def _naming(self, view: View) -> str | None:
+        if self.first_row_number is not None:
+            return view("report_row_numbers", first=self.first_row_number)
+        return view("report_listed", names=self.key) if self.key else self.id_column

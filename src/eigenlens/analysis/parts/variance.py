@@ -92,10 +92,11 @@ class VariancePart(AnalysisPart):
     def scree(self, view: View) -> Spec:
         name = view("chart_cut_off" if self.noise_rule == "clear-drop" else "chart_noise")
         ratio, noise = self.ratio, self.noise_ratio
-        return scree_chart(ratio, self.eigenvalues, self.n_components, view.lang, noise_ratio=noise, noise_name=name)
+        spec = scree_chart(ratio, self.eigenvalues, self.n_components, view.lang, noise_ratio=noise, noise_name=name)
+        return _titled(spec, view("chart_component"))
 
     def cumulative(self, view: View) -> Spec:
-        return cumulative_chart(self.ratio, self.n_components, view.lang)
+        return _titled(cumulative_chart(self.ratio, self.n_components, view.lang), view("chart_components"))
 
     def grid(self, view: View) -> Grid:
         """The kept components and the next two."""
@@ -136,6 +137,14 @@ class VariancePart(AnalysisPart):
             return False
         is_standardised = np.isclose(self.eigenvalues[0], self.ratio[0] * len(view.features))
         return bool(is_standardised and verdict.k == np.count_nonzero(self.eigenvalues > 1 + ROUNDING))
+
+
+def _titled(spec: Spec, title: str) -> Spec:
+    """With this title below it, since a method may have its own word for a component."""
+    for layer in spec["layer"]:
+        if "title" in (across := layer.get("encoding", {}).get("x", {})):
+            across["title"] = title
+    return spec
 
 
 def _eigenvalue(value: float) -> Number:

@@ -35,5 +35,5 @@ class AutoencoderPart(OwnPart):
         if len(steps):
             kept = (float(steps[errors.argmin()]), say("kept"))
             curve = line_chart({say("name"): (steps, errors)}, say("step"), say("error"), x_mark=kept)
-            blocks += [Figure(curve, say("caption_training"), half=True), Text(say("reading"))]
+            blocks += [Figure(curve, say("caption_steps"), half=True), Text(say("reading"))]
         return [Section(say("section"), blocks)]

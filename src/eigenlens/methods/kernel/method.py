@@ -25,8 +25,9 @@ from eigenlens.stats.tables import dense, sample_indices
 COMPUTED = 10
 DEFAULT_SHARE = 0.8
 ROWS_FOR_GAMMA = 1000
-# A first eigenvalue of the rbf kernel below this means that no sample has a neighbour that resembles it.
-ISOLATED = 1.5
+# The mean rbf kernel between samples, which is about 0.4 with the default gamma. It is too narrow below the first
+# whatever the size, and below the second if a sample's kernel with all the others adds up to so few neighbours.
+HOPELESS_LIKENESS, SLIGHT_LIKENESS, FEW_NEIGHBOURS = 0.005, 0.05, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class KernelMethod(Method):
         variance = _variance(model, len(scores), options.k, eps)
         k = variance.n_components
         findings.append(Finding("kernel_share", {"count": k, "share": float(variance.ratio[:k].sum())}, "result"))
-        if own.name == "rbf" and model.eigenvalues[0] < ISOLATED and model.total > 0.95 * (len(scores) - 1):
+        if own.name == "rbf" and own.gamma is not None and _is_too_narrow(kernel, values):
             findings.append(Finding("kernel_too_narrow", {"gamma": kernel.gamma}, "problem"))
         return ScoredFit(
             prepared=prepared,
@@ -99,16 +100,30 @@ def _chosen_kernel(values: Matrix, own: KernelOptions) -> tuple[Kernel, list[Fin
 
 def _gamma_for(name: str, rows: Matrix) -> float:
     """One over the median squared distance between different rows (rbf), or over their median squared length."""
-    linear = Kernel("linear").suited_to(rows) if name == "rbf" else Kernel("linear")
-    rows = linear.prepared(rows)
-    squares = squared_lengths(rows)
-    if name == "rbf":
-        pairs = np.tri(len(squares), k=-1, dtype=bool)
-        sums = (squares + squares[:, None])[pairs]
-        squares = sums - 2 * linear.tile(rows, rows)[pairs]
-        squares = squares[squares > 1e-12 * sums]
+    squares = _squared_distances(rows) if name == "rbf" else squared_lengths(Kernel("linear").prepared(rows))
     # Three digits, so that the figure that is shown repeats the run exactly.
     return float(f"{1 / np.median(squares[squares > 0], overwrite_input=True):.3g}") if squares.any() else 1.0
+
+
+def _squared_distances(rows: Matrix) -> Array:
+    """Between each two rows that differ."""
+    linear = Kernel("linear").suited_to(rows)
+    rows = linear.prepared(rows)
+    lengths = squared_lengths(rows)
+    pairs = np.tri(len(lengths), k=-1, dtype=bool)
+    sums = (lengths + lengths[:, None])[pairs]
+    squares = sums - 2 * linear.tile(rows, rows)[pairs]
+    return squares[squares > 1e-12 * sums]
+
+
+def _is_too_narrow(kernel: Kernel, values: Matrix) -> bool:
+    """Copies of a sample do not count: they resemble it at any width."""
+    rows = values[sample_indices(values.shape[0], ROWS_FOR_GAMMA)]
+    if not (squares := _squared_distances(rows)).size:
+        return False
+    likeness = float(np.exp(-kernel.gamma * squares).mean())
+    neighbours = likeness * (values.shape[0] - 1)
+    return likeness < HOPELESS_LIKENESS or (likeness < SLIGHT_LIKENESS and neighbours < FEW_NEIGHBOURS)
 
 
 def _fitted(values: Matrix, kernel: Kernel, options: Options, eps: float) -> tuple[KernelModel, Array]:

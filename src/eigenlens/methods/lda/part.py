@@ -69,7 +69,7 @@ class DiscriminantPart(OwnPart):
         ]
         if self.confusion is not None:
             blocks += [self._accuracy_figure(say), self._classes_grid(say, self.confusion)]
-        return [Section(say("report_title"), blocks)]
+        return [Section(say("report_heading"), blocks)]
 
     def _accuracy_figure(self, say: Say) -> Figure:
         curves = {"LDA": self.lda_accuracy, "PCA": self.pca_accuracy}

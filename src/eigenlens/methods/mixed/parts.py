@@ -84,7 +84,7 @@ class MixedPart(OwnPart):
             drawn = partial(map_chart, cloud, self.places, colour=view.colour)
             figures.append(Figure.varying(drawn, [_pairs(view)], view.joined(caption), half=True))
         figures.append(Figure(self._links_chart(view), say("caption_links"), half=True))
-        return [Section(say("report_title"), figures)]
+        return [Section(say("report_heading"), figures)]
 
     def charts(self, view: View) -> dict[str, Spec]:
         on_map = {"categories": map_chart(view.cloud, self.places, (0, 1), view.colour)} if self._has_map(view) else {}
