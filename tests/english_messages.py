@@ -47,6 +47,8 @@ NOT_MESSAGES = {
     "Gene Expression",
     "X does not have valid feature names",
     "complex floating",
+    "import eigenlens",
+    "import numpy",
     "january february march april may june july august september october november december",
     "matrix market",
     "names[indexof(middles, datum.value)]",

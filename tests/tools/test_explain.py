@@ -1,3 +1,4 @@
+import html
 import re
 import xml.etree.ElementTree as ET
 
@@ -10,7 +11,9 @@ from shared_data import dataset, reference
 
 from eigenlens import InputError, analyze, example_path, explain
 from eigenlens.cli import main
+from eigenlens.report.page import Figure
 from eigenlens.tools.explain import derivation
+from eigenlens.tools.explain.explanation import result_of
 from eigenlens.tools.explain.formulas import formula, fraction
 
 POINTS = [(1, 2), (3, 4), (5, 1), (2, 3)]
@@ -134,3 +137,31 @@ def test_a_formula_reads_the_same_both_ways():
     written = formula("λ_1 =", fraction("s^2", "n − 1"))
     assert written.text == "λ₁ = s² / (n − 1)"
     assert "<msub><mi>λ</mi><mn>1</mn></msub>" in written.mathml and "<mfrac>" in written.mathml
+
+
+def figures_of(explanation):
+    result = result_of(explanation, "en")
+    blocks = [block for section in result.parts[0].sections(result.say) for block in section.blocks]
+    return [block for block in blocks if isinstance(block, Figure)]
+
+
+def test_a_wider_table_is_drawn_by_two_columns_and_by_its_scores():
+    X = np.random.default_rng(0).normal(size=(150, 4)) * [0, 3, 2, 1]
+    drawn = figures_of(explain(X))
+    assert sum(figure.caption.startswith("Only V2 and V3,") for figure in drawn) == 4
+    rectangles = next(figure for figure in drawn if "rectangle" in figure.caption).spec["layer"][0]["data"]["values"]
+    assert sum(row["x"] * row["y"] for row in rectangles) / 149 == pytest.approx(np.cov(X.T)[1, 2], abs=1e-3)
+    scores = [row["x"] for row in drawn[-1].spec["layer"][-1]["data"]["values"]]
+    assert np.var(scores, ddof=1) == pytest.approx(np.linalg.eigvalsh(np.cov(X.T))[-1], rel=1e-3)
+
+
+def test_a_worked_sum_can_break_before_each_term_and_its_result():
+    worked = formula("1.5 × 2.5 + (-3.5) × 4.5 + … = 7.5")
+    stretches = [re.sub("<[^>]+>", "", each) for each in re.findall("<math.*?</math>", worked.mathml)]
+    assert stretches == ["1.5×2.5", "+(-3.5)×4.5", "+…", "=7.5"]
+
+
+def test_an_untrusted_notebook_is_left_the_text():
+    explanation = explain([(1, 2), (3, 4), (5, 1), (2, 3)], lang="en")
+    left = re.sub(r"<(iframe|style).*?</\1>", "", explanation._repr_html_(), flags=re.DOTALL)
+    assert html.unescape(re.sub("<[^>]+>", "", left)) == explanation.text()

@@ -7,15 +7,20 @@ from pathlib import Path
 from eigenlens.findings import Finding, Language
 from eigenlens.progress import Progress
 from eigenlens.report.charts.basic import line_chart
-from eigenlens.report.page import Code, Figure, Findings, Grid, Number, Section, Text
+from eigenlens.report.next_steps import NextStep
+from eigenlens.report.page import Figure, Findings, Grid, Number, Section
 from eigenlens.report.part import Part, Say
 from eigenlens.report.result import Result
 from eigenlens.tools.compress.compressor import Compressor
 from eigenlens.tools.compress.vectors import Shortener, Vectors
 
-USAGE = """model = eigenlens.load("model.npz")
-stored = numpy.load("vectors.npy")
-query = model.transform(query)"""
+USAGE = (
+    "import eigenlens",
+    "import numpy",
+    'model = eigenlens.load("model.npz")',
+    'stored = numpy.load("vectors.npy")',
+    'queries = model.transform(numpy.load("new.npy"))',
+)
 
 
 def account_of(model: Compressor, findings: tuple[Finding, ...], inputs: Sequence[Path], lang: Language) -> Result[Say]:
@@ -62,9 +67,12 @@ class RecallPart(Part[Say]):
         return [
             Section(say("comparison"), [self._comparison(say, caption=say("caption_table"))]),
             Section(say("sizes"), [self._curves(say)]),
-            Section(say("use"), [Text(say("use_text", metric=self.model.goal.metric)), Code(USAGE)]),
             methods,
         ]
+
+    def next_steps(self, say: Say, files: Sequence[str], /) -> list[NextStep]:
+        use = NextStep(say("compress_use_text", metric=self.model.goal.metric), "\n".join(USAGE))
+        return [use] if files else [NextStep(say("compress_write"), 'result.write(".")'), use]
 
     def terminal(self, say: Say, /) -> list[Section]:
         comparison = Section(say("compress_comparison"), [self._comparison(say.under("compress"))])

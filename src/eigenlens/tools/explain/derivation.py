@@ -1,6 +1,7 @@
 """The numbers of each step: the engine's own fit, and beside it the arithmetic that checks it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,8 @@ class Derivation:
     singular_vectors: Array  # features x components
     has_full_svd: bool
     plane: Array | None  # for two columns: centred rows to draw
+    drawn_scores: Array  # of the same rows, on the first two components
+    pair: "Derivation | None"  # for more columns: that of the first two that vary, alone
 
     @property
     def mean(self) -> Array:
@@ -109,7 +112,19 @@ def derive(
         singular_vectors=vectors[corner, :CORNER_COLUMNS].copy(),
         has_full_svd=is_small,
         plane=centred[sample_indices(n, DRAWN_ROWS)] if p == 2 else None,
+        drawn_scores=scores[sample_indices(n, DRAWN_ROWS), :2],
+        pair=_of_two_columns(values, ids, features, model, scale) if p > 2 else None,
     )
+
+
+def _of_two_columns(
+    values: Matrix, ids: Sequence[str], features: Sequence[str], model: Decomposition, scale: Scale
+) -> Derivation | None:
+    two = np.flatnonzero(model.column_spreads)[:2]
+    if len(two) == 2:
+        with suppress(InputError):  # their spread alone is too extreme
+            return derive(dense(values[:, two]), ids, [features[j] for j in two], None, scale)
+    return None
 
 
 def _whole_svd(values: Matrix, model: Decomposition) -> tuple[Array, Array]:

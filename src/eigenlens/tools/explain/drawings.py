@@ -1,4 +1,4 @@
-"""Each step of the derivation, drawn for a table of two columns."""
+"""The steps of the derivation, drawn. Those in the plane of the data need a table of two columns."""
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from eigenlens.report.part import Say
 from eigenlens.report.style import BLUE, GREY, INK, RED, Spec
 from eigenlens.tools.explain.derivation import Derivation
 
-MOST_RECTANGLES = 40
+MOST_BARS = 10
+# The rectangles overlap, so the more there are, the fainter each is.
+TOTAL_OPACITY, MOST_OPACITY = 6, 0.15
 
 
 class Drawings:
@@ -28,7 +30,7 @@ class Drawings:
         rows, mean = self._model.standardiser.undo(self._centred), self._model.mean
         frame = Frame(mean, 1.2 * np.hypot(*(rows - mean).T).max())
         centre = {"type": "point", "shape": "cross", "size": 140, "color": RED, "filled": True}
-        layers = [self._points(rows, frame.axes(*self._derivation.features)), self._placed(mean[None], centre)]
+        layers = [_points(rows, frame.axes(*self._derivation.features)), _placed(mean[None], centre)]
         return self._figure(layers, "data")
 
     def centring(self) -> Figure:
@@ -36,7 +38,8 @@ class Drawings:
 
     def covariance(self) -> Figure:
         colour = {"expr": f"datum.x * datum.y < 0 ? '{RED}' : '{BLUE}'"}
-        areas = self._placed(self._centred[:MOST_RECTANGLES], {"type": "rect", "color": colour, "opacity": 0.15})
+        opacity = min(TOTAL_OPACITY / len(self._centred), MOST_OPACITY)
+        areas = _placed(self._centred, {"type": "rect", "color": colour, "opacity": opacity})
         areas["encoding"] |= {"x2": {"datum": 0}, "y2": {"datum": 0}}
         return self._figure([areas, *self._plane()], "covariance")
 
@@ -59,32 +62,23 @@ class Drawings:
         names = self._frame.names(["v₁", "v₂"][: len(tips)], tips)
         return self._figure([*self._plane(), *self._frame.arrows(tips, RED), *names], "eigenvectors")
 
-    def shares(self) -> Figure:
-        spec = bar_chart(["PC1", "PC2"], self._model.variance_ratio, self._say("chart_share"), ".1%")
-        return Figure(spec, self._say("explain_figure_shares"))
-
     def projection(self) -> Figure:
         params = style.parameters(v=self._model.axes[0].tolist())
         return self._figure([*self._projection(), *self._plane()], "projection", params=params)
 
-    def scores(self) -> Figure:
-        titles = [f"PC{i + 1} ({share:.1%})" for i, share in enumerate(self._model.variance_ratio)]
-        points = self._points(self._centred @ self._model.axes.T, self._frame.axes(*titles))
-        return self._figure([*style.zero_lines(), points], "scores")
-
     def _plane(self) -> list[Spec]:
-        return [*style.zero_lines(), self._points(self._centred, self._frame.axes(*self._titles))]
+        return [*style.zero_lines(), _points(self._centred, self._frame.axes(*self._titles))]
 
     def _projection(self) -> list[Spec]:
         """The line along the parameter v, and each row's way to it."""
         feet = style.calculations(t="datum.x * v[0] + datum.y * v[1]", x2="datum.t * v[0]", y2="datum.t * v[1]")
         ends = style.calculations(x="datum.x * v[0]", y="datum.y * v[1]", x2="-datum.x", y2="-datum.y")
-        line = self._placed(np.full((1, 2), 2 * self._frame.reach), {"type": "rule", "color": GREY, "clip": True})
-        drops = self._placed(self._centred, {"type": "rule", "color": RED, "strokeWidth": 1.3})
+        line = _placed(np.full((1, 2), 2 * self._frame.reach), {"type": "rule", "color": GREY, "clip": True})
+        drops = _placed(self._centred, {"type": "rule", "color": RED, "strokeWidth": 1.3})
         for layer, transform in ((line, ends), (drops, feet)):
             layer |= {"transform": transform}
             layer["encoding"] |= {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
-        shadows = self._placed(self._centred, {"type": "circle", "color": BLUE, "size": 40, "opacity": 1})
+        shadows = _placed(self._centred, {"type": "circle", "color": BLUE, "size": 40, "opacity": 1})
         return [line, drops, shadows | {"transform": feet + style.calculations(x="datum.x2", y="datum.y2")}]
 
     def _gauge(self) -> list[Spec]:
@@ -107,15 +101,33 @@ class Drawings:
         ]
         return [{"data": one, "mark": mark} for mark in marks]
 
-    def _points(self, rows: Array, axes: Spec) -> Spec:
-        mark = {"type": "circle", "color": INK, "size": 60 if len(rows) <= 50 else 20, "opacity": 0.85}
-        return self._placed(rows, mark) | {"encoding": axes}
-
-    @staticmethod
-    def _placed(rows: Array, mark: Spec) -> Spec:
-        encoding = {channel: {"field": channel, "type": "quantitative"} for channel in "xy"}
-        return {"data": style.inline(x=rows[:, 0].tolist(), y=rows[:, 1].tolist()), "mark": mark, "encoding": encoding}
-
     def _figure(self, layers: list[Spec], name: str, **extra: list[Spec]) -> Figure:
         spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=False, **extra)
         return Figure(spec, self._say(f"explain_figure_{name}"), half=True)
+
+
+def shares_figure(derivation: Derivation, say: Say) -> Figure:
+    shares = derivation.variance_ratio[:MOST_BARS]
+    spec = bar_chart([f"PC{i + 1}" for i in range(len(shares))], shares, say("chart_share"), ".1%")
+    return Figure(spec, say("explain_figure_shares"))
+
+
+def scores_figure(derivation: Derivation, say: Say) -> Figure:
+    """For two columns it has the scale of the other drawings, since the scores are the same points, turned."""
+    scores = derivation.drawn_scores
+    frame = Frame(np.zeros(2), 1.2 * max(np.hypot(*scores.T).max(), derivation.model.spreads[0]))
+    titles = [f"PC{i + 1} ({share:.1%})" for i, share in enumerate(derivation.variance_ratio[:2])]
+    layers = [*style.zero_lines(), _points(scores, frame.axes(*titles))]
+    spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=False)
+    is_plane = derivation.plane is not None
+    return Figure(spec, say("explain_figure_scores" if is_plane else "explain_figure_leading_scores"), half=True)
+
+
+def _points(rows: Array, axes: Spec) -> Spec:
+    mark = {"type": "circle", "color": INK, "size": 60 if len(rows) <= 50 else 20, "opacity": 0.85}
+    return _placed(rows, mark) | {"encoding": axes}
+
+
+def _placed(rows: Array, mark: Spec) -> Spec:
+    encoding = {channel: {"field": channel, "type": "quantitative"} for channel in "xy"}
+    return {"data": style.inline(x=rows[:, 0].tolist(), y=rows[:, 1].tolist()), "mark": mark, "encoding": encoding}

@@ -12,7 +12,7 @@ from eigenlens.errors import InputError
 from eigenlens.findings import Finding, Language
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.language import language
-from eigenlens.options import Options, input_paths
+from eigenlens.options import Options, command_text, input_paths
 from eigenlens.prepare.training import prepare
 from eigenlens.report.part import Say
 from eigenlens.report.result import Result
@@ -46,10 +46,16 @@ class Explanation:
     """
 
     def __init__(
-        self, values: Derivation, findings: Sequence[Finding], name: str, lang: Language, inputs: Sequence[Path] = ()
+        self,
+        values: Derivation,
+        findings: Sequence[Finding],
+        name: str,
+        lang: Language,
+        inputs: Sequence[Path] = (),
+        command: str = "",
     ) -> None:
         self.values, self.findings, self.lang = values, tuple(findings), lang
-        self._name, self._inputs = name, inputs
+        self._name, self._inputs, self._command = name, inputs, command
 
     def text(self, lang: Language | None = None, width: int = 100) -> str:
         """The steps as plain text, without the drawings.
@@ -124,7 +130,10 @@ class Explanation:
         # In a frame, since the page's styles and scripts must not reach the notebook's own.
         # Without a base of its own, a link to a step would load the notebook's address into the frame.
         page = self.html().replace("<head>", '<head><base href="about:srcdoc">', 1)
-        return f'<iframe srcdoc="{escape(page)}" width="100%" height="720" style="border: 0"></iframe>'
+        frame = f'<iframe srcdoc="{escape(page)}" width="100%" height="720" style="border: 0"></iframe>'
+        # An untrusted notebook drops the frame. The text is hidden only where it follows one.
+        text = f'<pre class="eigenlens-steps">{escape(self.text())}</pre>'
+        return f"{frame}{text}<style>iframe + .eigenlens-steps {{ display: none !important; }}</style>"
 
 
 def result_of(explanation: Explanation, lang: Language | None = None) -> Result[Say]:
@@ -133,7 +142,9 @@ def result_of(explanation: Explanation, lang: Language | None = None) -> Result[
     title = say("explain_title")
     return Result(
         say=say,
-        parts=[DerivationPart(derivation=explanation.values, findings=explanation.findings)],
+        parts=[
+            DerivationPart(derivation=explanation.values, command=explanation._command, findings=explanation.findings)
+        ],
         title=say("report_title", method=title, name=explanation._name) if explanation._name else title,
         headlines=(),
         inputs=explanation._inputs,
@@ -193,9 +204,9 @@ def explain(
     values = derive(samples.values, samples.sample_ids, names, options.k, prepared.scale)
     findings += _dominant_column(values, names)
     name = Path(samples.schema.source).name if isinstance(data, PathLike) else ""
-    return Explanation(
-        values, [*prepared.rows.findings, *findings], name, language(options.lang), input_paths(data, options)
-    )
+    command = command_text(None, {"data": data}, Options.from_keywords(dict(reading, log=log, normalize=normalize)))
+    findings = [*prepared.rows.findings, *findings]
+    return Explanation(values, findings, name, language(options.lang), input_paths(data, options), command)
 
 
 def _dominant_column(values: Derivation, names: Sequence[str]) -> list[Finding]:

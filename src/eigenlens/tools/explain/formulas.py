@@ -13,6 +13,8 @@ from eigenlens.report.page import Formula, Number
 
 # A number, word or sign, then perhaps _subscript and ^superscript.
 _TOKEN = re.compile(r"(?P<base>(?<![\w)])-?\d[\d.,]*(?:e[+-]\d+)?|[^\W\d_]+|\S)(?:_(?P<low>\w))?(?:\^(?P<high>\w))?")
+_SIGNS = "+=⇒"  # a line may start with one
+_BREAK = re.compile(rf"\s+(?=[{_SIGNS}] )")
 _LOW = str.maketrans("0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ")
 _HIGH = str.maketrans("2T", "²ᵀ")
 
@@ -36,8 +38,15 @@ def term(value: float) -> str:
 
 def formula(*parts: str | Formula) -> Formula:
     """Text such as "v^T C v = λ_1", with fractions and columns in between."""
-    row = _row(*parts)
-    return Formula(Markup('<math displaystyle="true">{}</math>').format(row.mathml), row.text)
+    # MathML does not wrap, so each stretch that may start a line is an element of its own.
+    stretches: list[list[str | Formula]] = [[]]
+    for part in parts:
+        for piece in filter(None, _BREAK.split(part)) if isinstance(part, str) else [part]:
+            if isinstance(piece, str) and piece.lstrip().startswith(tuple(_SIGNS)):
+                stretches.append([])
+            stretches[-1].append(piece)
+    element = Markup('<math displaystyle="true" style="margin-block: .15em">{}</math>')
+    return Formula(Markup("<wbr>").join(element.format(_row(*each).mathml) for each in stretches), _row(*parts).text)
 
 
 def fraction(top: str, bottom: str) -> Formula:
@@ -77,4 +86,6 @@ def _scripted(token: re.Match[str]) -> Markup:
 def _atom(text: str) -> Markup:
     if text[-1].isdigit():
         return Markup("<mn>{}</mn>").format(text)
+    if text in _SIGNS:  # spaced as between two terms, even where it comes first
+        return Markup('<mo form="infix" stretchy="false">{}</mo>').format(text)
     return Markup("<mi>{}</mi>" if text.isalpha() else '<mo stretchy="false">{}</mo>').format(text)

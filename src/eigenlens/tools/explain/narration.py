@@ -1,18 +1,19 @@
 """The derivation as text, formulas, tables and drawings, for the page and the terminal alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import Finding
+from eigenlens.report.next_steps import NextStep
 from eigenlens.report.page import Block, Bullets, Figure, Formula, Grid, Section, Text, percent
 from eigenlens.report.part import Part, Say
 from eigenlens.solvers.share import count_for_share
 from eigenlens.stats.rules import CUMULATIVE_SHARE, CUSTOMARY_SHARE
 from eigenlens.tools.explain.derivation import CORNER_COLUMNS, CORNER_ROWS, DRAWN_ROWS, Derivation
-from eigenlens.tools.explain.drawings import Drawings
+from eigenlens.tools.explain.drawings import Drawings, scores_figure, shares_figure
 from eigenlens.tools.explain.formulas import column, figure, figures, formula, fraction, term
 
 WRITTEN_TERMS = 4
@@ -25,6 +26,11 @@ class DerivationPart(Part[Say]):
     """One section for each step. The findings are told in the first."""
 
     derivation: Derivation
+    command: str = ""  # that analyses the same table
+
+    def next_steps(self, say: Say, files: Sequence[str], /) -> list[NextStep]:
+        where = "explain_next_in_python" if self.command.startswith("eigenlens.") else "explain_next"
+        return [NextStep(say(where), self.command)] if self.command else []
 
     def sections(self, say: Say, /) -> list[Section]:
         story = _Story(self.derivation, say)
@@ -53,12 +59,13 @@ class _Story:
         self.say, self.say_shared = say.under("explain"), say
         self.n, self.p = self.model.n_samples, self.model.n_features
         self.components = [f"PC{i + 1}" for i in range(self.model.n_components)]
-        self.drawings = None if derivation.plane is None else Drawings(derivation, derivation.plane, say)
+        drawn = derivation.pair or derivation
+        self.drawings = None if drawn.plane is None else Drawings(drawn, drawn.plane, say)
 
     def data(self, findings: Sequence[Finding]) -> list[Block]:
         blocks: list[Block] = [self.text("data", n=self.n, p=self.p)]
         if self.n > CORNER_ROWS or self.p > CORNER_COLUMNS:
-            blocks.append(self.text("corner", rows=len(self.values.ids), columns=len(self.values.features)))
+            blocks.append(self.text("corner", rows=len(self.values.ids), count=len(self.values.features)))
         if self.drawings and self.n > DRAWN_ROWS:
             blocks.append(self.text("drawn_rows", count=DRAWN_ROWS))
         if findings:
@@ -154,7 +161,7 @@ class _Story:
                 "=",
                 column(eigenvalues[0] * vector, cut=cut),
             ),
-            *self.drawn(Drawings.eigenvectors),
+            *(self.drawn(Drawings.eigenvectors) if self.p == 2 else []),
         ]
 
     def shares(self) -> list[Block]:
@@ -170,7 +177,7 @@ class _Story:
             formula(fraction("λ_1", "trace(C)"), "=", first, f"= {ratio[0]:.1%}"),
             Grid(header, list(zip(*columns, strict=False))),
             self.text("customary", lower=self.needed_for(CUSTOMARY_SHARE), upper=self.needed_for(CUMULATIVE_SHARE)),
-            *self.drawn(Drawings.shares),
+            *([shares_figure(self.values, self.say_shared)] if self.drawings else []),
         ]
 
     def needed_for(self, share: float) -> str:
@@ -189,7 +196,8 @@ class _Story:
             formula(f"{products} = {figure(values.scores[0, 0])}"),
             self.rows(self.say("scores"), self.components, values.scores),
             self.text("kept", count=k, share=values.variance_ratio[:k].sum(), error=figure(self.left_out(k))),
-            *self.drawn(Drawings.projection, Drawings.scores),
+            *(self.drawn(Drawings.projection) if self.p == 2 else []),
+            *([scores_figure(values, self.say_shared)] if self.drawings and len(self.components) > 1 else []),
         ]
 
     def checks(self) -> list[Block]:
@@ -222,7 +230,12 @@ class _Story:
         return _matrix(caption, self.values.ids, names, matrix)
 
     def drawn(self, *steps: Callable[[Drawings], Figure]) -> list[Block]:
-        return [step(self.drawings) for step in steps] if self.drawings else []
+        """Of a wider table, each says that it has only two of the columns."""
+        drawn = [step(self.drawings) for step in steps] if self.drawings else []
+        if pair := self.values.pair:
+            note = self.say("figure_pair", first=pair.features[0], second=pair.features[1])
+            drawn = [replace(each, caption=self.say_shared.joined([note, each.caption])) for each in drawn]
+        return [*drawn]
 
 
 def _matrix(caption: str, rows: Sequence[str], columns: Sequence[str], matrix: Array) -> Grid:

@@ -1,5 +1,6 @@
 """The two jobs of `eigenlens faces`: learning a folder of people, and naming new images."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,21 +26,22 @@ def run(images: Path, options: FaceOptions, say: Say, progress: Progress) -> Res
     saved = _load(options.model) if options.model else None
     album, name = read_images(images, options.resize), images.resolve().name
     progress("step_fitting")
-    inputs = input_paths(images, options)
-    if saved:
-        parts = [identify(album, name, saved)]
+    inputs, is_resized = input_paths(images, options), options.resize is not None
+    if saved and options.model:
+        parts = [replace(identify(album, name, saved), model_name=Path(options.model).name, is_resized=is_resized)]
         return Result(say=say, parts=parts, title=say("faces_title"), subtitle=name, inputs=inputs)
     people, codes = np.unique(album.named_people(), return_inverse=True)
     method, metric, false_accept = options.method or "eigen", options.metric, options.false_accept
     model = fit_faces(album.images, codes, people, options.k, method=method, metric=metric, false_accept=false_accept)
-    report, notes = report_of(model, say), (*album.findings, Finding("faces_model_holds_faces"))
-    training = TrainingImagesPart(model=model, album=album, findings=notes)
+    report, notes = report_of(model, say, album.names), (*album.findings, Finding("faces_model_holds_faces"))
+    training = TrainingImagesPart(model=model, album=album, is_resized=is_resized, findings=notes)
     return replace(report, parts=[*report.parts, training], subtitle=name, model=model, inputs=inputs)
 
 
-def report_of(model: FaceModel, say: Say) -> Result[Say]:
-    """A model's page, without the images that it learnt from."""
-    return Result(say=say, parts=[EigenfacesPart(model=model, findings=model.findings)], title=say("faces_title"))
+def report_of(model: FaceModel, say: Say, names: Sequence[str] | None = None) -> Result[Say]:
+    """A model's page. The `names` of the images that it learnt from are not in the model."""
+    part = EigenfacesPart(model=model, names=names, findings=model.findings)
+    return Result(say=say, parts=[part], title=say("faces_title"))
 
 
 def identify(album: Album, name: str, model: FaceModel) -> NewImagesPart:

@@ -1,7 +1,8 @@
 """What `eigenlens faces` shows and writes, of a model and of the images that it was given."""
 
 import math
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,10 @@ from eigenlens.io.write.tables import Columns, LazyTable, by_component
 from eigenlens.report.charts.basic import histogram, line_chart
 from eigenlens.report.charts.scores import score_explorer
 from eigenlens.report.cloud import Cloud
+from eigenlens.report.next_steps import NextStep
 from eigenlens.report.page import Block, Figure, Gallery, Grid, Number, Section, percent
 from eigenlens.report.part import Part, Say
+from eigenlens.report.result import MODEL
 from eigenlens.tools.faces.calibration import Calibration
 from eigenlens.tools.faces.images import Album
 from eigenlens.tools.faces.model import FaceModel, Matches
@@ -25,6 +28,7 @@ PRINTED_MATCHES = 20
 SHOWN_COMPONENTS = 5
 RECONSTRUCTIONS = (1, 5, 10, 20, 40, 80)
 LONGEST_SIDE = 200
+NEW_IMAGES = "new_images"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +36,10 @@ class EigenfacesPart(Part[Say]):
     """What a model learnt, and how well it recognises held-out images."""
 
     model: FaceModel
+    names: Sequence[str] | None = None  # of the training images' files
+
+    def next_steps(self, say: Say, files: Sequence[str], /) -> list[NextStep]:
+        return [] if files else [NextStep(say("next_save"), 'model.save("model.npz")')]
 
     def sections(self, say: Say, /) -> list[Section]:
         if len(self.model.shape) < 2 or self.model.shape[2:] not in ((), (1,), (3,)):
@@ -82,7 +90,8 @@ class EigenfacesPart(Part[Say]):
     def _scores(self, say: Say) -> Figure:
         matcher, shares = self.model.matcher, self.model.decomposition.variance_ratio
         people = {say("person"): self.model.people[matcher.codes].astype(str)}
-        cloud = Cloud.of(matcher.gallery[:, :SHOWN_COMPONENTS], shares=shares, labels=people, lang=say.lang)
+        scores = matcher.gallery[:, :SHOWN_COMPONENTS]
+        cloud = Cloud.of(scores, shares=shares, ids=self.names, labels=people, lang=say.lang)
         return score_explorer(cloud, say("caption_scores"), say("person"))
 
 
@@ -92,6 +101,14 @@ class AlbumPart(Part[Say]):
 
     model: FaceModel
     album: Album
+    model_name: str = MODEL  # of its file
+    is_resized: bool = False  # then new images will need it too
+
+    def next_steps(self, say: Say, files: Sequence[str], /) -> list[NextStep]:
+        height, width = self.model.shape
+        resizing = ["--resize", f"{width}x{height}"] if self.is_resized else []
+        command = shlex.join(["eigenlens", "faces", NEW_IMAGES, "--model", self.model_name, *resizing])
+        return [NextStep(say("faces_next", name=NEW_IMAGES), command)]
 
     def json(self, say: Say, /) -> Mapping[str, object]:
         calibration, pca, rule = self.model.calibration, self.model.decomposition, self.model.matcher.recipe

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from eigenlens.blocks.base import row_ranges
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.write.tables import Columns, LazyTable
-from eigenlens.report.page import Grid, Section
+from eigenlens.report.page import Block, Grid, Number, Section, Text
 from eigenlens.report.part import Part, Say
 from eigenlens.tools.recommend.ids import UNKNOWN, Ids
 from eigenlens.tools.recommend.model import Ranking, RatingModel, Taste
@@ -22,6 +22,8 @@ USERS_A_BLOCK = 2000
 # Listing for everyone scores every pair of user and item. Beyond this that takes longer than any fit.
 MOST_PAIRS = 10**10
 SHOWN_ROWS = 30
+SHOWN_LISTS = 3  # of users who were not asked for by name
+MOST_LISTS = 20
 DECIMALS = 6
 
 
@@ -46,12 +48,33 @@ class AnswerPart(Part[Say]):
         return [Section(say(self.heading), [Grid(header, cells)])]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ListsPart(AnswerPart):
+    """A ranked list for each of some users or items. The page shows the first few."""
+
+    captions: Callable[[Say], Mapping[str, str]]  # by owner, for the first lists
+
+    def sections(self, say: Say, /) -> list[Section]:
+        captions = self.captions(say)
+        block = next(iter(self.blocks(len(captions))))
+        _, *columns = block
+        header = [say(f"ratings_column_{name}") for name in columns]
+        rows = zip(*block.values(), strict=True)
+        blocks: list[Block] = [Text(say(f"ratings_{self.name}_text"))]
+        for owner, listed in groupby(rows, key=lambda row: row[0]):
+            if owner in captions:
+                cells = [[_cell_text(cell) for cell in row[1:]] for row in islice(listed, SHOWN_ROWS)]
+                blocks.append(Grid(header, cells, captions[owner], half=len(captions) > 1))
+        return [Section(say(f"ratings_{self.name}_title"), blocks)]
+
+
 class Audience(NamedTuple):
     """The users to list items for."""
 
     users: Sequence[str]
     taste_at: Callable[[int], Taste]  # by place among `users`
     findings: Sequence[Finding]
+    is_named: bool = False  # they were asked for by name. The page names no other user
 
 
 def known_users(model: RatingModel, wanted: Sequence[str]) -> Audience:
@@ -62,7 +85,7 @@ def known_users(model: RatingModel, wanted: Sequence[str]) -> Audience:
     rows = model.users.rows(users, "user")
     unknown = [user for user, row in zip(users, rows, strict=True) if row == UNKNOWN]
     findings = [Finding("ratings_unknown_users", {"names": unknown}, "problem")] if unknown else []
-    return Audience(users, lambda place: model.taste(rows[place]), findings)
+    return Audience(users, lambda place: model.taste(rows[place]), findings, bool(wanted))
 
 
 def new_users(model: RatingModel, ratings: Ratings, wanted: Sequence[str]) -> Audience:
@@ -84,7 +107,7 @@ def new_users(model: RatingModel, ratings: Ratings, wanted: Sequence[str]) -> Au
         rated_before = model.taste(model.users.row(user, "user")).rated
         tastes.append(Taste(model.fold_in(rated, means).factors, np.union1d(rated, rated_before)))
     folded = Finding("ratings_folded_in", {"users": len(raters), "skipped": len(items) - len(usable)}, "result")
-    return Audience(users, tastes.__getitem__, [folded])
+    return Audience(users, tastes.__getitem__, [folded], bool(wanted))
 
 
 def best_items(model: RatingModel, audience: Audience, n: int, titles: Array | None, *, shown: int) -> AnswerPart:
@@ -95,14 +118,25 @@ def best_items(model: RatingModel, audience: Audience, n: int, titles: Array | N
             lists = [model.recommend(audience.taste_at(place), n) for place in range(block.start, block.stop)]
             yield _ranked(model, audience.users[block], lists, titles, owner="user", score="expected_rating")
 
-    return AnswerPart(name="recommendations", blocks=blocks, heading="ratings_recommended", shown=shown)
+    def captions(say: Say) -> dict[str, str]:
+        if audience.is_named:
+            return {user: say("ratings_for_user", user=user) for user in audience.users[:MOST_LISTS]}
+        return {user: say(f"ratings_for_user_{place}") for place, user in enumerate(audience.users[:SHOWN_LISTS], 1)}
+
+    heading = "ratings_recommended"
+    return ListsPart(name="recommendations", blocks=blocks, heading=heading, shown=shown, captions=captions)
 
 
 def similar_items(model: RatingModel, items: Sequence[str], n: int, titles: Array | None) -> AnswerPart:
     """The n items most like each of some."""
     lists = [model.most_alike(model.item_row(item), n) for item in items]
     columns = _ranked(model, items, lists, titles, owner="similar_to", score="similarity")
-    return AnswerPart(name="similar", blocks=lambda _: [columns], heading="ratings_alike")
+
+    def captions(say: Say) -> dict[str, str]:
+        names = {item: item if titles is None else titles[model.item_row(item)] for item in items[:MOST_LISTS]}
+        return {item: say("ratings_like_item", item=name) for item, name in names.items()}
+
+    return ListsPart(name="similar", blocks=lambda _: [columns], heading="ratings_alike", captions=captions)
 
 
 def predictions(model: RatingModel, pairs: Ratings) -> AnswerPart:
@@ -135,7 +169,7 @@ def _ranked(
 
 
 def _cell_text(cell: object) -> str:
-    return f"{cell:.2f}" if isinstance(cell, float) else str(cell)
+    return Number(f"{cell:.2f}") if isinstance(cell, float) else str(cell)
 
 
 def _tidied(ids: Array) -> Array:

@@ -1,14 +1,18 @@
 """The job of `eigenlens recommend`: fit or load a model, and answer what was asked of it."""
 
+import shlex
+from pathlib import Path
+
 import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.io import model_file
 from eigenlens.io.write.outputs import PathLike
-from eigenlens.options import input_paths
+from eigenlens.options import FileOptions, input_paths
+from eigenlens.options.repeat import layout_words, named_like
 from eigenlens.progress import Progress
 from eigenlens.report.part import Part, Say
-from eigenlens.report.result import Result
+from eigenlens.report.result import MODEL, Result
 from eigenlens.tools.recommend.answers import SHOWN_ROWS, best_items, known_users, new_users, predictions, similar_items
 from eigenlens.tools.recommend.model_part import RatingModelPart
 from eigenlens.tools.recommend.options import RecommendOptions
@@ -34,23 +38,32 @@ def run(path: PathLike, options: RecommendOptions, say: Say, progress: Progress)
 
     titles = model.items.titles(names)
     title_column = np.array(titles, object) if options.names else None
-    parts: list[Part[Say]] = [RatingModelPart(model=model, titles=titles, findings=findings)]
+    parts: list[Part[Say]] = []
     if audience.users:
         shown = SHOWN_ROWS if options.for_ else min(options.top, SHOWN_ROWS)
         parts.append(best_items(model, audience, options.top, title_column, shown=shown))
     if options.similar:
         parts.append(similar_items(model, options.similar, options.top, title_column))
+    is_saved, command = options.model is not None, _for_new_users(path, options)
+    parts.append(RatingModelPart(model=model, titles=titles, is_saved=is_saved, command=command, findings=findings))
     if pairs:
         parts.append(predictions(model, pairs))
     return Result(
         say=say,
         parts=parts,
         title=say("ratings_title"),
-        subtitle=ratings.source,
+        subtitle=Path(ratings.source).name,
         model=None if options.model else recommender,
         inputs=input_paths(path, options),
         removes_stale=True,
     )
+
+
+def _for_new_users(path: PathLike, options: RecommendOptions) -> str:
+    """The command for further ratings that are laid out like these."""
+    layout = layout_words(options, ["user", "item", "rating", *FileOptions.declarations()])
+    model = Path(options.model or MODEL).name
+    return shlex.join(["eigenlens", "recommend", named_like(path), "--model", model, *layout])
 
 
 def _fit(ratings: Ratings, options: RecommendOptions) -> Recommender:

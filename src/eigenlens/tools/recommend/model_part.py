@@ -9,6 +9,7 @@ from eigenlens.arrays import Array
 from eigenlens.report.charts.basic import bar_chart, histogram, line_chart
 from eigenlens.report.charts.scores import score_chart
 from eigenlens.report.cloud import Cloud
+from eigenlens.report.next_steps import NextStep
 from eigenlens.report.page import Block, Figure, Grid, Section, Text
 from eigenlens.report.part import Part, Say
 from eigenlens.tools.recommend.model import RatingModel, best_rows
@@ -28,6 +29,13 @@ class RatingModelPart(Part[Say]):
 
     model: RatingModel
     titles: Sequence[str]  # of all the items
+    is_saved: bool = False  # it was fitted earlier, to other ratings than the reader's
+    command: str = ""  # which places new users on it
+
+    def next_steps(self, say: Say, files: Sequence[str], /) -> list[NextStep]:
+        if not files:
+            return [NextStep(say("next_save"), 'model.save("model.npz")')]
+        return [NextStep(say("ratings_next"), self.command)]
 
     def json(self, say: Say, /) -> Mapping[str, object]:
         model = self.model
@@ -45,12 +53,19 @@ class RatingModelPart(Part[Say]):
 
     def sections(self, say: Say, /) -> list[Section]:
         say = say.under("ratings")
+        if self.is_saved:
+            return [Section(say("saved"), [self._origin(say)])]
         sections = [Section(say("accuracy"), self._accuracy(say)), Section(say("favourites"), self._favourites(say))]
         if self.model.rank:
             popular = best_rows(self.model.item_counts, POPULAR_ITEMS)
             sections.append(Section(say("tastes"), self._tastes(say, popular)))
             sections.append(Section(say("alike"), self._alike(say, popular[:COMPARED_ITEMS])))
         return [*sections, Section(say("data"), self._counts(say))]
+
+    def _origin(self, say: Say) -> Text:
+        model = self.model
+        sizes = {"ratings": len(model.rated_items), "users": len(model.users), "items": len(model.items)}
+        return Text(say("saved_text", **sizes))
 
     def _accuracy(self, say: Say) -> list[Block]:
         if (held_out := self.model.validation) is None:

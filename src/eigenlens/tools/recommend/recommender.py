@@ -80,7 +80,7 @@ class Recommender(Saveable):
         >>> from eigenlens import Recommender
         >>> model = Recommender().fit(["ann", "ann", "bo"], ["tea", "milk", "tea"], [5, 1, 4])
         >>> print(model.findings_[0])  # doctest: +ELLIPSIS
-        3 ratings by 2 users of 2 items fill 75.00% of the table...
+        The ratings (3) fill 75.00% of the table of users (2) by items (2)...
         """
         self._model = fit_ratings(users, items, ratings, self.n_components, self.regularization)
         return self
