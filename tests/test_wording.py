@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import eigenlens
+from eigenlens.catalogue import METHODS
 from eigenlens.cli import main
 from eigenlens.cli.messages.translating import topics, translations
 from eigenlens.findings import phrase, phrases, without_exponent
@@ -101,3 +102,50 @@ def test_the_terminal_writes_out_large_eigenvalues(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert re.search(r"PC1 +6\d\d,\d\d\d ", printed) and "e+0" not in printed
     assert printed.count("unit-length eigenvectors") == 1
+
+
+COUNTED = (
+    "samples|features|rows|columns|components|cells|dimensions|passes|genes|variants|ratings|users|items|images|people|"
+    "classes|batches|variables|categories|labels|vectors|steps|factors|reads|values|lines|eigenfaces|discriminants|"
+    "codes|founders|dosages|tables|files|bands|pixels|points|bytes|settings|folds|effects"
+)
+COUNT_OF_SOMETHING = re.compile(
+    rf"\{{(\w+)(?::,)?\}} (?:(?!(?:of|the|in|on|for|and|with|than) )[\w-]+ ){{0,2}}?(?:{COUNTED})\b"
+)
+# Fields that are words, or that count what there must be several of: the samples of a fit, a window, folds.
+NEVER_ONE = re.compile(
+    "name|format|kind|rows|total|n|drawn|batches|controls|window|most|width|h|training|held|testing|folds|bytes|"
+    "fitted|tried|held_out|fewest|categories"
+)
+# The starts of the codes of phrases that are used only for several.
+ONLY_FOR_SEVERAL = re.compile(
+    "report_density|report_strongest|caption_(some|varimax|outliers|worst)|combat_|controls_|lda_(label|collinear)|"
+    "matrix_size|paper_opening_|rotated_|explain_drawn|read_(flattened|cube|stack)|compress_"
+)
+
+
+def test_a_count_that_can_be_one_has_a_singular():
+    english = phrases("en")
+    lacking = [
+        f"{code}: {found[0]}"
+        for code, template in english.items()
+        if not code.endswith(".one") and not ONLY_FOR_SEVERAL.match(code)
+        for found in COUNT_OF_SOMETHING.finditer(template)
+        if not NEVER_ONE.fullmatch(found[1])
+        and (f"{code}.one" if found[1] == "count" else f"{code}.{found[1]}.one") not in english
+    ]
+    assert lacking == [], 'Add "CODE.one", or word it so that any number fits.'
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_a_singular_or_a_methods_own_phrase_needs_no_further_field(lang):
+    def fields(template):
+        return set(re.findall(r"\{(\w+)", template))
+
+    templates = phrases(lang)
+    for code, template in templates.items():
+        if code.endswith(".one") and code.partition(".")[0] in templates:
+            assert fields(template) <= fields(templates[code.partition(".")[0]]) | {"count"}, code
+        method, _, shared = code.partition("_")
+        if method in METHODS and shared.startswith(("report_", "caption_", "paper_", "chart_")) and shared in templates:
+            assert fields(template) <= fields(templates[shared]), code
