@@ -128,6 +128,8 @@ class Summary:
         """The scores on at most so many components, ready to draw."""
         scores, training, ratio = self.scores, self.training, self.variance.ratio
         k = min(n_components, scores.values.shape[1])
+        # A lone component is drawn against the order of the new rows, in which the training rows have no place.
+        is_behind = training is not None and len(training.values) > 0 and 1 < k <= training.values.shape[1]
         return Cloud(
             values=scores.values[:, :k],
             names=[f"{scores.prefix}{i + 1}" for i in range(k)],
@@ -135,7 +137,7 @@ class Summary:
             ids=scores.ids,
             labels=scores.labels,
             keep=[row.row for row in self.outliers.worst] if self.outliers else (),
-            behind=training.values[:, :k] if training and training.values.shape[1] >= k else None,
+            behind=training.values[:, :k] if training and is_behind else None,
             lang=lang,
         )
 
