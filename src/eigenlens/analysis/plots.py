@@ -5,6 +5,7 @@ from numbers import Integral
 from types import EllipsisType
 from typing import Literal, Protocol, TypeVar, get_args, runtime_checkable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from eigenlens.analysis.parts.base import View
@@ -13,6 +14,7 @@ from eigenlens.analysis.parts.meaning import MeaningPart
 from eigenlens.analysis.summary import Summary
 from eigenlens.errors import InputError
 from eigenlens.findings import Language
+from eigenlens.report.charts.point_names import Names
 from eigenlens.report.charts.scores import score_chart
 from eigenlens.report.charts.space import TILT, TURN, space_chart
 from eigenlens.report.cloud import Cloud, label_from
@@ -81,6 +83,7 @@ class Plots:
         colour: Colouring = ...,
         shape: Marking = None,
         ellipses: bool | None = None,
+        names: Marking | bool = None,
         color: Colouring = ...,
     ) -> Chart:
         """Draw the rows on two components.
@@ -93,6 +96,9 @@ class Plots:
             A label's name, or one value for each row. The default colour is the label that the components follow.
         ellipses : bool, optional
             Whether each group gets a 95% ellipse. By default up to eight groups do.
+        names : bool, str or array-like, optional
+            Whether the points are named by their ids. By default up to 30 rows are. A label's name, or one value for
+            each row, gives other names; a row with None or "" gets none. At most 150 are written.
         color : str, array-like or None
             The same as `colour`.
 
@@ -108,7 +114,9 @@ class Plots:
         is_single = self._summary.scores.values.shape[1] == 1 and (x, y) == (1, 2)
         cloud, colour = self._coloured(self._cloud(x) if is_single else self._cloud(x, y), colour, color)
         cloud, shape = self._marked(cloud, "shape", shape)
-        return Chart(score_chart(cloud, x - 1, y - 1, colour, shape, ellipses=ellipses))
+        return Chart(
+            score_chart(cloud, x - 1, y - 1, colour, shape, ellipses=ellipses, names=_point_names(cloud, names))
+        )
 
     def scores3d(
         self,
@@ -374,6 +382,21 @@ class Plots:
         name = str(getattr(given, "name", None) or self._view(f"chart_{role}_title"))
         added = label_from(name, given, len(cloud.values))
         return replace(cloud, labels=(added, *(label for label in cloud.labels if label.name != name))), name
+
+
+def _point_names(cloud: Cloud, given: Marking | bool) -> Names | bool | None:
+    if given is None:
+        return None
+    if isinstance(given, bool | np.bool_):
+        return bool(given)
+    if isinstance(given, str):
+        cloud.label(given)  # refuses an unknown name
+        label = next(label for label in cloud.labels if label.name == given)
+    else:
+        label = label_from("names", given, len(cloud.values))
+    cells = [cell if np.isfinite(cell) else None for cell in label.values.tolist()]
+    levels = label.levels
+    return [None if cell is None else f"{cell:.7g}" if levels is None else levels[int(cell)] for cell in cells]
 
 
 def _statistic(name: Statistic) -> Statistic:

@@ -1,6 +1,6 @@
 """The controls above a chart.
 
-The page holds no chart logic. For each option of a menu, Python builds the chart and sends only what changed.
+The page builds no charts. For each option of a menu, Python builds the chart and sends only what changed.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """An input for one of the chart's own parameters."""
+    """An input for one of the chart's own parameters. The `value` of a search is its roll of ids."""
 
     kind: Literal["checkbox", "search", "range", "zoom"]
     name: str

@@ -21,6 +21,14 @@ from eigenlens.report.controls import Choice, Setting, variants
 from eigenlens.report.style import Spec
 from eigenlens.version import __version__
 
+# The files of templates/scripts, which are joined in this order into one module.
+SCRIPTS = ("elements", "tables")
+CHART_SCRIPTS = ("tooltip", "gestures", "motion", "names", "search", "fitting", "controls", "drawing")
+SCRIPT_WORDS = (
+    *("zoom_in", "zoom_out", "reset", "save", "copy", "copied", "selected"),
+    *("matches", "matches_exact", "ringed", "not_drawn", "perhaps_not_drawn"),
+)
+
 
 @dataclass(frozen=True)
 class Text:
@@ -77,6 +85,7 @@ class Grid:
     caption: str = ""
     half: bool = False
     remarks: bool = False  # the last column is prose, and takes a line of its own on a phone
+    lists: bool = False  # the columns after the first are lists of names, and share a line of their own on a phone
 
     @property
     def numeric(self) -> list[bool]:
@@ -121,6 +130,7 @@ Block = Text | Quote | Code | Bullets | Findings | Formula | Grid | Figure | Gal
 class Section:
     title: str
     blocks: Sequence[Block]
+    leads: bool = field(default=False, kw_only=True)  # the first such section opens the page, beside the findings
 
 
 def render_page(
@@ -132,6 +142,9 @@ def render_page(
     further: Sequence[Finding] = (),
 ) -> str:
     """The page: findings first, with the `further` ones folded away, then each section that has anything in it."""
+    sections = [section for section in sections if section.blocks]
+    lead = next((section for section in sections if section.leads), None)
+    sections.sort(key=lambda section: section is not lead)
     figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
     return render_template(
         "page.html",
@@ -139,12 +152,14 @@ def render_page(
         subtitle=subtitle,
         findings=findings,
         further=further,
-        sections=[section for section in sections if section.blocks],
+        sections=sections,
+        has_lead=lead is not None,
         lang=lang,
         version=__version__,
         style=_asset("page.css"),
-        charts=_script_json(_chart_data(figures, lang)) if figures else None,
-        scripts=[Markup(vega_bundle()), _asset("page.js")] if figures else [],
+        charts=_script_json(_chart_data(figures)) if figures else None,
+        words=_script_json(_words(lang)),
+        scripts=[Markup(vega_bundle()), _script(*SCRIPTS, *CHART_SCRIPTS)] if figures else [_script(*SCRIPTS)],
     )
 
 
@@ -182,7 +197,16 @@ def _asset(name: str) -> Markup:
     return Markup(files("eigenlens.report").joinpath("templates", name).read_text(encoding="utf-8"))
 
 
-def _chart_data(figures: Sequence[Figure], lang: Language) -> Spec:
+def _script(*names: str) -> Markup:
+    return Markup("\n").join(_asset(f"scripts/{name}.js") for name in names)
+
+
+def _words(lang: Language) -> dict[str, str]:
+    """The phrases that the scripts use. Their values stay in braces, for the scripts to fill in."""
+    return {word: phrase(f"control_{word}", lang, count="{count}", id="{id}") for word in SCRIPT_WORDS}
+
+
+def _chart_data(figures: Sequence[Figure]) -> Spec:
     """Charts that draw the same rows share one copy of them."""
     shared = {id(rows): rows for figure in figures for rows in figure.spec.get("datasets", {}).values()}
     places = {key: i for i, key in enumerate(shared)}
@@ -190,8 +214,7 @@ def _chart_data(figures: Sequence[Figure], lang: Language) -> Spec:
     for figure in figures:
         datasets = {name: places[id(rows)] for name, rows in figure.spec.get("datasets", {}).items()}
         charts.append({"spec": {**figure.spec, "datasets": datasets}, "controls": figure.controls})
-    words = {word: phrase(f"control_{word}", lang) for word in ("zoom_in", "zoom_out", "reset", "save")}
-    return {"charts": charts, "datasets": list(shared.values()), "words": words}
+    return {"charts": charts, "datasets": list(shared.values())}
 
 
 def _script_json(value: object) -> Markup:

@@ -4,7 +4,7 @@ import json
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,13 @@ Size = tuple[int, int]  # width and height in pixels
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222", "#D9C927")
+# For further levels: each is the colour farthest, in Oklab, from all before it and from grey.
+FURTHER_COLOURS = (
+    "#880077", "#665500", "#1122AA", "#00DD99", "#8877FF", "#AA0000", "#FF99FF", "#444466",
+    "#AA44BB", "#886677", "#6633BB", "#998800", "#CC3366", "#007700", "#FF9999", "#55BB11",
+    "#771133", "#7788BB", "#FF5566", "#337766", "#66DDEE", "#005533", "#BB99EE", "#99BB77",
+    "#0088FF", "#AA8877", "#551188", "#22BBAA", "#DD66DD", "#009900", "#995522", "#FF7722",
+)  # fmt: skip
 SHAPES = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "triangle-left", "triangle-right")
 BLUE, RED = PALETTE[0], PALETTE[5]
 INK, MUTED, GREY, FAINT = "#24292F", "#6E7781", "#B4B9BF", "#D0D7DE"
@@ -21,6 +28,7 @@ CHINESE_FONTS = "PingFang SC, Microsoft YaHei, Noto Sans CJK SC"
 FONT = f"Helvetica, Arial, Liberation Sans, {CHINESE_FONTS}, sans-serif"
 FONT_SIZE = 12
 LONGEST_NAME = 190  # pixels
+LEAST_CELL = 27  # pixels across a cell of a heatmap, for its figures to stay apart
 DASH = [5, 4]
 
 _TEXT = {"labelFontSize": FONT_SIZE, "titleFontSize": FONT_SIZE + 1, "labelColor": INK, "titleColor": INK}
@@ -63,6 +71,22 @@ def chart(
         "usermeta": {"narrow": narrow and list(narrow)},
         **extra,
     }
+
+
+def movable(spec: Spec, motion: Literal["plane", "box"]) -> Spec:
+    """The chart, which the page lets the reader pan and zoom as a plane, or turn as a box."""
+    return spec | {"usermeta": {**spec["usermeta"], "motion": motion}}
+
+
+def no_narrower(spec: Spec, least_width: int) -> Spec:
+    """The chart, which the page scrolls rather than squeeze below this width."""
+    return spec | {"usermeta": {**spec["usermeta"], "least_width": least_width}}
+
+
+def legends_lowered(spec: Spec, offset: str) -> Spec:
+    """The chart, with as many pixels above its legends as the expression gives."""
+    config = spec["config"]
+    return spec | {"config": {**config, "legend": {**config["legend"], "offset": {"expr": offset}}}}
 
 
 def significant(values: ArrayLike, digits: int = 6) -> list[float | None]:
@@ -136,6 +160,12 @@ def guide(channel: str, value: float, label: str = "", *, colour: str = MUTED, b
     return [line, {**placed, "mark": {"type": "text", "text": label, "color": colour, **where}}]
 
 
+def cell_figures(field: str) -> Spec:
+    """A heatmap's number, which loses its leading zero in a narrow cell."""
+    figures = f"replace(format(datum.{field}, '.2f'), bandwidth('x') < 36 ? '0.' : '.', '.')"
+    return {"expr": f"isValid(datum.{field}) ? {figures} : ''"}
+
+
 def zero_lines() -> list[Spec]:
     return [*guide("x", 0, colour=FAINT), *guide("y", 0, colour=FAINT)]
 
@@ -145,10 +175,12 @@ def text_width(text: str) -> float:
     return FONT_SIZE * sum(map(_ems, text))
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, longest: float = LONGEST_NAME) -> str:
     """Cut in the middle, since long names often differ only at the end."""
-    forms = (name, *(f"{name[:kept]}…{name[-kept:]}" for kept in range(20, 0, -1)))
-    return next(form for form in forms if text_width(form) <= LONGEST_NAME)
+    if text_width(name) <= longest:
+        return name
+    forms = (f"{name[:kept]}…{name[-kept:]}" for kept in range(min(len(name) // 2, 20), 0, -1))
+    return next(form for form in forms if text_width(form) <= longest)
 
 
 def _ems(character: str) -> float:

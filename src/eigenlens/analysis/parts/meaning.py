@@ -150,7 +150,8 @@ class MeaningPart(AnalysisPart):
             (name, listed(top.positive), listed(top.negative))
             for name, top in zip(view.cloud.names, shown, strict=False)
         ]
-        return Grid([view(code) for code in ("chart_component", "report_positive", "report_negative")], rows)
+        header = [view(code) for code in ("chart_component", "report_positive", "report_negative")]
+        return Grid(header, rows, lists=True)
 
     def _bars_figure(self, view: View, first: int) -> Figure:
         menu = component_choice("component", view("chart_component"), view.cloud.names, range(self._drawn(view)), first)

@@ -28,16 +28,19 @@ class ScoresPart(AnalysisPart):
 
     def sections(self, view: View) -> list[Section]:
         cloud = view.cloud
-        blocks: list[Block] = [Text(self._on_sampling(view))] if len(cloud.rows) < self.n_total else []
         caption = [view("caption_scores" if cloud.n_components > 1 else "caption_single_score")]
         if cloud.behind is not None:
             caption.append(view("caption_training"))
         if cloud.n_components > 1 and any(label.groups for label in cloud.drawn_labels):
             caption.append(view("caption_ellipses"))
-        blocks.append(score_explorer(cloud, view.joined(caption), view.colour))
+        blocks: list[Block] = [score_explorer(cloud, view.joined(caption), view.colour, self.n_total)]
+        if len(cloud.rows) < self.n_total:
+            blocks.append(Text(self._on_sampling(view)))
+        sections = [Section(view("report_scores"), blocks, leads=True)]
         if cloud.n_components >= 3:
-            blocks.append(space_explorer(cloud, view("caption_space"), view.colour))
-        return [Section(view("report_scores"), blocks)]
+            turning = view.joined([view("caption_space"), view("caption_drag_to_turn")])
+            sections.append(Section(view("report_space"), [space_explorer(cloud, turning, view.colour)]))
+        return sections
 
     def charts(self, view: View) -> dict[str, Spec]:
         charts = {"scores": score_chart(view.cloud, colour=view.colour)}

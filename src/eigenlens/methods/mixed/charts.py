@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.report import style
 from eigenlens.report.charts.arrows import LEGEND_COLUMNS, NARROW, SIDE, Frame
-from eigenlens.report.charts.placement import name_layers
+from eigenlens.report.charts.keyed_names import keyed_names
 from eigenlens.report.charts.points import point_layer
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.style import GREY, INK, Spec
@@ -48,9 +48,10 @@ def map_chart(cloud: Cloud, places: Places, pair: tuple[int, int], colour: str |
         "mark": {"type": "point", **look, "strokeWidth": 0.6, "tooltip": {"expr": "datum.name"}},
         "encoding": axes,
     }
-    written = name_layers(names[:MOST_NAMED], frame.pixels(spots[:MOST_NAMED]), (SIDE, SIDE), NARROW)
-    layers = [*style.zero_lines(), samples, *written, categories]
-    return style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
+    written = keyed_names(names[:MOST_NAMED], frame.pixels(spots[:MOST_NAMED]), (SIDE, SIDE), NARROW)
+    layers = [*style.zero_lines(), samples, *written.layers, categories]
+    spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
+    return style.legends_lowered(spec, written.legend_offset)
 
 
 def links_chart(variables: Sequence[str], components: Sequence[str], links: Array) -> Spec:
@@ -65,10 +66,17 @@ def links_chart(variables: Sequence[str], components: Sequence[str], links: Arra
     scale = {"domain": [0, 1], "range": ["#FFFFFF", "#005A96"], "interpolate": "rgb"}
     fill = {**where, "color": style.quantity("link", scale=scale, legend=None)}
     ink = {"expr": f"datum.link > 0.6 ? 'white' : '{INK}'"}
-    figures = {"type": "text", "text": {"expr": "format(datum.link, '.2f')"}, "color": ink}
+    figures = {"type": "text", "text": style.cell_figures("link"), "color": ink}
+    hover = {"expr": "variables[datum.row] + ', ' + components[datum.column] + ': ' + format(datum.link, '.3f')"}
     layers = [
-        {"data": cells, "mark": {"type": "rect", "stroke": "#E3E7EB", "strokeWidth": 1}, "encoding": fill},
+        {
+            "data": cells,
+            "mark": {"type": "rect", "stroke": "#E3E7EB", "strokeWidth": 1, "tooltip": hover},
+            "encoding": fill,
+        },
         {"data": cells, "mark": figures, "encoding": where},
     ]
     names = style.parameters(variables=[variables[i] for i in shown], components=list(components))
-    return style.chart(layers, 62 * len(components), 26 * len(shown), params=names)
+    least_width = style.LEAST_CELL * len(components)
+    spec = style.chart(layers, 62 * len(components), 26 * len(shown), params=names)
+    return style.no_narrower(spec, least_width)

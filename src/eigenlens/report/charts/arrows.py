@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.findings import phrase
 from eigenlens.report import style
+from eigenlens.report.charts.keyed_names import KeyedNames, keyed_names
 from eigenlens.report.charts.placement import at, name_layers, segments
 from eigenlens.report.charts.points import point_layer
 from eigenlens.report.cloud import Cloud
@@ -55,9 +56,10 @@ def biplot_chart(cloud: Cloud, arrows: Arrows, x: int = 0, y: int = 1, colour: s
     for channel in ("color", "shape"):
         if "columns" in (legend := points["encoding"].get(channel, {}).get("legend", {})):
             legend["columns"] = LEGEND_COLUMNS
-    names = [arrows.names[i] for i in features]
-    layers = [*style.zero_lines(), points, *frame.arrows(tips, INK), *frame.names(names, tips)]
-    return style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
+    names = frame.keyed_names([arrows.names[i] for i in features], tips)
+    layers = [*style.zero_lines(), points, *frame.arrows(tips, INK), *names.layers]
+    spec = style.chart(layers, SIDE, SIDE, narrow=NARROW, legends_below=True, datasets={"points": cloud.points})
+    return style.legends_lowered(spec, names.legend_offset)
 
 
 def circle_chart(
@@ -77,8 +79,14 @@ def circle_chart(
         "mark": {"type": "line", "color": GREY, "strokeWidth": 1},
         "encoding": {**axes, "order": style.quantity("step")},
     }
-    names = frame.names([*(arrows.names[i] for i in features), *extra_names], np.concatenate([tips, extra_tips]))
-    layers = [*style.zero_lines(), circle, *frame.arrows(tips, BLUE), *frame.arrows(extra_tips, RED, DASH), *names]
+    names = frame.keyed_names([*(arrows.names[i] for i in features), *extra_names], np.concatenate([tips, extra_tips]))
+    layers = [
+        *style.zero_lines(),
+        circle,
+        *frame.arrows(tips, BLUE),
+        *frame.arrows(extra_tips, RED, DASH),
+        *names.layers,
+    ]
     return style.chart(layers, SIDE, SIDE, narrow=NARROW)
 
 
@@ -114,3 +122,6 @@ class Frame:
 
     def names(self, names: Sequence[str], tips: Array) -> list[Spec]:
         return name_layers(names, self.pixels(tips), (SIDE, SIDE), NARROW, self.hub)
+
+    def keyed_names(self, names: Sequence[str], tips: Array) -> KeyedNames:
+        return keyed_names(names, self.pixels(tips), (SIDE, SIDE), NARROW, self.hub)

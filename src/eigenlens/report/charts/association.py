@@ -6,7 +6,19 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.findings import Language, phrase
-from eigenlens.report.style import INK, Spec, chart, inline, named_bands, parameters, quantity, tooltip
+from eigenlens.report.style import (
+    INK,
+    LEAST_CELL,
+    Spec,
+    cell_figures,
+    chart,
+    inline,
+    named_bands,
+    no_narrower,
+    parameters,
+    quantity,
+    tooltip,
+)
 
 MOST_ROWS = 40
 STAR_LEVELS = (0.05, 0.01, 0.001)
@@ -26,14 +38,18 @@ def association_chart(
     placed = {"data": cells, "encoding": {"x": x, "y": named_bands("row", "labels")}}
     scale = {"domain": [0, 1], "range": ["#FFFFFF", "#005A96"], "interpolate": "rgb"}
     colour = quantity("r2", "R²", scale=scale, legend={"gradientLength": min(max(38 * len(shown) - 20, 60), 140)})
-    hover = tooltip({"R²": "format(datum.r2, '.3f')", phrase("chart_p", lang): "format(datum.p, '.2~g')"})
+    which = {
+        phrase("report_label", lang): "labels[datum.row]",
+        phrase("chart_component", lang): "components[datum.column]",
+    }
+    hover = tooltip({**which, "R²": "format(datum.r2, '.3f')", phrase("chart_p", lang): "format(datum.p, '.2~g')"})
     fill = {"type": "rect", "stroke": "#E3E7EB", "strokeWidth": 1, "tooltip": hover}
     ink = {"type": "text", "color": {"expr": f"datum.r2 > 0.6 ? 'white' : '{INK}'"}}
-    figures = "!isValid(datum.r2) ? '' : replace(format(datum.r2, '.2f'), bandwidth('x') < 32 ? '0.' : '.', '.')"
     layers = [
         {**placed, "mark": fill, "encoding": {**placed["encoding"], "color": colour}},
-        {**placed, "mark": {**ink, "text": {"expr": figures}, "dy": -3}},
+        {**placed, "mark": {**ink, "text": cell_figures("r2"), "dy": -3}},
         {**placed, "mark": {**ink, "text": {"expr": "datum.stars"}, "dy": 12}},
     ]
     names = parameters(labels=[labels[i] for i in shown], components=list(components))
-    return chart(layers, 62 * r_squared.shape[1], 38 * len(shown), params=names)
+    spec = chart(layers, 62 * r_squared.shape[1], 38 * len(shown), params=names)
+    return no_narrower(spec, LEAST_CELL * r_squared.shape[1])

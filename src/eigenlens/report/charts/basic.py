@@ -65,7 +65,8 @@ def bar_chart(names: Sequence[str], values: ArrayLike, value_title: str, value_f
     text = {"type": "text", "text": figures, "align": "left", "dx": 4}
     beside = {**placed, "transform": [{"calculate": "max(datum.value, 0)", "as": "end"}], "mark": text}
     beside["encoding"] = {**placed["encoding"], "x": {"field": "end", "type": "quantitative"}}
-    layers = [{**placed, "mark": {"type": "bar", "color": BLUE}}, beside]
+    hover = {"expr": f"names[datum.row] + ': ' + format(datum.value, '{value_format}')"}
+    layers = [{**placed, "mark": {"type": "bar", "color": BLUE, "tooltip": hover}}, beside]
     return style.chart(layers, 420, (BAR_HEIGHT + 4) * len(names), params=style.parameters(names=list(map(str, names))))
 
 

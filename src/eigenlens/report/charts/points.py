@@ -4,8 +4,9 @@ import json
 import math
 
 from eigenlens.errors import InputError
+from eigenlens.findings import phrase
 from eigenlens.report.cloud import Cloud, DrawnLabel, can_shape
-from eigenlens.report.style import BLUE, GREY, PALETTE, SHAPES, Spec, category, quantity, tooltip
+from eigenlens.report.style import BLUE, FURTHER_COLOURS, GREY, PALETTE, SHAPES, Spec, category, quantity, tooltip
 
 LEGEND_ROWS = 20
 LABELS_ON_HOVER = 12
@@ -18,7 +19,11 @@ def point_layer(cloud: Cloud, colour: str | None, shape: str | None, position: l
     n = len(cloud.rows)
     size, opacity = (64, 0.85) if n <= 100 else (40, 0.8) if n <= 1000 else (14, 0.65)
     rows = {"id": "datum.id", **hover}
-    rows |= {label.name: f"datum.{label.field}" for label in cloud.drawn_labels[:LABELS_ON_HOVER]}
+    for label in cloud.drawn_labels[:LABELS_ON_HOVER]:
+        heading = label.name
+        while heading in rows:
+            heading = phrase("chart_label_named", cloud.lang, name=heading)
+        rows[heading] = f"datum.{label.field}"
     legend_entries = [
         {"calculate": _legend_entry(label), "as": f"{label.field}_shown"} for label in cloud.drawn_labels if label.rest
     ]
@@ -37,7 +42,7 @@ def _colour_and_shape(cloud: Cloud, colour: str | None, shape: str | None) -> Sp
         colouring = cloud.label(colour)
         encoding["color"] = colour_channel(colouring)
         if colouring.levels and len(colouring.levels) > len(PALETTE):
-            # Past the safe colours, each round of them takes the next shape.
+            # Past the safe colours, each eight levels also take the next shape, unless shapes show another label.
             shapes = [SHAPES[i // len(PALETTE)] for i in range(len(colouring.levels))]
             encoding["shape"] = _by_level(colouring, shapes, SHAPES[0])
     if shape is not None:
@@ -56,7 +61,7 @@ def _shape_channel(label: DrawnLabel) -> Spec:
 
 def colour_channel(label: DrawnLabel) -> Spec:
     if label.levels is not None:
-        return _by_level(label, list(PALETTE), GREY)
+        return _by_level(label, [*PALETTE, *FURTHER_COLOURS], GREY)
     missing = {"test": f"!isValid(datum.{label.field})", "value": GREY}
     scale = {"scheme": {"name": "viridis", "extent": [0, 0.95]}, "zero": False}
     return quantity(label.field, label.name, scale=scale, condition=missing, legend={"gradientLength": 140})

@@ -10,7 +10,7 @@ from eigenlens.report.charts.points import point_layer
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.controls import Choice, Setting, label_choices
 from eigenlens.report.page import Figure
-from eigenlens.report.style import GREY, Spec, calculations, chart, derived, parameters, significant
+from eigenlens.report.style import GREY, Spec, calculations, chart, derived, movable, parameters, significant
 
 TURN, TILT = 30, 20
 WALL_LINES = 5
@@ -38,7 +38,8 @@ def space_chart(
     params = parameters(turn=turn, tilt=tilt, middle=significant((low + high) / 2), half=significant(half))
     params += derived(**_DERIVED)
     layers = [_far_walls(half), points, _titles(cloud)]
-    return chart(layers, 600, 380, datasets={"points": cloud.points}, params=params)
+    spec = chart(layers, 600, 380, datasets={"points": cloud.points}, params=params)
+    return movable(spec, "box")
 
 
 def space_explorer(cloud: Cloud, caption: str, colour: str | None) -> Figure:

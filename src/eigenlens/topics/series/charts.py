@@ -74,7 +74,7 @@ def contributions_chart(names: Sequence[str], parts: Array, title: str, say: Say
     """The largest shares, and the rest as one bar, so that they add up to the whole."""
     shares, order = parts / (parts.sum() or 1), np.argsort(-parts, kind="stable")
     largest = order if len(order) <= MOST_BARS else order[: MOST_BARS - 1]
-    shown, values = [style.shortened(names[at]) for at in largest], shares[largest].tolist()
+    shown, values = [names[at] for at in largest], shares[largest].tolist()
     if len(rest := order[len(largest) :]):
         shown, values = [*shown, say("series_other_features", count=len(rest))], [*values, shares[rest].sum()]
     return bar_chart(shown, values, title, ".1%")
