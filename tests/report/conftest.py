@@ -1,5 +1,8 @@
+import shutil
+
 import numpy as np
 import pytest
+from report.browsing import HAS_MARKS
 
 import eigenlens
 from eigenlens.analysis.parts.data import DataPart
@@ -64,3 +67,51 @@ def million():
         methods=MethodsPart(),
         outliers=OutlierPart(t2=t2, spe=spe, flagged=spe > 9.2, worst=(worst,), **limits),
     )
+
+
+@pytest.fixture(scope="session")
+def provinces():
+    """Thirty named rows, ten long Chinese names whose arrows point the same way, and a label with a long name."""
+    pd = pytest.importorskip("pandas")
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(30, 1)) + 0.6 * rng.normal(size=(30, 10))
+    frame = pd.DataFrame(
+        values, columns=[f"规模以上工业企业利润总额比上年同期增长{last}" for last in "甲乙丙丁戊己庚辛壬癸"]
+    )
+    frame = frame.assign(name=[f"省份{i}" for i in range(30)], 所属经济区域与发展阶段的综合分类=list("东中西") * 10)
+    return eigenlens.analyze(frame, id="name", k=10, lang="zh")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    path = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page offline, and fails the test on a console message or a request."""
+    contexts, trouble = [], []
+    path = tmp_path / "page.html"
+
+    def show(html, width=960, touch=False):
+        path.write_text(html, encoding="utf-8")
+        viewport = {"width": width, "height": 800}
+        contexts.append(browser.new_context(offline=True, viewport=viewport, has_touch=touch, is_mobile=touch))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-ready]" if page.locator(".chart").count() else "body", timeout=90_000)
+        for chart in page.locator(".chart").all():
+            assert chart.evaluate(HAS_MARKS)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        return page
+
+    yield show
+    for context in contexts:
+        context.close()
+    assert trouble == []

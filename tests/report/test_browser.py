@@ -1,79 +1,15 @@
 """The pages in real Chromium, offline. Every test also fails on a console message or a request."""
 
-import itertools
-import shutil
+import re
 
 import numpy as np
 import pytest
+from report.browsing import SCORES, are_apart, boxes_of, choose, hover, items, units_per_pixel
 from shared_data import dataset
 
 import eigenlens
 from eigenlens.report.charts.basic import bar_chart, histogram, line_chart
 from eigenlens.report.page import Figure, Gallery, Section, render_page
-
-sync_api = pytest.importorskip("playwright.sync_api")
-
-SCORES = "figure:has([name=x])"
-ITEMS = """(box, type) => {
-  const found = (mark) => mark.marktype === "group" ? mark.items.flatMap((group) => group.items.flatMap(found))
-    : mark.role === "mark" && mark.marktype === type ? mark.items : [];
-  return found(box.view.scenegraph().root).map(({ x, y, fill, shape, opacity, datum }) =>
-    ({ x, y, fill, shape, opacity, id: datum.id, level: datum.level, at: [datum.x, datum.y], count: datum.count }));
-}"""
-HAS_MARKS = f"(box) => ['symbol', 'rect', 'line'].some((type) => ({ITEMS})(box, type).length)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    context, trouble = browser.new_context(offline=True), []
-    path = tmp_path / "page.html"
-
-    def show(html, width=960):
-        path.write_text(html, encoding="utf-8")
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", trouble.append)
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-        page.goto(path.as_uri())
-        page.wait_for_selector("body[data-ready]", timeout=90_000)
-        for chart in page.locator(".chart").all():
-            assert chart.evaluate(HAS_MARKS)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        return page
-
-    yield show
-    context.close()
-    assert trouble == []
-
-
-def items(chart, kind):
-    return chart.evaluate(ITEMS, kind)
-
-
-def choose(figure, **options):
-    for name, text in options.items():
-        figure.locator(f"[name={name}]").select_option(label=text)
-        figure.locator(".chart[data-drawn]").wait_for()
-
-
-def units_per_pixel(chart):
-    spans = chart.evaluate("b => ['x', 'y'].map((c) => [b.view.scale(c).domain(), b.view.scale(c).range()])")
-    return [abs(np.diff(domain)[0] / np.diff(pixels)[0]) for domain, pixels in spans]
-
-
-def hover(page, chart, point):
-    chart.scroll_into_view_if_needed()
-    box, origin = chart.bounding_box(), chart.evaluate("b => b.view.origin().map((v) => v + b.view.padding().left)")
-    page.mouse.move(box["x"] + origin[0] + point["x"], box["y"] + origin[1] + point["y"])
-    return page.locator("#tooltip").inner_text()
 
 
 def test_the_controls_of_the_score_chart(show, penguins):
@@ -104,6 +40,7 @@ def test_the_controls_of_the_score_chart(show, penguins):
 
     figure.locator("[name=search]").fill("293")
     assert {point["id"] for point in items(chart, "symbol") if point["opacity"] > 0.5} == {"293"}
+    figure.locator("[name=search]").fill("")
 
     before = units_per_pixel(chart)[0]
     figure.get_by_role("button", name="+").click()
@@ -142,7 +79,7 @@ def test_names_show_as_typed(show, awkward, awkward_names):
     assert "id:\t</script><b>\n" in hover(page, chart, items(chart, "symbol")[1])
     assert "<i>g.h[0]</i>:\t</script><b>\n" in page.locator("#tooltip").inner_text()
     for other in page.locator("figure:has([name=pair], [name=component])").all():
-        assert set(awkward_names) <= set(other.locator("text").all_text_contents())
+        assert set(awkward_names) <= {re.sub(r"^\d+: ", "", text) for text in other.locator("text").all_text_contents()}
     assert "</script><b>" in page.locator("td").all_text_contents()
 
 
@@ -164,12 +101,7 @@ def test_bladder_in_chinese_on_a_phone(show):
     assert min(page.locator(".chart svg").evaluate_all(shrinking)) > 0.95  # or its text would be too small
     for figure in page.locator("figure:has([name=pair])").all():
         names = figure.locator(".role-mark.mark-text").last.locator("text")
-        boxes = names.evaluate_all("texts => texts.map((text) => text.getBoundingClientRect().toJSON())")
-        assert len(boxes) >= 6
-        for a, b in itertools.combinations(boxes, 2):
-            assert (
-                a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
-            )
+        assert names.count() >= 6 and are_apart(boxes_of(names))
 
 
 def test_a_million_rows_are_a_density_and_a_sample(show, million):

@@ -28,7 +28,8 @@ def prose(page):
 
 def test_the_parts_come_in_order_and_the_page_is_small(penguins):
     page = penguins.summary.result().page()
-    first = ["Findings", "Data", "Is PCA suitable?", "How many components", "Scores", "What the components mean"]
+    first = ["Findings", "Scores", "Data", "Is PCA suitable?", "How many components", "Scores in three dimensions"]
+    first += ["What the components mean"]
     assert headings(page) == [*first, "The standard tables", "Labels against components", "Outliers", "Methods"]
     assert len(page.encode()) < 2_000_000
     assert penguins.summary.methods.input_sha256 in page
@@ -77,6 +78,15 @@ def test_new_rows_are_drawn_over_the_training_rows(penguins):
     assert "How many components" not in headings(projected.summary.result().page())
 
 
+def test_training_rows_are_spoken_of_only_where_they_are_drawn(penguins):
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    one_axis = eigenlens.analyze(eigenlens.example_path(), method="lda", label="sex")
+    new = np.array([[40.0, 18, 190, 3700], [50, 15, 220, 5500]])
+    for model, rows, are_drawn in (penguins, new, True), (one_axis, new, False), (eigenlens.PCA(2).fit(X), X, False):
+        page = eigenlens.project(model, rows).summary.result().page()
+        assert ("drawn over those" in page) == ("Training samples" in page) == are_drawn
+
+
 @pytest.mark.parametrize(
     "values",
     [
@@ -117,7 +127,7 @@ def test_the_compact_displays(awkward):
     assert f"{awkward.summary.variance.ratio[0]:.1%}" in shown
 
 
-@pytest.mark.parametrize("topic", ["locales/{}/report.toml", "tools/explain/words/{}.toml"])
+@pytest.mark.parametrize("topic", ["locales/{}/report.toml", "locales/{}/charts.toml", "tools/explain/words/{}.toml"])
 def test_both_languages_have_the_same_phrases_and_values(topic):
     def fields(lang):
         phrases = tomllib.loads(files("eigenlens").joinpath(topic.format(lang)).read_text("utf-8"))

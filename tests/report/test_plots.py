@@ -1,5 +1,6 @@
 import itertools
 import os
+import re
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
@@ -34,7 +35,9 @@ def test_every_figure_that_applies_is_exported(awkward, awkward_names):
     files = awkward.summary.result().figures("svg")
     assert {"scree.svg", "scores.svg", "scores3d.svg", "associations.svg", "outliers.svg"} <= files.keys()
     for name in ("biplot.svg", "circle.svg", "loadings-1.svg"):
-        assert set(awkward_names) <= texts(files[name])
+        assert set(awkward_names) <= {
+            re.sub(r"^\d+: ", "", text or "") for text in texts(files[name])
+        }  # some are in a key
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("a.html", b"<!doctype html>")])
