@@ -25,6 +25,7 @@ function watchPointers(box, motion) {
     isDragging = pointers.size > 1;
   });
   box.addEventListener("pointermove", (event) => {
+    if (event.pointerType === "mouse" && !event.buttons) pointers.clear(); // it was let go outside the frame
     if (!pointers.has(event.pointerId)) return showTooltip(box, event);
     if (!motion || !("drawn" in box.dataset)) return;
     const before = middleAndSpan(pointers);
