@@ -133,6 +133,8 @@ def test_refusals(table, options, message):
 def test_a_matrix_has_no_model_and_can_be_taken_for_samples(tmp_path):
     with pytest.raises(InputError, match="no model"):
         analyze(CORRELATIONS).save(tmp_path / "model.npz")
+    with pytest.raises(InputError, match="has no scores"):
+        analyze(CORRELATIONS).plot.biplot()
     assert analyze(CORRELATIONS.to_numpy(), matrix="no").to_dict()["n_samples"] == 8
     assert analyze(SAMPLES[:8]).to_dict()["n_samples"] == 8
 

@@ -38,7 +38,8 @@ def test_the_parts_come_in_order_and_the_page_is_small(penguins):
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_every_finding_is_on_the_page(penguins, lang):
     text = prose(penguins.summary.result(lang).page())
-    assert [finding.code for finding in penguins.findings if finding.message(lang) not in text] == []
+    findings = penguins.summary.view(lang).reworded(penguins.findings)
+    assert [finding.code for finding in findings if finding.message(lang) not in text] == []
 
 
 @pytest.mark.parametrize(("k", "reason"), [(3, None), ("kaiser", "kaiser rule"), (None, "This number was chosen")])

@@ -372,6 +372,7 @@ class Plots:
         return usual if needed <= usual.n_components else self._summary.cloud(needed, self._view.lang)
 
     def _coloured(self, cloud: Cloud, colour: Colouring, color: Colouring) -> tuple[Cloud, str | None]:
+        _needed(len(cloud.values) or None, "scores")
         given = color if colour is ... else colour
         return self._marked(cloud, "colour", self._view.colour if given is ... else given)
 

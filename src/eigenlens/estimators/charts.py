@@ -137,6 +137,7 @@ class EstimatorPlots:
         colour: Colouring = ...,
         shape: Marking = None,
         ellipses: bool | None = None,
+        names: Marking | bool = None,
         color: Colouring = ...,
     ) -> Chart:
         """Draw rows on two components, unwhitened.
@@ -151,6 +152,8 @@ class EstimatorPlots:
             One value for each row, or the name of a column of X. `color` is the same as `colour`.
         ellipses : bool, optional
             Whether each group gets a 95% ellipse. By default up to eight groups do.
+        names : bool, str or array-like, optional
+            Whether the points are named, or their names as for `colour`. By default up to 30 rows get their numbers.
 
         Returns
         -------
@@ -163,7 +166,13 @@ class EstimatorPlots:
         >>> chart = eigenlens.PCA(3).fit(X).plot.scores(X, colour=["a", "b"] * 15)
         """
         return self._plots(X).scores(
-            x, y, colour=_column(X, colour), shape=_column(X, shape), ellipses=ellipses, color=_column(X, color)
+            x,
+            y,
+            colour=_column(X, colour),
+            shape=_column(X, shape),
+            ellipses=ellipses,
+            names=_column(X, names),
+            color=_column(X, color),
         )
 
     def scores3d(
