@@ -1,7 +1,7 @@
 """An analysis: open, prepare, fit, then one pass that measures every row, and the parts."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
@@ -11,6 +11,7 @@ from eigenlens.data.interpretation import Needs
 from eigenlens.data.matrix import IsMatrix
 from eigenlens.data.not_samples import of_samples, on_categories
 from eigenlens.data.opening import open_rows
+from eigenlens.data.rows import Rows
 from eigenlens.data.streaming.workers import workers_at
 from eigenlens.errors import InputError
 from eigenlens.options import Options, command_text
@@ -30,19 +31,24 @@ class FitsCategories(Protocol):
         """The options under which preparation leaves the codes as they are."""
 
 
-def run(data: object, options: Options, progress: Progress = silent) -> Outcome:
+def run(
+    data: object, options: Options, progress: Progress = silent, on_opened: Callable[[Rows], Rows] = lambda rows: rows
+) -> Outcome:
+    """A table's rows pass through `on_opened`, which so learns how it was understood even if the fit then fails."""
     if options.device is not None and options.scheduler is not None:
         raise InputError("--device computes on this machine, and --scheduler on others. Drop one of the two.")
     command = command_text(None, {"data": data}, options)
     if study := study_of(data, options):
         return study.run(data, options, command, progress)
     try:
-        return _of_samples(data, options, command, progress)
+        return _of_samples(data, options, command, progress, on_opened)
     except IsMatrix as found:
         return pkgutil.resolve_name(f"{catalogue.MATRICES}.study:run")(found, options, command)
 
 
-def _of_samples(data: object, options: Options, command: str, progress: Progress) -> Outcome:
+def _of_samples(
+    data: object, options: Options, command: str, progress: Progress, on_opened: Callable[[Rows], Rows]
+) -> Outcome:
     method = method_named(options.method)
     method.check(options)
     design = tuple(name for name in (options.batch, *options.keep, options.weights) if name is not None)
@@ -51,7 +57,9 @@ def _of_samples(data: object, options: Options, command: str, progress: Progress
     needs, preparing = _for_words(needs, method, options)
     with workers_at(options.scheduler) as workers:
         # No name holds the rows as read, so that their memory is freed when preparation replaces them.
-        prepared = prepare(of_samples(open_rows(data, options, needs, progress, workers), options), preparing)
+        prepared = prepare(
+            of_samples(on_opened(open_rows(data, options, needs, progress, workers)), options), preparing
+        )
         prepared = _with_words_recorded(prepared)
         if needs.all_rows_for:
             prepared = prepared.held(needs.all_rows_for)

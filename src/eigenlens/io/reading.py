@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +26,20 @@ from eigenlens.io.table import Table, no_rows
 from eigenlens.options import FileOptions
 from eigenlens.sources.host import host_array
 
+FileReading = Callable[[Path, FileOptions, Progress | None], Table]
+
+_in_place_of_reading: ContextVar[FileReading | None] = ContextVar("in_place_of_reading", default=None)
+
+
+@contextmanager
+def reading_files_with(read: FileReading) -> Iterator[None]:
+    """Meanwhile every file's table comes from `read`, which may have kept it from an earlier `read_file`."""
+    earlier = _in_place_of_reading.set(read)
+    try:
+        yield
+    finally:
+        _in_place_of_reading.reset(earlier)
+
 
 def read_table(
     data: object, options: FileOptions | None = None, progress: Progress | None = None, *, name: str = "the data"
@@ -30,15 +47,22 @@ def read_table(
     """`data` is a path, "-" for standard input, or a frame, array or AnnData, which messages call `name`."""
     options = options or FileOptions()
     if isinstance(data, str | os.PathLike):
-        table = _read_file(Path(os.path.expanduser(data)), options, progress)
-    else:
-        table = _object_table(data, name, options)
+        read = _in_place_of_reading.get() or read_file
+        return read(Path(os.path.expanduser(data)), options, progress)
+    return _finished(_object_table(data, name, options))
+
+
+def read_file(path: Path, options: FileOptions, progress: Progress | None) -> Table:
+    return _finished(_file_table(path, options, progress))
+
+
+def _finished(table: Table) -> Table:
     if not table.n_rows or not table.names:
         raise no_rows(table.source)
     return retyped(table)
 
 
-def _read_file(path: Path, options: FileOptions, progress: Progress | None) -> Table:
+def _file_table(path: Path, options: FileOptions, progress: Progress | None) -> Table:
     if str(path) != STANDARD_INPUT and os.path.isdir(path):
         if is_parquet_folder(path):
             return replace(read_parts(open_files(find_files(path), options)), source=str(path))
