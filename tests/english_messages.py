@@ -26,6 +26,8 @@ PACKAGE = Path(eigenlens.__file__).parent
 NEVER_PRINTED = (
     "__init__.py",
     "analysis/plots.py",
+    "app/headers.py",
+    "app/repeating.py",
     "catalogue.py",
     "cli/chinese_help.py",
     "cli/messages/",

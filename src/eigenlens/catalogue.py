@@ -91,6 +91,7 @@ TOOLS = ("eigenlens.tools.compress", "eigenlens.tools.explain", "eigenlens.tools
 
 # What may follow `eigenlens` in place of a data file.
 SUBCOMMANDS = {
+    "app": "eigenlens.cli.serve:serve",
     "project": "eigenlens.cli.project:project",
     "explain": "eigenlens.cli.explain:explain",
     "faces": "eigenlens.cli.faces:faces",
