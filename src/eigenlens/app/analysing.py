@@ -35,7 +35,7 @@ class Analyst:
             os.chdir(job.folder)  # messages and findings then name the files as the user does
             return self._packed(job, job.archive, preview) if job.archive else self._shown(job, preview)
         except InputError as error:
-            message = str(error)
+            message = str(error).replace(job.data, Path(job.data).name)
         except MemoryError:
             message = "The memory ran out. Ask for fewer features with --top-variable, or set --memory."
         except Exception as error:

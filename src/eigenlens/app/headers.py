@@ -8,5 +8,7 @@ EVERY_RESPONSE = {
     "X-Frame-Options": "SAMEORIGIN",
 }
 
+UNCHANGING = {"Cache-Control": "private, max-age=86400, immutable"}
+
 # A report carries a policy of its own.
 PAGE = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"}

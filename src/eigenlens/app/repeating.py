@@ -30,7 +30,8 @@ def command(job: Job) -> str:
 def python_call(job: Job) -> str:
     keywords = _keywords(job)
     data = "eigenlens.example_path()" if job.is_example else _literal(Path(job.data).name)
-    arguments = ", ".join([data, *(f"{name}={_literal(value)}" for name, value in keywords.items())])
+    listed = [data, *(f"{name}={_literal(value)}" for name, value in keywords.items())]
+    arguments = "\n" + "".join(f"    {argument},\n" for argument in listed) if keywords else data
     folder = _literal(results_name(job.data)) + (", xlsx=True" if keywords.get("xlsx") else "")
     return f"import eigenlens\n\nanalysis = eigenlens.analyze({arguments})\nanalysis.write({folder})"
 

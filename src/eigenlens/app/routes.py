@@ -15,7 +15,7 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Respon
 from starlette.routing import Mount, Route
 
 from eigenlens.api.files import example_path
-from eigenlens.app import form, headers
+from eigenlens.app import form, framing, headers
 from eigenlens.app.job import Job, Reply
 from eigenlens.app.uploads import Drop, TooLarge, Uploads
 from eigenlens.app.wording import Translator, words
@@ -45,6 +45,7 @@ class Routes:
         routes = [
             Route("/", self.static),
             Route("/static/{name}", self.static),
+            Route("/vega.js", self.vega),
             Route("/setup", self.setup),
             Route("/drops", self.new_drop, methods=["POST"]),
             Route("/drops/{drop}", self.upload, methods=["PUT"]),
@@ -63,6 +64,9 @@ class Routes:
         if name not in self._static:
             raise HTTPException(404)
         return Response(self._static[name].read_bytes(), 200, headers.PAGE, _MEDIA_TYPES[Path(name).suffix])
+
+    async def vega(self, request: Request) -> Response:
+        return Response(framing.shared_script(), 200, headers.UNCHANGING, _MEDIA_TYPES[".js"])
 
     async def setup(self, request: Request) -> Response:
         lang = self._language(request)
@@ -98,7 +102,7 @@ class Routes:
         if reply.report is None:
             return self._replied(job, reply)
         number = next(self._numbers)
-        self._reports[number] = reply.report
+        self._reports[number] = framing.with_shared_script(reply.report)
         if len(self._reports) > KEPT_REPORTS:
             del self._reports[min(self._reports)]
         return self._replied(job, reply, report=f"reports/{number}")

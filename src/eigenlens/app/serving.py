@@ -49,7 +49,7 @@ def serving(
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="eigenlens-app-", ignore_cleanup_errors=True))
         uploads, worker = Uploads(Path(folder), limit), Worker(Path(folder))
-        routes = Routes(uploads, worker, translator, lang, named and uploads.new(named))
+        routes = Routes(uploads, worker, translator, lang, uploads.new(named) if named else None)
         guarded = Guarded(routes.application(token), port, token, words(lang)["refused"])
         config = uvicorn.Config(
             guarded, log_level="error", lifespan="off", ws="none", proxy_headers=False, timeout_graceful_shutdown=2

@@ -3,8 +3,9 @@ import { watchForDrops } from "./dropping.js";
 import { byId, element, say } from "./page.js";
 import { Selection } from "./selection.js";
 
-const SCORE_CHART = "figure:has([name=x]) .chart";
+const SCORES = "figure:has([name=x])";
 const LISTED_IDS = 20;
+const chosenViews = new Map(); // the text of what was picked in each of the score chart's menus
 let selection = null;
 let isSampled = false;
 let isCurrent = true; // whether the report's samples are those of the data in hand
@@ -28,8 +29,10 @@ export function showReport(reply, keepsPlace) {
   const frame = element("iframe", { className: "loading", title: say("report"), src: reply.report });
   frame.onload = () => {
     const page = frame.contentDocument;
-    const box = page.querySelector(SCORE_CHART);
+    const box = page.querySelector(`${SCORES} .chart`);
     if (old && keepsPlace) takePlace(old.contentDocument, page);
+    if (!keepsPlace) chosenViews.clear();
+    whenDrawn(page, () => keepViews(page));
     const wasBoxing = keepsPlace && Boolean(selection?.isBoxing);
     selection = box && Object.assign(new Selection(box, reply.shortened, showToolbar), { isBoxing: wasBoxing });
     isSampled = reply.is_sampled;
@@ -48,6 +51,23 @@ function takePlace(oldPage, page) {
     if (!chart.view && oldCharts[at]) chart.style.minHeight = `${oldCharts[at].offsetHeight}px`;
   });
   page.defaultView.scrollTo(0, oldPage.defaultView.scrollY);
+}
+
+function whenDrawn({ body }, act) {
+  if ("ready" in body.dataset) act();
+  else new MutationObserver(act).observe(body, { attributeFilter: ["data-ready"] });
+}
+
+// A refit is seen on the axes and in the colours that the reader had chosen, where it still has them.
+function keepViews(page) {
+  for (const menu of page.querySelectorAll(`${SCORES} select`)) {
+    const at = [...menu.options].findIndex(({ text }) => text === chosenViews.get(menu.name));
+    if (at >= 0 && at !== menu.selectedIndex) {
+      menu.selectedIndex = at;
+      menu.dispatchEvent(new Event("input"));
+    }
+    menu.addEventListener("input", () => chosenViews.set(menu.name, menu.selectedOptions[0].text));
+  }
 }
 
 // `name` is that of the report's data, if the latest choices gave no report of their own.
