@@ -144,6 +144,10 @@ def test_an_error_is_in_the_pages_language_with_rows_and_answers(app):
         (Finding("series_wander_in_file"), [{"changes": "difference"}, {"changes": "returns"}]),
         (Finding("read_hidden_columns", {"names": ["a", "b"], "count": 2}), [{"ignore": ["a", "b"]}]),
         (Finding("doubt_edge", {"names": ["a, b"], "option": '--measure "a, b"'}), [{"measure": ["a, b"]}]),
+        (
+            Finding("read_other_tables", {"file": "a", "line": 5, "names": ["--header 7 (B)"], "count": 1}),
+            [{"header": "7"}],
+        ),
         (Finding("controls_spread", {"count": 3, "ratio": 0.5}), [{"batch": "day"}]),
     ],
     ids=lambda value: getattr(value, "code", ""),

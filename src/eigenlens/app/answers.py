@@ -12,7 +12,7 @@ from typing import NamedTuple
 from eigenlens.app.form import offered
 from eigenlens.findings import Finding, phrase
 from eigenlens.io.names import split_names
-from eigenlens.options import Declaration
+from eigenlens.options import Declaration, flag
 
 MOST_ANSWERS = 12
 
@@ -20,6 +20,7 @@ _FLAG = re.compile(r"(?<![\w-])(?:--(no-)?([a-z][a-z0-9-]*[a-z0-9])|-(k))(?![\w-
 _WORDS = re.compile(r" ([\w.-]*\w(?:(?:, | or |, or )\w[\w-]*)*)")
 _BETWEEN_WORDS = re.compile(r", or |, | or ")
 _TOLD_TO_DROP = re.compile(r"([Dd]rop|[Ll]eave out) $")
+_EXAMPLE = re.compile(r"(?<=as in )--measure (\w+)\.(?!\S)")
 _SHEETS = re.compile(
     r"(?:several files:|holds the matrices|Choose one of(?! them)|(?:sheets|tables) are|It has|It holds) "
     r"(.+?)(?:\. |\.$| with --sheet)"
@@ -46,6 +47,10 @@ def answers_to_finding(finding: Finding, chosen: Mapping[str, object], labels: S
     # Text from the data is left out of the sentence, where it could pass for an option.
     blanked = {name: "…" if isinstance(value, str | list | tuple) else value for name, value in finding.params.items()}
     answers = list(_named_in(phrase(finding.code, "en", **blanked), names if are_all else [], labels))
+    if finding.code == "read_other_tables":  # its names are options, each with the table's title
+        answers += [Answer({"header": name.split()[1]}) for name in names if name.startswith(flag("header"))]
+    if finding.code.startswith("outliers_far_"):  # it names no option, but there is an obvious one
+        answers.append(Answer({"exclude_rows": [finding.params["id"]]}))
     return _distinct([*_pasted(str(finding.params.get("option", "")), names), *answers], chosen)
 
 
@@ -80,7 +85,8 @@ def _named_in(sentence: str, names: Sequence[str], labels: Sequence[str]) -> Ite
         if (declaration := offered().get(_name_of(match))) is None:
             continue
         name, before = declaration.name, sentence[end : match.start()]
-        written = _written_values(declaration, sentence[match.end() :])
+        example = _EXAMPLE.match(sentence, match.start())
+        written = [example[1]] if example else _written_values(declaration, sentence[match.end() :])
         end = match.end() + (len(written[0]) + 1 if written else 0)
         values: Sequence[object]
         if _TOLD_TO_DROP.search(before):
