@@ -26,6 +26,7 @@ PACKAGE = Path(eigenlens.__file__).parent
 NEVER_PRINTED = (
     "__init__.py",
     "analysis/plots.py",
+    "app/framing.py",
     "app/headers.py",
     "app/repeating.py",
     "catalogue.py",
