@@ -121,6 +121,7 @@ def test_misprints_and_unlike_units_are_problems():
         (CORRELATIONS, {"composite": True}, "--composite has no meaning"),
         (CORRELATIONS, {"k": "parallel"}, "needs more than this matrix tells"),
         (CORRELATIONS, {"k": 9}, "8 components"),
+        (SAMPLES, {"n_samples": 40}, "this table has samples"),
         (SAMPLES, {"matrix": "covariance"}, "needs as many of each"),
         (abs(SAMPLES[:8]), {"matrix": "covariance"}, "not symmetric"),
     ],

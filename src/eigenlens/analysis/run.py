@@ -61,6 +61,8 @@ def _of_samples(
             of_samples(on_opened(open_rows(data, options, needs, progress, workers)), options), preparing
         )
         prepared = _with_words_recorded(prepared)
+        if options.n_samples is not None:
+            raise InputError("--n-samples is for a matrix of correlations, and this table has samples. Drop it.")
         if needs.all_rows_for:
             prepared = prepared.held(needs.all_rows_for)
         progress("step_fitting")

@@ -81,9 +81,11 @@ class Hdf5Reader(Reader):
 
 
 @contextmanager
-def _layout_of(file: File, sheet: str | None) -> Iterator[Layout]:
+def _layout_of(file: File, sheet: str | None, *, is_checked: bool = False) -> Iterator[Layout]:
     h5py = import_extra("h5py", "h5ad", f"{file.source} is HDF5. Reading it")
     with damage_reported(file.source, Hdf5Reader.kind), h5py.File(file.seekable()) as store:
+        if not is_checked and (name := store.visititems(_stored_elsewhere)):
+            raise InputError(f"{file.source} keeps {name} in another file, which is not read. Save it as one file.")
         if (layout := next((each for each in LAYOUTS if each.holds(store)), None)) is None:
             raise InputError(
                 f"{file.source} is an HDF5 file, but not AnnData, a 10x matrix or loom. Save it as .h5ad or .npy."
@@ -92,7 +94,12 @@ def _layout_of(file: File, sheet: str | None) -> Iterator[Layout]:
             yield layout(store, file.source, sheet)
 
 
+def _stored_elsewhere(name: str, member: object) -> str | None:
+    """Such an array could show the bytes of any file on this machine."""
+    return name if getattr(member, "external", None) or getattr(member, "is_virtual", False) else None
+
+
 def _load(file: File, sheet: str | None, slots: slice | Array, rows: slice, starts: Array | None) -> Matrix:
-    with _layout_of(file, sheet) as layout:
+    with _layout_of(file, sheet, is_checked=True) as layout:
         values = layout.rows(rows, starts)
     return values if isinstance(slots, slice) else values[:, slots]
