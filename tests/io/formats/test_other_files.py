@@ -25,5 +25,5 @@ def test_an_hdf5_file_cannot_show_another_file(tmp_path, way):
             store.create_virtual_dataset("matrix", layout)
         else:
             store["matrix"] = h5py.ExternalLink(str(tmp_path / "other.h5"), "values")
-    with pytest.raises(InputError, match=r"cells\.loom" if way == "link" else "keeps matrix in another file"):
+    with pytest.raises(InputError, match="keeps matrix in another file"):
         analyze(tmp_path / "cells.loom")

@@ -84,7 +84,7 @@ class Hdf5Reader(Reader):
 def _layout_of(file: File, sheet: str | None, *, is_checked: bool = False) -> Iterator[Layout]:
     h5py = import_extra("h5py", "h5ad", f"{file.source} is HDF5. Reading it")
     with damage_reported(file.source, Hdf5Reader.kind), h5py.File(file.seekable()) as store:
-        if not is_checked and (name := store.visititems(_stored_elsewhere)):
+        if not is_checked and (name := store.visititems_links(_elsewhere) or store.visititems(_elsewhere)):
             raise InputError(f"{file.source} keeps {name} in another file, which is not read. Save it as one file.")
         if (layout := next((each for each in LAYOUTS if each.holds(store)), None)) is None:
             raise InputError(
@@ -94,9 +94,9 @@ def _layout_of(file: File, sheet: str | None, *, is_checked: bool = False) -> It
             yield layout(store, file.source, sheet)
 
 
-def _stored_elsewhere(name: str, member: object) -> str | None:
-    """Such an array could show the bytes of any file on this machine."""
-    return name if getattr(member, "external", None) or getattr(member, "is_virtual", False) else None
+def _elsewhere(name: str, member: object) -> str | None:
+    """The name of a link or an array that could show the bytes of any file on this machine."""
+    return name if any(getattr(member, sign, None) for sign in ("filename", "external", "is_virtual")) else None
 
 
 def _load(file: File, sheet: str | None, slots: slice | Array, rows: slice, starts: Array | None) -> Matrix:
