@@ -15,8 +15,13 @@ def language(chosen: Language | None = None) -> Language:
     if chosen:
         return chosen
     settings = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
-    name = next(filter(None, settings), locale.getlocale()[0] if sys.platform == "win32" else None) or ""
+    name = next(filter(None, settings), None) or _windows_locale()
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
+
+
+def _windows_locale() -> str:
+    """As Windows names it. `locale.getlocale` raises for a name such as zh-CN."""
+    return locale.setlocale(locale.LC_CTYPE) if sys.platform == "win32" else ""
 
 
 def language_of_command(arguments: Sequence[str]) -> Language:

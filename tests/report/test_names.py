@@ -67,5 +67,7 @@ def test_names_and_keys_survive_altair_and_a_notebook(provinces, name):
     import vl_convert
 
     chart, text = getattr(provinces.plot, name)(), "省份29" if name == "scores" else "10: "
-    assert text in vl_convert.vegalite_to_svg(chart.to_altair().to_dict(), VEGA_LITE, allowed_base_urls=[])
-    assert text in vl_convert.vegalite_to_svg(chart._repr_mimebundle_()["application/vnd.vegalite.v5+json"], "5.20")
+    assert text in vl_convert.vegalite_to_svg(chart.to_altair().to_dict(), vl_version=VEGA_LITE)
+    assert text in vl_convert.vegalite_to_svg(
+        chart._repr_mimebundle_()["application/vnd.vegalite.v5+json"], vl_version="5.20"
+    )

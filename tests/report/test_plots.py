@@ -61,10 +61,10 @@ def test_notebooks_get_a_chart_and_a_picture(penguins):
 
     chart = penguins.plot.scores()
     shown = chart._repr_mimebundle_()
-    as_version_5 = vl_convert.vegalite_to_svg(shown["application/vnd.vegalite.v5+json"], "5.20")
+    as_version_5 = vl_convert.vegalite_to_svg(shown["application/vnd.vegalite.v5+json"], vl_version="5.20")
     assert {"PC1 (68.8%)", "Gentoo"} <= texts(shown["image/svg+xml"]) & texts(as_version_5)
     restyled = chart.to_altair().properties(title="Penguins").to_dict()
-    assert {"Penguins", "Gentoo"} <= texts(vl_convert.vegalite_to_svg(restyled, VEGA_LITE, allowed_base_urls=[]))
+    assert {"Penguins", "Gentoo"} <= texts(vl_convert.vegalite_to_svg(restyled, vl_version=VEGA_LITE))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides the fonts through fontconfig")

@@ -1,5 +1,6 @@
 """The `eigenlens` command."""
 
+import codecs
 import errno
 import gc
 import os
@@ -15,6 +16,8 @@ from eigenlens.signals import ending_as_interrupt
 
 # What starts an error, and as many columns of space for its further lines.
 _ERROR_MARGINS = {"en": ("error: ", " " * 7), "zh": ("错误：", " " * 6)}
+_PLAINER = "eigenlens-plainer-signs"
+_PLAIN_SIGNS = str.maketrans({"²": "2", "−": "-", "–": "-", "×": "x", "√": "sqrt", "χ": "chi", "≥": ">=", "≤": "<="})
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,9 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     set_ends_with_the_command(arguments is None)
     arguments = sys.argv[1:] if arguments is None else arguments
     lang = language_of_command(arguments)
+    codecs.register_error(_PLAINER, _in_plainer_signs)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a name that the terminal cannot show is no reason to fail
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors=_PLAINER)
     # Imports make many objects and no garbage, and looking for some takes a tenth of a short run.
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)
@@ -52,6 +56,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         gc.set_threshold(*thresholds)
     return 0
+
+
+def _in_plainer_signs(error: UnicodeError) -> tuple[str, int]:
+    """For what the terminal's encoding lacks, as cp936 lacks the 2 of R squared."""
+    assert isinstance(error, UnicodeEncodeError)
+    plain = error.object[error.start : error.end].translate(_PLAIN_SIGNS)
+    return plain.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def _fail(message: str, status: int, lang: Language) -> int:

@@ -10,23 +10,21 @@ from pathlib import Path
 
 VEGA_LITE = "6.1"
 PACKAGED = Path(__file__).parent / "templates" / "vega.js"
-NOTICE = (
-    "/* Vega, Vega-Lite, Vega-Embed: copyright University of Washington Interactive Data Lab, BSD 3-Clause licence.\n"
-    "   D3: copyright Mike Bostock, ISC licence. */\n"
-)
+LICENCES = PACKAGED.with_name("vega-licences.txt")  # which must go wherever the script goes
 
 
 def make_bundle() -> str:
     import vl_convert
 
-    return NOTICE + vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", VEGA_LITE)
+    script = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", vl_version=VEGA_LITE)
+    return f"/*\n{LICENCES.read_text(encoding='utf-8')}*/\n{script}"
 
 
 @cache
 def vega_bundle() -> str:
     """The copy made when the package was built or, in a bare checkout, the one in the user's cache."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "eigenlens")
-    cached = folder / f"vega-lite-{VEGA_LITE}.js"
+    cached = folder / f"vega-lite-{VEGA_LITE}-licensed.js"
     for path in (PACKAGED, cached):
         with suppress(OSError):
             return path.read_text(encoding="utf-8")

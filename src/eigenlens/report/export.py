@@ -6,7 +6,7 @@ import unicodedata
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from eigenlens.errors import InputError
 from eigenlens.io.write.outputs import replacing
@@ -107,7 +107,9 @@ class Chart:
 def _svg(spec: Spec) -> str:
     import vl_convert
 
-    return vl_convert.vegalite_to_svg(json.dumps(spec), VEGA_LITE, allowed_base_urls=[])
+    # No chart names an address. Version 2 can forbid them only for the whole process, which is not ours to set.
+    offline: dict[str, Any] = {"allowed_base_urls": []} if vars(vl_convert)["__version__"].startswith("1.") else {}
+    return vl_convert.vegalite_to_svg(json.dumps(spec), vl_version=VEGA_LITE, **offline)
 
 
 def _require_glyphs(characters: list[str]) -> None:

@@ -74,6 +74,14 @@ class _ProcessHold:
         self.lifted = []
 
 
+def _limit_in_environment() -> int:
+    """For a BLAS that threadpoolctl cannot see, such as Apple's Accelerate. 0 if there is none."""
+    settings = (
+        os.environ.get(name, "").partition(",")[0].strip() for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
+    )
+    return min(next((int(setting) for setting in settings if setting.isdecimal()), 0), os.cpu_count() or 1)
+
+
 class _ThreadHold(threading.local):
     """A context that may be nested, and entered by any number of threads. Each sees attributes of its own."""
 
@@ -110,7 +118,7 @@ class _ThreadHold(threading.local):
         """How many threads the user allows BLAS in this thread, whether or not it is held just now."""
         if self.depth:
             return self._count
-        return min(_process.users_counts(), default=0) or os.cpu_count() or 1
+        return min(_process.users_counts(), default=0) or _limit_in_environment() or os.cpu_count() or 1
 
     @contextmanager
     def lifted(self, count: int) -> Iterator[None]:

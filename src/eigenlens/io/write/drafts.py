@@ -8,7 +8,6 @@ import platform
 import re
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -40,7 +39,8 @@ def draft_folder(parent: Path, inputs: Iterable[str | os.PathLike]) -> Iterator[
     cleanup = ExitStack()
     try:
         with uninterrupted():
-            folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
+            folder = parent / (PREFIX + os.urandom(4).hex())
+            folder.mkdir()  # on Windows, files would keep the owner-only rights of a folder from mkdtemp
             cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             lock = cleanup.enter_context((folder / _LOCK).open("wb", buffering=0))
         if _took(lock):

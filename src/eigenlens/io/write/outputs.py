@@ -11,13 +11,14 @@ from eigenlens.io.write.drafts import Drafts, draft_folder
 from eigenlens.signals import uninterrupted, unwinding_before_ending
 
 PathLike = str | os.PathLike
+_IN_USE = 32, 33  # Windows' codes for a file that is open or locked elsewhere
 
 
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """A draft path that takes the place of `path` if the block ends without an error."""
     target, inputs = Path(os.path.realpath(Path(path).expanduser())), list(inputs)
-    if _is_among(target, inputs):
+    if is_among(target, inputs):
         raise InputError(f"{path} is an input of this run, and would be overwritten. Choose another name.")
     with unwinding_before_ending(), _writing(path), draft_folder(target.parent, inputs) as drafts:
         yield drafts.new / target.name
@@ -47,7 +48,7 @@ class Outputs:
     def check(self, *names: str) -> None:
         """Refuse names that cannot be written."""
         for name in names:
-            if _is_among(self.folder / name, self._inputs):
+            if is_among(self.folder / name, self._inputs):
                 raise InputError(
                     f"{self.folder / name} is an input of this run, and the results would overwrite it. "
                     "Choose another folder with -o."
@@ -67,7 +68,7 @@ class Outputs:
             if name not in self.names
             and os.path.isfile(path := self.folder / name)
             and path.resolve().is_relative_to(inside)
-            and not _is_among(path, self._inputs)
+            and not is_among(path, self._inputs)
             and checksum(path) == expected
         ]
 
@@ -121,10 +122,17 @@ def checksum(path: Path) -> int:
     return value
 
 
-def _is_among(path: Path, inputs: Iterable[PathLike]) -> bool:
+def is_among(path: Path, inputs: Iterable[PathLike]) -> bool:
     """By identity and not by name, so that links and other spellings count."""
     sources = filter(os.path.exists, map(os.path.expanduser, inputs))
-    return os.path.exists(path) and any(map(path.samefile, sources))
+    return os.path.exists(path) and any(_is_same_file(path, source) for source in sources)
+
+
+def _is_same_file(path: Path, other: PathLike) -> bool:
+    """A network drive may give every file the number 0."""
+    if os.stat(path).st_ino:
+        return path.samefile(other)
+    return os.path.normcase(os.path.realpath(path)) == os.path.normcase(os.path.realpath(other))
 
 
 @contextmanager
@@ -134,6 +142,11 @@ def _writing(path: PathLike) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if getattr(error, "winerror", None) in _IN_USE:
+            raise InputError(
+                f"{error.filename} is open in another program, such as Excel. Earlier results are unchanged. "
+                "Close it, or choose another folder with -o."
+            ) from error
         raise InputError(
             f"{path} cannot be written: {error.strerror or error}. Earlier results are unchanged. "
             "Choose another place, or check its free space and permissions."

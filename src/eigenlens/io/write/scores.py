@@ -11,7 +11,7 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.blocks.standardiser import Standardiser
 from eigenlens.errors import InputError
-from eigenlens.io.write.outputs import replacing
+from eigenlens.io.write.outputs import is_among, replacing
 from eigenlens.io.write.tables import by_component
 from eigenlens.sources.base import Source, block_scores
 from eigenlens.sources.stream import StreamSource
@@ -23,7 +23,7 @@ def write_scores(path: str | os.PathLike[str], source: Source, standardiser: Sta
     write = {".npy": _write_npy, ".parquet": _write_parquet, ".csv": _write_csv}.get(path.suffix.lower())
     if write is None:
         raise InputError(f"{path} does not say which format to write. End its name with .npy, .parquet or .csv.")
-    if path.exists() and any(path.samefile(file.path) for file in getattr(source, "files", ())):
+    if is_among(path, (file.path for file in getattr(source, "files", ()))):
         raise InputError(f"{path} is the data itself, which the scores would replace. Give another name.")
     with closing(_blocks(source, standardiser, axes)) as blocks, replacing(path) as draft:  # type: ignore[type-var]
         write(draft, blocks)

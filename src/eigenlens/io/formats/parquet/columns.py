@@ -68,7 +68,7 @@ class StoredColumns:
 
     def plain_dtypes(self) -> dict[str, np.dtype]:
         """Of the columns that `pieces` can give."""
-        return {field.name: np.dtype(field.type.to_pandas_dtype()) for field in self.schema if _is_plain(field.type)}
+        return {field.name: _dtype_of(field.type) for field in self.schema if _is_plain(field.type)}
 
     def first_row(self) -> pa.RecordBatch:
         """Enough to tell the columns. Only a list's length and a long integer's size have to be read."""
@@ -160,6 +160,14 @@ def _is_plain(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)
 
 
+def _dtype_of(kind: pa.DataType) -> np.dtype:
+    """Of a plain column. `to_pandas_dtype` imports pandas in older releases of pyarrow."""
+    if pa.types.is_boolean(kind):
+        return np.dtype(bool)
+    letter = "f" if pa.types.is_floating(kind) else "i" if pa.types.is_signed_integer(kind) else "u"
+    return np.dtype(f"{letter}{kind.bit_width // 8}")
+
+
 def _whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
@@ -168,5 +176,5 @@ def _numbers(column: pa.Array) -> Array:
     """With NaN for null."""
     if column.null_count or pa.types.is_boolean(column.type):
         return numbers_of_array(column.cast(pa.float64(), safe=False))
-    dtype = np.dtype(column.type.to_pandas_dtype())
+    dtype = _dtype_of(column.type)
     return np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)
