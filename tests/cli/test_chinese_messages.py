@@ -8,6 +8,7 @@ import time
 import english_messages
 import pytest
 from rich.cells import cell_len
+from rich.console import detect_legacy_windows
 
 import eigenlens
 from eigenlens.catalogue import SUBCOMMANDS
@@ -162,7 +163,8 @@ def test_help_is_in_chinese_and_its_frames_line_up(command, monkeypatch, capsys)
     chinese = capsys.readouterr().out
     assert chinese.startswith("用法：")
     assert not ENGLISH_PROSE.search(chinese)
-    assert {cell_len(line) for line in chinese.splitlines() if line.startswith(("╭", "│", "╰"))} == {80}
+    widths = {cell_len(line) for line in chinese.splitlines() if line.startswith(("╭", "│", "╰"))}
+    assert widths == {79 if detect_legacy_windows() else 80}  # an old console keeps its last column free
     flags = re.compile(r"(?m)^│[ *]{1,4}(--[\w-]+)")
     assert flags.findall(chinese) == flags.findall(english)
 

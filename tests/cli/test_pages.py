@@ -1,6 +1,7 @@
 """What every kind of page says, and that its commands run."""
 
 import html
+import os
 import re
 import shlex
 import shutil
@@ -26,7 +27,7 @@ def codes_in(page):
 
 
 def run(command, out):
-    assert main([*shlex.split(command), "-o", str(out)]) == 0
+    assert main([*shlex.split(command.replace(os.sep, "/")), "-o", str(out)]) == 0
     return next(Path(out).glob("*.html")).read_text(encoding="utf-8")
 
 
