@@ -35,7 +35,19 @@ def as_in_spss(matrix):
     return both.set_axis(["MEAN", "STDDEV", "N", *["CORR"] * 8]).to_csv(index_label="ROWTYPE_")
 
 
+def as_spss_prints(matrix):
+    lines = [",," + ",".join(NAMES)]
+    for name, row in matrix.iterrows():
+        lines += [
+            f"{name},Pearson Correlation," + ",".join(map(str, row)),
+            ",Sig. (2-tailed)" + ",.012" * 8,
+            ",N" + ",150" * 8,
+        ]
+    return "\n".join(lines)
+
+
 WAYS = {
+    "with p-values": as_spss_prints,
     "whole": spelt,
     "lower": lambda matrix: spelt(matrix.where(LOWER)),
     "upper": lambda matrix: spelt(matrix.where(LOWER.T)),
@@ -122,6 +134,8 @@ def test_misprints_and_unlike_units_are_problems():
         (CORRELATIONS, {"k": "parallel"}, "needs more than this matrix tells"),
         (CORRELATIONS, {"k": 9}, "8 components"),
         (SAMPLES, {"n_samples": 40}, "this table has samples"),
+        (CORRELATIONS - 0.15 * np.eye(8), {}, "do not show of what"),
+        (CORRELATIONS.where(LOWER, CORRELATIONS / 2), {}, "Keep one triangle"),
         (SAMPLES, {"matrix": "covariance"}, "needs as many of each"),
         (abs(SAMPLES[:8]), {"matrix": "covariance"}, "not symmetric"),
     ],
@@ -129,6 +143,13 @@ def test_misprints_and_unlike_units_are_problems():
 def test_refusals(table, options, message):
     with pytest.raises(InputError, match=message):
         analyze(table, **options)
+
+
+def test_reliabilities_on_the_diagonal_give_way_and_cohorts_are_samples():
+    found = analyze(CORRELATIONS - 0.15 * np.eye(8), matrix="correlation").to_dict()
+    np.testing.assert_allclose(found["eigenvalues"], np.linalg.eigvalsh(CORRELATIONS)[::-1], atol=1e-12)
+    cohorts = pd.DataFrame(10 * np.exp(SAMPLES[:8] / 2)).where(LOWER.T).add_prefix("month")
+    assert analyze(cohorts.rename(index="cohort{}".format)).to_dict()["n_samples"] == 8
 
 
 def test_a_matrix_has_no_model_and_can_be_taken_for_samples(tmp_path):

@@ -174,3 +174,13 @@ def test_ratings_with_plain_names_are_only_asked_about():
     result = analyze(frame)
     assert result.summary.data.recipe == "none" and "recipe_survey_likely" in codes(result)
     assert analyze(frame, recipe="survey").summary.data.scale == "unit"
+
+
+def test_an_export_with_numbered_questions_and_a_code_for_skipped_ones():
+    rng = np.random.default_rng(0)
+    answers = (3 + rng.normal(size=(150, 1)) + rng.normal(0, 0.8, (150, 10))).round().clip(1, 5)
+    answers[:15, -2:] = np.repeat([[-1], [-2], [-3]], 5, axis=0)
+    items = pd.DataFrame(answers, columns=[f"{number}、我对服务{number}感到满意" for number in range(3, 13)])
+    table = pd.DataFrame({"1、您的年龄": rng.integers(1, 6, 150), "2、您的学历": rng.integers(1, 5, 150)}).join(items)
+    found = analyze(table, ignore=",".join(items.columns[:2])).to_dict()
+    assert (found["recipe"], found["missing_cells"], found["features"]) == ("survey", 30, list(items.columns[2:]))

@@ -146,3 +146,29 @@ def test_a_table_too_large_for_a_sheet_is_named_instead(tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MOST_CELLS", 80)
     folder = analyze(yearbook(), k=2, xlsx=True, lang="en").write(tmp_path)
     assert "scores.csv" in openpyxl.load_workbook(folder / "tables.xlsx")["Principal scores"]["A3"].value
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "less", "is_turned"),
+    [
+        ("指标属性", "+", "—", False),
+        ("指标属性", "", "-", False),
+        ("指标属性", "1", "-1", False),
+        ("type", "benefit", "cost", False),
+        ("属性", "+", "-", True),
+        ("属性", "正向", "逆向", True),
+    ],
+)
+def test_directions_however_they_are_written(tmp_path, name, more, less, is_turned):
+    directions = pd.DataFrame([[less if own in LESS_IS_BETTER else more for own in INDICATORS]], [name], INDICATORS)
+    table = pd.concat([directions, yearbook()]).rename_axis("地区")
+    (table.T.rename_axis("指标") if is_turned else table).to_csv(tmp_path / "t.csv")
+    found = analyze(tmp_path / "t.csv", k=2, composite=True)
+    np.testing.assert_allclose(found.composite["score"], by_hand(yearbook(), 2)[1], atol=1e-9)
+
+
+def test_sentences_are_about_the_indicators_as_they_were_given():
+    analysis = analyze(yearbook(), k=2, composite=True, reverse=[*LESS_IS_BETTER, "城镇化率(%)"])
+    assert problems(analysis)["composite_against_reversed"].params["names"] == ["城镇化率(%)"]
+    said, correlations = analysis.summary.meaning.findings[0].params, yearbook().corrwith(analysis.scores.PC1)
+    assert (correlations[said["positive"]] > 0).all() and (correlations[said["negative"]] < 0).all()

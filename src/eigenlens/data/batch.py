@@ -43,6 +43,7 @@ class Schema:
     hint: Hint | None = None  # the kind of data
     variable_genes: frozenset[str] = frozenset()  # the features that the data itself marks as such
     directions: Mapping[str, str] = field(default_factory=dict)  # by feature: its cell in a row such as + and -
+    negated: frozenset[str] = frozenset()  # the features that a step has reversed
     room: int | None = None  # bytes that a batch of a stream may take when it is made dense
 
     @property

@@ -21,7 +21,7 @@ LOW_CODES = (-99, -999, -9999, -99.9, -999.9, -99.99, -999.25)
 _LOWEST_BESIDE_A_CODE = -100
 CODES_BEYOND_RATINGS = (66, 77, 88, 97, 98, 99, 997, 998, 999, 9999, -66, -77, -88, -97, -98, -99, -999, -9999)
 # Each with the nearest rating that still leaves a gap before it.
-_HIGH_NEAR_CODES, _LOW_NEAR_CODES = {8: 5, 9: 7}, {-1: 1, -7: -3, -8: -3, -9: -3}
+_HIGH_NEAR_CODES, _LOW_NEAR_CODES = {8: 5, 9: 7}, {-1: 1, -2: 1, -3: 1, -7: -3, -8: -3, -9: -3}
 _FEWEST_STEPS, _MOST_CODED = 3, 0.25
 _FEWEST_ITEMS, _MOST_ITEMS, _FEWEST_ANSWERS, _FIRST_ROWS = 3, 2_000, 10, 50
 
@@ -100,7 +100,9 @@ def _codes_of(items: Mapping[str, Array]) -> dict[str, tuple[float, ...]]:
     if uses >= max(_FEWEST_ITEMS, len(items) / 2) and len(scale) >= _FEWEST_STEPS and scale[0] != 0:
         has_eights = any(8 in cells for cells in items.values()) and scale[-1] > _HIGH_NEAR_CODES[8]
         near += [code for code, nearest in _HIGH_NEAR_CODES.items() if scale[-1] <= nearest and not has_eights]
-        near += [code for code, nearest in _LOW_NEAR_CODES.items() if scale[0] >= nearest]
+        # Such as -2, -1, 1, 2, which leaves out 0.
+        is_bipolar = scale[-1] <= 3 and all(any(code in cells for cells in items.values()) for code in (-1, -2))
+        near += [code for code, nearest in _LOW_NEAR_CODES.items() if (-3 if is_bipolar else scale[0]) >= nearest]
     has_near = {
         name: scales[name] == scale and np.isin(cells, near).mean() <= _MOST_CODED for name, cells in items.items()
     }

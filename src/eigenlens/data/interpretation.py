@@ -23,12 +23,13 @@ from eigenlens.data.worded.questionnaire import is_questionnaire, set_background
 from eigenlens.data.worded.wording import Categories, Wording, in_numbers, names_of
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.raw_cells.grid import DIRECTION
+from eigenlens.io.raw_cells.grid import are_directions
 from eigenlens.io.retyping import Spelling, as_numbers
 from eigenlens.io.table import SamplesIn, Table, about, listed
 from eigenlens.options import Reading
 from eigenlens.stats.labels import Label
 
+FIRST_DIRECTIONS = 50  # cells, which rule out nearly any other column
 _OTHER_WAY: dict[SamplesIn, SamplesIn] = {"rows": "columns", "columns": "rows"}
 
 
@@ -92,7 +93,7 @@ class Interpretation:
             feature_id_name=None if in_rows else self.roles.id,
             is_matrix=table.is_matrix,
             variable_genes=table.variable_genes,
-            directions=_directions(table) if in_rows else {},
+            directions=_directions(table, None if in_rows else self.roles.id),
             doubts=tuple(self.roles.doubts),
             wordings=self.wordings,
             is_questionnaire=is_questionnaire(self.wordings, self.given.columns) and self.needs.scales != "no",
@@ -252,13 +253,16 @@ def _blanked_in(table: Table, names: Collection[str], given: Overrides) -> Table
     return blanked_table(table, given.missing, but=set(table.names).difference(names)) if names else table
 
 
-def _directions(table: Table) -> dict[str, str]:
-    """Whether more or less of each indicator is better, where a row says so."""
-    for cells in table.column_facts.values():
-        signs = {name: cell.strip() for name, cell in cells.items() if name in table.slots and cell.strip()}
-        if signs and all(map(DIRECTION.fullmatch, signs.values())):
-            return signs
-    return {}
+def _directions(table: Table, features_by: str | None) -> dict[str, str]:
+    """Whether more or less of each indicator is better, where a row says so. `features_by` names them if in rows."""
+    if features_by is None:
+        offered = {
+            row: {name: cells.get(name, "") for name in table.slots} for row, cells in table.column_facts.items()
+        }
+    else:
+        columns = [name for name, cells in table.texts.items() if are_directions(name, cells[:FIRST_DIRECTIONS])]
+        offered = {name: dict(zip(table.texts_of(features_by), table.texts[name], strict=True)) for name in columns}
+    return next((cells for name, cells in offered.items() if are_directions(name, cells.values())), {})
 
 
 def _orientation(

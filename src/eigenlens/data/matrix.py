@@ -16,6 +16,8 @@ Kind = Literal["correlation", "covariance", "distance"]
 SMALLEST, CHECKED_ROWS = 3, 200
 MOST_EXTRA = 10  # rows or columns beside the matrix, such as means and labels
 AGREEING = 0.95  # of the pairs, since a published table may have a misprint
+_COEFFICIENT = re.compile(r"Pearson Correlation|Correlation Coefficient|(皮尔逊|Pearson ?)相关性|相关系数")
+RELIABLE = 0.6  # the least of the figures that a paper prints on the diagonal of its correlations
 _STARS = re.compile(r"[*†]+$")  # of significance
 _NOT_A_LETTER = re.compile(r"^\(?\d+[.)]\s+|^X(?=\d)|[\W_]")  # a row's number, and what R changes in a header
 
@@ -51,6 +53,7 @@ def refuse_matrix(table: Table, options: Reading, asked: str | None) -> None:
     """Unless the table is one of samples. `asked` is --matrix. Saying where the samples are settles it too."""
     if asked == "no" or (asked is None and (options.samples_in or options.pivot or table.samples_in)):
         return
+    table = _only_coefficients(table)
     if (layout := _layout(table, SMALLEST if asked is None else 2)) is None:
         if asked:
             raise InputError(
@@ -59,7 +62,7 @@ def refuse_matrix(table: Table, options: Reading, asked: str | None) -> None:
             )
         return
     some = list(range(0, len(layout.names), len(layout.names) // CHECKED_ROWS + 1))
-    if asked is None and not is_symmetric(_cells(table, layout, some)):
+    if asked is None and not is_matrix(_cells(table, layout, some), has_its_names=layout.by_name):
         return
     cells = _cells(table, layout, list(range(len(layout.names))))
     kind: Kind | None = asked or kind_of(cells)  # type: ignore[assignment]
@@ -70,17 +73,33 @@ def refuse_matrix(table: Table, options: Reading, asked: str | None) -> None:
     )
 
 
-def is_symmetric(cells: Array) -> bool:
+def is_matrix(cells: Array, *, has_its_names: bool = False) -> bool:
+    """A table of cohorts by month is a triangle too. A paper may print two groups' correlations in one matrix."""
+    if not _is_symmetric(cells):
+        return bool((cells.diagonal() == 1).all() and (abs(cells) <= 1).all() and np.mean(cells % 1 > 0) > 0.5)
+    is_whole = np.isfinite(cells).mean() > 0.9
+    return has_its_names or is_whole or kind_of(cells) is not None or bool(np.nanmax(abs(cells)) <= 1)
+
+
+def _only_coefficients(table: Table) -> Table:
+    """SPSS's table of correlations has rows of p-values and counts between theirs."""
+    for cells in table.texts.values() if table.n_rows <= 3 * len(table.names) else ():
+        if SMALLEST <= len(rows := np.flatnonzero([bool(_COEFFICIENT.fullmatch(cell)) for cell in cells])) < len(cells):
+            return table.take_rows(rows)
+    return table
+
+
+def _is_symmetric(cells: Array) -> bool:
     """Or whether only one triangle is filled."""
     below, above = cells[np.tril_indices(len(cells), -1)], cells.T[np.tril_indices(len(cells), -1)]
     if np.isnan(below).all() or np.isnan(above).all():
         filled = np.fmax(below, above)
-        is_matrix = np.isfinite(filled).mean() >= AGREEING
+        agrees = np.isfinite(filled).mean() >= AGREEING
     else:
         filled, is_known = below, np.isfinite(below) & np.isfinite(above)
-        is_matrix = is_known.mean() > 0.5 and np.isclose(below, above, 1e-3, 0)[is_known].mean() >= AGREEING
+        agrees = is_known.mean() > 0.5 and np.isclose(below, above, 1e-3, 0)[is_known].mean() >= AGREEING
     # A mostly empty table agrees with its mirror image too.
-    return bool(is_matrix and np.unique(filled, return_counts=True)[1].max() <= 0.8 * len(filled))
+    return bool(agrees and np.unique(filled, return_counts=True)[1].max() <= 0.8 * len(filled))
 
 
 def kind_of(cells: Array) -> Kind | None:
@@ -93,6 +112,8 @@ def kind_of(cells: Array) -> Kind | None:
         )
     if np.allclose(known, 1, atol=1e-3) and are_small:
         return "correlation"
+    if are_small and (abs(known) >= RELIABLE).all() and (abs(known) <= 1).all():
+        return None  # variances, or reliabilities beside correlations
     if not known.any():
         return "distance" if others.min() >= 0 and np.mean(others == 0) < 0.1 else None
     with np.errstate(all="ignore"):

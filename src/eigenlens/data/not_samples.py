@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenlens.data.batch import Batch
 from eigenlens.data.infer.guess import to_paste
-from eigenlens.data.matrix import CHECKED_ROWS, SMALLEST, is_symmetric
+from eigenlens.data.matrix import CHECKED_ROWS, SMALLEST, is_matrix
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
@@ -29,7 +29,7 @@ def of_samples(rows: Rows, options: Options) -> Rows:
     is_square = rows.count == len(sample.feature_names) >= SMALLEST
     if is_square and not sample.is_sparse and not options.samples_in and options.matrix is None:
         some = np.arange(0, len(sample), len(sample) // CHECKED_ROWS + 1)
-        if is_symmetric(sample.values[np.ix_(some, sample.places[some])]):  # one that is streamed, say
+        if is_matrix(sample.values[np.ix_(some, sample.places[some])]):  # one that is streamed, say
             raise InputError(
                 f"{schema.source} is a symmetric matrix, not a table of samples. Say of what with --matrix "
                 "correlation, covariance or distance, which loads it whole. To take its rows as samples, use "

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from eigenlens.io.cells import clean_text
 
 _COMMA, _COLON = re.compile("[,，、]"), re.compile("[:：]")
+_QUESTION_NUMBER = re.compile(r"((?:^|[,，:：] ?)\d+)、(?=\D)")  # as in 3、您的学历, where it parts no names
 
 
 def split_names(typed: str, is_name: Callable[[str], bool] = lambda _: False) -> list[str]:
@@ -13,7 +14,8 @@ def split_names(typed: str, is_name: Callable[[str], bool] = lambda _: False) ->
     text = clean_text(typed)
     if not _COMMA.search(text) or is_name(text):
         return [text]
-    return list(filter(None, map(clean_text, _COMMA.split(text))))
+    parts = _COMMA.split(_QUESTION_NUMBER.sub("\\1\0", text))
+    return list(filter(None, (clean_text(part.replace("\0", "、")) for part in parts)))
 
 
 def range_ends(text: str) -> list[tuple[str, str]]:

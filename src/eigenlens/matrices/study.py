@@ -52,6 +52,10 @@ def _check(square: Square, options: Options) -> None:
 def _symmetric(square: Square) -> tuple[Array, list[Finding]]:
     """With each gap filled from its mirror image, and the mean of the two where they differ."""
     cells, source = np.where(np.isnan(square.cells), square.cells.T, square.cells), square.table.source
+    findings = []
+    if square.kind == "correlation" and (is_other := abs(cells.diagonal()) < 1 - 1e-3).any():
+        findings.append(Finding("matrix_diagonal_replaced"))
+        cells[is_other, is_other] = 1
     if square.kind != "covariance":
         np.fill_diagonal(cells, np.nan_to_num(cells.diagonal(), nan=1 if square.kind == "correlation" else 0))
 
@@ -65,7 +69,8 @@ def _symmetric(square: Square) -> tuple[Array, list[Finding]]:
     differ = ~np.isclose(cells, cells.T, 1e-3, 1e-9 * abs(cells).max())
     if differ.mean() > 2 * (1 - AGREEING):
         raise InputError(f"{source} is not symmetric, as for {listed(pairs(differ))}. Keep one triangle of it.")
-    return (cells + cells.T) / 2, [Finding("matrix_uneven", about(pairs(differ)), "problem")] if differ.any() else []
+    findings += [Finding("matrix_uneven", about(pairs(differ)), "problem")] if differ.any() else []
+    return (cells + cells.T) / 2, findings
 
 
 def _out_of_range(cells: Array, kind: str | None) -> Array:

@@ -93,6 +93,8 @@ def _intervals(model: Decomposition, table: Observations, scale: Scale, draws: i
 
 def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Observations) -> Finding:
     sizes = np.abs(model.axes[index])
+    if table.negated:  # a sentence is about the features as the reader has them
+        top = top_features(model.axes[index] * [-1 if name in table.negated else 1 for name in table.features])
     # Neighbouring wavelengths all say the same thing.
     count = 1 if table.is_spectrum else NAMED_FEATURES
     positive, negative = (
@@ -100,6 +102,8 @@ def _in_words(model: Decomposition, index: int, top: TopFeatures, table: Observa
         for side in (top.positive, top.negative)
     )
     params = {"component": f"PC{index + 1}", "share": float(model.variance_ratio[index]), "positive": positive}
+    if not positive:
+        return Finding("component_falls_with", params | {"negative": negative}, "result")
     if negative:
         return Finding("component_contrasts", params | {"negative": negative}, "result")
     return Finding("component_rises_with", params, "result")

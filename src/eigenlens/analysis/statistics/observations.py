@@ -38,6 +38,7 @@ class Observations:
     features: tuple[str, ...]
     labels: tuple[Label, ...] = ()
     names: tuple[str, ...] | None = None  # to show in place of `features`
+    negated: frozenset[str] = frozenset()  # the features that rise where those of the data fall
     is_spectrum: bool = False
     undo: Callable[[int, int, Array], Array] | None = None  # values for a row and column, as before preparation
     row_totals: Array | None = None  # as read, where the rows were scaled to equal totals
@@ -70,6 +71,7 @@ def observe(
         tuple(batch.feature_names),
         tuple(label for name, label in batch.labels.items() if weighting is None or name != weighting.column),
         tuple(batch.display_names) if batch.display_names else None,
+        negated=batch.schema.negated,
         is_spectrum=batch.schema.hint == "spectrum",
         undo=partial(preparation.undo, batch) if preparation.steps and preparation.can_be_undone else None,
         row_totals=batch.traces.get(ROW_TOTALS),

@@ -79,6 +79,9 @@ QUESTION = _pattern("members", "question")
 CODED_ITEM = _pattern("members", "coded_item")
 NOT_AN_ITEM = _pattern("members", "not_an_item")
 
+_ASKING = re.compile(
+    r"(q?\d+[、 ]*)?([您你](目前|现在)?的(最高)?|(what is )?your (highest level of )?|highest level of )"
+)
 WRITTEN_DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}")
 
 SMALLEST_SERIES = 20
@@ -103,6 +106,12 @@ def is_named(name: str, *headings: re.Pattern[str]) -> bool:
     """Whether a column's name is one of these headings."""
     spelled = words(name)
     return any(heading.fullmatch(spelled) for heading in headings)
+
+
+def asks_for_background(name: str) -> bool:
+    """As "2、您的年龄" and "What is your age?" do."""
+    asking = _ASKING.match(words(name))
+    return asking is not None and BACKGROUND.fullmatch(words(name)[asking.end() :].strip(" ?？:：是为")) is not None
 
 
 def stem(name: str) -> str:

@@ -48,7 +48,8 @@ def set_background_aside(roles: Roles, table: Table, chosen: Mapping[str, Role])
     named = [
         column.name
         for column in columns
-        if column.is_named(said.BACKGROUND) and (" " not in column.words or column.name in unlike)
+        if said.asks_for_background(column.name)
+        or (column.is_named(said.BACKGROUND) and (" " not in column.words or column.name in unlike))
     ]
     guesses = dict.fromkeys(unlike if 2 * len({*unlike} - {*named}) < len(measured) else (), probably("background"))
     guesses |= dict.fromkeys(named, clearly("background"))

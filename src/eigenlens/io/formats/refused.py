@@ -28,6 +28,10 @@ _REFUSED = {
     rb"FCS[1-4]\.\d {4}": "is flow cytometry data (FCS). Export its events as CSV",
     rb"##fileformat=VCF|BCF\x02": f"is a VCF or BCF file of variants. {_GENOTYPES}",
     rb"\x6c\x1b[\0-\x04\x10\x11]": f"is a PLINK .bed or .pgen file. {_GENOTYPES}",
+    rb"(\S+[ \t]){6}(?=[0 \t]{0,40}[ACGT])([ACGT0][ \t]){40}": "is a PLINK .ped file. Convert it with plink --make-bed",
+    rb"\s*\d+\r?\n[A-Za-z]\S*[ \t]*\r?\n\S+[ \t]+\d[\d.e-]*[ \t]*\r?\n": (
+        "is a triangle of distances in PHYLIP's format. Save it as a square table with the names above it too"
+    ),
     rb"BAM\x01|CRAM[\x02-\x04]|@[^\n]+\n[ACGTN]{20,}\r?\n\+|>[^\n]+\n[A-Z]{40,}\r?\n": (
         "holds sequences or reads, not a table. Count them for each sample first, for example with featureCounts"
     ),

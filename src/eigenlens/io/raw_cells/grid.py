@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from eigenlens.io.cells import EMPTY, NUMBER, STAND_IN, TEXT, cell_kind, clean_text, parse_number
@@ -24,8 +25,9 @@ _SURE_UNIT = re.compile(
     r"|[百千万亿]*(元|美元|人|吨|公顷|千瓦时)(/\w+)?)[)\]）]?"
 )
 _UNITS_NAME = re.compile(r"[(\[（]?(units?|einheit|(计量)?单位)[)\]）]?[:：]?", re.IGNORECASE)
+_DIRECTIONS_NAME = re.compile(r"(指标)?(属性|方向|性质|极性)|指标类型|direction|polarity|sign", re.IGNORECASE)
 DIRECTION = re.compile(
-    r"[(（]?[-+−–＋－±↑↓][)）]?|(正|负|逆|反|适度|适中|中性)向?(指标|型)?|(效益|成本|极大|极小|中间|区间)型(指标)?"
+    r"[(（]?[-+−–—＋－±↑↓][)）]?|(正|负|逆|反|适度|适中|中性)向?(指标|型)?|(效益|成本|极大|极小|中间|区间)型(指标)?"
     r"|pos(itive)?|neg(ative)?|benefit|cost|max|min",
     re.IGNORECASE,
 )
@@ -71,6 +73,13 @@ class Row(NamedTuple):
     @property
     def filled_width(self) -> int:
         return next((end for end in range(len(self.cells), 0, -1) if self.cells[end - 1].strip()), 0)
+
+
+def are_directions(name: str, cells: Iterable[str]) -> bool:
+    """Whether a row or a column says if more or less of each indicator is better. 1 and -1 need a name that says so."""
+    filled = {cell for cell in map(str.strip, cells) if cell}
+    numbers = {"1", "+1", "-1"} if _DIRECTIONS_NAME.fullmatch(name) and "-1" in filled else set()
+    return bool(filled) and all(map(DIRECTION.fullmatch, filled - numbers))
 
 
 class CellGrid:
@@ -159,6 +168,11 @@ class CellGrid:
             return not _UNITS_NAME.fullmatch(self.name_of(row)) and set(cells) != {"min"}
         are_levels = 1 < len(set(cells)) <= len(cells) / 2
         return are_levels and not _are_mostly_units(cells) and not self._is_surely_units(row)
+
+    def is_named_directions(self, row: Row) -> bool:
+        """Such a row may look like numbers or like gaps."""
+        name, *cells = map(clean_text, row.cells or [""])
+        return bool(_DIRECTIONS_NAME.fullmatch(name)) and are_directions(name, cells)
 
     def is_types(self, row: Row) -> bool:
         cells = [cell for cell in map(str.strip, row.cells) if cell]

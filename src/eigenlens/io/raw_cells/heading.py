@@ -134,16 +134,15 @@ def _beside_header(grid: CellGrid, header: Row, levels: list[Row]) -> tuple[list
     line_above = (levels[0] if levels else header).line - 1
     groups = [row for row in grid.rows if row.line == line_above and grid.is_wide(row) and grid.is_groups(row)]
     units: list[Row] = []
-    below = list(
-        takewhile(lambda row: not grid.is_full_data(row), (row for row in grid.rows if row.line > header.line))
-    )
+    later = (row for row in grid.rows if row.line > header.line)
+    below = list(takewhile(lambda row: not grid.is_full_data(row) or grid.is_named_directions(row), later))
     # One word all along a row, such as "failed", is a sample's, unless rows of groups stand with it.
     has_groups = any(map(grid.is_groups, below))
     last_line = header.line
     for row in below:
         if grid.is_types(row):
             units.append(row)
-        elif grid.is_groups(row):
+        elif grid.is_named_directions(row) or grid.is_groups(row):
             groups.append(row)
         elif grid.is_units(row):
             units.append(row)

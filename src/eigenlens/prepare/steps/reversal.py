@@ -1,7 +1,8 @@
 """Negating the indicators of which less is better."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from eigenlens.prepare.step import Cell, Decision, Step
 from eigenlens.prepare.treatment import Treatment
 
 # How the cells of a row of directions start.
-_LESS = re.compile(r"[(（]?[-−–－↓]|负|逆|反|成本|极小|neg|cost|min", re.IGNORECASE)
+_LESS = re.compile(r"[(（]?[-−–—－↓]|负|逆|反|成本|极小|neg|cost|min", re.IGNORECASE)
 _MIDDLE = re.compile(r"[(（]?±|适|中|区间")
 
 
@@ -46,7 +47,8 @@ class Reversal(Step):
         batch = batch.writable()
         cells = batch.stored_cells
         cells *= self.signs if isinstance(batch.values, np.ndarray) else self.signs[batch.values.indices]
-        return batch
+        negated = frozenset(compress(batch.feature_names, self.signs < 0))
+        return replace(batch, schema=replace(batch.schema, negated=negated))
 
     def undo(self, batch: Batch, cell: Cell) -> Cell:
         return cell._replace(values=cell.values * self.signs[cell.column])

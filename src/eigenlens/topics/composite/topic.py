@@ -109,5 +109,7 @@ def _findings(finished: Finished, formula: Formula, kept: Solution, movements: l
         yield Finding("composite_moves", moves, "result")
     in_deviations = formula.of_scores * kept.pca.spreads
     correlations = kept.loadings @ in_deviations / np.linalg.norm(in_deviations)
-    if against := items_at(in_hand.display_names or in_hand.feature_names, np.flatnonzero(correlations < AGAINST)):
-        yield Finding("composite_against", about(against), "problem")
+    are_negated = np.array([name in in_hand.schema.negated for name in in_hand.feature_names])
+    for code, are_meant in ("composite_against", ~are_negated), ("composite_against_reversed", are_negated):
+        if len(against := np.flatnonzero(are_meant & (correlations < AGAINST))):
+            yield Finding(code, about(items_at(in_hand.display_names or in_hand.feature_names, against)), "problem")

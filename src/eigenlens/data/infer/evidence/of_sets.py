@@ -91,14 +91,17 @@ def beside_a_questionnaire(columns: Columns) -> dict[str, Guess]:
         return {}
     # Education may be on the items' scale by chance. "Overall experience" is an item.
     items = [name for name in on_scale if " " in columns[name].words or not columns[name].is_named(said.BACKGROUND)]
-    stems = set(map(said.stem, items))
-    others = [name for name in tops if name not in items and said.stem(name) not in stems]
+    asked = set(filter(said.asks_for_background, tops))
+    stems = {said.stem(name) for name in items if name not in asked}
+    others = [name for name in tops if name in asked or (name not in items and said.stem(name) not in stems)]
     # Numbered on as the items are, and so told only by their values and by standing last.
     names = list(tops)
     beyond = [at for at, name in enumerate(names) if name not in on_scale and name not in others]
     last = names[beyond[0] :] if beyond and beyond[0] >= 0.75 * len(names) else []
     return dict.fromkeys(last, possibly("background")) | {
-        name: clearly("background") if columns[name].is_named(said.BACKGROUND) else probably("background")
+        name: clearly("background")
+        if name in asked or columns[name].is_named(said.BACKGROUND)
+        else probably("background")
         for name in others
         if len(columns[name].levels) > 1
     }

@@ -4,7 +4,8 @@ Each piece of evidence is a function of the table's `Clues` that gives an `Orien
 say. `EVIDENCE` lists them from the surest down, and the first that speaks decides.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from eigenlens.data.infer.orientation.clues import (
 from eigenlens.data.infer.row_roles import is_words
 from eigenlens.data.infer.table_kind import is_group_row
 from eigenlens.findings import Finding
-from eigenlens.io.raw_cells.grid import DIRECTION, GROUP_NAME
+from eigenlens.io.raw_cells.grid import DIRECTION, GROUP_NAME, are_directions
 from eigenlens.io.table import SamplesIn
 
 _FORMAT_NAMES = {"geo": "GEO", "featurecounts": "featureCounts"}
@@ -60,18 +61,23 @@ def has_one_column(clues: Clues) -> Orientation | None:
 
 def has_row_of_directions(clues: Clues) -> Orientation | None:
     """A row of + and - says whether more of each indicator is better."""
-    for cells in clues.table.column_facts.values():
-        signs = [cell.strip() for name in clues.columns if (cell := cells.get(name, "")).strip()]
-        if signs and all(map(DIRECTION.fullmatch, signs)) and not said.are_samples(clues.columns):
+    for row, cells in clues.table.column_facts.items():
+        if are_directions(row, (cells.get(name, "") for name in clues.columns)) and not said.are_samples(clues.columns):
             return IN_ROWS
     return None
 
 
 def has_group_row(clues: Clues) -> Orientation | None:
     """A row such as Group or Batch, above the numbers or first among them, describes samples in columns."""
-    groups = [name for name in clues.table.column_facts if GROUP_NAME.fullmatch(name)]
+    facts = clues.table.column_facts
+    groups = [name for name in facts if GROUP_NAME.fullmatch(name) and not _are_benefits_and_costs(facts[name], clues)]
     groups += [name for name in clues.ids[:1] if is_group_row(clues.table, name, 0) and not clues.ids_repeat]
     return _in_columns("orientation_group_row", name=groups[0]) if groups else None
+
+
+def _are_benefits_and_costs(cells: Mapping[str, str], clues: Clues) -> bool:
+    """Unlike positive and negative, these words never name groups of samples."""
+    return all(re.match(r"(?i)benefit$|cost$|[正负逆]向|效益|成本", cells.get(name, "")) for name in clues.columns)
 
 
 def words_stand_above_only_the_numbers(clues: Clues) -> Orientation | None:
