@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 import tempfile
 import zipfile
 from pathlib import Path
@@ -162,3 +163,15 @@ def test_an_errors_answers_are_the_options_that_it_names():
     assert [answer.values for answer in answers_to_error("Drop --scale none.", {"scale": "none"}, [])] == [
         {"scale": None}
     ]
+
+
+def test_a_plain_install_serves_the_page_and_its_results(plain_command, client_at, table):
+    with subprocess.Popen([*plain_command, "app", "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            app = client_at(server.stdout.readline().strip())
+            assert app.send("GET", "").status == 200
+            files = app.download(app.drop(table()))
+        finally:
+            server.terminate()
+    assert json.loads(files["summary.json"])["n_samples"] == 24
+    assert b"vegaEmbed" in files["report.html"]

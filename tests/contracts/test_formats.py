@@ -103,6 +103,7 @@ WRITERS = {
 }
 ONLY_WHOLE = {"npz", "excel", "matrix market", "feather", "spss", "stata", "sas", "sas transport", "arff", "json"}
 ONLY_WHOLE |= {"excel xml", "html", "zarr"}
+NEED_AN_EXTRA = ["hdf5", "zarr"]
 EVERY_FORMAT = [*catalogue.FORMATS, "new"]
 STREAMED = [name for name in EVERY_FORMAT if name not in ONLY_WHOLE]
 
@@ -263,3 +264,18 @@ def test_reading_text_imports_no_other_formats_library(path):
     modules = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
     libraries = {"pyarrow", "scipy.io", "pandas", "h5py", "anndata", "python_calamine", "pyreadstat"}
     assert not libraries.intersection(modules)
+
+
+@pytest.mark.parametrize("name", [name for name in catalogue.FORMATS if name not in NEED_AN_EXTRA])
+def test_a_plain_install_analyses_it(plain_command, name, path, tmp_path):
+    for limit in [[], ["--memory", TOO_LITTLE]] if name in STREAMED else [[]]:
+        subprocess.run([*plain_command, path, "--scale", "none", "-o", tmp_path / "out", *limit], check=True)
+        summary = json.loads((tmp_path / "out" / "summary.json").read_text(encoding="utf-8"))
+        assert summary["eigenvalues"][0] == pytest.approx(np.linalg.eigvalsh(np.cov(VALUES.T))[-1], rel=1e-5)
+        assert (tmp_path / "out" / "report.html").exists()
+
+
+@pytest.mark.parametrize("name", NEED_AN_EXTRA)
+def test_a_plain_install_names_the_extra_that_it_lacks(plain_command, name, path):
+    ran = subprocess.run([*plain_command, path, "--lang", "en"], capture_output=True, text=True)
+    assert ran.returncode == 2 and "[h5ad]" in ran.stderr
