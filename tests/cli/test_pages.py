@@ -92,6 +92,8 @@ def check_ending(page, folder, data):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_page_ends_with_its_files_and_a_command_that_runs(name, data, tmp_path, monkeypatch):
+    if name == "genotypes":
+        pytest.importorskip("cyvcf2")
     out, lang = tmp_path / "out", "zh" if len(name) % 2 else "en"
     (code,) = check_ending(run(f"{RUNS[name].format(data)} --lang {lang}", out), out, data)
     monkeypatch.chdir(out)

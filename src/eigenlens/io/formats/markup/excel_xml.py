@@ -12,7 +12,8 @@ from eigenlens.io.limits import MAX_MARKUP_BYTES
 from eigenlens.io.table import Table, no_rows
 
 _START = re.compile(
-    rb"(\s*(<\?[^>]*>|<!--.*?-->))*+\s*<(\w+:)?Workbook\s[^>]*urn:schemas-microsoft-com:office:spreadsheet", re.DOTALL
+    rb"(?>(\s*(<\?[^>]*>|<!--.*?-->))*)\s*<(\w+:)?Workbook\s[^>]*urn:schemas-microsoft-com:office:spreadsheet",
+    re.DOTALL,
 )
 
 

@@ -13,7 +13,7 @@ from eigenlens.io.limits import MAX_MARKUP_BYTES, check_memory
 from eigenlens.io.table import Table
 
 _START = re.compile(
-    rb"(\s*(<\?xml[^>]*>|<!--.*?-->))*+\s*"
+    rb"(?>(\s*(<\?xml[^>]*>|<!--.*?-->))*)\s*"  # Python 3.11.2 gets the shorter (...)*+ wrong
     rb"<(!doctype\s+html|html|head|body|meta|link|title|style|script|table|div|form|center|p|h[1-6])[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
