@@ -8,6 +8,7 @@ DELIBERATE = {
     "test_pca_svd_solver_auto": "reads the private _fit_svd_solver",
     "test_pca_score": "expects whitening to change the likelihood",
     "test_sparse_pca_solver_error": "expects sparse input to be refused by two solvers",
+    "test_array_api_error_and_warnings_on_unsupported_params": "expects arpack to refuse other kinds of array",
 }
 
 

@@ -78,7 +78,12 @@ def test_equals_scikit_learn_but_for_the_divisor(parameters, shape):
         decisions = fitted.decision_function(new) - np.log(fitted.priors_)
         return decisions - decisions[:, :1]
 
-    assert_allclose(evidence(model), evidence(peer) * (len(X) - 3) / len(X), rtol=1e-7)
+    divisor = len(X)
+    if "solver" not in parameters:  # it differs between versions, and shows in the spread of the scores
+        scores = peer.transform(X)[:, 0]
+        divisor = round(sum(scores[y == code].var() * np.sum(y == code) for code in range(3)))
+        assert divisor in (len(X), len(X) - 3)
+    assert_allclose(evidence(model), evidence(peer) * (len(X) - 3) / divisor, rtol=1e-7)
     assert_allclose(model.decision_function(new), new @ model.coef_.T + model.intercept_)
     if "solver" in parameters:
         assert_allclose(model.covariance_, peer.covariance_, atol=1e-12)
