@@ -32,11 +32,15 @@ def write_cohort(stem: Path, n: int, m: int) -> list[object]:
     return [sys.executable, "-m", "eigenlens", stem.with_suffix(".bed"), "-o", stem.with_name("out")]
 
 
+def plink_words(stem: Path, k: int, mode: str = "meanimpute") -> list[object]:
+    return ["--bfile", stem, "--threads", THREADS, "--pca", k, mode, "--out", stem]
+
+
 def beside_peers(stem: Path, n: int, m: int, plink_mode: str, target: float) -> None:
     command = write_cohort(stem, n, m)
     for k, wanted in (10, target), (20, 3):
         peers = {
-            "plink2": ["--bfile", stem, "--threads", THREADS, "--pca", k, plink_mode, "--out", stem],
+            "plink2": plink_words(stem, k, plink_mode),
             "PCAone": ["-b", stem, "-k", k, "-n", THREADS, "-o", stem],
         }
         times = {

@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-import prince
 from harness import SUBJECT, report, seconds
 
 import eigenlens
@@ -38,6 +37,8 @@ def compare(case: str, table: pd.DataFrame, peer: type) -> None:
 
 
 def main(n: int = 100_000) -> None:
+    import prince
+
     compare(f"FAMD, {n:,} x (10 + 10 categorical)", mixed_table(n, 10, [2, 3, 4, 5, 6, 8, 10, 12, 15, 20]), prince.FAMD)
     compare(f"FAMD, {n:,} x (5 + 5 categorical)", mixed_table(n, 5, [2, 3, 4, 5, 6]), prince.FAMD)
     compare(f"MCA, {n:,} x 20 categorical", mixed_table(n, 0, [2, 3, 4, 5, 10] * 4), prince.MCA)

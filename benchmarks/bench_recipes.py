@@ -5,6 +5,7 @@ import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -33,15 +34,27 @@ def gene_names(count: int) -> list[str]:
     return [f"ENSG{number:011}" for number in range(count)]
 
 
-def single_cells(folder: Path, n: int = 100_000, genes: int = 20_000) -> None:
+def cell_counts(n: int, genes: int, seed: int = 0) -> Any:
+    """An AnnData of ten kinds of cell."""
     import anndata
 
-    rng, path = np.random.default_rng(0), folder / "cells.h5ad"
+    rng = np.random.default_rng(seed)
     rates = rng.lognormal(-3.7, 1.6, genes) * rng.lognormal(0, 1.5 * (rng.random((10, genes)) < 0.1))
-    blocks = (rates[rng.integers(10, size=500)] * rng.lognormal(0, 0.3, (500, 1)) for _ in range(n // 500))
+    sizes = [min(500, n - start) for start in range(0, n, 500)]
+    blocks = (rates[rng.integers(10, size=size)] * rng.lognormal(0, 0.3, (size, 1)) for size in sizes)
     counts = scipy.sparse.vstack([scipy.sparse.csr_matrix(rng.poisson(means), dtype=np.float32) for means in blocks])
-    anndata.AnnData(counts, var={"var_names": gene_names(genes)}).write_h5ad(path)
-    del counts
+    return anndata.AnnData(counts, var={"var_names": gene_names(genes)})
+
+
+def bulk_counts(genes: int, n: int, seed: int = 0) -> np.ndarray:
+    """With the genes in rows."""
+    rng = np.random.default_rng(seed)
+    logs = rng.normal(1.5, 3, (genes, 1)).clip(max=11) + rng.normal(0, 0.3, (genes, 5)) @ rng.normal(0, 0.5, (5, n))
+    return rng.negative_binomial(10, 10 / (10 + np.exp(logs) * rng.lognormal(0, 0.3, n)))
+
+
+def single_cells(folder: Path, n: int = 100_000, genes: int = 20_000) -> None:
+    cell_counts(n, genes).write_h5ad(path := folder / "cells.h5ad")
     command = [*COMMAND, path, "-k", 50, "-o", folder / "out"]
     ours, our_peak = process_cost(command, repeats=3)
     theirs, their_peak = process_cost([sys.executable, "-c", SCANPY, path, folder / "scores.csv"], repeats=3)
@@ -52,9 +65,7 @@ def single_cells(folder: Path, n: int = 100_000, genes: int = 20_000) -> None:
 
 
 def bulk_samples(folder: Path, genes: int = 60_000, n: int = 500) -> None:
-    rng, path = np.random.default_rng(0), folder / "counts.csv"
-    logs = rng.normal(1.5, 3, (genes, 1)).clip(max=11) + rng.normal(0, 0.3, (genes, 5)) @ rng.normal(0, 0.5, (5, n))
-    counts = rng.negative_binomial(10, 10 / (10 + np.exp(logs) * rng.lognormal(0, 0.3, n)))
+    counts, path = bulk_counts(genes, n), folder / "counts.csv"
     write_csv(path, [{"gene_id": gene_names(genes), **{f"s{j}": counts[:, j] for j in range(n)}}])
     (script := folder / "deseq2.R").write_text(DESEQ2)
     ours, our_peak = process_cost([*COMMAND, path, "-o", folder / "out"], repeats=3)

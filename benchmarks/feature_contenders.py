@@ -1,8 +1,10 @@
 """The pieces that the jobs of `bench_features.py` are made of."""
 
+import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +15,7 @@ from harness import power_law
 
 import eigenlens
 from eigenlens.io.write.csv import write_csv
+from eigenlens.options import flag
 
 SKLEARN, SCRIPT = "scikit-learn", "pandas+sklearn"
 
@@ -70,6 +73,18 @@ def command(folder: Path, *words: Any) -> list[Any]:
     return [sys.executable, "-m", "eigenlens", *words, "-o", folder / "out"]
 
 
+def as_flags(options: dict[str, Any]) -> list[Any]:
+    return [
+        word for name, value in options.items() for word in ([flag(name)] if value is True else [flag(name), value])
+    ]
+
+
+@cache
+def has_r_package(name: str) -> bool:
+    check = f"quit(status = !nzchar(system.file(package = '{name}')))"
+    return bool(shutil.which("Rscript")) and subprocess.run(["Rscript", "-e", check]).returncode == 0
+
+
 def script(name: str, path: Path, last: Any) -> list[Any]:
     return [sys.executable, peers.__file__, name, path, path.with_name("theirs.csv"), last]
 
@@ -97,9 +112,4 @@ def analysed(
         "analyze", partial(eigenlens.analyze, frame, **options), peer, like and partial(peers.analysed, like, frame, k)
     )
     path = as_csv(frame, folder / "table.csv")
-    flags = [
-        word
-        for name, value in options.items()
-        for word in ("-k" if name == "k" else f"--{name.replace('_', '-')}", value)
-    ]
-    yield Job("command", command(folder, path, *flags), peer, like and script(like, path, k))
+    yield Job("command", command(folder, path, *as_flags(options)), peer, like and script(like, path, k))

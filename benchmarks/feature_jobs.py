@@ -1,8 +1,6 @@
 """What `bench_features.py` times: for each feature, a job for each of its interfaces."""
 
 import pickle
-import shutil
-import subprocess
 from collections.abc import Iterator
 from functools import cache, partial
 from importlib.util import find_spec
@@ -27,6 +25,7 @@ from feature_contenders import (
     called,
     command,
     framed,
+    has_r_package,
     script,
 )
 from harness import process_cost
@@ -248,19 +247,14 @@ def recommend(shape: Shape, folder: Path) -> Iterator[Job]:
     yield Job("command", command(folder, "recommend", path), "Surprise", installed and script("recommend", path, 0))
 
 
-@cache
-def has_sva() -> bool:
-    check = "quit(status = !nzchar(system.file(package = 'sva')))"
-    return bool(shutil.which("Rscript")) and subprocess.run(["Rscript", "-e", check]).returncode == 0
-
-
 def combat(shape: Shape, folder: Path) -> Iterator[Job]:
     table, sheet = batches(*shape[:4])
     sheet = sheet.astype(str).radd("level").set_axis([f"x{i}" for i in range(shape.n)])
     path = as_csv(framed(table.T).iloc[:, :-1], folder / "table.csv")
     sheet.to_csv(folder / "sheet.csv", index_label="sample")
     whole = cache(lambda: Cost(*process_cost(["Rscript", "-e", SVA, folder])))
-    call = Measured(lambda: whole() and Cost(float((folder / "seconds").read_text()), None)) if has_sva() else None
+    timed = Measured(lambda: whole() and Cost(float((folder / "seconds").read_text()), None))
+    call = timed if has_r_package("sva") else None
     frame = pd.DataFrame(table, sheet.index).add_prefix("g")
     for name, values in ("array", table), ("frame", frame):
         yield Job(name, partial(eigenlens.combat, values, sheet.batch, sheet.keep), "sva", call)

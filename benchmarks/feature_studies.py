@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import feature_jobs as jobs
+import field_jobs as fields
 import numpy as np
 from feature_contenders import Job, Shape
 
@@ -79,4 +80,18 @@ STUDIES = (
     Study(jobs.explain, Shape(6, 3, 2), Shape(300, 6, 2)),
     Study(jobs.report, SMALL, USUAL),
     Study(jobs.saving, SMALL, WIDE, "p"),
+    Study(fields.rnaseq, Shape(8, 8_000, 3), Shape(24, 25_000, 5)),
+    Study(fields.single_cells, Shape(300, 8_000, 50), Shape(3_000, 15_000, 50)),
+    Study(fields.proteomics, Shape(10, 1_000, 3), Shape(60, 6_000, 5)),
+    Study(fields.metabolomics, Shape(20, 150, 3), Shape(120, 3_000, 5)),
+    Study(fields.composition, Shape(20, 200, 3), Shape(150, 3_000, 5)),
+    Study(fields.spectra, Shape(40, 200, 3), Shape(1_000, 1_000, 5)),
+    Study(fields.genotypes, Shape(150, 5_000, 10), Shape(1_200, 20_000, 10), "p"),
+    Study(fields.thesis, Shape(31, 10, 3), Shape(2_000, 40, 6)),
+    # Every eigenvalue is needed, for the shares.
+    Study(fields.distances, Shape(30, 20, 2), Shape(250, 40, 3), time=1000, memory=100),
+    Study(fields.weights, SMALL, USUAL),
+    Study(fields.mixed, SMALL, Shape(10_000, 20, 5)),
+    Study(fields.series, SMALL, USUAL),
+    Study(fields.formats, SMALL, Shape(5_000, 30, 5)),
 )
