@@ -63,6 +63,7 @@ def as_sas7bdat(columns):
     header = bytearray(1024)
     header[12:32] = bytes.fromhex("c2ea8160b31411cfbd92080009c7318c181f1011")
     header[37], header[70] = 1, 20  # little-endian, UTF-8
+    struct.pack_into("<dd", header, 164, 2e9, 2e9)  # when it was made and changed: Windows has no dates before 1970
     struct.pack_into("<III", header, 196, len(header), page_bytes, 2)
     header[216:224] = b"9.0401M0"
 

@@ -90,7 +90,8 @@ def standardised(table, scale=False, center=True):
         exact -= exact[0].copy()
         exact -= exact.mean(axis=0)
     if scale:
-        spreads = np.sqrt((exact**2).sum(axis=0) / (len(exact) - 1))
+        largest = np.where(exact.any(axis=0), abs(exact).max(axis=0), 1)  # or a float64's squares could underflow
+        spreads = largest * np.sqrt(((exact / largest) ** 2).sum(axis=0) / (len(exact) - 1))
         exact /= np.where(spreads == 0, 1, np.sqrt(spreads) if scale == "pareto" else spreads)
     size = abs(exact).max()
     return (exact / size).astype(np.float64), float(size)

@@ -73,8 +73,9 @@ def test_a_failed_or_checked_run_leaves_no_new_folder(tmp_path):
     assert contents(tmp_path) == {}
 
 
-def test_an_input_is_not_overwritten_under_another_name(earlier, tmp_path):
-    (tmp_path / "link.txt").symlink_to(earlier / "a.txt")
+@pytest.mark.parametrize("link", [os.link, *[os.symlink] * (os.name == "posix")])  # Windows keeps those for admins
+def test_an_input_is_not_overwritten_under_another_name(earlier, tmp_path, link):
+    link(earlier / "a.txt", tmp_path / "link.txt")
     with pytest.raises(InputError, match="is an input"):
         check_folder(earlier, [tmp_path / "link.txt"], ["a.txt"])
     with pytest.raises(InputError, match="is an input"), replacing(tmp_path / "link.txt", [earlier / "a.txt"]):

@@ -46,6 +46,12 @@ def test_any_real_type(table, dtype):
     assert scores.dtype == model.axes.dtype
 
 
+@pytest.mark.parametrize("stored", [pd.DataFrame, scipy.sparse.csr_array])
+def test_long_doubles_in_a_frame_or_a_sparse_matrix(stored):
+    table = np.random.default_rng(0).normal(size=(30_000, 8)) * np.arange(1, 9)
+    assert_keeps_promise(fit_with_scores(stored(table.astype("g")), 3)[0], Case(table, 3))
+
+
 def read_only(table, _):
     table.flags.writeable = False
     return table

@@ -159,5 +159,10 @@ def as_bytes(cells: Array) -> Array | None:
     return converted if np.array_equal(converted, cells) else None
 
 
+def without_alias(values: Array) -> Array:
+    """On Windows and Apple's processors a long double is a float64 by another name, under which LAPACK refuses it."""
+    return values.view(FLOAT64) if values.dtype.char == "g" and values.dtype == FLOAT64 else values
+
+
 def result_dtype(stored: np.dtype) -> np.dtype:
     return FLOAT32 if stored.kind == "f" and stored.itemsize <= 4 else FLOAT64

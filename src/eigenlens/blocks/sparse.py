@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, SweepRequest, Totals, bad_cell, row_ranges
+from eigenlens.blocks.base import FLOAT32, FLOAT64, Block, SweepRequest, Totals, bad_cell, row_ranges, without_alias
 from eigenlens.blocks.dense import sweep_dense
 from eigenlens.blocks.standardiser import Standardiser, exact_difference
 from eigenlens.blocks.teams import axes_team, products_by_axes
@@ -43,7 +43,7 @@ class SparseBlock(Block):
         data, indices = (np.ascontiguousarray(part[: rows.indptr[-1]]) for part in (rows.data, rows.indices))
         if data.dtype.kind != "f" and (not len(data) or max(int(data.max()), -int(data.min())) < 2**53):
             data = data.astype(FLOAT64)
-        return cls(data, indices, np.ascontiguousarray(rows.indptr), rows.shape[1], first_row, compiled)
+        return cls(without_alias(data), indices, np.ascontiguousarray(rows.indptr), rows.shape[1], first_row, compiled)
 
     def part(self, rows: slice, compiled: bool = False) -> "SparseBlock":
         """Some of the rows, sharing their storage."""

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.blocks.base import FLOAT64
+from eigenlens.blocks.base import FLOAT64, without_alias
 from eigenlens.blocks.columns import SeparateColumns, exact_columns
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.sources.base import Source
@@ -60,7 +60,7 @@ def _pandas_values(frame: "pd.DataFrame") -> Array | SeparateColumns:
     if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub":
         ends = [frame.iloc[:, end].to_numpy() for end in (0, -1)] if _reads_in_place(*frame.shape) else []
         if not ends or (ends[0].base is not None and ends[0].base is ends[1].base):  # one array already
-            return frame.to_numpy()
+            return without_alias(frame.to_numpy())
     columns = (column for _, column in frame.items())
     return _joined([_numbers(nw.from_native(column, series_only=True)) for column in columns])
 
@@ -80,7 +80,7 @@ def _numbers(column: nw.Series) -> Array:
         raise InputError(f"Column {column.name!r} holds dates or times. Drop it, or convert it to a number.")
     values = (column.cast(nw.Float64) if dtype in PAST_NUMPY else column).to_numpy()
     if values.dtype.kind in "fiub":
-        return values
+        return without_alias(values)
     if column.null_count():
         raise BadCellError(int(column.is_null().to_numpy().argmax()), column.name, "NaN")
     return parsed_numbers(values[:, None], [column.name])[:, 0]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.blocks.base import without_alias
 from eigenlens.blocks.long_integers import SplitArray
 from eigenlens.errors import BadCellError, InputError
 from eigenlens.sources.base import Source
@@ -31,7 +32,7 @@ def resident_source(data: Any, columns: Sequence[str] | None = None) -> Source:
                 return source
         data = _as_array(data)
     check_layout(data.shape, data.dtype)
-    return DenseSource(data if data.dtype.kind in "fiub" else parsed_numbers(data))
+    return DenseSource(without_alias(data) if data.dtype.kind in "fiub" else parsed_numbers(data))
 
 
 def is_device_array(array: object) -> bool:
