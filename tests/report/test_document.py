@@ -72,6 +72,14 @@ def test_a_spectrum_gets_curves_and_no_arrows():
     assert "along the spectrum" in text and "Biplot" not in text
 
 
+@pytest.mark.parametrize(("k", "drawn"), [(1, 2), (3, 3), (6, 4)])
+def test_the_curves_are_those_of_the_kept_components(k, drawn):
+    pd = pytest.importorskip("pandas")
+    spectra = np.random.default_rng(0).normal(size=(40, 100)).cumsum(axis=1)
+    analysis = eigenlens.analyze(pd.DataFrame(spectra, columns=[f"{nm} nm" for nm in range(400, 600, 2)]), k=k)
+    assert len(set(re.findall(r"PC\d", str(analysis.plot.curves().to_dict())))) == drawn
+
+
 def test_new_rows_are_drawn_over_the_training_rows(penguins):
     projected = penguins.project(np.array([[40.0, 18, 190, 3700], [50, 15, 220, 55_000]]))
     datasets = projected.plot.scores().to_dict()["datasets"]

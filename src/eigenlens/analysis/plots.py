@@ -174,7 +174,7 @@ class Plots:
         Parameters
         ----------
         *components : int
-            By default the first four.
+            By default those that were kept: at least two, and at most four.
 
         Returns
         -------
@@ -190,7 +190,8 @@ class Plots:
         meaning = self._meaning()
         _needed(meaning.positions, "spectrum: its features are not named by wavelength or the like")
         cloud = self._cloud(*components, among=meaning.loadings.shape[1])
-        return Chart(meaning.curves(cloud, *(number - 1 for number in components)))
+        drawn = [number - 1 for number in components] or meaning.kept_curves(self._view)
+        return Chart(meaning.curves(cloud, *drawn))
 
     def biplot(self, x: int = 1, y: int = 2, *, colour: Colouring = ..., color: Colouring = ...) -> Chart:
         """Draw the rows as points and the features as arrows.

@@ -18,7 +18,7 @@ from eigenlens.report.page import Block, Figure, Grid, Section, Text
 from eigenlens.report.style import Spec
 
 BARS_EACH_WAY = 7
-CURVES = 4  # drawn unless others are asked for
+CURVES = 4  # the most that are drawn unasked
 FEATURES_ON_PAGE, FEATURES_ON_TERMINAL = 5, 3
 COMPONENTS_ON_TERMINAL = 5
 
@@ -78,7 +78,7 @@ class MeaningPart(AnalysisPart):
         k = self._drawn(view)
         blocks: list[Block] = [Text(view("report_loadings")), self._top_grid(view)]
         if self.positions is not None:
-            blocks.append(Figure(self.curves(view.cloud), view("caption_curves")))
+            blocks.append(Figure(self.curves(view.cloud, *self.kept_curves(view)), view("caption_curves")))
         else:
             blocks += [self._bars_figure(view, first) for first in range(min(k, 2))]
             blocks += self._arrow_figures(view) if k > 1 else []
@@ -100,7 +100,7 @@ class MeaningPart(AnalysisPart):
     def charts(self, view: View) -> dict[str, Spec]:
         cloud, k = view.cloud, self._drawn(view)
         if self.positions is not None:
-            return {"curves": self.curves(cloud)}
+            return {"curves": self.curves(cloud, *self.kept_curves(view))}
         charts = {f"loadings-{i + 1}": self.bars(cloud, i) for i in range(min(k, 2))}
         if k > 1 and self.suits_biplot:
             charts["biplot"] = self.biplot(cloud, view.colour, (0, 1))
@@ -123,11 +123,14 @@ class MeaningPart(AnalysisPart):
         bars = Bars(names, loadings[features], *map(drawn, (self.correlations, self.contributions, lower, upper)))
         return loadings_chart(bars, cloud.title(component), cloud.lang)
 
+    def kept_curves(self, view: View) -> range:
+        """The components to draw unless others are asked for. One of noise would scribble over them."""
+        return range(min(max(view.n_components, 2), CURVES, self._drawn(view)))
+
     def curves(self, cloud: Cloud, *components: int) -> Spec:
-        """The loadings along the spectrum: of the given components, or else of the first few."""
+        """The loadings along the spectrum."""
         assert self.positions is not None
-        drawn = components or range(min(CURVES, cloud.n_components, len(self.top)))
-        curves = {cloud.title(i): self.loadings[:, i] for i in drawn}
+        curves = {cloud.title(i): self.loadings[:, i] for i in components}
         return curves_chart(curves, self.positions, self.names, cloud.lang)
 
     def biplot(self, cloud: Cloud, colour: str | None, pair: tuple[int, int]) -> Spec:
