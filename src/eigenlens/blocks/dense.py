@@ -184,7 +184,10 @@ def _values_of(block: Block) -> Sliceable:
 def _in_integers(block: Block, standardiser: Standardiser, request: SweepRequest, team: int) -> Totals | None:
     """The sums and Z'Z. None where floats must serve, or are quicker."""
     from eigenlens.blocks.integers.scatter import exact_scatter, rounded_scatter, scatter_by_weight
+    from eigenlens.blocks.simd import HAS_INTEGER_DOTS
 
+    if not HAS_INTEGER_DOTS:  # LLVM would end the process
+        return None
     if request.precision == INT16:
         return rounded_scatter(_values_of(block), standardiser) if team == 1 else None
     if not standardiser.shifts_by_bytes:
