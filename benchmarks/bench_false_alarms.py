@@ -1,4 +1,4 @@
-"""How often clean data raises a flag, a problem or a claim, as a Markdown table for docs/statistics.md.
+"""How often clean data raises a flag, a problem or a claim, as a Markdown table for docs/reference/validation.md.
 
 python benchmarks/bench_false_alarms.py
 """

@@ -1,21 +1,30 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's examples run and print what it says, and its links lead somewhere."""
 
 import importlib
 import re
+import shutil
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from example_files import write_examples
+from manual_commands import ROOT, blocks, commands, run
 
 from eigenlens import InputError, catalogue
 from eigenlens.findings import phrases
 
-ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+RUN_BY_CI = {"python3", "pip", "mkdocs"}  # installing, testing and building the site
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.fixture(scope="session")
+def example_files(tmp_path_factory):
+    write_examples(folder := tmp_path_factory.mktemp("examples"))
+    return folder
 
 
 def save_or_run(example, page, names):
@@ -28,31 +37,57 @@ def save_or_run(example, page, names):
         exec(compile(example, page.name, "exec"), names)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def printed_by(shell, folder):
+    printed = ""
+    for words in commands(shell):
+        if words[0] == "eigenlens":
+            printed += run(words, folder)
+        elif words[0] == "python":  # a benchmark, or one of the manual's own scripts
+            assert (ROOT / words[1]).exists()
+        else:
+            assert words[0] in RUN_BY_CI or words == ["cd", "examples"]
+    return printed
+
+
+def run_page(page, folder):
+    """A block of `text` quotes what the commands before it print."""
+    names, printed = {"__name__": "example"}, ""
+    for language, text in blocks(page):
+        assert language in ("python", "sh", "text")
+        if language == "python":
+            save_or_run(text, page, names)
+        elif language == "sh":
+            printed = "".join(printed_by(text, folder).split())
+        else:
+            assert [line for line in text.splitlines() if "".join(line.split()) not in printed] == []
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
+def test_examples_run(page, example_files, tmp_path, monkeypatch):
+    shutil.copytree(example_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    names = {"__name__": "example"}
+    monkeypatch.setenv("LANGUAGE", "en")
+    monkeypatch.setenv("COLUMNS", "200")
     try:
         with patch.dict(catalogue.FORMATS), patch.dict(catalogue.STEPS), patch.dict(catalogue.METHODS):
-            for example in examples(page):
-                save_or_run(example, page, names)
-    except (ModuleNotFoundError, InputError) as error:
+            run_page(page, tmp_path)
+    except (ModuleNotFoundError, InputError, RuntimeError) as error:
         if not re.search(r"No module named '(torch|dask|anndata|distributed)'|pip install \"\.\[", str(error)):
             raise
         pytest.skip("the page needs an extra")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
+@pytest.mark.parametrize("page", sorted(ROOT.glob("README*.md")), ids=name_of)
+def test_the_readmes_links_lead_to_files(page):
+    """The site's strict build checks those of the other pages."""
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_lists_every_page():
-    for readme in ROOT.glob("README*.md"):
-        text = readme.read_text(encoding="utf-8")
-        assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in text] == []
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: eigenlens\.(\w+)$", (ROOT / "docs/reference/python.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(importlib.import_module("eigenlens").__all__)
 
 
 def test_both_languages_have_every_phrase():

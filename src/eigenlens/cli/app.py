@@ -17,9 +17,8 @@ from eigenlens.version import __version__
 _HELP_FLAGS = {"--help", "-h"}
 
 
-def run(arguments: Sequence[str], lang: Language = "en") -> None:
-    """Parse a command line and do what it says. Only the subcommand that it names is imported."""
-    arguments = list(arguments) or ["--help"]
+def parser_for(arguments: Sequence[str], lang: Language = "en") -> App:
+    """Only the subcommands that the arguments name are imported, or all of them for --help."""
     app = App(
         name="eigenlens",
         version=__version__,
@@ -38,6 +37,13 @@ def run(arguments: Sequence[str], lang: Language = "en") -> None:
     for name, home in SUBCOMMANDS.items():
         if {name, *_HELP_FLAGS} & set(arguments):
             app.command(pkgutil.resolve_name(home), name=name, usage=None)
+    return app
+
+
+def run(arguments: Sequence[str], lang: Language = "en") -> None:
+    """Parse a command line and do what it says."""
+    arguments = list(arguments) or ["--help"]
+    app = parser_for(arguments, lang)
     if arguments == ["--help"]:  # parsing it would read every option's declaration a second time
         app.help_print([])
         return
