@@ -7,6 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+import numpy as np
+
+from eigenlens.arrays import Array
+
 Limit = Literal["below", "above", "undetected"]
 
 # The kinds of cell, one letter each, so that a row's kinds make a string. A stand-in is such as NA or <0.5.
@@ -159,6 +163,11 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
 def number_text(value: float) -> str:
     """A number as an id or a level: 3, not 3.0. NaN gives no text."""
     return "" if value != value else repr(float(value)).removesuffix(".0")
+
+
+def moment_texts(moments: Array) -> list[str]:
+    """Of datetime64 values, as ISO 8601 with a space, and without a time that is midnight."""
+    return [text.removesuffix("T00:00:00").replace("T", " ") for text in np.datetime_as_string(moments).tolist()]
 
 
 def clean_texts(cells: list[str]) -> list[str]:

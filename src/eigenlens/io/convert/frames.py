@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.io.cells import LARGEST_EXACT, clean_text, number_text
+from eigenlens.io.cells import LARGEST_EXACT, clean_text, moment_texts, number_text
 from eigenlens.io.table import Table, column_names, concatenate, text_array, uneven_vectors
 
 if TYPE_CHECKING:
@@ -133,7 +134,16 @@ def _texts(column: Series | Index) -> Array:
         codes, levels = column.factorize()
     except TypeError:  # Lists and arrays have no hash.
         codes, levels = column.astype(str).factorize()
-    return text_array([*map(_as_text, levels.tolist()), ""])[codes]
+    return text_array([*_level_texts(levels), ""])[codes]
+
+
+def _level_texts(levels: Index) -> Iterable[str]:
+    """NumPy writes times ten times as fast as pandas, but knows no zones and pads fractions differently."""
+    if isinstance(levels.dtype, np.dtype) and levels.dtype.kind == "M":
+        seconds = levels.to_numpy().astype("datetime64[s]")
+        if (seconds == levels.to_numpy()).all():
+            return moment_texts(seconds)
+    return map(_as_text, levels.tolist())
 
 
 def _as_text(value: object) -> str:

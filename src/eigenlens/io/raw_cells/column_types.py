@@ -9,6 +9,7 @@ from typing import NamedTuple
 from eigenlens.errors import InputError
 from eigenlens.io.cells import are_plain_numbers, decimal_evidence, holds_numbers
 from eigenlens.io.raw_cells.grid import Row
+from eigenlens.io.raw_cells.stored import stored_number_columns
 
 DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 _TYPED_CELLS, _FEWEST_TYPED_ROWS = 400_000, 12
@@ -26,7 +27,18 @@ def find_types(
 ) -> ColumnTypes:
     """From some of these rows. `decimal` is the user's choice."""
     step = -(-len(rows) // max(_TYPED_CELLS // len(names), _FEWEST_TYPED_ROWS))
-    sample = [row.cells_to_width(len(names)) for row in rows[::step]]
+    rows = rows[::step]
+    if not (stored := stored_number_columns(rows)):
+        return _types_of_texts(names, [row.cells_to_width(len(names)) for row in rows], decimal, delimiter, source)
+    others = [column for column in range(len(names)) if column not in stored]
+    sample = [[row.cells[column] for column in others] for row in rows]
+    types = _types_of_texts([names[column] for column in others], sample, decimal, delimiter, source)
+    return types._replace(numeric=types.numeric | {name for column, name in enumerate(names) if column in stored})
+
+
+def _types_of_texts(
+    names: list[str], sample: list[list[str]], decimal: str | None, delimiter: str | None, source: str
+) -> ColumnTypes:
     numeric, unusual = _numeric_columns(names, sample)
     if decimal:
         return ColumnTypes(numeric, DECIMAL_MARKS[decimal], {})

@@ -1,8 +1,10 @@
 """Rows of raw cells, from a text file or a workbook, and what each looks like beside the others."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from eigenlens.io.cells import EMPTY, NUMBER, STAND_IN, TEXT, cell_kind, clean_text, parse_number
@@ -47,7 +49,7 @@ _FIRST_YEAR, _LAST_YEAR = 1800, 2100
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]
+    cells: Sequence[str]
 
     @property
     def is_blank(self) -> bool:
@@ -68,11 +70,23 @@ class Row(NamedTuple):
         return text if len(text) <= 60 else text[:59] + "…"
 
     def cells_to_width(self, width: int) -> list[str]:
-        return (self.cells + [""] * width)[:width]
+        return [*self.cells[:width], *[""] * (width - len(self.cells))]
 
     @property
     def filled_width(self) -> int:
         return next((end for end in range(len(self.cells), 0, -1) if self.cells[end - 1].strip()), 0)
+
+    def plain_numbers(self, is_numeric: list[bool], decimal: str) -> list[float] | None:
+        """All at once, where they hold nothing unusual, such as 1_000 or inf, which Python would accept."""
+        cells = list(compress(self.cells, is_numeric))
+        joined = "\0".join(cells)
+        if "_" in joined or (decimal == "," and "." in joined):
+            return None
+        try:
+            values = list(map(float, joined.replace(",", ".").split("\0") if decimal == "," else cells))
+        except ValueError:
+            return None
+        return values if len(values) == len(cells) and math.isfinite(sum(values)) else None
 
 
 def are_directions(name: str, cells: Iterable[str]) -> bool:
@@ -201,7 +215,7 @@ class CellGrid:
         kinds = self.kinds_among_numbers(row)
         return self.is_wide(row) and len(row.cells) >= self.width and kinds.count(NUMBER) > kinds.count(TEXT)
 
-    def _kinds_of_cells(self, cells: list[str]) -> str:
+    def _kinds_of_cells(self, cells: Sequence[str]) -> str:
         return "".join([cell_kind(cells[column]) if column < len(cells) else EMPTY for column in self._probed])
 
 

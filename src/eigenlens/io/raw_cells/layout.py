@@ -118,9 +118,9 @@ class Layout:
         marks = [self.marks.get(name, decimal) for name in names] if self.marks else [decimal] * len(names)
         is_numeric = [name not in self.blank.texts for name in self.blank.names]
         for at, row in enumerate(rows):
-            cells = list(compress(row.cells, is_numeric))
-            values = None if self.marks else _plain_numbers(cells, decimal)
+            values = None if self.marks else row.plain_numbers(is_numeric, decimal)
             if values is None:
+                cells = list(compress(row.cells, is_numeric))
                 values = list(map(_number_or_nan, cells, marks))
                 odd_cells += [
                     OddCell(at, name, row.line, clean_text(cell))
@@ -135,18 +135,6 @@ def _split_at_next_table(rows: list[Row], header: Row | None) -> tuple[list[Row]
     """The rest starts one row early, with the table's last, by which the next table was told from it."""
     later = next(later_tables(rows, header), None)
     return (rows[: later.gap], rows[later.gap - 1 :]) if later else (rows, [])
-
-
-def _plain_numbers(cells: list[str], decimal: str) -> list[float] | None:
-    """A whole row at once, where it holds nothing unusual, such as 1_000 or inf, which Python would accept."""
-    joined = "\0".join(cells)
-    if "_" in joined or (decimal == "," and "." in joined):
-        return None
-    try:
-        values = list(map(float, joined.replace(",", ".").split("\0") if decimal == "," else cells))
-    except ValueError:
-        return None
-    return values if len(values) == len(cells) and math.isfinite(sum(values)) else None
 
 
 def _number_or_nan(cell: str, decimal: str) -> float:

@@ -15,7 +15,8 @@ from eigenlens.io.formats.excel.extent import column_number, whole_tags
 _WORKBOOK, _RELATIONS, _ODS_CONTENT = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "content.xml"
 _XLSX_SIGNS = (
     re.compile(rb"hidden=[\"'][1t]"),
-    re.compile(rb"<(?:\w+:)?f[ >/][^<]*(?:</[\w:]+>\s*)?(?:</(?:\w+:)?c>|<(?:\w+:)?v(?: ?/>|>0?<))"),
+    # It starts at the tag's letter, which is far rarer than its bracket.
+    re.compile(rb"f(?<=[<:]f)[ >/][^<]*(?:</[\w:]+>\s*)?(?:</(?:\w+:)?c>|<(?:\w+:)?v(?: ?/>|>0?<))"),
 )
 _ODS_SIGNS = (re.compile(rb"visibility=[\"'](?:collapse|filter)"), re.compile(rb"table:formula="))
 _TRUE = ("1", "true")

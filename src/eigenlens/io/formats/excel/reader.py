@@ -1,6 +1,5 @@
 """A workbook's sheet, as raw cells for the header finder that text files use too."""
 
-import datetime
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +8,6 @@ from typing import IO, NoReturn
 
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
-from eigenlens.io.cells import StoredNumber, number_text
 from eigenlens.io.file import damage_reported
 from eigenlens.io.formats.archives import ARCHIVE, ZIP, not_a_table
 from eigenlens.io.formats.excel.books import Book, CalamineBook, Sheet, XlrdBook
@@ -17,6 +15,7 @@ from eigenlens.io.formats.excel.extent import check_extent
 from eigenlens.io.formats.excel.marks import cell_name, ods_marks, xlsx_marks
 from eigenlens.io.raw_cells.grid import Row
 from eigenlens.io.raw_cells.layout import Layout, find_layout
+from eigenlens.io.raw_cells.stored import StoredCells, StoredRow
 from eigenlens.io.reader import WholeReader
 from eigenlens.io.table import Table, about, listed
 
@@ -39,7 +38,7 @@ class ExcelReader(WholeReader):
         findings = [Finding("read_sheet", {"sheet": sheet.name, "others": others})] if others else []
         if sheet.marks.uncalculated:
             self._empty_uncalculated(sheet)
-        rows = [Row(number, list(map(_as_text, row))) for number, row in enumerate(sheet.cells, sheet.top + 1)]
+        rows: list[Row] = [StoredRow(number, StoredCells(row)) for number, row in enumerate(sheet.cells, sheet.top + 1)]
         layout, data = find_layout(rows, self.source, self.options, delimiter=None, is_whole=True)
         on_marks = _on_marks(sheet, layout, layout.samples(data)) if any(sheet.marks) else ()
         return layout.convert(data, is_last=True).noting(*findings, *layout.findings, *on_marks)
@@ -130,13 +129,3 @@ def _named_sheet(wanted: str, names: list[str], source: str) -> str:
 def _has_numbers(cells: list[list[object]]) -> bool:
     """Whether a sheet holds a table of numbers, unlike a cover page or notes."""
     return sum(sum(type(cell) in (int, float) for cell in row[:100]) >= 2 for row in cells[:200]) >= 2
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, int | float) and not isinstance(cell, bool):
-        return StoredNumber(number_text(cell))
-    if isinstance(cell, datetime.datetime):
-        return cell.isoformat(" ").removesuffix(" 00:00:00")
-    return str(cell).upper() if isinstance(cell, bool) else str(getattr(cell, "value", cell))

@@ -1,7 +1,8 @@
 """JSON values as the columns of a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,13 @@ Column = tuple[str, Sequence[Any]]
 _NUMBERS = {int, float, type(None)}
 
 
-def columns_of_records(records: Sequence[Mapping[str, Any] | None], source: str) -> list[Column]:
+def columns_of_records(records: Sequence[dict[str, Any] | None], source: str) -> list[Column]:
     """A key that a record lacks is a missing cell."""
-    keys = dict.fromkeys(key for record in records for key in record or ())
+    filled = [record or {} for record in records]
+    keys = dict.fromkeys(chain.from_iterable(filled))
     check_columns(len(keys), source)
     check_memory(16 * len(keys) * len(records), source)
-    return [(key, [record.get(key) if record else None for record in records]) for key in keys]
+    return [(key, list(map(dict.get, filled, repeat(key)))) for key in keys]
 
 
 def json_table(columns: list[Column], source: str, index: Column | None = None) -> Table:

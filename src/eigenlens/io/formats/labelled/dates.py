@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
-from eigenlens.io.cells import number_text
+from eigenlens.io.cells import moment_texts, number_text
 from eigenlens.io.table import text_array
 
 _FURTHEST = 10**15  # from the origin. NumPy's dates overflow not far beyond
@@ -42,11 +42,9 @@ def clock_of(display_format: str | None, clocks: tuple[Clock, ...]) -> Clock | N
 
 
 def date_texts(values: Array, clock: Clock) -> Array:
-    """As ISO 8601, without a time that is midnight."""
     is_date = np.abs(values) < _FURTHEST
     steps = np.floor(np.where(is_date, values, 0) * clock.step + 1e-6).astype(np.int64)
-    dates = np.datetime_as_string(np.datetime64(clock.origin) + steps).tolist()
+    dates = moment_texts(np.datetime64(clock.origin) + steps)
     return text_array(
-        date.removesuffix("T00:00:00").replace("T", " ") if fits else number_text(value)
-        for date, fits, value in zip(dates, is_date, values, strict=True)
+        date if fits else number_text(value) for date, fits, value in zip(dates, is_date, values, strict=True)
     )

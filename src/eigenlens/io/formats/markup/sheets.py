@@ -16,6 +16,7 @@ class Sheet:
     def __init__(self, name: str, source: str) -> None:
         self.name, self.source = name, source
         self.rows: list[Row] = []
+        self._last_cells: list[str] = []
         self.is_hidden = False
         self._width = 0
         self._merged: dict[int, tuple[int, str]] = {}  # for a column, the last line that is covered, and the text
@@ -26,7 +27,8 @@ class Sheet:
 
     def start_row(self, line: int | None = None) -> None:
         self.end_row()
-        self.rows.append(Row(line or (self.rows[-1].line + 1 if self.rows else 1), []))
+        self._last_cells = []
+        self.rows.append(Row(line or (self.rows[-1].line + 1 if self.rows else 1), self._last_cells))
         self._reach(0)
 
     def end_row(self) -> None:
@@ -43,7 +45,7 @@ class Sheet:
         """In the next free column, unless `column` gives one, counted from 0."""
         if not self.rows:
             self.start_row()
-        line, cells = self.rows[-1]
+        line, cells = self.rows[-1].line, self._last_cells
         if column is None:
             column = len(cells)
             while self._merged.get(column, (0, ""))[0] >= line:
@@ -72,7 +74,7 @@ class Sheet:
         return layout.convert(data, is_last=True).noting(*layout.findings)
 
     def _fill_to(self, end: int) -> None:
-        line, cells = self.rows[-1]
+        line, cells = self.rows[-1].line, self._last_cells
         for column in range(len(cells), end):
             last_line, text = self._merged.get(column, (0, ""))
             cells.append(text if last_line >= line else "")
