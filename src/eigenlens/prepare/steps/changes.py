@@ -103,15 +103,21 @@ class _Subtracting:
 
     def apply(self, batch: Batch) -> Batch:
         own = np.searchsorted(self.places, batch.places)
-        earlier = self.levels[self.predecessors[own].clip(0)].astype(np.float64, copy=False)
-        changes = batch.dense("--changes").values - earlier
+        earlier = self.earlier_levels(own).astype(np.float64, copy=False)
+        batch = batch.dense("--changes")
+        changes = batch.values - earlier
         if self.kind == "returns":
             # A ratio near 1 would lose the digits of a small return, and the difference those of a fall to near 0.
-            ratios, changes = self.levels[own] / earlier, changes / earlier
+            ratios, changes = batch.values / earlier, changes / earlier
             is_small = ratios > 0.5
             np.log1p(changes, out=changes, where=is_small)
             np.log(ratios, out=changes, where=~is_small)
         return batch.with_values(changes)
+
+    def earlier_levels(self, own: Array) -> Array:
+        """Taken along the way that they lie in memory, which for a frame is by columns."""
+        positions = self.predecessors[own].clip(0)
+        return self.levels.T.take(positions, axis=1).T if self.levels.flags.f_contiguous else self.levels[positions]
 
 
 def _require_compatible(rows: Rows, options: Preparing, treatment: Treatment) -> None:
@@ -165,7 +171,7 @@ def _survey(rows: Rows, change: _Subtracting, before: Predecessors) -> tuple[lis
         for reason, left_out in reasons.items():
             left_out.add(batch.places, batch.sample_ids, earlier == reason)
         repeated.add(batch.places, batch.sample_ids, before.is_simultaneous[own])
-        is_missing = np.isnan(change.levels[own]) | np.isnan(change.levels[earlier.clip(0)])
+        is_missing = np.isnan(batch.dense("--changes").values) | np.isnan(change.earlier_levels(own))
         is_known = ~is_missing & (earlier >= 0)[:, None]
         empty.add(batch.places, batch.sample_ids, (earlier >= 0) & ~is_known.any(axis=1))
         per_feature += is_known.sum(axis=0)

@@ -52,4 +52,9 @@ class MedianCentring(Step):
 
 
 def _medians(batch: Batch) -> Array:
-    return np.array([np.median(row[~np.isnan(row)].astype(np.float64)) for row in batch.values])
+    """Of each sample's observed cells. A sort puts the gaps last, and is quicker than NumPy's median."""
+    medians = np.empty(len(batch.values))
+    for at, row in enumerate(map(np.sort, batch.values)):
+        count = np.searchsorted(row, np.nan)
+        medians[at] = (float(row[(count - 1) // 2]) + float(row[count // 2])) / 2
+    return medians

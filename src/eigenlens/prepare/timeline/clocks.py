@@ -10,10 +10,11 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
-from eigenlens.prepare.timeline.dates import date_seconds, duration_seconds, zone_of
+from eigenlens.prepare.timeline.dates import date_seconds, duration_seconds, plain_seconds, zone_of
 from eigenlens.stats.labels import Label
 
 Scale = Literal["calendar", "duration", "year", "number"]  # the first two are in seconds
+AllAtOnce = Callable[[Sequence[str]], Array | None]  # a quick way, which gives None where it does not apply
 
 PROBED_CELLS, FIRST_CELLS = 1000, 5
 READABLE = 0.9  # of the cells
@@ -28,19 +29,23 @@ class Clock(NamedTuple):
     scale: Scale
     of_text: Callable[[str], float]
     day_first: bool = False  # of dates such as 01/02/2020
+    of_all: AllAtOnce | None = None
 
     def read(self, column: Label) -> Array:
         """Each sample's time, or NaN."""
-        return each_cell(column, self.of_text)
+        return each_cell(column, self.of_text, self.of_all)
 
 
-def each_cell(column: Label, of_text: Callable[[str], float]) -> Array:
+def each_cell(column: Label, of_text: Callable[[str], float], of_all: AllAtOnce | None = None) -> Array:
     """A number for each sample, from its cell as text. It is NaN where the cell is missing."""
     levels, codes = column.levels, np.nan_to_num(column.values, nan=-1)
     if levels is None:
         numbers, codes = np.unique(column.values, return_inverse=True)
         levels = tuple(map(_written, numbers.tolist()))
-    return np.append(np.fromiter(map(of_text, levels), np.float64, len(levels)), nan)[codes.astype(np.intp)]
+    of_levels = of_all(levels) if of_all else None
+    if of_levels is None:
+        of_levels = np.fromiter(map(of_text, levels), np.float64, len(levels))
+    return np.append(of_levels, nan)[codes.astype(np.intp)]
 
 
 def find_clock(column: Label, *, may_be_years: bool, day_first: bool | None = None) -> Clock | None:
@@ -57,7 +62,7 @@ def find_clock(column: Label, *, may_be_years: bool, day_first: bool | None = No
         return None
     day_first = _is_day_first(texts, otherwise=day_first)
     of_text = partial(date_seconds, day_first=day_first, zone=zone_of(texts[0]))
-    return Clock("calendar", of_text, day_first) if _reads(of_text, texts) else None
+    return Clock("calendar", of_text, day_first, plain_seconds) if _reads(of_text, texts) else None
 
 
 def _of_numbers(texts: Sequence[str], name: str, *, is_named: bool, may_be_years: bool) -> Clock | None:

@@ -1,9 +1,14 @@
 """Dates as people write them, in English and Chinese, read as seconds since 1970."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from math import nan
+
+import numpy as np
+
+from eigenlens.arrays import Array
 
 EPOCH = datetime(1970, 1, 1)
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -44,6 +49,7 @@ _DATES = (
     rf"{_NAMED_MONTH} (?P<day>\d\d?),? {_YEAR}{_AND_TIME}",
 )
 _MAY_BE_A_DATE = re.compile(r"(1[5-9]|2[01])\d\d|\d/\d\d?/\d\d|[a-z]{3}[- ]?\d\d")
+_PLAIN_LINES = re.compile(r"(?:[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?\n)++", re.ASCII)
 _DURATION = re.compile(rf"(?=\d)((?P<days>\d+) days?,? ?)?({_TIME})?{_COPY}")
 _ORDINAL = re.compile(rf"[qmw第]??({_NUMERAL}|[a-z]+)\.?(月份?|季度?|[日号周时点])?")
 
@@ -57,6 +63,15 @@ def date_seconds(text: str, *, day_first: bool = False, zone: float = 0) -> floa
         if match := form.fullmatch(text):
             return _seconds_of(match.groupdict(), day_first)
     return nan
+
+
+def plain_seconds(texts: Sequence[str]) -> Array | None:
+    """What `date_seconds` gives for each, at once, if all are written as 2024-01-31 or 2024-01-31 08:30:00."""
+    try:
+        are_plain = _PLAIN_LINES.fullmatch("\n".join(texts) + "\n")
+        return np.array(texts, "datetime64[s]").astype(np.float64) if are_plain else None
+    except ValueError:  # no such day
+        return None
 
 
 def zone_of(text: str) -> float:
