@@ -12,7 +12,7 @@ import eigenlens
 from eigenlens.data.held import read_rows
 from eigenlens.options import Options
 from eigenlens.prepare.timeline.columns import SampleColumns
-from eigenlens.prepare.timeline.dates import date_seconds
+from eigenlens.prepare.timeline.dates import date_seconds, plain_seconds
 from eigenlens.prepare.timeline.order import Timeline
 from eigenlens.prepare.timeline.search import find_time_key
 
@@ -123,3 +123,29 @@ def test_one_repeated_time_makes_no_panel():
 )
 def test_what_is_no_time_key(frame):
     assert timeline_of(frame) is None
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.datetimes(datetime(1700, 1, 1), datetime(2200, 1, 1)), min_size=1), st.sampled_from([10, 16, 19]))
+def test_plain_dates_read_at_once_as_one_by_one(moments, length):
+    texts = [moment.isoformat(" ")[:length] for moment in moments]
+    assert plain_seconds(texts).tolist() == list(map(date_seconds, texts))
+
+
+@pytest.mark.parametrize("odd", ["2021-02-30", "2021-02-03 04:05+01:00", "1234567890", "2021-02-03_2", ""])
+def test_one_odd_date_leaves_them_to_be_read_one_by_one(odd):
+    assert plain_seconds(["2021-02-01", odd]) is None
+
+
+@pytest.mark.parametrize(("step", "zone"), [("D", None), ("90min", None), ("250ms", None), ("h", "Asia/Shanghai")])
+def test_a_frames_times_name_its_samples_as_pandas_writes_them(step, zone):
+    times = pd.date_range("1969-12-31", periods=N, freq=step, tz=zone)
+    ids = read_rows(VALUES.set_axis(times), Options()).sample.sample_ids
+    assert list(ids) == [str(time).removesuffix(" 00:00:00") for time in times]
+
+
+@pytest.mark.parametrize("name", ["time", "position"])
+def test_a_log_with_its_newest_row_first_has_the_same_measurements(name):
+    log = VALUES.assign(**{name: 0.5 + np.arange(N) / 4})[[name, *VALUES]]
+    for rows in log, log[::-1].reset_index(drop=True):
+        assert list(read_rows(rows, Options()).sample.feature_names) == list(VALUES)

@@ -70,8 +70,12 @@ class NumericColumn:
     @property
     def rises(self) -> bool:
         """It never falls, and mostly rises."""
-        steps = np.diff(self.values)
-        return len(self.values) >= SHORTEST_COUNTER and bool((steps >= 0).all() and (steps > 0).mean() > 0.5)
+        return _rises(self.values)
+
+    @property
+    def runs_one_way(self) -> bool:
+        """A log may have its newest row first."""
+        return self.rises or _rises(self.values[::-1])
 
     @cached_property
     def is_in_blocks(self) -> bool:
@@ -131,3 +135,8 @@ class Columns:
         """Some of the other columns that vary, from all over the table."""
         names = self.left[:: len(self.left) // _COLUMNS_TO_COMPARE + 1]
         return [other for other in map(self.__getitem__, names) if other is not column and len(other.levels) > 1]
+
+
+def _rises(values: Array) -> bool:
+    steps = np.diff(values)
+    return len(values) >= SHORTEST_COUNTER and bool((steps >= 0).all() and (steps > 0).mean() > 0.5)

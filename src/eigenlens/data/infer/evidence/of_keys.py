@@ -91,11 +91,11 @@ def rankings(columns: Columns) -> dict[str, Guess]:
 
 
 def even_steps(columns: Columns) -> dict[str, Guess]:
-    """The table's first column rises by one step from row to row, as a time or a depth does."""
+    """The table's first column moves by one step from row to row, as a time or a depth does."""
     first = next(iter(columns.judged), None)
-    if first is None or first.name != columns.table.names[0] or not (first.has_others and first.rises):
+    if first is None or first.name != columns.table.names[0] or not (first.has_others and first.runs_one_way):
         return {}
-    steps = np.diff(first.values)
+    steps = abs(np.diff(first.values))
     is_even = (abs(steps - np.median(steps)) <= 0.02 * np.median(steps)).mean() > 0.9
     guess = possibly("order") if first.is_named(said.QUANTITY) else probably("order")
     return {first.name: guess} if is_even else {}

@@ -55,7 +55,7 @@ def timestamps(column: NumericColumn) -> Guess | None:
     """Under a name such as time: seconds since 1970, or a clock that runs on from row to row."""
     if not column.is_named(said.TIME):
         return None
-    return clearly("date") if (column.is_whole and column.values.min() > 1e8) or column.rises else None
+    return clearly("date") if (column.is_whole and column.values.min() > 1e8) or column.runs_one_way else None
 
 
 def dates_as_digits(column: NumericColumn) -> Guess | None:
