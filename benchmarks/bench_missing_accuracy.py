@@ -1,7 +1,7 @@
 """How far an analysis with missing cells is from the exact PCA of the complete table, in memory and in pieces.
 
-It prints the table in docs/reference/validation.md. Each figure is the mean over the seeds of the largest error among the
-leading eigenvalues, and of the angle of the first axis.
+It prints the table in docs/reference/validation.md. Each figure is the mean over the seeds of the largest error
+among the leading eigenvalues, and of the angle of the first axis.
 
 python benchmarks/bench_missing_accuracy.py [SEEDS]
 """

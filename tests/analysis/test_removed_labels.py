@@ -47,7 +47,7 @@ def test_a_quantity_with_gaps_is_named_beside_a_kept_label():
     age = 40 + 10 * BATCH + 5 * np.random.default_rng(1).standard_normal(48)
     labels = {"sex": named(EVEN), "age at onset": np.where(np.arange(48) == 3, np.nan, age)}
     [problem] = problems(age / 8 + EVEN, labels, keep="sex").values()
-    assert "--keep 'age at onset'" in str(problem)
+    assert '--keep "age at onset"' in str(problem)
 
 
 def test_a_label_that_the_batches_determine_cannot_be_saved():

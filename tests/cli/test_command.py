@@ -10,7 +10,7 @@ import pytest
 
 import eigenlens
 from eigenlens.cli import main
-from eigenlens.cli.options import default_folder
+from eigenlens.options import default_folder
 
 PENGUINS = eigenlens.example_path()
 FILES = {"report.html", "summary.json", "model.npz", "scores.csv", "loadings.csv", "variance.csv", "outliers.csv"}

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eigenlens import InputError, analyze, load, project
-from eigenlens.data.infer.guess import to_paste
 from eigenlens.io.names import split_names
+from eigenlens.options.pasting import to_paste
 
 NAMES = ["ash", "fat", "salt", "iron"]
 BOTH_WAYS = pytest.mark.parametrize("how", [{}, {"memory": "1MB"}], ids=["held", "streamed"])

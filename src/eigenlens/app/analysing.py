@@ -17,7 +17,7 @@ from eigenlens.app.preview import Preview
 from eigenlens.app.shelf import Shelf
 from eigenlens.errors import InputError
 from eigenlens.io.reading import reading_files_with
-from eigenlens.options import FileOptions, Options
+from eigenlens.options import FileOptions, Options, default_folder
 from eigenlens.progress import Progress
 from eigenlens.report.cloud import Cloud
 from eigenlens.report.result import Result
@@ -81,7 +81,7 @@ class Analyst:
         else:
             _, result = self._analysed(job, preview)
         self._progress("step_writing")
-        name = repeating.results_name(job.data)
+        name = default_folder(job.data).name
         with tempfile.TemporaryDirectory() as folder:
             written = result.write(folder, xlsx=bool(job.keywords.get("xlsx")))
             with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:

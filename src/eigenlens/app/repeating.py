@@ -5,26 +5,14 @@ from pathlib import Path
 
 from eigenlens.app.form import offered
 from eigenlens.app.job import Job
-from eigenlens.catalogue import SUBCOMMANDS
-from eigenlens.data.infer.guess import to_paste
 from eigenlens.language import language
-from eigenlens.options import Options, flag
-
-_LISTS_OF_IDS = ("exclude_rows", "supplementary_rows")  # too long to repeat the flag for each
+from eigenlens.options import Options, command_text, default_folder
+from eigenlens.options.repeat import EXAMPLE
 
 
 def command(job: Job) -> str:
-    name = Path(job.data).name
-    needs_path = name in SUBCOMMANDS or name.startswith("-")
-    words = ["eigenlens --example" if job.is_example else to_paste("eigenlens", [f"./{name}" if needs_path else name])]
-    for option, value in _keywords(job).items():
-        if isinstance(value, bool):
-            words.append(flag(option if value else f"no_{option}"))
-        elif isinstance(value, list) and option in _LISTS_OF_IDS:
-            words.append(to_paste(flag(option), value))
-        else:
-            words += [to_paste(flag(option), [str(item)]) for item in (value if isinstance(value, list) else [value])]
-    return " ".join(words)
+    line = command_text(None, {"data": EXAMPLE if job.is_example else job.data}, Options.from_keywords(job.keywords))
+    return line if job.lang == language() else f"{line} --lang {job.lang}"
 
 
 def python_call(job: Job) -> str:
@@ -32,12 +20,8 @@ def python_call(job: Job) -> str:
     data = "eigenlens.example_path()" if job.is_example else _literal(Path(job.data).name)
     listed = [data, *(f"{name}={_literal(value)}" for name, value in keywords.items())]
     arguments = "\n" + "".join(f"    {argument},\n" for argument in listed) if keywords else data
-    folder = _literal(results_name(job.data)) + (", xlsx=True" if keywords.get("xlsx") else "")
+    folder = _literal(default_folder(job.data).name) + (", xlsx=True" if keywords.get("xlsx") else "")
     return f"import eigenlens\n\nanalysis = eigenlens.analyze({arguments})\nanalysis.write({folder})"
-
-
-def results_name(data: str) -> str:
-    return Path(data.removesuffix(".gz")).stem + "_pca"
 
 
 def _keywords(job: Job) -> dict[str, object]:

@@ -6,12 +6,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from eigenlens.api.files import example_path
-from eigenlens.cli.options import OUTPUT, Figures, Json, Out, default_folder
+from eigenlens.cli.options import OUTPUT, Figures, Json, Out
 from eigenlens.cli.process import plan_for_one_fit
 from eigenlens.cli.terminal import steps
 from eigenlens.errors import InputError
 from eigenlens.language import language
-from eigenlens.options import Options, input_paths
+from eigenlens.options import Options, default_folder, input_paths
 
 
 def analyze(

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from eigenlens.cli.options import Json, Lang, Out, default_folder, with_flags
+from eigenlens.cli.options import Json, Lang, Out, with_flags
+from eigenlens.options import default_folder
 from eigenlens.tools.compress.options import CompressOptions
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from eigenlens.cli.options import OUTPUT, default_folder, with_flags
+from eigenlens.cli.options import OUTPUT, with_flags
+from eigenlens.options import default_folder
 from eigenlens.tools.explain.options import EXPLAINING
 
 PAGE = "explain.html"

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from eigenlens.cli.options import Json, Lang, Out, default_folder, with_flags
+from eigenlens.cli.options import Json, Lang, Out, with_flags
 from eigenlens.errors import InputError
+from eigenlens.options import default_folder
 from eigenlens.tools.faces.options import FaceOptions
 
 

@@ -70,10 +70,3 @@ def _parameter(declaration: Declaration, group: Group) -> inspect.Parameter:
         group=group,
     )
     return declaration.parameter().replace(annotation=Annotated[kind, settings])
-
-
-def default_folder(data: str | Path, suffix: str = "pca") -> Path:
-    """In the current folder: data/wine.csv.gz gives wine_pca."""
-    name = "stdin" if str(data) == "-" else Path(data).resolve().name
-    stem = Path(name.removesuffix(".gz")).stem.replace("*", "").replace("?", "")
-    return Path(f"{stem or 'data'}_{suffix}")

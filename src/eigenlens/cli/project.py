@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from eigenlens.cli.options import Figures, Json, Out, default_folder, with_flags
+from eigenlens.cli.options import Figures, Json, Out, with_flags
 from eigenlens.cli.process import plan_for_one_fit
 from eigenlens.cli.terminal import steps
 from eigenlens.language import language
-from eigenlens.options import PROJECTING, Options, input_paths
+from eigenlens.options import PROJECTING, Options, default_folder, input_paths
 
 
 @with_flags(PROJECTING)

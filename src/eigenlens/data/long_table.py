@@ -10,7 +10,6 @@ import numpy as np
 from eigenlens.arrays import Array
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.evidence.of_keys import codes_of, joint_codes
-from eigenlens.data.infer.guess import to_paste
 from eigenlens.data.infer.keys import KEY_SEPARATOR
 from eigenlens.data.infer.roles import assign_roles
 from eigenlens.data.interpretation import Needs
@@ -24,6 +23,7 @@ from eigenlens.io.names import split_names
 from eigenlens.io.retyping import Spelling, as_numbers
 from eigenlens.io.table import Table, about, listed, made_unique, text_array
 from eigenlens.options import Reading
+from eigenlens.options.pasting import to_paste
 
 _MOST_COLUMNS, _MOST_LABELS, _LONGEST_KEY = 30, 8, 4
 _FEWEST_SAMPLES, _LEAST_FILL = 3, 0.05

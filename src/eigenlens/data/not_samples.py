@@ -3,13 +3,13 @@
 import numpy as np
 
 from eigenlens.data.batch import Batch
-from eigenlens.data.infer.guess import to_paste
 from eigenlens.data.matrix import CHECKED_ROWS, SMALLEST, is_matrix
 from eigenlens.data.rows import Rows
 from eigenlens.errors import InputError
 from eigenlens.findings import Finding
 from eigenlens.io.table import about, listed
 from eigenlens.options import Options
+from eigenlens.options.pasting import to_paste
 
 FEWEST_CATEGORIES_TO_ASK = 4  # many an experiment has three factors and two measurements
 

@@ -2,7 +2,7 @@
 
 from eigenlens.options.declaration import Declaration, OptionGroup, flag, option
 from eigenlens.options.groups import Computing, Correcting, FileOptions, Preparing, Reading, SingleSteps
-from eigenlens.options.repeat import command_text, input_paths
+from eigenlens.options.repeat import command_text, default_folder, input_paths
 from eigenlens.options.run import PROJECTING, Options, every_declaration
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Reading",
     "SingleSteps",
     "command_text",
+    "default_folder",
     "every_declaration",
     "flag",
     "input_paths",

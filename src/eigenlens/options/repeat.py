@@ -1,23 +1,31 @@
-"""What a run was given: the files that it reads, and the line that repeats it."""
+"""What a run was given: the files that it reads, the folder named after them, and the line that repeats it."""
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from eigenlens.options.declaration import Declaration, OptionGroup, flag
+from eigenlens.options.pasting import to_paste, typed
 from eigenlens.options.run import Options, every_declaration
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "penguins.csv"
 # How a file is laid out, which a model does not record. It does record the key, the pivot and the codes for gaps.
 LAYOUT = ("samples_in", "sheet", "header", "delimiter", "decimal", "encoding", "cube", "keep_totals")
+_LISTS_OF_IDS = ("exclude_rows", "supplementary_rows")  # too long to repeat the flag for each
 
 
 def input_paths(data: object, options: OptionGroup) -> list[Path]:
     """The files that a run reads, and so must never write."""
     tables = (data, *_tables_among(options).values())
     return [Path(table).expanduser().absolute() for table in tables if isinstance(table, str | os.PathLike)]
+
+
+def default_folder(data: str | Path, suffix: str = "pca") -> Path:
+    """In the current folder: data/wine.csv.gz gives wine_pca."""
+    name = "stdin" if str(data) == "-" else Path(data).resolve().name
+    stem = Path(name.removesuffix(".gz")).stem.replace("*", "").replace("?", "")
+    return Path(f"{stem or 'data'}_{suffix}")
 
 
 def command_text(subcommand: str | None, arguments: Mapping[str, object], options: OptionGroup) -> str:
@@ -37,10 +45,8 @@ def command_text(subcommand: str | None, arguments: Mapping[str, object], option
         return f"eigenlens.{subcommand or 'analyze'}({', '.join(listed)})"
     words = ["eigenlens", subcommand] if subcommand else ["eigenlens"]
     is_example = not subcommand and Path(str(arguments.get("data"))) == EXAMPLE  # it is in no folder of the user's
-    words += ["--example"] if is_example else [files[name] for name in arguments]
-    for name in chosen:
-        words += _words(declarations[name], values[name])
-    return shlex.join(words)
+    words += ["--example"] if is_example else [_as_argument(files[name], subcommand) for name in arguments]
+    return " ".join([typed(words), *(_typed_option(declarations[name], values[name]) for name in chosen)])
 
 
 def layout_words(options: OptionGroup, names: Iterable[str] = LAYOUT) -> tuple[str, ...]:
@@ -68,6 +74,19 @@ def _tables_among(options: OptionGroup) -> dict[str, object]:
     """The options that were given a table, or the path of one."""
     paths = {name for name, declaration in _declarations_of(options).items() if declaration.kind is Path}
     return {name: value for name, value in options.chosen().items() if name in paths}
+
+
+def _as_argument(name: str, subcommand: str | None) -> str:
+    """With a path where it could be taken for an option or a subcommand."""
+    is_unclear = re.fullmatch(r"-.+", name) or (not subcommand and re.fullmatch("[a-z]+", name))
+    return f"./{name}" if is_unclear else name
+
+
+def _typed_option(declaration: Declaration, value: object) -> str:
+    if declaration.name in _LISTS_OF_IDS and isinstance(value, tuple):
+        return to_paste(flag(declaration.name), value)
+    words = _words(declaration, value)
+    return " ".join(to_paste(words[0], [word]) for word in words[1::2]) or words[0]
 
 
 def _words(declaration: Declaration, value: object) -> list[str]:

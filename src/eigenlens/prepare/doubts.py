@@ -7,9 +7,10 @@ import numpy as np
 
 from eigenlens.arrays import Array
 from eigenlens.data.batch import Batch
-from eigenlens.data.infer.guess import Doubt, to_paste
+from eigenlens.data.infer.guess import Doubt
 from eigenlens.findings import Finding, Level
 from eigenlens.io.table import about, numbers_in
+from eigenlens.options.pasting import to_paste
 from eigenlens.prepare.scaling import choose_scale
 from eigenlens.prepare.treatment import Treatment
 from eigenlens.solvers.scaling import Scale

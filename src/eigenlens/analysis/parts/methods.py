@@ -1,10 +1,10 @@
 """What a reader needs to describe and repeat the analysis."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eigenlens.analysis.parts.base import AnalysisPart, View
+from eigenlens.options.pasting import typed
 from eigenlens.options.repeat import named_like
 from eigenlens.report.next_steps import NextStep
 from eigenlens.report.page import Block, Code, Findings, Grid, Quote, Section
@@ -53,5 +53,5 @@ class MethodsPart(AnalysisPart):
             return [NextStep(view("next_project_in_python"), f'eigenlens.project(model, "{new}")')]
         if not view.is_projection and MODEL not in files:
             return [NextStep(view("next_no_model"))]
-        command = shlex.join(["eigenlens", "project", self.model_name or MODEL, new, *self.layout])
+        command = typed(["eigenlens", "project", self.model_name or MODEL, new, *self.layout])
         return [NextStep(view("next_project_more" if view.is_projection else "next_project", name=new), command)]

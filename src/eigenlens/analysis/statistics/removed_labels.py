@@ -1,7 +1,6 @@
 """The labels whose effects a batch correction took away with the batches'."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from eigenlens.analysis.statistics.labels import LEADING, ROWS_FOR_TESTS, SIGNIF
 from eigenlens.arrays import Array
 from eigenlens.data.infer.vocabulary import words
 from eigenlens.findings import Finding
+from eigenlens.options.pasting import to_paste
 from eigenlens.pca.fit import fit_with_scores
 from eigenlens.stats.association import design_columns, is_testable
 from eigenlens.stats.combat.design import Design
@@ -76,7 +76,6 @@ def _has_effect(values: Array, batch: Array, kept: Array, columns: Array) -> boo
 
 
 def _problem(label: Label, batch: Label, found: Overlap) -> Finding:
-    # shlex would quote a Chinese name too, which no shell needs.
-    option = f"--keep {label.name if label.name.isidentifier() else shlex.quote(label.name)}"
+    option = to_paste("--keep", [label.name])
     params = {"label": label.name, "batch": batch.name, "share": found.share, "option": option}
     return Finding("batch_confounds_label" if found.is_complete else "batch_removes_label", params, "problem")

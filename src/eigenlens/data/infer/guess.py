@@ -1,13 +1,6 @@
 """What evidence gives: a guess, which may be in doubt."""
 
-import re
-import shlex
-from collections.abc import Sequence
 from typing import NamedTuple
-
-# What every shell leaves alone inside double quotes, which unlike single ones also work on Windows.
-_SAFE_IN_DOUBLE_QUOTES = re.compile(r'[^"$`\\!]*')
-_NEEDS_NO_QUOTES = re.compile(r"[\w.,:/=+-]+")
 
 
 class Guess(NamedTuple):
@@ -35,15 +28,3 @@ class Doubt(NamedTuple):
 
     guess: Guess
     names: tuple[str, ...]
-
-
-def to_paste(flag: str, names: Sequence[str]) -> str:
-    """An option as it is typed on a command line."""
-    values = names if any(re.search("[,，、]", name) for name in names) else [",".join(names)]
-    return " ".join(f"{flag}{'=' if value.startswith('-') else ' '}{_quoted(value)}" for value in values)
-
-
-def _quoted(value: str) -> str:
-    if _NEEDS_NO_QUOTES.fullmatch(value):
-        return value
-    return f'"{value}"' if _SAFE_IN_DOUBLE_QUOTES.fullmatch(value) else shlex.quote(value)

@@ -7,7 +7,6 @@ import numpy as np
 
 from eigenlens.data.infer import vocabulary as said
 from eigenlens.data.infer.evidence.column import SAMPLED_ROWS
-from eigenlens.data.infer.guess import to_paste
 from eigenlens.data.infer.keys import is_dated
 from eigenlens.data.infer.roles import Role, Roles
 from eigenlens.data.worded.wording import Categories
@@ -16,6 +15,7 @@ from eigenlens.findings import Finding
 from eigenlens.io.cells import MISSING_TEXT, number_text
 from eigenlens.io.retyping import codes_read_as_numbers
 from eigenlens.io.table import Table, about
+from eigenlens.options.pasting import to_paste
 
 # Each level adds a dimension, so a column with more would bury the others in noise.
 MOST_LEVELS = 50

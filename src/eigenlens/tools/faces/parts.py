@@ -1,7 +1,6 @@
 """What `eigenlens faces` shows and writes, of a model and of the images that it was given."""
 
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from eigenlens.analysis.parts.variance import variance_table
 from eigenlens.arrays import Array
 from eigenlens.errors import InputError
 from eigenlens.io.write.tables import Columns, LazyTable, by_component
+from eigenlens.options.pasting import typed
 from eigenlens.report.charts.basic import histogram, line_chart
 from eigenlens.report.charts.scores import score_explorer
 from eigenlens.report.cloud import Cloud
@@ -107,7 +107,7 @@ class AlbumPart(Part[Say]):
     def next_steps(self, say: Say, files: Sequence[str], /) -> list[NextStep]:
         height, width = self.model.shape
         resizing = ["--resize", f"{width}x{height}"] if self.is_resized else []
-        command = shlex.join(["eigenlens", "faces", NEW_IMAGES, "--model", self.model_name, *resizing])
+        command = typed(["eigenlens", "faces", NEW_IMAGES, "--model", self.model_name, *resizing])
         return [NextStep(say("faces_next", name=NEW_IMAGES), command)]
 
     def json(self, say: Say, /) -> Mapping[str, object]:

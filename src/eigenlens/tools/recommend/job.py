@@ -1,6 +1,5 @@
 """The job of `eigenlens recommend`: fit or load a model, and answer what was asked of it."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from eigenlens.errors import InputError
 from eigenlens.io import model_file
 from eigenlens.io.write.outputs import PathLike
 from eigenlens.options import FileOptions, input_paths
+from eigenlens.options.pasting import typed
 from eigenlens.options.repeat import layout_words, named_like
 from eigenlens.progress import Progress
 from eigenlens.report.part import Part, Say
@@ -63,7 +63,7 @@ def _for_new_users(path: PathLike, options: RecommendOptions) -> str:
     """The command for further ratings that are laid out like these."""
     layout = layout_words(options, ["user", "item", "rating", *FileOptions.declarations()])
     model = Path(options.model or MODEL).name
-    return shlex.join(["eigenlens", "recommend", named_like(path), "--model", model, *layout])
+    return typed(["eigenlens", "recommend", named_like(path), "--model", model, *layout])
 
 
 def _fit(ratings: Ratings, options: RecommendOptions) -> Recommender:
