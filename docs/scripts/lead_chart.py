@@ -19,9 +19,10 @@ def leads() -> list[dict[str, object]]:
 
 
 def main() -> None:
-    bars = alt.Chart(alt.Data(values=leads()), width=380).encode(
+    rows = leads()
+    bars = alt.Chart(alt.Data(values=rows), width=380).encode(
         x=alt.X("lead:Q", title="Times as fast as the fastest accurate peer"),
-        y=alt.Y("table:N", title=None, sort=[row["table"] for row in leads()], axis=alt.Axis(labelLimit=300)),
+        y=alt.Y("table:N", title=None, sort=[row["table"] for row in rows], axis=alt.Axis(labelLimit=300)),
     )
     figures = bars.mark_text(align="left", dx=4).encode(text=alt.Text("lead:Q", format=".1f"))
     level = alt.Chart(alt.Data(values=[{"lead": 1}])).mark_rule(strokeDash=[4, 3]).encode(x="lead:Q")

@@ -85,8 +85,9 @@ def _as_argument(name: str, subcommand: str | None) -> str:
 def _typed_option(declaration: Declaration, value: object) -> str:
     if declaration.name in _LISTS_OF_IDS and isinstance(value, tuple):
         return to_paste(flag(declaration.name), value)
-    words = _words(declaration, value)
-    return " ".join(to_paste(words[0], [word]) for word in words[1::2]) or words[0]
+    if isinstance(value, bool):
+        return typed(_words(declaration, value))
+    return " ".join(to_paste(flag(declaration.name), [text]) for text in _value_texts(declaration, value))
 
 
 def _words(declaration: Declaration, value: object) -> list[str]:
@@ -94,8 +95,11 @@ def _words(declaration: Declaration, value: object) -> list[str]:
     name = declaration.name
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
+    return [word for text in _value_texts(declaration, value) for word in (flag(name), text)]
+
+
+def _value_texts(declaration: Declaration, value: object) -> list[str]:
+    """One for each time that the flag is given."""
     if not isinstance(value, tuple):
-        return [flag(name), str(value)]
-    if declaration.repeats:
-        return [word for item in value for word in (flag(name), item)]
-    return [flag(name), ",".join(map(str, value)) or "none"]
+        return [str(value)]
+    return list(value) if declaration.repeats else [",".join(map(str, value)) or "none"]

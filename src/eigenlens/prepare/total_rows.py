@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -98,8 +97,7 @@ def _has_such_a_name(ids: Sequence[str]) -> bool:
 def _named(ids: Sequence[str], names: re.Pattern[str]) -> Array:
     if isinstance(ids, RowNumbers) or len(ids) > MOST_NAMED_ROWS:
         return np.zeros(len(ids), bool)
-    has_keys = KEY_SEPARATOR in "\0".join(ids)
-    is_named = np.fromiter(map(partial(_is_named, names=names) if has_keys else names.fullmatch, ids), bool)
+    is_named = np.array([_is_named(name, names) for name in ids])
     # In a key, "average" may be one level among a few.
     return is_named & (5 * is_named.sum() <= max(len(ids), 5))
 

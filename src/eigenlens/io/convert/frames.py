@@ -138,7 +138,7 @@ def _texts(column: Series | Index) -> Array:
 
 
 def _level_texts(levels: Index) -> Iterable[str]:
-    """NumPy writes times ten times as fast as pandas, but knows no zones and pads fractions differently."""
+    """NumPy writes times far faster than pandas, but knows no zones and pads fractions differently."""
     if isinstance(levels.dtype, np.dtype) and levels.dtype.kind == "M":
         seconds = levels.to_numpy().astype("datetime64[s]")
         if (seconds == levels.to_numpy()).all():

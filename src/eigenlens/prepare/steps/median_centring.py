@@ -12,6 +12,7 @@ from eigenlens.options import Preparing
 from eigenlens.prepare.step import Cell, Decision, Step
 from eigenlens.prepare.steps.logarithm import Logarithm
 from eigenlens.prepare.treatment import Treatment
+from eigenlens.stats.median import quick_median
 
 MEDIANS = "medians"  # the trace of each sample's
 _PURPOSE = "median centring"
@@ -52,9 +53,4 @@ class MedianCentring(Step):
 
 
 def _medians(batch: Batch) -> Array:
-    """Of each sample's observed cells. A sort puts the gaps last, and is quicker than NumPy's median."""
-    medians = np.empty(len(batch.values))
-    for at, row in enumerate(map(np.sort, batch.values)):
-        count = np.searchsorted(row, np.nan)
-        medians[at] = (float(row[(count - 1) // 2]) + float(row[count // 2])) / 2
-    return medians
+    return np.array([quick_median(row[~np.isnan(row)].astype(np.float64)) for row in batch.values])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.arrays import Array
+from eigenlens.stats.median import quick_median
 
 # In robust standard deviations of the cube root of a squared distance, which is close to normal.
 GROSS = 5.0
@@ -38,16 +39,10 @@ def is_typical(squared_distances: Array) -> Array:
     """False for the gross outliers."""
     if not len(roots := np.cbrt(squared_distances)):
         return np.zeros(0, bool)
-    middle = _median(roots)
-    standard_deviation = MAD_TO_STANDARD_DEVIATION * _median(np.abs(roots - middle))
+    middle = quick_median(roots)
+    standard_deviation = MAD_TO_STANDARD_DEVIATION * quick_median(np.abs(roots - middle))
     gross = GROSS * (1 + MAD_DOUBT / len(roots))
     return roots <= (middle + gross * standard_deviation if standard_deviation > 0 else np.inf)
-
-
-def _median(values: Array) -> float:
-    """On a few hundred values, the checks of `np.median` take many times as long as this."""
-    in_order = np.sort(values)
-    return float(in_order[(len(values) - 1) // 2] + in_order[len(values) // 2]) / 2
 
 
 def new_row_quantile(moments: SpeMoments, weights: Array, tail: float, n_rows: float) -> float:
